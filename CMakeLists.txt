@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(memtide VERSION 0.1.0 LANGUAGES C CXX)
+
+option(MEMTIDE_GUI "Build memtide-gui (needs Qt 6 and QCustomPlot)" ON)
+option(MEMTIDE_TESTS "Build the tests and benchmarks" OFF)
+option(MEMTIDE_WERROR "Treat compiler warnings as errors" OFF)
+set(MEMTIDE_SANITIZERS "" CACHE STRING "Sanitizers for all but the probe and its targets, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(core)
+add_subdirectory(app)
+
+if(MEMTIDE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

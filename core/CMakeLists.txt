@@ -1,0 +1,8 @@
+add_subdirectory(model)
+add_subdirectory(wire)
+add_subdirectory(cpython)
+add_subdirectory(probe)
+add_subdirectory(system)
+add_subdirectory(store)
+add_subdirectory(analysis)
+add_subdirectory(record)

@@ -1,0 +1,1 @@
+memtide_layer(model SOURCES metric.cpp quantities.cpp stack.cpp text.cpp)

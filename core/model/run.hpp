@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/units.hpp"
+
+namespace memtide {
+
+enum class Detail { Counters, Sampled, Exact };
+
+constexpr std::string_view name_of(Detail detail) {
+    return detail == Detail::Counters ? "counters" : detail == Detail::Exact ? "exact" : "sampled";
+}
+
+/// How the root process ended. All is unknown after an attach, since only a parent learns it.
+struct Exit {
+    std::optional<int> code;
+    std::optional<int> signal;
+    std::optional<bool> oom;
+};
+
+struct RunInfo {
+    std::string command;
+    std::string directory;
+    std::string host;
+    std::string memtide_version;
+    /// The allocator's environment variables, as NAME=value lines. No other part of the environment is kept.
+    std::string allocator_settings;
+    std::int64_t started_unix_us = 0;
+    bool attached = false;
+    Detail detail = Detail::Sampled;
+    Time duration{};
+    /// False while recording, and for good if the recorder was cut off.
+    bool complete = false;
+    Exit exit;
+};
+
+struct Image {
+    ImageId id;
+    Pid pid;
+    std::optional<Pid> parent_pid;
+    /// The parent's image when this process was first seen, if the parent belongs to the job.
+    ImageId parent;
+    /// The image that this one replaced by exec.
+    ImageId replaces;
+    int exec_count = 0;
+    /// Clock ticks since boot; with the pid it identifies a process on its host.
+    std::optional<std::int64_t> start_ticks;
+    std::string command;
+    /// The kernel's short name, which workers often set to tell themselves from their parent.
+    std::string name;
+    Time started{};
+    std::optional<Time> ended;
+    std::optional<Bytes> peak_rss;
+    bool probed = false;
+    std::string python_version;
+};
+
+struct Gpu {
+    GpuId id;
+    std::string uuid;
+    std::string name;
+    std::optional<Bytes> total;
+};
+
+}  // namespace memtide

@@ -1,0 +1,132 @@
+#include "model/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace memtide {
+namespace {
+
+struct Character {
+    char32_t code;
+    /// 0 if the bytes are not UTF-8; `code` is then the first byte.
+    std::size_t length;
+};
+
+bool is_continuation(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
+Character decode(std::string_view text) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    if (lead < 0x80) {
+        return {lead, 1};
+    }
+    const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+    if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
+        return {lead, 0};
+    }
+    char32_t code = lead & (0x7FU >> length);
+    for (const char byte : text.substr(1, length - 1)) {
+        if (!is_continuation(byte)) {
+            return {lead, 0};
+        }
+        code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+    }
+    constexpr std::array<char32_t, 5> shortest{0, 0, 0x80, 0x800, 0x10000};
+    const bool valid = code >= shortest.at(length) && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+    return valid ? Character{code, length} : Character{lead, 0};
+}
+
+bool disturbs_display(char32_t code) {
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+bool needs_no_quotes(char character) {
+    const auto byte = static_cast<unsigned char>(character);
+    return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+           byte >= 0x80 || std::string_view("_-+=.,/:@%").find(character) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string to_utf8(std::string_view bytes) {
+    std::string result;
+    result.reserve(bytes.size());
+    while (!bytes.empty()) {
+        const auto [code, length] = decode(bytes);
+        if (length == 0) {
+            result += static_cast<char>(0xC0U | (code >> 6U));
+            result += static_cast<char>(0x80U | (code & 0x3FU));
+        }
+        result += bytes.substr(0, length);
+        bytes.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return result;
+}
+
+std::string printable(std::string_view text) {
+    const std::string valid = to_utf8(text);
+    std::string result;
+    for (std::string_view rest = valid; !rest.empty();) {
+        const auto [code, length] = decode(rest);
+        if (code == '\n') {
+            result += "\\n";
+        } else if (code == '\t') {
+            result += "    ";
+        } else if (disturbs_display(code)) {
+            const auto number = static_cast<unsigned>(code);
+            result += code < 0x100 ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
+        } else {
+            result += rest.substr(0, length);
+        }
+        rest.remove_prefix(length);
+    }
+    return result;
+}
+
+std::string shell_join(std::span<const std::string> arguments) {
+    std::string line;
+    for (const std::string& argument : arguments) {
+        if (!line.empty()) {
+            line += ' ';
+        }
+        if (!argument.empty() && std::ranges::all_of(argument, needs_no_quotes)) {
+            line += argument;
+            continue;
+        }
+        line += '\'';
+        for (const char character : argument) {
+            line += character == '\'' ? std::string("'\\''") : std::string(1, character);
+        }
+        line += '\'';
+    }
+    return line;
+}
+
+std::string_view base_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blank = " \t\r\n";
+    const std::size_t first = text.find_first_not_of(blank);
+    return first == std::string_view::npos ? std::string_view{}
+                                           : text.substr(first, text.find_last_not_of(blank) - first + 1);
+}
+
+std::string elide(std::string_view text, std::size_t limit) {
+    constexpr std::string_view ellipsis = "…";
+    if (text.size() <= limit) {
+        return std::string(text);
+    }
+    std::size_t kept = limit - std::min(limit, ellipsis.size());
+    while (kept > 0 && is_continuation(text[kept])) {
+        --kept;
+    }
+    return std::string(text.substr(0, kept)).append(ellipsis);
+}
+
+}  // namespace memtide

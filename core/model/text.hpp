@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace memtide {
+
+/// Valid UTF-8 is kept. Any other byte is read as Latin-1, so that nothing is dropped.
+std::string to_utf8(std::string_view bytes);
+
+/// Text that is safe on a terminal and in a one-line label: control and bidirectional characters become escapes.
+std::string printable(std::string_view text);
+
+/// The arguments as one line that a POSIX shell would split back into them.
+std::string shell_join(std::span<const std::string> arguments);
+
+/// What follows the last slash.
+std::string_view base_name(std::string_view path);
+
+std::string_view trim(std::string_view text);
+
+/// At most `limit` bytes, cut between characters and ending in an ellipsis if anything was cut.
+std::string elide(std::string_view text, std::size_t limit);
+
+}  // namespace memtide

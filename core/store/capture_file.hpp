@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "store/schema.hpp"
+
+namespace memtide::store {
+
+/// Opens a capture for reading, in the newest format and inside one read transaction. The file is never changed: an
+/// older format is upgraded in a temporary copy. Throws an Error that says what is wrong with any other file.
+std::unique_ptr<Database> open_capture(const std::filesystem::path& path,
+                                       std::span<const Migration> steps = migrations());
+
+}  // namespace memtide::store

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "model/metric.hpp"
+#include "model/run.hpp"
+#include "model/snapshot.hpp"
+#include "model/stack.hpp"
+
+namespace memtide::store {
+
+class Database;
+
+/// A frame as numbers, which is enough to group by.
+struct FrameKey {
+    NameId function;
+    NameId file;
+    int line = 0;
+    NameId library;
+};
+
+struct StackInfo {
+    FrameId site;
+    /// The innermost frame outside the allocator.
+    FrameId owner;
+    Domain domain = Domain::Heap;
+};
+
+/// Indexed by stack id, as is the list that CaptureReader::stacks returns.
+using StackAmounts = std::vector<Amount>;
+
+/// One consistent view of a capture, which may still be growing. Opening is cheap, and an open reader holds back the
+/// recorder's checkpoints: make one for each batch of questions. Any call may throw Error.
+class CaptureReader {
+public:
+    explicit CaptureReader(const std::filesystem::path& path);
+    CaptureReader(CaptureReader&& other) noexcept;
+    ~CaptureReader();
+
+    RunInfo run() const;
+    /// In order of id.
+    std::vector<Image> images() const;
+    std::vector<Gpu> gpus() const;
+    std::vector<std::string> notices() const;
+
+    /// The points in `range` and the nearest one on each side. Where the capture has that much detail, there are
+    /// between `points` and about ten times as many.
+    Series series(Metric metric, Subject subject, TimeRange range, std::size_t points) const;
+    /// Everyone who has samples of the family.
+    std::vector<Subject> subjects(Family family) const;
+
+    std::vector<SnapshotInfo> snapshots() const;
+    /// An image's live bytes at each snapshot that changed them.
+    Series live_totals(ImageId image) const;
+    /// What was live at the snapshot taken at `time`.
+    StackAmounts live_at(Time time, std::span<const Image> images) const;
+    /// Where an end of the range falls inside a stored change, that change is shared out evenly over its time.
+    StackAmounts allocated_in(TimeRange range, std::span<const Image> images) const;
+
+    std::vector<StackInfo> stacks() const;
+    /// Indexed by frame id.
+    std::vector<FrameKey> frame_keys() const;
+    Frame frame(FrameId id) const;
+    /// Innermost first.
+    std::vector<FrameId> stack_frames(StackId stack) const;
+    /// Those of the lines `first` to `last` that the capture holds, in the file of `frame`.
+    std::vector<SourceLine> source(FrameId frame, int first, int last) const;
+
+private:
+    /// One more than the table's highest id.
+    std::size_t id_limit(std::string_view table) const;
+
+    std::unique_ptr<Database> database_;
+};
+
+}  // namespace memtide::store

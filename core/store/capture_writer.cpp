@@ -1,0 +1,88 @@
+#include "store/capture_writer.hpp"
+
+#include <thread>
+
+#include "store/schema.hpp"
+
+namespace memtide::store {
+namespace {
+
+/// Leaves a transaction open, as there always is one between commits.
+Database& begin_capture(Database& database) {
+    // Switching to WAL writes the header. Nothing is at stake yet, so that need not wait for the disk.
+    database.execute(
+        "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
+        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 16000000;"
+        "PRAGMA secure_delete = OFF; BEGIN IMMEDIATE");
+    migrate(database);
+    return database;
+}
+
+}  // namespace
+
+CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget)
+    : database_(path.string(), Database::Access::Write),
+      series_(begin_capture(database_)),
+      stacks_(database_),
+      snapshots_(database_, stacks_, budget) {
+    database_.run("INSERT INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, NULL, NULL)",
+                  null_if_empty(run.command), null_if_empty(run.directory), null_if_empty(run.host),
+                  run.memtide_version, null_if_empty(run.allocator_settings), null_if_empty(run.started_unix_us),
+                  run.attached, name_of(run.detail));
+    commit(Time{});
+}
+
+void CaptureWriter::put_image(const Image& image) {
+    database_.run("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", image.id,
+                  null_if_empty(image.pid), image.parent_pid, null_if_empty(image.parent),
+                  null_if_empty(image.replaces), image.exec_count, image.start_ticks, null_if_empty(image.command),
+                  null_if_empty(image.name), image.started, image.ended, image.peak_rss, image.probed,
+                  null_if_empty(image.python_version));
+    if (image.ended) {
+        series_.close(image.id);
+    }
+}
+
+void CaptureWriter::put_gpu(const Gpu& gpu) {
+    database_.run("REPLACE INTO gpus VALUES (?, ?, ?, ?)", gpu.id, null_if_empty(gpu.uuid), null_if_empty(gpu.name),
+                  gpu.total);
+}
+
+void CaptureWriter::put_notice(std::string_view topic, std::string_view text) {
+    database_.run("INSERT INTO notices (topic, text) VALUES (?, ?) ON CONFLICT DO UPDATE SET text = excluded.text",
+                  topic, text);
+}
+
+void CaptureWriter::add_histograms(std::span<const HistogramBucket> buckets) {
+    for (const HistogramBucket& bucket : buckets) {
+        database_.run(
+            "INSERT INTO histograms VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET blocks = blocks + excluded.blocks",
+            bucket.stack, bucket.kind, bucket.bucket, bucket.blocks);
+    }
+}
+
+void CaptureWriter::commit(Time now) {
+    series_.expire(now);
+    snapshots_.fit_budget();
+    database_.run("UPDATE run SET duration_us = ?", now);
+    database_.execute("COMMIT; PRAGMA wal_checkpoint(PASSIVE); BEGIN IMMEDIATE");
+}
+
+void CaptureWriter::finish(Time duration, const Exit& exit) {
+    series_.close_all();
+    database_.run("UPDATE run SET duration_us = ?, complete = 1, exit_code = ?, exit_signal = ?, exit_oom = ?",
+                  duration, exit.code, exit.signal, exit.oom);
+    database_.execute("PRAGMA incremental_vacuum; COMMIT");
+    // Leaving WAL needs the file to ourselves, and SQLite does not wait for that. Readers come and go quickly.
+    constexpr int attempts = 100;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        if (database_.try_execute("PRAGMA journal_mode = DELETE")) {
+            return;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    // Some reader stays connected. The main file is whole all the same, with an empty log beside it.
+    database_.try_execute("PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+}  // namespace memtide::store

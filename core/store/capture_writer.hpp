@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/run.hpp"
+#include "store/series_writer.hpp"
+#include "store/snapshot_writer.hpp"
+
+namespace memtide::store {
+
+/// Writes a new capture. Readers, and the file after a kill, show everything up to the last commit.
+class CaptureWriter {
+public:
+    /// `path` must be missing or empty.
+    CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget = {});
+
+    /// Adds an image, or replaces what was known about it.
+    void put_image(const Image& image);
+    void put_gpu(const Gpu& gpu);
+    /// A later notice on the same topic replaces the earlier one.
+    void put_notice(std::string_view topic, std::string_view text);
+    void add_sample(const Sample& sample) { series_.add(sample); }
+    void add_snapshot(const Snapshot& snapshot) { snapshots_.add(snapshot); }
+    /// Adds to the counts already stored.
+    void add_histograms(std::span<const HistogramBucket> buckets);
+    StackWriter& stacks() { return stacks_; }
+
+    /// Also checkpoints, so that a copy of the main file alone is up to date.
+    void commit(Time now);
+    /// Marks the capture complete and leaves it as one plain file. Nothing may be written afterwards.
+    void finish(Time duration, const Exit& exit);
+
+private:
+    Database database_;
+    SeriesWriter series_;
+    StackWriter stacks_;
+    SnapshotWriter snapshots_;
+};
+
+}  // namespace memtide::store

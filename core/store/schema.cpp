@@ -1,0 +1,158 @@
+#include "store/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace memtide::store {
+namespace {
+
+// docs/capture-format.md explains every table and view.
+
+constexpr const char* tables_1 = R"sql(
+CREATE TABLE run (
+    id INTEGER PRIMARY KEY CHECK (id = 1), command TEXT, directory TEXT, host TEXT, memtide_version TEXT,
+    allocator_settings TEXT, started_unix_us INTEGER, attached INTEGER, detail TEXT,
+    duration_us INTEGER NOT NULL, complete INTEGER NOT NULL, exit_code INTEGER, exit_signal INTEGER, exit_oom INTEGER);
+CREATE TABLE images (
+    id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, parent INTEGER, replaces INTEGER, exec_count INTEGER,
+    start_ticks INTEGER, command TEXT, name TEXT, started_us INTEGER NOT NULL, ended_us INTEGER, peak_rss INTEGER,
+    probed INTEGER NOT NULL, python_version TEXT);
+CREATE TABLE gpus (id INTEGER PRIMARY KEY, uuid TEXT, name TEXT, total INTEGER);
+CREATE TABLE notices (id INTEGER PRIMARY KEY, topic TEXT NOT NULL UNIQUE, text TEXT NOT NULL);
+CREATE TABLE levels (level INTEGER PRIMARY KEY, width_us INTEGER NOT NULL, kept_from_us INTEGER NOT NULL);
+
+CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY, function INTEGER, file INTEGER, line INTEGER, library INTEGER,
+    language INTEGER NOT NULL, origin INTEGER NOT NULL);
+CREATE TABLE stacks (
+    id INTEGER PRIMARY KEY, site INTEGER NOT NULL, owner INTEGER NOT NULL, domain INTEGER NOT NULL,
+    importing INTEGER NOT NULL);
+CREATE TABLE stack_paths (stack INTEGER PRIMARY KEY, frames TEXT NOT NULL);
+CREATE TABLE source_lines (file INTEGER, line INTEGER, text TEXT NOT NULL, PRIMARY KEY (file, line)) WITHOUT ROWID;
+CREATE TABLE histograms (
+    stack INTEGER, kind INTEGER, bucket INTEGER, blocks INTEGER NOT NULL,
+    PRIMARY KEY (stack, kind, bucket)) WITHOUT ROWID;
+
+CREATE TABLE snapshots (
+    time_us INTEGER PRIMARY KEY, reason INTEGER NOT NULL, live INTEGER NOT NULL, imported INTEGER NOT NULL);
+CREATE TABLE snapshot_sites (
+    time_us INTEGER, site INTEGER, bytes INTEGER NOT NULL, blocks INTEGER NOT NULL,
+    PRIMARY KEY (time_us, site)) WITHOUT ROWID;
+CREATE TABLE track_changes (
+    track INTEGER NOT NULL, image INTEGER NOT NULL, time_us INTEGER NOT NULL, since_us INTEGER NOT NULL,
+    total INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE UNIQUE INDEX track_changes_by_image ON track_changes (track, image, time_us);
+CREATE INDEX track_changes_by_time ON track_changes (track, time_us);
+CREATE TABLE track_states (
+    track INTEGER NOT NULL, image INTEGER NOT NULL, time_us INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE UNIQUE INDEX track_states_by_image ON track_states (track, image, time_us);
+)sql";
+
+constexpr const char* views_1 = R"sql(
+CREATE VIEW v_run AS
+SELECT command, directory, host, memtide_version, allocator_settings, started_unix_us / 1e6 AS started_unix_s,
+       attached, detail, duration_us / 1e6 AS duration_s, complete, exit_code, exit_signal, exit_oom
+FROM run;
+CREATE VIEW v_processes AS
+SELECT id AS image, pid, parent_pid, exec_count, command, name, started_us / 1e6 AS started_s,
+       ended_us / 1e6 AS ended_s, peak_rss, probed, python_version
+FROM images;
+CREATE VIEW v_gpus AS SELECT id AS gpu, uuid, name, total FROM gpus;
+CREATE VIEW v_notices AS SELECT text FROM notices;
+CREATE VIEW v_frames AS
+SELECT frames.id AS frame, function.text AS function, file.text AS file, frames.line, library.text AS library,
+       CASE language WHEN 1 THEN 'python' ELSE 'native' END AS language, origin = 0 AS user_code,
+       source_lines.text AS source
+FROM frames
+LEFT JOIN names AS function ON function.id = frames.function
+LEFT JOIN names AS file ON file.id = frames.file
+LEFT JOIN names AS library ON library.id = frames.library
+LEFT JOIN source_lines ON source_lines.file = frames.file AND source_lines.line = frames.line;
+CREATE VIEW v_stacks AS
+SELECT stacks.id AS stack, site, function, file, line,
+       CASE domain WHEN 0 THEN 'heap' WHEN 1 THEN 'python' WHEN 2 THEN 'mapping' WHEN 3 THEN 'shared' END AS domain
+FROM stacks JOIN v_frames ON frame = site;
+CREATE VIEW v_stack_frames AS
+SELECT stack, step.key AS depth, v_frames.*
+FROM stack_paths, json_each(frames) AS step JOIN v_frames ON frame = step.value;
+CREATE VIEW v_snapshots AS
+SELECT time_us / 1e6 AS time_s, CASE reason WHEN 1 THEN 'peak' WHEN 2 THEN 'death' ELSE 'periodic' END AS reason,
+       live, imported
+FROM snapshots;
+CREATE VIEW v_top_sites AS
+SELECT time_us / 1e6 AS time_s, site, function, file, line, source, bytes, blocks
+FROM snapshot_sites JOIN v_frames ON frame = site;
+CREATE VIEW v_block_sizes AS
+SELECT stack, (1 << bucket) >> 1 AS from_bytes, 1 << bucket AS below_bytes, blocks FROM histograms WHERE kind = 0;
+CREATE VIEW v_block_lifetimes AS
+SELECT stack, ((1 << bucket) >> 1) / 1e6 AS from_s, (1 << bucket) / 1e6 AS below_s, blocks
+FROM histograms WHERE kind = 1;
+)sql";
+
+/// The view shows each stretch of time at the finest level that still holds it.
+void create_samples_1(Database& database, std::string_view family, std::string_view subject,
+                      std::initializer_list<std::string_view> gauges,
+                      std::initializer_list<std::string_view> others = {}) {
+    std::string columns;
+    std::string shown;
+    for (const std::string_view name : gauges) {
+        columns += fmt::format("{0} INTEGER, {0}_min INTEGER, {0}_max INTEGER, ", name);
+        shown += fmt::format(", s.{0}, ifnull({0}_min, s.{0}) AS {0}_min, ifnull({0}_max, s.{0}) AS {0}_max", name);
+    }
+    for (const std::string_view name : others) {
+        columns += fmt::format("{} INTEGER, ", name);
+        shown += fmt::format(", s.{}", name);
+    }
+    database.execute(fmt::format(R"sql(
+CREATE TABLE {0}_samples (
+    level INTEGER, time_us INTEGER, image INTEGER, gpu INTEGER, {1}
+    PRIMARY KEY (level, time_us, image, gpu)) WITHOUT ROWID;
+CREATE VIEW v_{0}_samples AS
+SELECT time_us / 1e6 AS time_s{2}{3}
+FROM {0}_samples AS s
+LEFT JOIN levels AS finer ON finer.level = s.level - 1
+LEFT JOIN images ON images.id = s.image
+WHERE s.level = 0 OR time_us < finer.kept_from_us;
+)sql",
+                                 family, columns, subject, shown));
+}
+
+void create_format_1(Database& database) {
+    database.execute(tables_1);
+    database.execute(views_1);
+    create_samples_1(database, "tree", "", {"footprint", "pss", "rss_sum", "shared", "swap", "tracked", "processes"});
+    create_samples_1(
+        database, "process", ", image, pid",
+        {"rss", "rss_anon", "rss_file", "rss_shared", "rss_probe", "swap", "tracked", "threads", "descriptors"},
+        {"peak_rss", "minor_faults", "major_faults", "cpu_user_us", "cpu_system_us"});
+    create_samples_1(database, "pss", ", image, pid",
+                     {"pss", "pss_anon", "pss_file", "pss_shared", "private", "swap_pss"});
+    create_samples_1(database, "machine", "",
+                     {"available", "swap_used", "shm_used", "cgroup_usage", "cgroup_anon", "cgroup_file",
+                      "cgroup_shared", "cgroup_inactive_file", "cgroup_swap"},
+                     {"memory_total", "swap_total", "shm_size", "pressure_some_us", "pressure_full_us", "cgroup_limit",
+                      "cgroup_oom_kills", "cgroup_pressure_some_us", "cgroup_pressure_full_us"});
+    create_samples_1(database, "gpu", ", gpu", {"used", "utilisation"});
+    create_samples_1(database, "gpu_process", ", gpu, image, pid", {"used", "utilisation"});
+}
+
+}  // namespace
+
+std::span<const Migration> migrations() {
+    static constexpr std::array<Migration, 1> steps{create_format_1};
+    return steps;
+}
+
+void migrate(Database& database, std::span<const Migration> steps) {
+    const auto format = static_cast<std::size_t>(database.scalar("PRAGMA user_version").value_or(0));
+    database.execute("SAVEPOINT migration");
+    for (const Migration step : steps.subspan(std::min(format, steps.size()))) {
+        step(database);
+    }
+    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; RELEASE migration",
+                                 application_id, steps.size()));
+}
+
+}  // namespace memtide::store

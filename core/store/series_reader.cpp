@@ -1,0 +1,91 @@
+#include "store/series_reader.hpp"
+
+#include <fmt/core.h>
+
+namespace memtide::store {
+namespace {
+
+struct Level {
+    int number;
+    Time width;
+    Time kept_from;
+};
+
+/// Finest first.
+std::vector<Level> read_levels(const Database& database) {
+    std::vector<Level> levels;
+    for (Query row = database.query("SELECT level, width_us, kept_from_us FROM levels ORDER BY level LIMIT 32");
+         row.next();) {
+        levels.push_back({row.get<int>(0), row.get<Time>(1), row.get<Time>(2)});
+    }
+    if (levels.empty()) {
+        database.fail_damaged("it has no zoom levels");
+    }
+    return levels;
+}
+
+/// The coarsest level that has the wanted detail, or failing that the finest that reaches back far enough.
+std::size_t choose_level(std::span<const Level> levels, TimeRange range, std::size_t points) {
+    const Time wanted_width = range.length() / std::max<std::int64_t>(static_cast<std::int64_t>(points), 1);
+    const Time from = std::max(range.from, Time{});
+    std::size_t level = 0;
+    while (level + 1 < levels.size() && (levels[level + 1].width <= wanted_width || levels[level].kept_from > from)) {
+        ++level;
+    }
+    return level;
+}
+
+}  // namespace
+
+Series read_series(const Database& database, Metric metric, Subject subject, TimeRange range, std::size_t points) {
+    const MetricInfo& info = info_of(metric);
+    const std::string select = fmt::format(
+        "SELECT time_us, {0}, {1} FROM {2}_samples "
+        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND {0} IS NOT NULL "
+        "ORDER BY time_us ",
+        info.name, info.gauge ? fmt::format("{0}_min, {0}_max", info.name) : "NULL, NULL", name_of(info.family));
+
+    Series series;
+    const auto append = [&](const Level& level, Time after, Time until, const char* order) {
+        for (Query row = database.query(select + order, level.number, after, until, subject.image, subject.gpu);
+             row.next();) {
+            const std::int64_t value = row.integer(1);
+            series.push_back({row.get<Time>(0), value, row.maybe<std::int64_t>(2).value_or(value),
+                              row.maybe<std::int64_t>(3).value_or(value)});
+        }
+    };
+
+    const std::vector<Level> levels = read_levels(database);
+    const std::size_t chosen = choose_level(levels, range, points);
+    append(levels[chosen], Time::min(), range.from, "DESC LIMIT 1");
+    // The newest samples have not filled a wide bucket yet, so finer levels supply the tail.
+    for (std::size_t level = chosen + 1; level-- > 0;) {
+        const Time after = series.empty() ? Time::min() : series.back().time;
+        if (after >= range.to) {
+            break;
+        }
+        if (level != chosen && after < range.from) {
+            append(levels[level], after, range.from, "DESC LIMIT 1");
+        }
+        append(levels[level], std::max(after, range.from), range.to, "");
+        append(levels[level], range.to, Time::max(), "LIMIT 1");
+    }
+    return series;
+}
+
+std::vector<Subject> read_subjects(const Database& database, Family family) {
+    // The coarsest level has everyone but those whose first bucket is still open, and they are in the newest rows.
+    const Level coarsest = read_levels(database).back();
+    const std::string sql = fmt::format(
+        "SELECT image, gpu FROM {0}_samples WHERE level = ?1 UNION "
+        "SELECT image, gpu FROM {0}_samples WHERE level = 0 AND time_us >= (SELECT duration_us FROM run) - ?2 UNION "
+        "SELECT image, gpu FROM {0}_samples WHERE level = 1 AND time_us >= (SELECT duration_us FROM run) - 2 * ?2",
+        name_of(family));
+    std::vector<Subject> subjects;
+    for (Query row = database.query(sql, coarsest.number, coarsest.width); row.next();) {
+        subjects.push_back({row.get<ImageId>(0), row.get<GpuId>(1)});
+    }
+    return subjects;
+}
+
+}  // namespace memtide::store

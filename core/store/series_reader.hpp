@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/metric.hpp"
+#include "store/sqlite.hpp"
+
+namespace memtide::store {
+
+/// See CaptureReader::series.
+Series read_series(const Database& database, Metric metric, Subject subject, TimeRange range, std::size_t points);
+
+std::vector<Subject> read_subjects(const Database& database, Family family);
+
+}  // namespace memtide::store

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "model/units.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace memtide::store {
+
+using Blob = std::vector<std::uint8_t>;
+using BlobView = std::span<const std::uint8_t>;
+
+class Database;
+
+/// One execution of a cached statement. Its text must not be run again while this lives.
+class Query {
+public:
+    Query(const Database& database, sqlite3_stmt* statement) : database_(&database), statement_(statement) {}
+
+    /// Binds the next parameter. An empty optional becomes NULL.
+    template <class Value>
+    void bind(const Value& value) {
+        if constexpr (requires { value.has_value(); }) {
+            value ? bind(*value) : bind_null();
+        } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
+            bind_text(value);
+        } else if constexpr (std::is_convertible_v<Value, BlobView>) {
+            bind_blob(value);
+        } else if constexpr (std::is_same_v<Value, Time>) {
+            bind_integer(value.count());
+        } else if constexpr (std::is_same_v<Value, Bytes>) {
+            bind_integer(value.count);
+        } else if constexpr (requires { value.value; }) {
+            bind_integer(value.value);
+        } else {
+            bind_integer(static_cast<std::int64_t>(value));
+        }
+    }
+
+    /// Moves to the next row, if there is one.
+    bool next();
+
+    bool is_null(int column) const;
+    std::int64_t integer(int column) const;
+    std::string text(int column) const;
+    /// Valid until the next row.
+    BlobView blob(int column) const;
+
+    /// Reads an id, a unit, an enum or a number.
+    template <class Value>
+    Value get(int column) const {
+        if constexpr (std::is_same_v<Value, Time> || std::is_same_v<Value, Bytes>) {
+            return Value{integer(column)};
+        } else if constexpr (std::is_class_v<Value>) {
+            return Value{static_cast<std::int32_t>(integer(column))};
+        } else {
+            return static_cast<Value>(integer(column));
+        }
+    }
+
+    template <class Value>
+    std::optional<Value> maybe(int column) const {
+        return is_null(column) ? std::nullopt : std::optional(get<Value>(column));
+    }
+
+private:
+    struct Reset {
+        void operator()(sqlite3_stmt* statement) const;
+    };
+
+    void bind_null();
+    void bind_integer(std::int64_t value);
+    void bind_text(std::string_view value);
+    void bind_blob(BlobView value);
+
+    const Database* database_;
+    std::unique_ptr<sqlite3_stmt, Reset> statement_;
+    int bound_ = 0;
+};
+
+/// A connection, for one thread at a time. Every failure throws an Error that names the file.
+class Database {
+public:
+    enum class Access {
+        Read,
+        /// For a file that nobody writes: takes no locks and makes no files beside it.
+        ReadImmutable,
+        Write,
+        /// A private copy that vanishes on closing; the path only names it in messages.
+        Temporary,
+    };
+
+    Database(std::string path, Access access);
+
+    /// Runs statements that take no parameters.
+    void execute(const std::string& script);
+    bool try_execute(const std::string& script);
+
+    template <class... Values>
+    Query query(std::string_view sql, const Values&... values) const {
+        Query result(*this, prepare(sql));
+        (result.bind(values), ...);
+        return result;
+    }
+
+    template <class... Values>
+    void run(std::string_view sql, const Values&... values) {
+        query(sql, values...).next();
+    }
+
+    /// The first column of the first row, unless there is no row or it is NULL.
+    template <class Result = std::int64_t, class... Values>
+    std::optional<Result> scalar(std::string_view sql, const Values&... values) const {
+        Query row = query(sql, values...);
+        return row.next() ? row.maybe<Result>(0) : std::nullopt;
+    }
+
+    void copy_from(const Database& source);
+    const std::string& path() const { return path_; }
+
+    [[noreturn]] void fail() const;
+    [[noreturn]] void fail_damaged(std::string_view symptom) const;
+
+private:
+    struct Close {
+        void operator()(sqlite3* connection) const;
+        void operator()(sqlite3_stmt* statement) const;
+    };
+
+    sqlite3_stmt* prepare(std::string_view sql) const;
+
+    std::string path_;
+    Access access_;
+    std::unique_ptr<sqlite3, Close> connection_;
+    mutable std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
+};
+
+/// Captures hold NULL, never 0 or "", where a value is unknown.
+template <class Value>
+std::optional<Value> null_if_empty(const Value& value) {
+    return value == Value{} ? std::nullopt : std::optional(value);
+}
+
+}  // namespace memtide::store

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "model/stack.hpp"
+#include "store/sqlite.hpp"
+
+namespace memtide::store {
+
+/// Stores each distinct name, frame and stack once.
+class StackWriter {
+public:
+    struct StackFacts {
+        FrameId site;
+        bool importing = false;
+    };
+
+    explicit StackWriter(Database& database) : database_(database) {}
+
+    FrameId add_frame(const Frame& frame);
+    /// `frames` is innermost first and not empty.
+    StackId add_stack(std::span<const FrameId> frames, Domain domain);
+    void add_source(const std::string& file, std::span<const SourceLine> lines);
+
+    const StackFacts& facts_of(StackId stack) const { return stacks_.at(static_cast<std::size_t>(stack.value) - 1); }
+
+private:
+    struct FrameFacts {
+        int site_rank = 0;
+        bool allocator = false;
+        bool importing = false;
+    };
+
+    std::optional<NameId> add_name(const std::string& text);
+    const FrameFacts& facts_of(FrameId frame) const { return frames_.at(static_cast<std::size_t>(frame.value) - 1); }
+
+    Database& database_;
+    std::unordered_map<std::string, NameId> name_ids_;
+    /// Both keyed by packed numbers.
+    std::unordered_map<std::u32string, FrameId> frame_ids_;
+    std::unordered_map<std::u32string, StackId> stack_ids_;
+    std::vector<FrameFacts> frames_;
+    std::vector<StackFacts> stacks_;
+};
+
+}  // namespace memtide::store

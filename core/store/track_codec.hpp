@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "model/snapshot.hpp"
+#include "store/sqlite.hpp"
+
+namespace memtide::store {
+
+/// A history of amounts per image and stack. The numbers are stored in captures.
+enum class Track { Live = 0, Allocated = 1 };
+
+struct TrackEntry {
+    StackId stack;
+    Amount amount;
+
+    bool operator==(const TrackEntry&) const = default;
+};
+
+/// Sorts by stack, adds up repeats and drops what cancels out.
+void normalise(std::vector<TrackEntry>& entries);
+
+/// Takes normalised entries.
+Blob encode_entries(std::span<const TrackEntry> entries);
+
+/// Appends to `entries`. False if the data is malformed or unpacks to more than 64 MiB.
+[[nodiscard]] bool decode_entries(BlobView data, std::vector<TrackEntry>& entries);
+
+}  // namespace memtide::store
