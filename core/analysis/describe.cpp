@@ -1,0 +1,74 @@
+#include "analysis/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "model/text.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+std::string with_line(std::string_view path, const Frame& frame) {
+    if (path.empty()) {
+        return "(unknown)";
+    }
+    return frame.line > 0 ? fmt::format("{}:{}", path, frame.line) : std::string(path);
+}
+
+std::string_view path_of(const Frame& frame) {
+    return frame.file.empty() ? frame.library : frame.file;
+}
+
+}  // namespace
+
+std::string short_place(const Frame& frame) {
+    return with_line(base_name(path_of(frame)), frame);
+}
+
+std::string full_place(const Frame& frame) {
+    return with_line(path_of(frame), frame);
+}
+
+std::string library_of(const Frame& frame) {
+    if (frame.language == Language::Native) {
+        return frame.library;
+    }
+    for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+        if (const std::size_t at = frame.file.rfind(folder); at != std::string::npos) {
+            const std::string_view inside = std::string_view(frame.file).substr(at + folder.size());
+            return fmt::format("{} (Python)", inside.substr(0, inside.find_first_of("/.")));
+        }
+    }
+    return frame.origin == Origin::Installed ? "standard library (Python)" : "your code (Python)";
+}
+
+std::string_view describe(Domain domain) {
+    constexpr std::array<std::string_view, 4> words{"native heap", "Python objects", "mapping", "shared memory"};
+    return words.at(static_cast<std::size_t>(domain));
+}
+
+std::string describe_ending(const RunInfo& run) {
+    if (!run.complete) {
+        return "still recording, or cut off";
+    }
+    if (run.exit.signal) {
+        return fmt::format("killed by signal {}{}", *run.exit.signal, run.exit.oom == true ? " (out of memory)" : "");
+    }
+    if (run.exit.code) {
+        return fmt::format("exited with {}", *run.exit.code);
+    }
+    return run.attached ? "attached" : "exit status unknown";
+}
+
+std::string short_command(std::string_view command) {
+    std::string result;
+    for (int word = 0; word < 2 && !command.empty() && command.front() != '-' && command.front() != '\''; ++word) {
+        const std::size_t length = std::min(command.find(' '), command.size() - 1) + 1;
+        result += base_name(command.substr(0, length));
+        command.remove_prefix(length);
+    }
+    return result.append(command);
+}
+
+}  // namespace memtide::analysis

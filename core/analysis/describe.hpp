@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "model/run.hpp"
+#include "model/stack.hpp"
+
+// Words that the report and the window share. They hold text from the capture as it is: pass them through printable().
+
+namespace memtide::analysis {
+
+/// "train.py:18", or the library's name where there is no source file.
+std::string short_place(const Frame& frame);
+/// The same with the whole path.
+std::string full_place(const Frame& frame);
+
+/// A native frame's library, or the package that a Python frame belongs to.
+std::string library_of(const Frame& frame);
+
+/// "Python objects", "native heap", ...
+std::string_view describe(Domain domain);
+
+/// "exited with 0", "killed by signal 9 (out of memory)", ...
+std::string describe_ending(const RunInfo& run);
+
+/// The command with the folders of its program and script left out.
+std::string short_command(std::string_view command);
+
+}  // namespace memtide::analysis

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/run.hpp"
+
+namespace memtide::analysis {
+
+/// A process from fork to exit, through all its execs.
+struct Process {
+    Pid pid;
+    std::optional<Pid> parent_pid;
+    /// Its parent's index in the same list, which is always lower than its own.
+    std::optional<std::size_t> parent;
+    /// Those of its last image.
+    std::string command;
+    std::string name;
+    Time started{};
+    std::optional<Time> ended;
+    std::optional<Bytes> peak_rss;
+    std::string python_version;
+    bool probed = false;
+};
+
+/// In order of appearance, so the root comes first.
+std::vector<Process> processes_of(std::span<const Image> images);
+
+/// Its short command; or, for a fork that still has its parent's, its own name or "fork".
+std::string label_of(std::span<const Process> processes, const Process& process);
+
+}  // namespace memtide::analysis

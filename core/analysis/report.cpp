@@ -1,0 +1,120 @@
+#include "analysis/report.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/steady_range.hpp"
+#include "model/error.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+/// A peak needs no detail, since every level keeps its maxima.
+constexpr std::size_t points_for_peak = 50;
+
+std::optional<Bytes> peak_of(const Series& series) {
+    const auto highest = highest_point(series);
+    return highest ? std::optional(Bytes{highest->max}) : std::nullopt;
+}
+
+TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
+    const TimeRange lifetime = scope.lifetime();
+    if (request.at_peak) {
+        const auto peak = highest_point(scope.tracked().empty() ? scope.footprint(lifetime, 2000) : scope.tracked());
+        const Time time = peak ? peak->time : lifetime.to;
+        return {time, time};
+    }
+    const Time duration = scope.run().duration;
+    if (request.from > duration) {
+        throw Error(fmt::format("{} is past the end of the capture: give a time up to {}", format_time(*request.from),
+                                format_time(duration)));
+    }
+    if (request.from && request.to) {
+        if (*request.from > *request.to) {
+            throw Error("the range ends before it starts: swap --from and --to");
+        }
+        return {*request.from, std::min(*request.to, duration)};
+    }
+    const TimeRange steady = steady_range(scope);
+    if (request.from) {
+        return {*request.from, *request.from < steady.to ? steady.to : duration};
+    }
+    if (request.to) {
+        return {*request.to > steady.from ? steady.from : Time{}, std::min(*request.to, duration)};
+    }
+    return steady;
+}
+
+std::optional<Bytes> footprint_at(const Scope& scope, Time time) {
+    const TimeRange lifetime = scope.lifetime();
+    if (time < lifetime.from || time > lifetime.to) {
+        return Bytes{};
+    }
+    const Series around = scope.footprint({time, time}, 1);
+    if (around.empty()) {
+        return std::nullopt;
+    }
+    return Bytes{point_at(around, time).value_or(around.front()).value};
+}
+
+}  // namespace
+
+Report make_report(const store::CaptureReader& capture, const ReportRequest& request) {
+    const Scope scope(capture, request.pid);
+    const TimeRange range = choose_range(scope, request);
+    const SortBy natural_order = range.from == range.to ? SortBy::Live : SortBy::Growth;
+    Report report{.run = scope.run(),
+                  .pid = request.pid,
+                  .query = {range, request.group_by, request.sort_by.value_or(natural_order), request.top},
+                  .peak = peak_of(scope.footprint(scope.lifetime(), points_for_peak)),
+                  .footprint = footprint_at(scope, range.to),
+                  .processes = processes_of(scope.images()),
+                  .notices = capture.notices()};
+    if (const auto before = footprint_at(scope, range.from); before && report.footprint) {
+        report.footprint_growth = *report.footprint - *before;
+    }
+    for (const Gpu& gpu : capture.gpus()) {
+        const Series used =
+            capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, points_for_peak);
+        report.gpus.push_back({gpu, peak_of(used)});
+    }
+    report.table = top_sites(scope, report.query);
+    if (!report.run.complete) {
+        report.notices.insert(
+            report.notices.begin(),
+            fmt::format("The capture is not complete: it is still being recorded, or the recorder was "
+                        "cut off after {}.",
+                        format_time(report.run.duration)));
+    }
+    return report;
+}
+
+std::string explain_coarse_snapshots(const Report& report) {
+    const TimeRange range = report.query.range;
+    const TimeRange used = report.table.snapshots.value_or(range);
+    if (std::max(range.from - used.from, range.to - used.to) <=
+        std::max<Time>(std::chrono::seconds(2), range.length() / 20)) {
+        return {};
+    }
+    if (used.from == used.to) {
+        return fmt::format("Sites are those of the last snapshot before, at {}.", format_time(used.to));
+    }
+    return fmt::format("Sites compare the snapshots at {} and {}.", format_time(used.from), format_time(used.to));
+}
+
+std::string explain_empty_table(const Report& report) {
+    if (report.run.attached) {
+        return "An attach only reads counters, so there are no sites. Start the job with 'memtide run' to get them.";
+    }
+    if (report.run.detail == Detail::Counters) {
+        return "This was recorded with --no-stacks, so there are no sites. Record without it to get them.";
+    }
+    if (!report.table.snapshots) {
+        return "The probe was not loaded here, so there are no sites. The notices say why.";
+    }
+    return report.run.detail == Detail::Exact ? "Nothing was live here. Choose another time or process."
+                                              : "No sampled block was live here. Choose another time or process, or "
+                                                "record small programs with --exact.";
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "analysis/processes.hpp"
+#include "analysis/sites.hpp"
+
+namespace memtide::analysis {
+
+struct ReportRequest {
+    /// An end that is not given comes from the steady range.
+    std::optional<Time> from;
+    std::optional<Time> to;
+    /// Look at the moment of the highest snapshot instead.
+    bool at_peak = false;
+    std::optional<Pid> pid;
+    GroupBy group_by = GroupBy::Line;
+    /// By default growth for a range, and live bytes for a moment.
+    std::optional<SortBy> sort_by;
+    std::size_t top = 10;
+};
+
+struct GpuSummary {
+    Gpu gpu;
+    /// Of the whole device, whoever used it.
+    std::optional<Bytes> peak;
+};
+
+/// Everything that the report prints and the window lists for one selection.
+struct Report {
+    RunInfo run;
+    std::optional<Pid> pid;
+    SiteQuery query;
+    /// The highest footprint in the whole capture.
+    std::optional<Bytes> peak;
+    std::optional<Bytes> footprint;
+    std::optional<Bytes> footprint_growth;
+    std::vector<Process> processes;
+    std::vector<GpuSummary> gpus;
+    SiteTable table;
+    std::vector<std::string> notices;
+};
+
+/// Throws Error if the request names a time or a process that the capture does not have.
+Report make_report(const store::CaptureReader& capture, const ReportRequest& request);
+
+/// Why a report's table has no rows, and what to do about it.
+std::string explain_empty_table(const Report& report);
+
+/// Empty unless the snapshots behind the sites lie well before the ends of the range.
+std::string explain_coarse_snapshots(const Report& report);
+
+}  // namespace memtide::analysis

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "analysis/scope.hpp"
+
+namespace memtide::analysis {
+
+enum class GroupBy { Line, Function, File, Library, Stack };
+enum class SortBy { Growth, Live, Peak, Allocated };
+
+struct SiteQuery {
+    /// A moment is a range of no length.
+    TimeRange range;
+    GroupBy group_by = GroupBy::Line;
+    SortBy sort_by = SortBy::Growth;
+    std::size_t top = 10;
+};
+
+struct SiteSizes {
+    /// Live at the range's end.
+    Bytes live;
+    Bytes growth;
+    /// Live when the scope was at its highest within the range.
+    Bytes at_peak;
+    /// Within the range, whether freed again or not.
+    Bytes allocated;
+    /// One standard error of `live`.
+    Bytes error;
+    std::int64_t blocks = 0;
+    std::int64_t growth_blocks = 0;
+    std::int64_t allocated_blocks = 0;
+
+    Bytes by(SortBy sort) const;
+};
+
+struct Site {
+    /// The parts that the grouping does not share are empty. Grouped by library, `library` may name a Python package.
+    Frame place;
+    /// The text of the line, if the grouping has one and the capture holds it.
+    std::optional<std::string> source;
+    SiteSizes sizes;
+    /// The stack that contributes most by the measure sorted on.
+    StackId heaviest;
+    Domain domain = Domain::Heap;
+};
+
+struct SiteTable {
+    /// The snapshots that stand for the range: the last ones at or before its ends.
+    std::optional<TimeRange> snapshots;
+    std::vector<Site> sites;
+    /// Of all sites, also those beyond `top`.
+    SiteSizes total;
+    std::size_t site_count = 0;
+};
+
+SiteTable top_sites(const Scope& scope, const SiteQuery& query);
+
+struct StackFrame {
+    FrameId id;
+    Frame frame;
+    bool is_site = false;
+};
+
+/// Innermost first.
+std::vector<StackFrame> frames_of(const store::CaptureReader& capture, StackId stack);
+
+}  // namespace memtide::analysis
