@@ -1,0 +1,54 @@
+#pragma once
+
+#include "probe/sampled_blocks.hpp"
+#include "probe/sampler.hpp"
+#include "wire/records.hpp"
+
+// What the hooks report. A release is reported before the real call and an allocation after it, so that the ring
+// has them in the right order when another thread gets the same address.
+
+namespace memtide::probe {
+
+/// For Source::Heap, `size` is the request; for the others, what the block or range takes up.
+void report_allocation(void* address, std::size_t size, double weight, wire::Source source);
+
+enum class Finality { Final, Provisional };
+
+/// False if the block was not sampled.
+bool report_free(const void* block, Finality finality);
+void report_unmap(const void* address, std::size_t length, Finality finality);
+
+/// Takes back this thread's provisional release.
+void restore_block(const void* block);
+void restore_range(const void* address);
+
+/// The slow path of an allocation, for when passes() was false.
+template <class Allocate>
+[[gnu::noinline]] void* sampled_allocation(std::size_t size, wire::Source source, Allocate allocate) {
+    const double weight = take_sample(size);
+    void* block = allocate();
+    if (block != nullptr && weight > 0) {
+        report_allocation(block, size, weight, source);
+    }
+    return block;
+}
+
+/// A resize is a free and a new allocation. `resize` reports the latter, and returns null if the block stays as it is.
+template <class Resize>
+[[gnu::noinline]] void* watched_resize(void* block, bool null_means_freed, Resize resize) {
+    const bool was_sampled = may_be_sampled(block) && report_free(block, Finality::Provisional);
+    void* resized = resize();
+    if (was_sampled && resized == nullptr && !null_means_freed) {
+        restore_block(block);
+    }
+    return resized;
+}
+
+/// The arguments are only there to be passed on, which lets the fast path end in a jump.
+template <class Free, class... Arguments>
+[[gnu::noinline]] void watched_free(const void* block, Free free, Arguments... arguments) {
+    report_free(block, Finality::Final);
+    free(arguments...);
+}
+
+}  // namespace memtide::probe

@@ -1,0 +1,98 @@
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <optional>
+
+#include "probe/bits.hpp"
+#include "probe/events.hpp"
+#include "probe/real_functions.hpp"
+
+// Every mapping is reported, with a weight of one: next to the system call and its page faults, a stack costs little.
+
+using namespace memtide::probe;
+using memtide::wire::Source;
+
+namespace {
+
+constexpr std::size_t page_size = 4096;
+
+std::size_t whole_pages(std::size_t length) {
+    return (length + page_size - 1) / page_size * page_size;
+}
+
+/// An allocator's own mappings are counted as the blocks inside them. It may also be holding its lock.
+bool is_counted(const void* caller) {
+    return !this_thread.covered && !replacement_allocator().contains(address_of(caller));
+}
+
+bool is_shared_memory(int descriptor) {
+    const ProbeScope scope;
+    struct stat file{};
+    struct statfs system{};
+    return syscall(SYS_fstatfs, descriptor, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == HUGETLBFS_MAGIC) &&
+           syscall(SYS_fstat, descriptor, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+/// Nothing for reserved address space, files and devices: they are not memory that the job has used up.
+std::optional<Source> classify(int protection, int flags, int descriptor) {
+    const bool anonymous = (flags & MAP_ANONYMOUS) != 0;
+    if (protection == PROT_NONE) {
+        return std::nullopt;
+    }
+    if ((flags & MAP_SHARED) == 0) {
+        return anonymous ? std::optional(Source::Mapping) : std::nullopt;
+    }
+    return anonymous || is_shared_memory(descriptor) ? std::optional(Source::SharedMapping) : std::nullopt;
+}
+
+}  // namespace
+
+MEMTIDE_HOOK void* mmap(void* hint, std::size_t length, int protection, int flags, int descriptor,
+                        off_t offset) noexcept {
+    void* address = real.mmap(hint, length, protection, flags, descriptor, offset);
+    if (address == MAP_FAILED || !is_counted(__builtin_return_address(0))) {
+        return address;
+    }
+    if (const auto source = classify(protection, flags, descriptor)) {
+        report_allocation(address, whole_pages(length), 1, *source);
+    } else if ((flags & MAP_FIXED) != 0) {
+        report_unmap(address, whole_pages(length), Finality::Final);
+    }
+    return address;
+}
+
+MEMTIDE_HOOK [[gnu::alias("mmap")]] void* mmap64(void*, std::size_t, int, int, int, off64_t) noexcept;
+
+MEMTIDE_HOOK int munmap(void* address, std::size_t length) noexcept {
+    if (address_of(address) % page_size == 0 && is_counted(__builtin_return_address(0))) {
+        report_unmap(address, whole_pages(length), Finality::Final);
+    }
+    return real.munmap(address, length);
+}
+
+MEMTIDE_HOOK void* mremap(void* address, std::size_t old_length, std::size_t length, int flags, ...) noexcept {
+    void* target = nullptr;
+    if ((flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0) {
+        va_list arguments;
+        va_start(arguments, flags);
+        target = va_arg(arguments, void*);
+        va_end(arguments);
+    }
+    if (!is_counted(__builtin_return_address(0)) || old_length == 0) {
+        return real.mremap(address, old_length, length, flags, target);
+    }
+    report_unmap(address, whole_pages(old_length), Finality::Provisional);
+    void* moved = real.mremap(address, old_length, length, flags, target);
+    if (moved == MAP_FAILED) {
+        restore_range(address);
+    } else {
+        report_allocation(moved, whole_pages(length), 1, Source::Remapping);
+    }
+    return moved;
+}

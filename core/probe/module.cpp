@@ -1,0 +1,160 @@
+#include "probe/module.hpp"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "probe/bits.hpp"
+
+namespace memtide::probe {
+namespace {
+
+constexpr std::uintptr_t page_size = 4096;
+
+char executable_path[PATH_MAX];
+
+std::span<const std::uint8_t> build_id_in_notes(std::uintptr_t next, std::uintptr_t end) {
+    const auto padded = [](std::uintptr_t size) { return (size + 3) / 4 * 4; };
+    while (next + sizeof(Elf64_Nhdr) <= end) {
+        const auto note = load<Elf64_Nhdr>(next);
+        const std::uintptr_t description = next + sizeof note + padded(note.n_namesz);
+        next = description + padded(note.n_descsz);
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && next <= end && note.n_descsz <= 64) {
+            return {reinterpret_cast<const std::uint8_t*>(description), note.n_descsz};
+        }
+    }
+    return {};
+}
+
+struct SymbolTables {
+    const Elf64_Sym* symbols = nullptr;
+    const char* names = nullptr;
+    const std::uint32_t* gnu_hash = nullptr;
+    const std::uint32_t* sysv_hash = nullptr;
+
+    explicit SymbolTables(const link_map& module) {
+        for (const Elf64_Dyn* entry = module.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+            // The loader relocates these entries in place, unless the section is read-only.
+            const Symbol table{entry->d_un.d_ptr + (entry->d_un.d_ptr < module.l_addr ? module.l_addr : 0)};
+            switch (entry->d_tag) {
+                case DT_SYMTAB:
+                    table.assign_to(symbols);
+                    break;
+                case DT_STRTAB:
+                    table.assign_to(names);
+                    break;
+                case DT_GNU_HASH:
+                    table.assign_to(gnu_hash);
+                    break;
+                case DT_HASH:
+                    table.assign_to(sysv_hash);
+                    break;
+                default:
+                    break;
+            }
+        }
+    }
+
+    /// The indices of the symbols that could have this name.
+    std::pair<std::uint32_t, std::uint32_t> candidates(const char* name) const {
+        if (gnu_hash == nullptr || gnu_hash[0] == 0) {
+            return {0, sysv_hash == nullptr ? 0 : sysv_hash[1]};
+        }
+        std::uint32_t hash = 5381;
+        for (; *name != '\0'; ++name) {
+            hash = hash * 33 + static_cast<unsigned char>(*name);
+        }
+        const std::uint32_t bucket_count = gnu_hash[0];
+        const std::uint32_t first_hashed = gnu_hash[1];
+        const std::uint32_t* buckets = gnu_hash + 4 + 2 * gnu_hash[2];
+        const std::uint32_t first = buckets[hash % bucket_count];
+        if (first == 0 || first < first_hashed) {
+            return {0, 0};
+        }
+        std::uint32_t last = first;
+        while ((buckets[bucket_count + last - first_hashed] & 1U) == 0) {
+            ++last;
+        }
+        return {first, last + 1};
+    }
+};
+
+}  // namespace
+
+Module Module::containing(std::uintptr_t address) {
+    dl_find_object found;
+    if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) {
+        return {};
+    }
+    return {address_of(found.dlfo_map_start), address_of(found.dlfo_map_end), found.dlfo_link_map,
+            address_of(found.dlfo_eh_frame)};
+}
+
+std::span<const std::uint8_t> Module::build_id() const {
+    // For an executable with gaps, `start` is that of one segment only; its headers are known from the kernel.
+    std::span<const Elf64_Phdr> segments;
+    if (is_executable()) {
+        segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+    } else if (const auto header = load<Elf64_Ehdr>(start);
+               std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+               header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) <= page_size) {
+        segments = {reinterpret_cast<const Elf64_Phdr*>(start + header.e_phoff), header.e_phnum};
+    }
+    const auto is_loaded = [&](const Elf64_Phdr& notes) {
+        return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+            return segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 && notes.p_vaddr >= segment.p_vaddr &&
+                   notes.p_vaddr + notes.p_filesz <= segment.p_vaddr + segment.p_filesz;
+        });
+    };
+    for (const Elf64_Phdr& segment : segments) {
+        if (segment.p_type == PT_NOTE && is_loaded(segment)) {
+            const std::uintptr_t notes = map->l_addr + segment.p_vaddr;
+            if (const auto id = build_id_in_notes(notes, notes + segment.p_filesz); !id.empty()) {
+                return id;
+            }
+        }
+    }
+    return {};
+}
+
+std::uint64_t Module::key() const {
+    const auto id = build_id();
+    const char* path = path_of(*this);
+    return mix_bytes(mix_bytes(eh_frame_header - map->l_addr, path, std::strlen(path)), id.data(), id.size());
+}
+
+Symbol find_symbol(const link_map& module, const char* name) {
+    const SymbolTables tables(module);
+    if (tables.symbols == nullptr || tables.names == nullptr) {
+        return {};
+    }
+    for (auto [index, end] = tables.candidates(name); index < end; ++index) {
+        const Elf64_Sym& symbol = tables.symbols[index];
+        if (symbol.st_shndx != SHN_UNDEF && std::strcmp(tables.names + symbol.st_name, name) == 0) {
+            return {module.l_addr + symbol.st_value, symbol.st_size};
+        }
+    }
+    return {};
+}
+
+const link_map& first_module() {
+    const link_map* module = Module::containing(address_of(executable_path)).map;
+    while (module->l_prev != nullptr) {
+        module = module->l_prev;
+    }
+    return *module;
+}
+
+void note_executable_path() {
+    syscall(SYS_readlink, "/proc/self/exe", executable_path, sizeof executable_path - 1);
+}
+
+const char* path_of(const Module& module) {
+    return module.is_executable() ? executable_path : module.map->l_name;
+}
+
+}  // namespace memtide::probe

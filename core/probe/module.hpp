@@ -1,0 +1,51 @@
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+
+namespace memtide::probe {
+
+/// An executable or shared library in this process. Nothing here allocates or takes the loader's lock.
+struct Module {
+    std::uintptr_t start = 0;
+    std::uintptr_t end = 0;
+    const link_map* map = nullptr;
+    std::uintptr_t eh_frame_header = 0;
+
+    /// An empty module if the address is in none, as with code from a JIT.
+    static Module containing(std::uintptr_t address);
+
+    explicit operator bool() const { return map != nullptr; }
+    bool contains(std::uintptr_t address) const { return address >= start && address < end; }
+    bool is_executable() const { return *map->l_name == '\0'; }
+
+    std::span<const std::uint8_t> build_id() const;
+    /// Differs between two libraries that are loaded, one after the other, at the same address.
+    std::uint64_t key() const;
+};
+
+struct Symbol {
+    std::uintptr_t address = 0;
+    std::uintptr_t size = 0;
+
+    explicit operator bool() const { return address != 0; }
+    template <class Pointer>
+    void assign_to(Pointer& pointer) const {
+        pointer = reinterpret_cast<Pointer>(address);
+    }
+};
+
+/// Looks only at what the module itself defines. Unlike dlsym it works inside an allocator, sees libraries loaded
+/// with RTLD_LOCAL, and leaves dlerror alone.
+Symbol find_symbol(const link_map& module, const char* name);
+
+/// The executable, from which l_next leads to every library. Walk that list only while nothing can be unloaded.
+const link_map& first_module();
+
+/// Remembers the executable's path, which the loader does not keep. Call before any thread asks for a key.
+void note_executable_path();
+const char* path_of(const Module& module);
+
+}  // namespace memtide::probe

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the probe tells the recorder. Both come from one build, so the layout is private and carries one version.
+// Times are CLOCK_MONOTONIC nanoseconds.
+
+namespace memtide::wire {
+
+enum class RecordType : std::uint8_t {
+    Padding = 1,
+    Allocation,
+    Release,
+    Restore,
+    Stack,
+    Module,
+    Function,
+    Fork,
+    Start,
+    Interpreter,
+};
+
+enum class Source : std::uint8_t {
+    Heap,
+    Python,
+    Mapping,
+    SharedMapping,
+    /// Of the same kind as the range that this thread last released provisionally.
+    Remapping,
+};
+
+struct Allocation {
+    static constexpr RecordType type = RecordType::Allocation;
+    std::uint64_t time;
+    std::uint64_t address;
+    /// What the block takes up, with the allocator's rounding and header.
+    std::uint64_t size;
+    std::uint64_t stack;
+    /// How many blocks this one stands for: the inverse of its chance to be sampled.
+    double weight;
+    std::uint32_t thread;
+    Source source;
+};
+
+struct Release {
+    static constexpr RecordType type = RecordType::Release;
+    std::uint64_t time;
+    std::uint64_t address;
+    /// 0 for a block, or the length of an unmapped range.
+    std::uint64_t length;
+    /// Set only by realloc and mremap, which may still fail and send a Restore.
+    std::uint32_t provisional_for_thread;
+};
+
+struct Restore {
+    static constexpr RecordType type = RecordType::Restore;
+    std::uint64_t time;
+    std::uint64_t address;
+    std::uint32_t thread;
+};
+
+/// Keys are hashes of content, so they mean the same in every process and survive the reuse of an address.
+struct StackFrame {
+    static constexpr std::uint64_t python_bit = 1ULL << 63U;
+    /// The key of a Module or a Function.
+    std::uint64_t code;
+    /// An address within the call instruction, as the module's file counts them; or python_bit and a line.
+    std::uint64_t position;
+};
+
+/// Followed by its StackFrames, innermost first.
+struct Stack {
+    static constexpr RecordType type = RecordType::Stack;
+    std::uint64_t key;
+};
+
+/// Followed by the build id, then the path.
+struct Module {
+    static constexpr RecordType type = RecordType::Module;
+    std::uint64_t key;
+    std::uint64_t address;
+    std::uint32_t build_id_length;
+    std::uint8_t interpreter;
+};
+
+/// A Python function. Followed by its name, then its file, in UTF-8.
+struct Function {
+    static constexpr RecordType type = RecordType::Function;
+    std::uint64_t key;
+    std::uint32_t name_length;
+};
+
+/// Marks the position in the parent's ring at which a child inherits the live blocks.
+struct Fork {
+    static constexpr RecordType type = RecordType::Fork;
+    std::uint64_t time;
+    std::uint64_t token;
+};
+
+/// The first record of a forked child.
+struct Start {
+    static constexpr RecordType type = RecordType::Start;
+    std::uint64_t time;
+    std::uint64_t token;
+};
+
+struct Interpreter {
+    static constexpr RecordType type = RecordType::Interpreter;
+    enum class Support : std::uint8_t { Full, UnknownVersion, FreeThreaded };
+    /// As PY_VERSION_HEX.
+    std::uint32_t version;
+    Support support;
+};
+
+}  // namespace memtide::wire
