@@ -1,0 +1,32 @@
+#include "record/attach.hpp"
+
+#include <fmt/core.h>
+
+#include <iterator>
+#include <sstream>
+
+#include "analysis/describe.hpp"
+#include "cli/recording.hpp"
+#include "model/text.hpp"
+
+namespace memtide::cli {
+
+int attach(const AttachArguments& arguments) {
+    const std::string command = record::command_of(arguments.pid);
+    std::istringstream line(command);
+    std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
+    words.resize(std::max<std::size_t>(words.size(), 1));
+
+    const record::AttachOptions options{.pid = arguments.pid,
+                                        .capture = capture_path(arguments.output, words),
+                                        .replace = arguments.output.force,
+                                        .duration = arguments.duration};
+    record::attach(options, [&] {
+        say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
+                        elide(analysis::short_command(command), 60), options.capture.string()));
+    });
+    print_summary(options.capture);
+    return 0;
+}
+
+}  // namespace memtide::cli

@@ -1,0 +1,195 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdio>
+
+#include "cli/commands.hpp"
+#include "model/error.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+
+// CLI11 is slow to compile, so every command's arguments are declared here.
+
+namespace memtide::cli {
+namespace {
+
+constexpr int usage_failure = 2;
+/// `run` leaves the lower codes to the job.
+constexpr int run_failure = 125;
+
+void add_output(CLI::App& command, OutputArguments& output) {
+    command.add_option("-o,--output", output.file, "The capture to write (default: NAME-DATE-TIME.memtide)")
+        ->type_name("FILE");
+    command.add_flag("--force", output.force, "Replace the capture if it exists");
+}
+
+CLI::Option* add_time(CLI::App& command, const std::string& name, std::optional<Time>& time, const std::string& help) {
+    return command
+        .add_option_function<std::string>(
+            name, [&time](const std::string& text) { time = parse_time(text); }, help)
+        ->type_name("TIME");
+}
+
+/// In decimal, whatever zeros it starts with.
+template <class Store>
+CLI::Option* add_count(CLI::App& command, const std::string& name, Store store, const std::string& help) {
+    const auto parse = [name, store](const std::string& text) {
+        int number = 0;
+        const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+        if (failure != std::errc{} || end != text.data() + text.size() || number < 1) {
+            throw CLI::ValidationError(name, "'" + elide(text, 40) + "' is not a whole number above 0");
+        }
+        store(number);
+    };
+    return command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+template <class Target, class Value>
+void add_choice(CLI::App& command, const std::string& name, Target& target,
+                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+    std::string names;
+    for (const auto& choice : choices) {
+        names += (names.empty() ? "" : "|") + choice.first;
+    }
+    const auto parse = [=, &target](const std::string& text) {
+        const auto found = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
+        if (found == choices.end()) {
+            throw CLI::ValidationError(name, "'" + elide(text, 40) + "' is not one of " + names);
+        }
+        target = found->second;
+    };
+    command.add_option_function<std::string>(name, parse, help)->type_name(names);
+}
+
+CLI::App* declare(CLI::App& app, RunArguments& arguments) {
+    CLI::App* command = app.add_subcommand("run", "Start a command and record its whole process tree");
+    add_output(*command, arguments.output);
+    CLI::Option* exact =
+        command->add_flag("--exact", arguments.exact, "Record every block instead of a sample; much slower");
+    command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
+        ->excludes(exact);
+    command->add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+    command->footer("The command follows the options:  memtide run -o train.memtide -- python train.py");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
+    CLI::App* command = app.add_subcommand("attach", "Record the counters of a running process tree, only reading");
+    add_count(*command, "PID", [&](int number) { arguments.pid = Pid{number}; }, "The tree's root")->required();
+    add_output(*command, arguments.output);
+    add_time(*command, "--duration", arguments.duration,
+             "Stop after this long (default: at Ctrl-C, or when the job ends)");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
+    using analysis::GroupBy;
+    using analysis::SortBy;
+    analysis::ReportRequest& request = arguments.request;
+    CLI::App* command = app.add_subcommand("report", "Print the lines that hold memory, or made it grow");
+    command->add_option("FILE", arguments.file, "The capture")->required();
+    command->add_flag("--json", arguments.json, "Print JSON");
+    CLI::Option* from = add_time(*command, "--from", request.from, "Start of the range (default: the end of warm-up)");
+    CLI::Option* to = add_time(*command, "--to", request.to, "End of the range (default: just before tear-down)");
+    const auto at = [&](const std::string& text) {
+        request.at_peak = text == "peak";
+        request.from = request.to = request.at_peak ? std::nullopt : std::optional(parse_time(text));
+    };
+    command->add_option_function<std::string>("--at", at, "One moment instead of a range")
+        ->type_name("TIME|peak")
+        ->excludes(from, to);
+    add_count(*command, "--pid", [&](int number) { request.pid = Pid{number}; }, "Only this process");
+    add_count(
+        *command, "--top", [&](int number) { request.top = static_cast<std::size_t>(number); },
+        "How many sites (default: 10)");
+    add_choice<std::optional<SortBy>, SortBy>(
+        *command, "--sort", request.sort_by,
+        {{"growth", SortBy::Growth}, {"live", SortBy::Live}, {"peak", SortBy::Peak}, {"allocated", SortBy::Allocated}},
+        "The order (default: growth, or live for a moment)");
+    add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,
+                                 {{"line", GroupBy::Line},
+                                  {"function", GroupBy::Function},
+                                  {"file", GroupBy::File},
+                                  {"library", GroupBy::Library},
+                                  {"stack", GroupBy::Stack}},
+                                 "What makes a row (default: line)");
+    command->footer("Times count from the start of the recording: 90, 1.5s, 250ms, 2min, 1h30m or 1:30:00.");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, OpenArguments& arguments) {
+    CLI::App* command = app.add_subcommand("open", "Show a capture in a window");
+    command->add_option("FILE", arguments.file, "The capture, which may still be growing");
+    command->add_option("--screenshot", arguments.screenshot, "Save the filled window and exit")->type_name("PNG");
+    return command;
+}
+
+/// Moves the job's command out of `words`, so that none of it can be taken for memtide's own.
+std::vector<std::string> take_command(std::vector<std::string>& words) {
+    auto end = words.begin() + 1;
+    while (end != words.end() && *end != "--" && end->starts_with('-')) {
+        const bool has_value = (*end == "-o" || *end == "--output") && end + 1 != words.end();
+        end += has_value ? 2 : 1;
+    }
+    std::vector<std::string> command(end != words.end() && *end == "--" ? end + 1 : end, words.end());
+    words.erase(end, words.end());
+    return command;
+}
+
+int dispatch(std::vector<std::string> words) {
+    CLI::App app("Find out why a job's memory grows.", "memtide");
+    app.set_version_flag("--version", "memtide " MEMTIDE_VERSION);
+    app.require_subcommand(0, 1);
+    RunArguments run_arguments;
+    AttachArguments attach_arguments;
+    ReportArguments report_arguments;
+    OpenArguments open_arguments;
+    const CLI::App* run_command = declare(app, run_arguments);
+    const CLI::App* attach_command = declare(app, attach_arguments);
+    const CLI::App* report_command = declare(app, report_arguments);
+    const CLI::App* open_command = declare(app, open_arguments);
+
+    if (!words.empty() && words.front() == "run") {
+        run_arguments.command = take_command(words);
+    }
+    try {
+        std::ranges::reverse(words);
+        app.parse(words);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        const auto chosen = app.get_subcommands();
+        throw Error(std::string(error.what()) + " (see 'memtide " +
+                    (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help')");
+    }
+    if (run_command->parsed()) {
+        return run(run_arguments);
+    }
+    if (attach_command->parsed()) {
+        return attach(attach_arguments);
+    }
+    if (report_command->parsed()) {
+        return report(report_arguments);
+    }
+    if (open_command->parsed()) {
+        return open(open_arguments);
+    }
+    throw Error("name a command: run, attach, report or open (see 'memtide --help')");
+}
+
+}  // namespace
+
+void say(std::string_view text) {
+    std::fputs(("memtide: " + printable(text) + "\n").c_str(), stderr);
+}
+
+}  // namespace memtide::cli
+
+int main(int count, char** arguments) {
+    using namespace memtide::cli;
+    try {
+        return dispatch({arguments + 1, arguments + count});
+    } catch (const std::exception& error) {
+        say(error.what());
+        return count > 1 && std::string_view(arguments[1]) == "run" ? run_failure : usage_failure;
+    }
+}

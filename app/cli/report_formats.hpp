@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/report.hpp"
+
+namespace memtide::cli {
+
+std::string as_text(const analysis::Report& report, const store::CaptureReader& capture);
+std::string as_json(const analysis::Report& report, const store::CaptureReader& capture);
+
+}  // namespace memtide::cli

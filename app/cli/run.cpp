@@ -1,0 +1,32 @@
+#include "cli/recording.hpp"
+#include "record/supervisor/launch.hpp"
+#include "record/supervisor/supervisor.hpp"
+
+namespace memtide::cli {
+
+int run(const RunArguments& arguments) {
+    if (arguments.command.empty()) {
+        throw Error("name the command to record, as in: memtide run -- python train.py");
+    }
+    const record::RunOptions options{.command = arguments.command,
+                                     .capture = capture_path(arguments.output, arguments.command),
+                                     .replace = arguments.output.force,
+                                     .detail = arguments.no_stacks ? Detail::Counters
+                                               : arguments.exact   ? Detail::Exact
+                                                                   : Detail::Sampled,
+                                     .store_source = !arguments.no_source,
+                                     .probe_folder = own_folder().parent_path() / "lib" / "memtide"};
+    try {
+        const record::RunOutcome outcome = record::supervise(options);
+        if (outcome.recording_failure) {
+            say("the capture is cut short: " + *outcome.recording_failure);
+        }
+        print_summary(options.capture);
+        return outcome.exit_code;
+    } catch (const record::LaunchError& error) {
+        say(error.what());
+        return error.exit_code;
+    }
+}
+
+}  // namespace memtide::cli

@@ -1,0 +1,17 @@
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS filesystem)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+find_library(LIBIBERTY iberty REQUIRED)
+
+memtide_layer(record
+    SOURCES
+        attach.cpp capture_claim.cpp capture_thread.cpp process_tree.cpp recorder.cpp run_info.cpp tree_scanner.cpp
+        counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
+        stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/live_set.cpp stacks/probe_link.cpp
+        stacks/probe_notices.cpp stacks/snapshot_builder.cpp
+        supervisor/launch.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
+        supervisor/signal_relay.cpp supervisor/supervisor.cpp
+        symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
+        symbols/source_files.cpp symbols/stack_resolver.cpp
+    USES model store system wire
+    LIBRARIES Boost::filesystem PkgConfig::libdw ${LIBIBERTY} Threads::Threads)
+target_compile_definitions(memtide_record PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,50 @@
+#include "record/attach.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "model/error.hpp"
+#include "record/capture_claim.hpp"
+#include "record/recorder.hpp"
+#include "record/run_info.hpp"
+#include "system/proc.hpp"
+
+namespace memtide::record {
+
+std::string command_of(Pid pid) {
+    const system::Proc proc;
+    const auto stat = proc.stat(pid);
+    if (!stat || stat->dead) {
+        throw Error(fmt::format("no running process has pid {}: look it up with ps or pgrep", pid.value));
+    }
+    if (const Pid process = proc.thread_group(pid).value_or(pid); process != pid) {
+        throw Error(fmt::format("{} is a thread: attach to its process, {}", pid.value, process.value));
+    }
+    const std::string command = proc.command(pid);
+    return command.empty() ? stat->name : command;
+}
+
+void attach(const AttachOptions& options, const std::function<void()>& started) {
+    const system::Proc proc;
+    RecorderSetup setup{
+        .capture = options.capture,
+        .run = describe_run(command_of(options.pid), proc.link(options.pid, "cwd"), proc.environment(options.pid)),
+        .rules = {.excluded = {Pid{getpid()}}}};
+    setup.run.attached = true;
+    setup.run.detail = Detail::Counters;
+    if (proc.stat(options.pid).value_or(system::ProcessStat{}).privileged) {
+        setup.notices.push_back(
+            {"permission",
+             "PSS could not be read, so the footprint is summed RSS and counts shared pages more than "
+             "once. Attach as the job's user, or as root."});
+    }
+
+    CaptureClaim claim(options.capture, options.replace);
+    Recorder recorder(std::move(setup));
+    claim.keep();
+    started();
+    recorder.record(options.pid, options.duration.value_or(Time::max()));
+    recorder.finish({});
+}
+
+}  // namespace memtide::record

@@ -1,0 +1,107 @@
+#include "record/capture_thread.hpp"
+
+namespace memtide::record {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class... Handlers>
+struct Overloaded : Handlers... {
+    using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace
+
+CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source)
+    : writer_(path, run), resolver_(writer_, store_source), thread_([this] {
+          try {
+              write_until_stopped();
+          } catch (...) {
+              failure_ = std::current_exception();
+              failed_ = true;
+          }
+      }) {}
+
+CaptureThread::~CaptureThread() {
+    stop();
+}
+
+void CaptureThread::post(Message message) {
+    if (!failed_) {
+        const std::lock_guard lock(mutex_);
+        queue_.push_back(std::move(message));
+        ++waiting_;
+    }
+}
+
+void CaptureThread::finish(Time duration, const Exit& exit) {
+    stop();
+    if (failure_) {
+        std::rethrow_exception(failure_);
+    }
+    writer_.finish(std::max(duration, latest_), exit);
+}
+
+void CaptureThread::stop() {
+    {
+        const std::lock_guard lock(mutex_);
+        stopping_ = true;
+    }
+    wake_.notify_one();
+    if (thread_.joinable()) {
+        thread_.join();
+    }
+}
+
+void CaptureThread::write_until_stopped() {
+    auto commit_due = std::chrono::steady_clock::now() + 500ms;
+    const auto commit_if_due = [&] {
+        if (const auto now = std::chrono::steady_clock::now(); now >= commit_due) {
+            commit_due = now + 900ms;
+            writer_.commit(latest_);
+        }
+    };
+    for (bool last = false; !last;) {
+        std::deque<Message> batch;
+        {
+            std::unique_lock lock(mutex_);
+            last = wake_.wait_for(lock, 100ms, [this] { return stopping_; });
+            batch.swap(queue_);
+        }
+        for (; !batch.empty(); batch.pop_front(), --waiting_) {
+            write(batch.front());
+            commit_if_due();
+        }
+    }
+}
+
+void CaptureThread::write(Message& message) {
+    std::visit(Overloaded{
+                   [&](Image& image) { writer_.put_image(image); },
+                   [&](Gpu& gpu) { writer_.put_gpu(gpu); },
+                   [&](Notice& notice) { writer_.put_notice(notice.topic, notice.text); },
+                   [&](Sample& sample) {
+                       writer_.add_sample(sample);
+                       latest_ = std::max(latest_, sample.time);
+                   },
+                   [&](Snapshot& snapshot) {
+                       for (StackChange& change : snapshot.changes) {
+                           change.stack = resolver_.stored_id(change.stack);
+                       }
+                       writer_.add_snapshot(snapshot);
+                       latest_ = std::max(latest_, snapshot.time);
+                   },
+                   [&](Histograms& buckets) {
+                       for (HistogramBucket& bucket : buckets) {
+                           bucket.stack = resolver_.stored_id(bucket.stack);
+                       }
+                       writer_.add_histograms(buckets);
+                   },
+                   [&](auto& definition) { resolver_.add(std::move(definition)); },
+               },
+               message);
+}
+
+}  // namespace memtide::record

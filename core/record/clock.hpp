@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "model/units.hpp"
+
+namespace memtide::record {
+
+/// The one clock of a recording. steady_clock is CLOCK_MONOTONIC, which the probe reads too.
+class Clock {
+public:
+    Time now() const { return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now() - origin_); }
+
+    /// A time from the probe, which is not trusted to lie within the recording.
+    Time from_probe(std::uint64_t nanoseconds, Time latest) const {
+        const auto origin = std::chrono::duration_cast<Time>(origin_.time_since_epoch());
+        return std::clamp(Time{static_cast<std::int64_t>(nanoseconds / 1000)} - origin, Time{}, latest);
+    }
+
+private:
+    std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+};
+
+/// When a repeated task is next due. It runs often at first, for the sake of short jobs, and ever less often.
+class Cadence {
+public:
+    Cadence(Time shortest, Time longest) : shortest_(shortest), longest_(longest) {}
+
+    bool is_due(Time now) const { return now >= due_; }
+    Time due() const { return due_; }
+
+    /// `rest` keeps a costly task within its share of the time.
+    void done(Time now, Time rest = {}) { due_ = now + std::max(rest, std::clamp(now / 200, shortest_, longest_)); }
+
+private:
+    Time shortest_;
+    Time longest_;
+    Time due_{};
+};
+
+}  // namespace memtide::record

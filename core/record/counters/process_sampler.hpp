@@ -1,0 +1,75 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "record/background.hpp"
+#include "record/process_tree.hpp"
+
+namespace memtide::record {
+
+/// What the probe accounts for in one image.
+struct ProbeUse {
+    Bytes tracked;
+    /// The part of its ring that has been touched, which the kernel counts as the job's shared memory.
+    Bytes ring;
+};
+
+/// Samples every process, and the tree as a whole.
+///
+/// PSS is costly, so it is read in the background, for all processes in one sweep: a fork or an exit shifts shares
+/// between processes, and readings from either side of one do not add up. Between sweeps the tree's PSS is carried
+/// forward by each process's change in resident anonymous and shared memory.
+class ProcessSampler {
+public:
+    using ProbeLookup = std::function<std::optional<ProbeUse>(ImageId)>;
+
+    ProcessSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree, ProbeLookup probe_use)
+        : clock_(clock), sink_(sink), tree_(tree), probe_use_(std::move(probe_use)) {}
+
+    /// Call right after the tree has been refreshed.
+    void sample();
+    void forget(ImageId image) { states_.erase(image); }
+
+    /// The kernel's own peak for a job of one process, which may have come after the last sample.
+    void note_final_peak(Bytes peak_rss);
+
+private:
+    /// PSS, and the counters at the same moment.
+    struct Baseline {
+        std::int64_t pss = 0;
+        std::int64_t shared = 0;
+        std::optional<std::int64_t> swap;
+        std::int64_t resident_data = 0;
+        /// If not, RSS has to stand in for PSS.
+        bool measured = false;
+    };
+    struct State {
+        Baseline baseline;
+        std::optional<std::int64_t> peak_rss;
+        std::int64_t posted_peak_rss = 0;
+    };
+    struct Sweep {
+        std::vector<std::pair<ImageId, system::PssReading>> readings;
+        std::int64_t generation = 0;
+        Time cost{};
+    };
+    struct Totals;
+
+    void sample_member(Member& member, Time now, Totals& totals);
+    void start_sweep();
+    void apply(Sweep sweep);
+
+    const Clock& clock_;
+    MessageSink& sink_;
+    ProcessTree& tree_;
+    ProbeLookup probe_use_;
+    system::Proc proc_;
+    std::unordered_map<ImageId, State> states_;
+    Background<Sweep> sweep_;
+    Cadence sweeps_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
+    int sweeps_discarded_ = 0;
+    std::optional<Sample> last_tree_sample_;
+    Bytes highest_rss_;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <variant>
+
+#include "model/metric.hpp"
+#include "model/run.hpp"
+#include "model/snapshot.hpp"
+#include "model/stack.hpp"
+#include "wire/records.hpp"
+
+// What the recorder's loop hands to the thread that finds symbols and writes the capture.
+
+namespace memtide::record {
+
+struct Notice {
+    /// A later notice on the same topic replaces this one.
+    std::string topic;
+    std::string text;
+};
+
+struct RawModule {
+    std::uint64_t key = 0;
+    std::string path;
+    std::string build_id;
+    bool interpreter = false;
+    /// Where it was first seen, in case the path no longer leads to it.
+    Pid pid;
+    std::uint64_t address = 0;
+};
+
+struct RawFunction {
+    std::uint64_t key = 0;
+    std::string name;
+    std::string file;
+};
+
+struct RawStack {
+    std::uint64_t key = 0;
+    std::vector<wire::StackFrame> frames;
+};
+
+/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots and histograms use provisional ids,
+/// because only symbols can show that two stacks of addresses are the same.
+struct StackUse {
+    std::uint64_t key = 0;
+    Domain domain = Domain::Heap;
+};
+
+using Histograms = std::vector<HistogramBucket>;
+
+using Message =
+    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms>;
+
+class MessageSink {
+public:
+    virtual ~MessageSink() = default;
+    /// Never waits for the disk.
+    virtual void post(Message message) = 0;
+};
+
+}  // namespace memtide::record

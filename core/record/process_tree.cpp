@@ -1,0 +1,181 @@
+#include "record/process_tree.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "wire/rendezvous.hpp"
+
+namespace memtide::record {
+
+ProcessTree::ProcessTree(const Clock& clock, MessageSink& sink, TreeRules rules,
+                         std::function<void()> take_introductions)
+    : clock_(clock), sink_(sink), take_introductions_(std::move(take_introductions)), scanner_(std::move(rules)) {}
+
+Member* ProcessTree::find(Pid pid) {
+    const auto found = members_.find(pid);
+    return found == members_.end() ? nullptr : &found->second;
+}
+
+void ProcessTree::add_root(Pid pid, const std::string& command) {
+    const auto stat = proc_.stat(pid);
+    take_introductions_();
+    if (find(pid) == nullptr) {
+        start_image(add_process(pid, {}), stat ? stat->stack_start : 0, command, Time{});
+    }
+}
+
+const Image& ProcessTree::introduce(const Introduction& introduction) {
+    Member* known = find(introduction.pid);
+    Member& member = known != nullptr ? *known : add_process(introduction.pid, introduction.parent);
+    const bool seen_loading = known != nullptr && !member.image.probed &&
+                              (member.stack_start == introduction.stack_start || member.stack_start == 0);
+    if (seen_loading) {
+        member.stack_start = introduction.stack_start;
+        member.image.command = introduction.command;
+    } else {
+        start_image(member, introduction.stack_start, introduction.command, introduction.time);
+    }
+    member.image.probed = true;
+    sink_.post(member.image);
+    return member.image;
+}
+
+Member& ProcessTree::add_process(Pid pid, std::optional<Pid> parent) {
+    Member& member = members_[pid];
+    member.exit_signal = system::Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid.value, 0)));
+    const auto stat = proc_.stat(pid);
+    member.gone = !stat;
+    member.image = {.pid = pid, .parent_pid = parent};
+    if (stat) {
+        member.image.parent_pid = parent.value_or(stat->parent);
+        member.image.start_ticks = stat->start_ticks;
+    }
+    const Pid parent_pid = member.image.parent_pid.value_or(Pid{});
+    if (const Member* alive = find(parent_pid)) {
+        member.image.parent = alive->image.id;
+    } else if (const auto* ended = std::ranges::find(recently_ended_, parent_pid, &std::pair<Pid, ImageId>::first);
+               ended != recently_ended_.end()) {
+        member.image.parent = ended->second;
+    }
+    ++process_count_;
+    return member;
+}
+
+void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::string command, Time time) {
+    Image& image = member.image;
+    if (image.id) {
+        time = std::max(time, image.started);
+        image.ended = time;
+        ended_.push_back(image);
+    }
+    const Member* parent = find(image.parent_pid.value_or(Pid{}));
+    member.forked = !image.id && parent != nullptr && parent->stack_start == stack_start;
+    member.stack_start = stack_start;
+    member.stat.reset();
+    image = {.id = ImageId{++last_image_.value},
+             .pid = image.pid,
+             .parent_pid = image.parent_pid,
+             .parent = image.parent,
+             .replaces = image.id,
+             .exec_count = image.id ? image.exec_count + 1 : 0,
+             .start_ticks = image.start_ticks,
+             .command = std::move(command),
+             .started = time};
+    ++generation_;
+    sink_.post(image);
+}
+
+void ProcessTree::refresh() {
+    if (const Time now = clock_.now(); scans_.is_due(now)) {
+        discover();
+        scans_.done(now, std::min<Time>((clock_.now() - now) * 200, std::chrono::seconds(1)));
+    }
+    for (auto& [pid, member] : members_) {
+        observe(member);
+    }
+    retire_the_gone();
+}
+
+void ProcessTree::discover() {
+    const auto found = scanner_.scan([this](Pid pid) { return members_.contains(pid); });
+    take_introductions_();
+    const std::set<Pid> seen_before = std::exchange(maybe_vforked_, {});
+    for (const auto& [pid, stat] : found) {
+        if (members_.contains(pid)) {
+            continue;
+        }
+        // Between vfork and exec a child shows all its parent's memory as its own. Let that moment pass.
+        const Member* parent = find(stat.parent);
+        const bool like_parent =
+            parent != nullptr && (parent->stack_start == stat.stack_start || stat.stack_start == 0);
+        if (scanned_before_ && (like_parent || maybe_vforked_.contains(stat.parent)) && !seen_before.contains(pid)) {
+            maybe_vforked_.insert(pid);
+            continue;
+        }
+        start_image(add_process(pid, stat.parent), stat.stack_start, proc_.command(pid), clock_.now());
+    }
+    scanned_before_ = true;
+}
+
+bool ProcessTree::shows_exec(const Member& member, const system::ProcessStat& stat) const {
+    if (stat.stack_start != 0 && member.stack_start != 0) {
+        return stat.stack_start != member.stack_start;
+    }
+    // Without permission to see the stack, a new name together with a new command line has to do.
+    const bool renamed = !member.image.name.empty() && stat.name != member.image.name;
+    const std::string command = renamed ? proc_.command(member.image.pid) : "";
+    return !command.empty() && command != member.image.command;
+}
+
+void ProcessTree::observe(Member& member) {
+    const Pid pid = member.image.pid;
+    member.stat.reset();
+    auto stat = proc_.stat(pid);
+    if (!stat || stat->dead || stat->start_ticks != member.image.start_ticks) {
+        member.gone = true;
+        return;
+    }
+    if (shows_exec(member, *stat)) {
+        const ImageId before = member.image.id;
+        // A mapped ring means that this is the same image after all, or one that introduces itself.
+        const bool has_ring = member.image.probed && proc_.maps_mention(pid, wire::ring_name);
+        take_introductions_();
+        if (member.image.id != before) {
+            return;
+        }
+        if (has_ring) {
+            member.stack_start = stat->stack_start;
+            return;
+        }
+        start_image(member, stat->stack_start, proc_.command(pid), clock_.now());
+    }
+    member.stack_start = member.stack_start != 0 ? member.stack_start : stat->stack_start;
+    // While an exec is under way, the name is already the next image's.
+    if (stat->name != member.image.name && (stat->stack_start != 0 || member.image.name.empty())) {
+        member.image.name = stat->name;
+        if (member.image.command.empty()) {
+            member.image.command = proc_.command(pid);
+        }
+        sink_.post(member.image);
+    }
+    member.stat = std::move(stat);
+}
+
+void ProcessTree::retire_the_gone() {
+    if (std::ranges::none_of(members_, [](const auto& entry) { return entry.second.gone; })) {
+        return;
+    }
+    take_introductions_();
+    std::erase_if(members_, [&](auto& entry) {
+        if (!entry.second.gone) {
+            return false;
+        }
+        Image& image = ended_.emplace_back(entry.second.image);
+        image.ended = clock_.now();
+        recently_ended_[process_ends_++ % recently_ended_.size()] = {image.pid, image.id};
+        ++generation_;
+        return true;
+    });
+}
+
+}  // namespace memtide::record

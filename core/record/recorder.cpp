@@ -1,0 +1,239 @@
+#include "record/recorder.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "record/capture_thread.hpp"
+#include "record/counters/gpu_sampler.hpp"
+#include "record/counters/machine_sampler.hpp"
+#include "record/counters/process_sampler.hpp"
+#include "record/stacks/allocation_tracker.hpp"
+
+namespace memtide::record {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Also makes this process fit to be a recorder.
+system::Descriptor catch_stop_signals() {
+    // A full disk or `ulimit -f` should be an error from write(), and symbols are never fetched from the network.
+    std::signal(SIGXFSZ, SIG_IGN);
+    unsetenv("DEBUGINFOD_URLS");
+    // Each process and each library takes a descriptor.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        // A signal that was ignored on purpose, as by nohup, stays so.
+        if (struct sigaction action{};
+            sigaction(number, nullptr, &action) == 0 && (number != SIGHUP || action.sa_handler != SIG_IGN)) {
+            sigaddset(&signals, number);
+        }
+    }
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
+    return system::Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+}  // namespace
+
+class Recorder::Loop {
+public:
+    explicit Loop(RecorderSetup setup)
+        : setup_(std::move(setup)), capture_(setup_.capture, setup_.run, setup_.store_source) {
+        for (const Notice& notice : setup_.notices) {
+            capture_.post(notice);
+        }
+        if (setup_.obstacle != system::Executable::Obstacle::None) {
+            notices_.explain_missing_probe(setup_.program, setup_.obstacle);
+        }
+    }
+
+    Stop record(Pid root, Time deadline) {
+        root_ = root;
+        machine_.emplace(capture_, system::Machine(root));
+        tree_.add_root(root, setup_.run.command);
+        while (true) {
+            take_introductions();
+            const bool sampling = samples_.is_due(clock_.now());
+            if (sampling) {
+                tree_.refresh();
+            }
+            const Bytes fullest_ring = drain_rings();
+            if (setup_.run.attached ? tree_.members().empty() : root_image_.has_value()) {
+                return setup_.run.attached ? Stop::TreeEmpty : Stop::RootExited;
+            }
+            if (sampling) {
+                sample();
+            }
+            if (capture_.has_failed() || clock_.now() >= deadline) {
+                return capture_.has_failed() ? Stop::WriteFailed : Stop::Deadline;
+            }
+            if (!wait(std::min(pause_after(fullest_ring), std::min(samples_.due(), deadline) - clock_.now()))) {
+                return Stop::Signal;
+            }
+        }
+    }
+
+    void finish(const RootExit& root) {
+        // Survivors get one more look, so that they are listed even if they have only just started.
+        tree_.refresh();
+        drain_rings();
+        tracker_.finish();
+        gpus_.finish();
+        Exit exit = root.exit;
+        exit.oom = machine_->was_oom_kill(exit, clock_.now());
+        if (root_image_ && root.peak_rss && tree_.process_count() == 1) {
+            processes_.note_final_peak(*root.peak_rss);
+            root_image_->peak_rss = std::max(root_image_->peak_rss, root.peak_rss);
+            capture_.post(*root_image_);
+        }
+        for (const auto& [pid, member] : tree_.members()) {
+            capture_.post(member.image);
+            notices_.settle(member.image);
+        }
+        if (!setup_.run.attached && !root_image_) {
+            capture_.post(Notice{"stopped", "The recorder was told to stop while the job was still running."});
+        }
+        capture_.finish(clock_.now(), exit);
+    }
+
+private:
+    void take_introductions() {
+        if (setup_.listener == nullptr) {
+            return;
+        }
+        for (ProbeConnection& connection : setup_.listener->accept_all()) {
+            const wire::Hello& hello = connection.hello;
+            if (connection.user != geteuid() && !belongs_to_job(connection.pid)) {
+                continue;
+            }
+            const bool same_namespace = hello.pid == connection.pid.value;
+            const Image& image =
+                tree_.introduce({.pid = connection.pid,
+                                 .parent = same_namespace ? std::optional(Pid{hello.parent_pid}) : std::nullopt,
+                                 .stack_start = hello.stack_start,
+                                 .command = system::command_from_arguments({hello.command, hello.command_length}),
+                                 .time = clock_.from_probe(hello.time, clock_.now())});
+            tracker_.add(image, std::move(connection.ring));
+        }
+    }
+
+    /// For a process that has changed its user, as a server started by root does.
+    bool belongs_to_job(Pid pid) {
+        const auto stat = system::Proc().stat(pid);
+        return pid == root_ || tree_.find(pid) != nullptr || (stat && tree_.find(stat->parent) != nullptr);
+    }
+
+    Bytes drain_rings() {
+        std::vector<Image> ended = tree_.take_ended();
+        const Bytes fullest = tracker_.drain(ended);
+        for (const Image& image : ended) {
+            capture_.post(image);
+            processes_.forget(image.id);
+            notices_.settle(image);
+            if (image.pid == root_ && tree_.find(root_) == nullptr) {
+                root_image_ = image;
+            }
+        }
+        return fullest;
+    }
+
+    void sample() {
+        const Time now = clock_.now();
+        if (capture_.is_behind()) {
+            if (!std::exchange(fell_behind_, true)) {
+                capture_.post(
+                    Notice{"slow disk", "The timeline has gaps where the capture could not be written fast enough."});
+            }
+        } else {
+            processes_.sample();
+            machine_->sample_if_due(now);
+            gpus_.sample_if_due(now);
+            tracker_.snapshot_if_due();
+            review_probes(now);
+        }
+        // A tree of hundreds of processes is sampled less often, rather than at a greater cost.
+        samples_.done(now, std::min<Time>(500us * tree_.members().size(), 1s));
+    }
+
+    void review_probes(Time now) {
+        for (auto& [pid, member] : tree_.members()) {
+            Image& image = member.image;
+            if (std::string version = tracker_.python_version(image.id); version != image.python_version) {
+                image.python_version = std::move(version);
+                capture_.post(image);
+            }
+            if (setup_.listener != nullptr && !image.probed && !member.forked && member.stat) {
+                notices_.note_unprobed(image, now);
+            }
+        }
+    }
+
+    Time pause_after(Bytes fullest_ring) const {
+        if (setup_.listener == nullptr) {
+            return Time::max();
+        }
+        constexpr auto capacity = static_cast<std::int64_t>(wire::Ring::capacity);
+        if (fullest_ring.count > capacity / 8) {
+            return fullest_ring.count > capacity / 2 ? 0ms : 1ms;
+        }
+        return setup_.run.detail == Detail::Exact ? 4ms : 20ms;
+    }
+
+    /// Until a probe calls, a process exits or the time is up. False if a signal asks to stop.
+    bool wait(Time pause) {
+        std::vector<pollfd> watched{{stop_signals_.get(), POLLIN, 0},
+                                    {setup_.listener != nullptr ? setup_.listener->descriptor() : -1, POLLIN, 0}};
+        std::vector<Pid> pids(watched.size());
+        for (const auto& [pid, member] : tree_.members()) {
+            watched.push_back({member.exit_signal.get(), POLLIN, 0});
+            pids.push_back(pid);
+        }
+        const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(std::max(pause, Time{}));
+        poll(watched.data(), watched.size(), static_cast<int>(milliseconds.count()));
+        for (std::size_t index = 0; index < watched.size(); ++index) {
+            if (pids[index] && watched[index].revents != 0) {
+                tree_.find(pids[index])->gone = true;
+            }
+        }
+        tree_.retire_the_gone();
+        return watched.front().revents == 0;
+    }
+
+    RecorderSetup setup_;
+    system::Descriptor stop_signals_ = catch_stop_signals();
+    CaptureThread capture_;
+    Clock clock_;
+    ProbeNotices notices_{capture_};
+    ProcessTree tree_{clock_, capture_, setup_.rules, [this] { take_introductions(); }};
+    AllocationTracker tracker_{clock_, capture_, notices_};
+    ProcessSampler processes_{clock_, capture_, tree_, [this](ImageId image) { return tracker_.use_of(image); }};
+    GpuSampler gpus_{clock_, capture_, tree_};
+    std::optional<MachineSampler> machine_;
+    Cadence samples_{20ms, 250ms};
+    Pid root_;
+    /// The root's last image, once it has exited.
+    std::optional<Image> root_image_;
+    bool fell_behind_ = false;
+};
+
+Recorder::Recorder(RecorderSetup setup) : loop_(std::make_unique<Loop>(std::move(setup))) {}
+Recorder::~Recorder() = default;
+
+Recorder::Stop Recorder::record(Pid root, Time deadline) {
+    return loop_->record(root, deadline);
+}
+
+void Recorder::finish(const RootExit& root) {
+    loop_->finish(root);
+}
+
+}  // namespace memtide::record

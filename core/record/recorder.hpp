@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "model/run.hpp"
+#include "record/clock.hpp"
+#include "record/messages.hpp"
+#include "record/tree_scanner.hpp"
+#include "system/executable.hpp"
+
+namespace memtide::record {
+
+class ProbeListener;
+
+struct RecorderSetup {
+    std::filesystem::path capture;
+    RunInfo run;
+    bool store_source = true;
+    TreeRules rules;
+    /// Null if no stacks are recorded.
+    ProbeListener* listener = nullptr;
+    std::vector<Notice> notices;
+    /// The root's program, and what is known to keep the probe out of it.
+    std::string program;
+    system::Executable::Obstacle obstacle = system::Executable::Obstacle::None;
+};
+
+/// What only the root's parent can know.
+struct RootExit {
+    Exit exit;
+    /// The highest RSS of the root or any descendant that it waited for.
+    std::optional<Bytes> peak_rss;
+};
+
+/// Records one process tree into one capture. Its clock starts when it is made.
+class Recorder {
+public:
+    enum class Stop { RootExited, TreeEmpty, Deadline, Signal, WriteFailed };
+
+    /// Throws Error if the capture cannot be started. Blocks the signals that stop a recording, so make it before any
+    /// thread.
+    explicit Recorder(RecorderSetup setup);
+    ~Recorder();
+
+    /// A launched job is recorded until its root exits, an attached one until all of it has.
+    Stop record(Pid root, Time deadline = Time::max());
+
+    /// Throws Error if the capture could not be written to its end.
+    void finish(const RootExit& root);
+
+private:
+    class Loop;
+    std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,186 @@
+#include "record/stacks/allocation_tracker.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <queue>
+
+namespace memtide::record {
+namespace {
+
+/// Python keeps a file's name as it was given, which may be relative to the job's folder.
+std::string absolute_if_present(std::string_view file, Pid pid) {
+    if (file.empty() || file.starts_with('/') || file.starts_with('<')) {
+        return std::string(file);
+    }
+    std::error_code ignored;
+    const auto path = (std::filesystem::path(system::Proc().link(pid, "cwd")) / file).lexically_normal();
+    return path.is_absolute() && std::filesystem::exists(path, ignored) ? path.string() : std::string(file);
+}
+
+}  // namespace
+
+AllocationTracker::AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices)
+    : clock_(clock), sink_(sink), notices_(notices), builder_(sink), heaps_(builder_) {}
+
+void AllocationTracker::add(const Image& image, MappedRing ring) {
+    if (!started_) {
+        started_ = true;
+        builder_.take_snapshot(SnapshotReason::Periodic);
+    }
+    sources_.emplace(image.id, Source{image.id, image.pid, std::move(ring)});
+}
+
+Bytes AllocationTracker::drain(std::span<Image> ended) {
+    for (Image& image : ended) {
+        if (const auto found = sources_.find(image.id); found != sources_.end()) {
+            found->second.ending = &image;
+        }
+    }
+    Bytes fullest;
+    for (auto& [image, source] : sources_) {
+        fullest.count =
+            std::max<std::int64_t>(fullest.count, std::min(wire::bytes_in_use(*source.ring), wire::Ring::capacity));
+        source.reader.begin_round(source.ending != nullptr);
+    }
+
+    const Time now = clock_.now();
+    using Turn = std::pair<Time, Source*>;
+    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+    for (auto& [image, source] : sources_) {
+        if (const auto time = next_time(source, now)) {
+            turns.emplace(*time, &source);
+        }
+    }
+    while (!turns.empty()) {
+        const auto [time, source] = turns.top();
+        turns.pop();
+        builder_.advance_to(time);
+        if (const wire::Record* record = source->reader.peek()) {
+            handle(*source, *record);
+            source->reader.pop();
+            if (const auto next = next_time(*source, now)) {
+                turns.emplace(*next, source);
+            }
+        } else {
+            end(*source);
+        }
+    }
+    builder_.advance_to(now);
+
+    for (auto& [image, source] : sources_) {
+        source.reader.end_round();
+        notices_.check_ring(source.pid, *source.ring, source.reader.corrupt(), source.losses);
+    }
+    std::erase_if(sources_, [](const auto& entry) { return entry.second.ending != nullptr; });
+    return fullest;
+}
+
+std::optional<Time> AllocationTracker::next_time(Source& source, Time now) const {
+    if (const wire::Record* record = source.reader.peek()) {
+        return clock_.from_probe(record->time(), now);
+    }
+    return source.ending != nullptr ? source.ending->ended : std::nullopt;
+}
+
+void AllocationTracker::end(Source& source) {
+    heaps_.end(source.image);
+    source.ending->ended = builder_.now();
+    source.ending->python_version = source.python_version;
+    builder_.advance_to(builder_.now() + Time{1});
+}
+
+void AllocationTracker::handle(Source& source, const wire::Record& record) {
+    const auto apply = [&](const auto& event) {
+        if (event) {
+            heaps_.apply(source.image, *event);
+        }
+    };
+    switch (record.type()) {
+        case wire::RecordType::Allocation:
+            return apply(record.as<wire::Allocation>());
+        case wire::RecordType::Release:
+            return apply(record.as<wire::Release>());
+        case wire::RecordType::Restore:
+            return apply(record.as<wire::Restore>());
+        case wire::RecordType::Fork:
+            return apply(record.as<wire::Fork>());
+        case wire::RecordType::Start:
+            return apply(record.as<wire::Start>());
+        case wire::RecordType::Interpreter:
+            if (const auto python = record.as<wire::Interpreter>()) {
+                const std::uint32_t version = python->version;
+                source.python_version =
+                    fmt::format("{}.{}.{}", version >> 24U, version >> 16U & 0xFFU, version >> 8U & 0xFFU);
+                notices_.check_interpreter(source.python_version, python->support);
+            }
+            return;
+        default:
+            return handle_definition(source, record);
+    }
+}
+
+void AllocationTracker::handle_definition(Source& source, const wire::Record& record) {
+    // All of them start with their key.
+    const auto key = record.as<std::uint64_t>();
+    if (!key || !known_keys_.insert(*key).second) {
+        return;
+    }
+    if (record.type() == wire::RecordType::Stack) {
+        const std::string_view bytes = record.tail<wire::Stack>();
+        RawStack stack{*key, std::vector<wire::StackFrame>(bytes.size() / sizeof(wire::StackFrame))};
+        std::copy_n(bytes.data(), stack.frames.size() * sizeof(wire::StackFrame),
+                    reinterpret_cast<char*>(stack.frames.data()));
+        sink_.post(std::move(stack));
+    } else if (const auto module = record.as<wire::Module>(); module && record.type() == wire::RecordType::Module) {
+        const std::string_view tail = record.tail<wire::Module>();
+        const std::string_view build_id = tail.substr(0, module->build_id_length);
+        sink_.post(RawModule{*key, std::string(tail.substr(build_id.size())), std::string(build_id),
+                             module->interpreter != 0, source.pid, module->address});
+    } else if (const auto function = record.as<wire::Function>();
+               function && record.type() == wire::RecordType::Function) {
+        const std::string_view tail = record.tail<wire::Function>();
+        const std::string_view name = tail.substr(0, function->name_length);
+        sink_.post(RawFunction{*key, std::string(name), absolute_if_present(tail.substr(name.size()), source.pid)});
+    }
+}
+
+void AllocationTracker::snapshot_if_due() {
+    const Time now = builder_.now();
+    if (started_ && snapshots_.is_due(now)) {
+        builder_.take_snapshot(SnapshotReason::Periodic);
+        snapshots_.done(now);
+    }
+    if (histograms_.is_due(now)) {
+        builder_.flush_histograms();
+        histograms_.done(now);
+    }
+}
+
+void AllocationTracker::finish() {
+    // Without survivors the capture ends on what was live at the last death.
+    if (!sources_.empty() || builder_.has_unsaved_allocations()) {
+        builder_.take_snapshot(SnapshotReason::Periodic);
+    }
+    builder_.flush_histograms();
+    sources_.clear();
+}
+
+std::optional<ProbeUse> AllocationTracker::use_of(ImageId image) const {
+    const auto found = sources_.find(image);
+    if (found == sources_.end()) {
+        return std::nullopt;
+    }
+    // The records start after the ring's header, in the same page.
+    constexpr std::uint64_t page = 4096;
+    const std::uint64_t touched =
+        offsetof(wire::Ring, words) + std::min(found->second.reader.bytes_read(), wire::Ring::capacity);
+    return ProbeUse{builder_.live_in(image), Bytes{static_cast<std::int64_t>((touched + page - 1) / page * page)}};
+}
+
+std::string AllocationTracker::python_version(ImageId image) const {
+    const auto found = sources_.find(image);
+    return found == sources_.end() ? "" : found->second.python_version;
+}
+
+}  // namespace memtide::record

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "record/counters/process_sampler.hpp"
+#include "record/stacks/heap_model.hpp"
+#include "record/stacks/probe_link.hpp"
+#include "record/stacks/probe_notices.hpp"
+#include "wire/ring_reader.hpp"
+
+namespace memtide::record {
+
+/// Drains all rings as one stream, in order of time.
+class AllocationTracker {
+public:
+    AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices);
+
+    void add(const Image& image, MappedRing ring);
+
+    /// Reads what the rings hold. The rings of `ended` are read to their end and closed, and each end time is moved,
+    /// if need be, so that the image's last snapshot lies within its life and the next one after it.
+    /// Returns the most that any one ring held.
+    Bytes drain(std::span<Image> ended);
+
+    void snapshot_if_due();
+    void finish();
+
+    std::optional<ProbeUse> use_of(ImageId image) const;
+    /// Empty if the image has shown no interpreter.
+    std::string python_version(ImageId image) const;
+
+private:
+    struct Source {
+        ImageId image;
+        Pid pid;
+        MappedRing ring;
+        wire::RingReader reader{*ring};
+        std::string python_version;
+        ProbeNotices::Losses losses;
+        /// Set for the round in which the image ends.
+        Image* ending = nullptr;
+    };
+
+    /// When the source's next record, or else its end, is due.
+    std::optional<Time> next_time(Source& source, Time now) const;
+    void handle(Source& source, const wire::Record& record);
+    void handle_definition(Source& source, const wire::Record& record);
+    void end(Source& source);
+
+    const Clock& clock_;
+    MessageSink& sink_;
+    ProbeNotices& notices_;
+    SnapshotBuilder builder_;
+    HeapModel heaps_;
+    std::map<ImageId, Source> sources_;
+    /// Of modules, functions and stacks. Every image sends its own, and most are the same.
+    boost::unordered_flat_set<std::uint64_t> known_keys_;
+    bool started_ = false;
+    Cadence snapshots_{std::chrono::milliseconds(50), std::chrono::seconds(1)};
+    Cadence histograms_{std::chrono::seconds(5), std::chrono::seconds(30)};
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,65 @@
+#include "record/stacks/live_set.hpp"
+
+#include <utility>
+
+namespace memtide::record {
+
+std::optional<Block> LiveSet::take_block(std::uint64_t address) {
+    const auto found = blocks_.find(address);
+    if (found == blocks_.end()) {
+        return std::nullopt;
+    }
+    const Block block = found->second;
+    blocks_.erase(found);
+    return block;
+}
+
+std::vector<LiveSet::Piece> LiveSet::take_range(std::uint64_t address, std::uint64_t length) {
+    const std::uint64_t end = address + std::min(length, ~address);
+    const auto end_of = [](const auto& entry) {
+        return entry.first + static_cast<std::uint64_t>(entry.second.amount.bytes);
+    };
+    auto next = mappings_.upper_bound(address);
+    if (next != mappings_.begin() && end_of(*std::prev(next)) > address) {
+        --next;
+    }
+    std::vector<Piece> taken;
+    while (next != mappings_.end() && next->first < end) {
+        const auto whole = *next;
+        next = mappings_.erase(next);
+        // A mapping counts as one block for as long as any of it is left; the first part that stays carries the count.
+        std::int64_t count = whole.second.amount.blocks;
+        const auto part = [&](std::uint64_t from, std::uint64_t to) {
+            Piece piece{from, whole.second};
+            piece.block.amount = {static_cast<std::int64_t>(to - from), std::exchange(count, 0)};
+            return piece;
+        };
+        if (whole.first < address) {
+            put(part(whole.first, address));
+        }
+        if (end_of(whole) > end) {
+            put(part(end, end_of(whole)));
+        }
+        taken.push_back(part(std::max(whole.first, address), std::min(end_of(whole), end)));
+    }
+    return taken;
+}
+
+void LiveSet::put(const Piece& piece) {
+    if (is_mapping(piece.block.domain)) {
+        mappings_.emplace(piece.address, piece.block);
+    } else {
+        blocks_.emplace(piece.address, piece.block);
+    }
+}
+
+void LiveSet::for_each(const std::function<void(std::uint64_t, Block&)>& visit) {
+    for (auto& [address, block] : blocks_) {
+        visit(address, block);
+    }
+    for (auto& [address, block] : mappings_) {
+        visit(address, block);
+    }
+}
+
+}  // namespace memtide::record

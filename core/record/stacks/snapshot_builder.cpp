@@ -1,0 +1,95 @@
+#include "record/stacks/snapshot_builder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace memtide::record {
+namespace {
+
+std::uint64_t pack(std::int32_t high, std::int32_t low) {
+    return static_cast<std::uint64_t>(high) << 32U | static_cast<std::uint32_t>(low);
+}
+
+}  // namespace
+
+StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain) {
+    const auto [entry, added] =
+        stack_ids_.try_emplace({key, domain}, StackId{static_cast<std::int32_t>(stack_ids_.size() + 1)});
+    if (added) {
+        sink_.post(StackUse{key, domain});
+    }
+    return entry->second;
+}
+
+StackChange& SnapshotBuilder::change_for(const Block& block) {
+    return changes_.try_emplace(pack(block.owner.value, block.stack.value), StackChange{block.owner, block.stack})
+        .first->second;
+}
+
+void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value) {
+    const auto bucket = static_cast<int>(std::bit_width(value));
+    buckets_
+        .try_emplace(pack(block.stack.value, 2 * bucket + static_cast<int>(kind)),
+                     HistogramBucket{block.stack, kind, bucket})
+        .first->second.blocks += block.amount.blocks;
+}
+
+void SnapshotBuilder::count_allocation(const Block& block, std::uint64_t size) {
+    change_for(block).allocated += block.amount;
+    add_to_histogram(block, HistogramKind::Size, size);
+}
+
+void SnapshotBuilder::count_lifetime(const Block& block) {
+    if (block.amount.blocks > 0) {
+        add_to_histogram(block, HistogramKind::Lifetime, static_cast<std::uint64_t>((now_ - block.born).count()));
+    }
+}
+
+void SnapshotBuilder::add_live(const Block& block) {
+    change_for(block).live += block.amount;
+    live_by_image_[block.owner].count += block.amount.bytes;
+    live_.count += block.amount.bytes;
+}
+
+void SnapshotBuilder::remove_live(const Block& block) {
+    // The margin keeps a steady climb to a few hundred snapshots, however high it goes.
+    if ((live_ - highest_snapshot_).count > std::max(highest_snapshot_.count / 64, 256 * kib)) {
+        take_snapshot(SnapshotReason::Peak);
+    }
+    Block negative = block;
+    negative.amount = -block.amount;
+    add_live(negative);
+}
+
+Bytes SnapshotBuilder::live_in(ImageId image) const {
+    const auto found = live_by_image_.find(image);
+    return found == live_by_image_.end() ? Bytes{} : found->second;
+}
+
+void SnapshotBuilder::take_snapshot(SnapshotReason reason) {
+    advance_to(last_snapshot_ ? *last_snapshot_ + Time{1} : Time{});
+    last_snapshot_ = now_;
+    highest_snapshot_ = std::max(highest_snapshot_, live_);
+    Snapshot snapshot{now_, reason};
+    snapshot.changes.reserve(changes_.size());
+    for (const auto& [key, change] : changes_) {
+        snapshot.changes.push_back(change);
+    }
+    changes_.clear();
+    sink_.post(std::move(snapshot));
+}
+
+bool SnapshotBuilder::has_unsaved_allocations() const {
+    return std::ranges::any_of(changes_, [](const auto& entry) { return entry.second.allocated != Amount{}; });
+}
+
+void SnapshotBuilder::flush_histograms() {
+    Histograms histograms;
+    for (const auto& [key, bucket] : buckets_) {
+        histograms.push_back(bucket);
+    }
+    buckets_.clear();
+    sink_.post(std::move(histograms));
+}
+
+}  // namespace memtide::record

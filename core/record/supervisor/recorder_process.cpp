@@ -1,0 +1,137 @@
+#include "record/supervisor/recorder_process.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "model/error.hpp"
+#include "record/stacks/probe_link.hpp"
+
+// The supervisor sends the root's pid and later its exit. The recorder answers twice, when it is ready and when it is
+// done, with `success` or with the text of an error.
+
+namespace memtide::record {
+namespace {
+
+constexpr std::string_view success = "ok";
+
+template <class Value>
+void send_value(int link, const Value& value) {
+    static_assert(std::is_trivially_copyable_v<Value>);
+    send(link, &value, sizeof value, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+template <class Value>
+std::optional<Value> receive_value(int link, int timeout_ms) {
+    Value value{};
+    pollfd ready{link, POLLIN, 0};
+    return poll(&ready, 1, timeout_ms) > 0 && recv(link, &value, sizeof value, 0) == sizeof value ? std::optional(value)
+                                                                                                  : std::nullopt;
+}
+
+void send_answer(int link, std::string_view text) {
+    send(link, text.data(), text.size(), MSG_NOSIGNAL);
+}
+
+std::string receive_answer(int link) {
+    std::array<char, 8192> text{};
+    ssize_t length = recv(link, text.data(), text.size(), 0);
+    if (length < 0 && errno == ECONNRESET) {
+        // The recorder left without reading our last message. Its own is still there.
+        length = recv(link, text.data(), text.size(), 0);
+    }
+    return length > 0 ? std::string(text.data(), static_cast<std::size_t>(length))
+                      : "the recorder was killed or crashed";
+}
+
+[[noreturn]] void be_recorder(RecorderSetup setup, int capture_lock, int link) {
+    setsid();
+    prctl(PR_SET_NAME, "memtide-rec");
+    system::close_all_but(
+        std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1});
+    setup.rules.excluded.push_back(Pid{getpid()});
+    try {
+        Recorder recorder(std::move(setup));
+        send_answer(link, success);
+        if (const auto root = receive_value<Pid>(link, -1)) {
+            const bool exited = recorder.record(*root) == Recorder::Stop::RootExited;
+            // If the supervisor was killed or is stopped, the exit status stays unknown.
+            recorder.finish(receive_value<RootExit>(link, exited ? 5000 : 0).value_or(RootExit{}));
+        }
+        send_answer(link, success);
+        // Freeing the symbols and live sets would only keep the next command waiting for the capture's lock.
+        _exit(0);
+    } catch (const std::exception& error) {
+        send_answer(link, error.what());
+    }
+    _exit(1);
+}
+
+}  // namespace
+
+RecorderProcess::RecorderProcess(RecorderSetup setup, int capture_lock) {
+    {
+        auto [ours, theirs] = system::message_pipe();
+        pid_ = Pid{fork()};
+        if (pid_.value < 0) {
+            system::fail_with_errno("cannot start the recorder");
+        }
+        if (pid_.value == 0) {
+            be_recorder(std::move(setup), capture_lock, theirs.get());
+        }
+        link_ = std::move(ours);
+    }
+    if (const std::string answer = receive_answer(link_.get()); answer != success) {
+        waitpid(pid_.value, nullptr, 0);
+        throw Error(answer);
+    }
+}
+
+RecorderProcess::~RecorderProcess() {
+    if (!started_) {
+        kill(pid_.value, SIGKILL);
+        waitpid(pid_.value, nullptr, 0);
+    }
+}
+
+void RecorderProcess::start(Pid root) {
+    started_ = true;
+    send_value(link_.get(), root);
+}
+
+std::optional<std::string> RecorderProcess::finish(const RootExit& root) {
+    send_value(link_.get(), root);
+
+    sigset_t impatience;
+    sigemptyset(&impatience);
+    sigaddset(&impatience, SIGINT);
+    sigaddset(&impatience, SIGTERM);
+    const system::Descriptor signals(signalfd(-1, &impatience, SFD_CLOEXEC | SFD_NONBLOCK));
+    const auto take_signals = [&] {
+        std::array<signalfd_siginfo, 2> pending{};
+        return read(signals.get(), pending.data(), sizeof pending) > 0;
+    };
+    // Those that have come so far were meant for the job.
+    take_signals();
+
+    constexpr int longest_wait_s = 300;
+    for (int second = 0; second < longest_wait_s; ++second) {
+        if (pollfd answered{link_.get(), POLLIN, 0}; poll(&answered, 1, 1000) > 0) {
+            const std::string answer = receive_answer(link_.get());
+            waitpid(pid_.value, nullptr, WUNTRACED);
+            return answer == success ? std::nullopt : std::optional(answer);
+        }
+        if (take_signals() || system::Proc().stat(pid_).value_or(system::ProcessStat{}).stopped) {
+            break;
+        }
+    }
+    return "the recorder has not finished yet, and goes on by itself";
+}
+
+}  // namespace memtide::record

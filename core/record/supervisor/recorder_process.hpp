@@ -1,0 +1,31 @@
+#pragma once
+
+#include "record/recorder.hpp"
+#include "system/descriptor.hpp"
+
+namespace memtide::record {
+
+/// The recorder as a child process, in a session of its own and with none of the job's streams, so that nothing that
+/// happens to it can touch the job.
+class RecorderProcess {
+public:
+    /// Returns once the capture is ready, or throws Error. `capture_lock` stays open in the child.
+    RecorderProcess(RecorderSetup setup, int capture_lock);
+    RecorderProcess(const RecorderProcess&) = delete;
+    RecorderProcess& operator=(const RecorderProcess&) = delete;
+    /// Ends a recorder that was never given a job.
+    ~RecorderProcess();
+
+    int descriptor() const { return link_.get(); }
+
+    void start(Pid root);
+    /// Waits for the capture to be closed. Returns why it is not whole, if it is not.
+    std::optional<std::string> finish(const RootExit& root);
+
+private:
+    Pid pid_;
+    system::Descriptor link_;
+    bool started_ = false;
+};
+
+}  // namespace memtide::record

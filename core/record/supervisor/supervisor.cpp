@@ -1,0 +1,104 @@
+#include "record/supervisor/supervisor.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "model/text.hpp"
+#include "record/capture_claim.hpp"
+#include "record/run_info.hpp"
+#include "record/stacks/probe_link.hpp"
+#include "record/supervisor/launch.hpp"
+#include "record/supervisor/probe_environment.hpp"
+#include "record/supervisor/recorder_process.hpp"
+#include "record/supervisor/signal_relay.hpp"
+
+namespace memtide::record {
+namespace {
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        entries.emplace_back(*entry);
+    }
+    return entries;
+}
+
+/// The loader of such a program would complain about the probe on the job's standard error, or refuse to go on.
+bool chokes_on_probe(system::Executable::Obstacle obstacle) {
+    using enum system::Executable::Obstacle;
+    return obstacle == ForeignArchitecture || obstacle == ForeignLibc;
+}
+
+RootExit describe_exit(int status, const rusage& usage) {
+    RootExit root;
+    (WIFSIGNALED(status) ? root.exit.signal : root.exit.code) =
+        WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    // The figure survives exec, so up to our own size it says nothing about the job.
+    if (rusage own{}; getrusage(RUSAGE_SELF, &own) == 0 && usage.ru_maxrss > own.ru_maxrss) {
+        root.peak_rss = Bytes{usage.ru_maxrss * kib};
+    }
+    return root;
+}
+
+/// Also reaps the orphans that come to us.
+RootExit wait_for(Pid job, const SignalRelay& relay) {
+    while (true) {
+        int status = 0;
+        rusage usage{};
+        const pid_t child = wait4(-1, &status, WNOHANG, &usage);
+        if (child == job.value) {
+            return describe_exit(status, usage);
+        }
+        if (child <= 0) {
+            relay.relay_until_child_event(job);
+        }
+    }
+}
+
+}  // namespace
+
+RunOutcome supervise(const RunOptions& options) {
+    const Inheritance inheritance = Inheritance::current();
+    system::occupy_standard_streams();
+    const std::string program = find_program(options.command.front());
+    std::vector<std::string> environment = own_environment();
+    std::error_code ignored;
+    RecorderSetup setup{
+        .capture = options.capture,
+        .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment),
+        .store_source = options.store_source,
+        .program = program};
+    setup.run.detail = options.detail;
+
+    std::optional<ProbeListener> listener;
+    if (options.detail != Detail::Counters) {
+        const system::Executable executable = system::inspect_executable(program);
+        setup.obstacle = executable.obstacle;
+        if (!chokes_on_probe(executable.obstacle)) {
+            setup.listener = &listener.emplace();
+            environment =
+                with_probe(std::move(environment), options.probe_folder, executable, listener->name(), options.detail);
+        }
+    }
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const SignalRelay relay;
+    setup.rules = {.supervisor = Pid{getpid()}, .excluded = {relay.witness()}};
+    CaptureClaim claim(options.capture, options.replace);
+    RecorderProcess recorder(std::move(setup), claim.descriptor());
+    // Once the recorder is gone, probes have to be turned away rather than left to queue.
+    listener.reset();
+
+    const Pid job = launch(program, options.command, environment, inheritance);
+    recorder.start(job);
+    claim.keep();
+    // A pipe that the job closes has to close for its reader too.
+    system::close_all_but(std::array{STDERR_FILENO, relay.descriptor(), recorder.descriptor(), claim.descriptor()});
+
+    const RootExit root = wait_for(job, relay);
+    return {root.exit.signal ? 128 + *root.exit.signal : root.exit.code.value_or(0), recorder.finish(root)};
+}
+
+}  // namespace memtide::record

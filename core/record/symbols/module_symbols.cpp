@@ -1,0 +1,76 @@
+#include "record/symbols/module_symbols.hpp"
+
+#include <elfutils/libdwfl.h>
+
+#include <filesystem>
+#include <optional>
+
+#include "record/symbols/debug_info.hpp"
+#include "record/symbols/demangle.hpp"
+
+namespace memtide::record {
+namespace {
+
+using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
+
+class ElfSymbols final : public ModuleSymbols {
+public:
+    ElfSymbols(Session session, Dwfl_Module* module) : session_(std::move(session)) {
+        // dwfl_module_addrinfo would search the whole table for each address, and PyTorch's has 200,000 entries.
+        for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+            GElf_Sym symbol;
+            GElf_Addr address = 0;
+            const char* name = dwfl_module_getsym_info(module, index, &symbol, &address, nullptr, nullptr, nullptr);
+            if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
+                functions_.add(address, address + symbol.st_size, name);
+            }
+        }
+        functions_.sort();
+        if (Dwarf* dwarf = dwfl_module_getdwarf(module, &dwarf_bias_)) {
+            debug_info_.emplace(dwarf);
+        }
+    }
+
+    std::vector<Frame> frames_at(std::uint64_t address) override {
+        std::vector<Frame> frames = debug_info_ ? debug_info_->frames_at(address - dwarf_bias_) : std::vector<Frame>{};
+        frames.resize(std::max<std::size_t>(frames.size(), 1));
+        // DWARF has no qualified name for a C++ function that is local to its file; the symbol does.
+        const char* const* symbol = functions_.find(address);
+        if (symbol != nullptr && (frames.back().function.empty() || std::string_view(*symbol).starts_with("_Z"))) {
+            frames.back().function = readable_name(*symbol);
+        }
+        return frames;
+    }
+
+private:
+    Session session_;
+    RangeIndex<const char*> functions_;
+    Dwarf_Addr dwarf_bias_ = 0;
+    std::optional<DebugInfo> debug_info_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModuleSymbols> ModuleSymbols::open(const std::string& path, std::string_view build_id) {
+    static const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
+                                          .find_debuginfo = dwfl_standard_find_debuginfo,
+                                          .section_address = dwfl_offline_section_address};
+    Session session(dwfl_begin(&callbacks), dwfl_end);
+    if (std::error_code ignored; !session || !std::filesystem::is_regular_file(path, ignored)) {
+        return nullptr;
+    }
+    Dwfl_Module* module = dwfl_report_elf(session.get(), path.c_str(), path.c_str(), -1, 0, true);
+    if (module == nullptr || dwfl_report_end(session.get(), nullptr, nullptr) != 0) {
+        return nullptr;
+    }
+    const unsigned char* bits = nullptr;
+    GElf_Addr ignored = 0;
+    const int length = std::max(0, dwfl_module_build_id(module, &bits, &ignored));
+    if (!build_id.empty() &&
+        build_id != std::string_view(reinterpret_cast<const char*>(bits), static_cast<std::size_t>(length))) {
+        return nullptr;
+    }
+    return std::make_unique<ElfSymbols>(std::move(session), module);
+}
+
+}  // namespace memtide::record

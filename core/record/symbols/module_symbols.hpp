@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/stack.hpp"
+
+namespace memtide::record {
+
+/// The symbols of one executable or library, with its separate debug file if there is one on this machine.
+class ModuleSymbols {
+public:
+    /// Null if the file cannot be read, or is not the build that `build_id` names.
+    static std::unique_ptr<ModuleSymbols> open(const std::string& path, std::string_view build_id);
+
+    virtual ~ModuleSymbols() = default;
+
+    /// Function, file and line for an address as the file counts them, innermost inlined call first. Never empty.
+    virtual std::vector<Frame> frames_at(std::uint64_t address) = 0;
+};
+
+}  // namespace memtide::record

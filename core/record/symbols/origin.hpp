@@ -1,0 +1,21 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "model/stack.hpp"
+
+namespace memtide::record {
+
+/// Tells the user's own code from the rest, by where it lies.
+class OriginClassifier {
+public:
+    Origin classify(const Frame& frame);
+
+private:
+    Origin classify_python(const std::string& file);
+    bool is_installed(const std::string& path);
+
+    std::unordered_map<std::string, bool> installed_;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,120 @@
+#include "record/symbols/stack_resolver.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "store/capture_writer.hpp"
+#include "system/proc.hpp"
+
+namespace memtide::record {
+namespace {
+
+constexpr int lines_around = 12;
+
+std::unique_ptr<ModuleSymbols> open_symbols(const RawModule& module) {
+    if (auto symbols = ModuleSymbols::open(module.path, module.build_id)) {
+        return symbols;
+    }
+    // The job may have a file system of its own, may have changed folder, or may have deleted its executable.
+    const system::Proc proc;
+    const std::string mapped = proc.mapped_path(module.pid, module.address);
+    if (auto symbols = ModuleSymbols::open(proc.path(module.pid, "root") + mapped, module.build_id)) {
+        return symbols;
+    }
+    return module.build_id.empty() ? nullptr : ModuleSymbols::open(proc.path(module.pid, "exe"), module.build_id);
+}
+
+}  // namespace
+
+void StackResolver::add(RawModule module) {
+    Code& code = code_[module.key];
+    code.frame.library = std::filesystem::path(module.path).lexically_normal();
+    code.interpreter = module.interpreter;
+    // The vDSO has a name but no file.
+    if (module.path.starts_with('/')) {
+        code.symbols = open_symbols(module);
+        if (!code.symbols) {
+            const std::string_view name = base_name(module.path);
+            writer_.put_notice(fmt::format("symbols {}", name),
+                               fmt::format("{} has no function names: it was deleted, rebuilt or unreadable.", name));
+        }
+    }
+}
+
+void StackResolver::add(RawFunction function) {
+    Frame& frame = code_[function.key].frame;
+    frame = {.function = std::move(function.name), .file = std::move(function.file), .language = Language::Python};
+    frame.origin = origins_.classify(frame);
+}
+
+void StackResolver::add(RawStack stack) {
+    ResolvedStack& resolved = stacks_[stack.key];
+    for (const wire::StackFrame& raw : stack.frames) {
+        const auto& frames = frames_at(raw);
+        resolved.frames.insert(resolved.frames.end(), frames.begin(), frames.end());
+    }
+    if (!stack.frames.empty()) {
+        const Code& innermost = code_[stack.frames.front().code];
+        resolved.starts_in_python = innermost.interpreter || innermost.frame.language == Language::Python;
+    }
+}
+
+void StackResolver::add(StackUse use) {
+    store::StackWriter& stacks = writer_.stacks();
+    ResolvedStack& resolved = stacks_[use.key];
+    if (resolved.frames.empty()) {
+        resolved.frames.push_back(stacks.add_frame({}));
+    }
+    // The interpreter takes some memory straight from malloc, and under PYTHONMALLOC=malloc all of it.
+    const Domain domain = use.domain == Domain::Heap && resolved.starts_in_python ? Domain::Python : use.domain;
+    const StackId id = stored_ids_.emplace_back(stacks.add_stack(resolved.frames, domain));
+    if (const auto site = without_source_.extract(stacks.facts_of(id).site)) {
+        store_source(site.mapped().first->frame.file, site.mapped().second, 0);
+    }
+}
+
+const std::vector<FrameId>& StackResolver::frames_at(const wire::StackFrame& raw) {
+    Code& code = code_[raw.code];
+    const auto [entry, added] = code.frames_by_position.try_emplace(raw.position);
+    if (!added) {
+        return entry->second;
+    }
+    for (const Frame& frame : describe(code, raw.position)) {
+        const FrameId id = entry->second.emplace_back(writer_.stacks().add_frame(frame));
+        if (frame.origin == Origin::User) {
+            store_source(frame.file, frame.line, lines_around);
+        } else if (frame.language == Language::Python) {
+            without_source_.try_emplace(id, &code, frame.line);
+        }
+    }
+    return entry->second;
+}
+
+std::vector<Frame> StackResolver::describe(Code& code, std::uint64_t position) {
+    if (code.frame.language == Language::Python) {
+        Frame frame = code.frame;
+        frame.line = static_cast<int>(position & 0xFFFFFFFU);
+        return {frame};
+    }
+    std::vector<Frame> frames = code.symbols ? code.symbols->frames_at(position) : std::vector<Frame>(1);
+    for (Frame& frame : frames) {
+        frame.library = code.frame.library;
+        frame.line = std::clamp(frame.line, 0, 0xFFFFFFF);
+        frame.origin = code.interpreter ? Origin::Installed : origins_.classify(frame);
+        // An offset is something to give to addr2line, but in other people's code it only splits stacks apart.
+        if (frame.function.empty() && frame.origin == Origin::User) {
+            frame.function = fmt::format("{:#x}", position);
+        }
+    }
+    return frames;
+}
+
+void StackResolver::store_source(const std::string& file, int line, int context) {
+    if (store_source_ && line > 0) {
+        writer_.stacks().add_source(file, sources_.lines(file, line - context, line + context));
+    }
+}
+
+}  // namespace memtide::record

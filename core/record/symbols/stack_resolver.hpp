@@ -1,0 +1,59 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "record/messages.hpp"
+#include "record/symbols/module_symbols.hpp"
+#include "record/symbols/origin.hpp"
+#include "record/symbols/source_files.hpp"
+
+namespace memtide::store {
+class CaptureWriter;
+}
+
+namespace memtide::record {
+
+/// Turns the probe's stacks of addresses and keys into the capture's frames, stacks and source lines.
+class StackResolver {
+public:
+    StackResolver(store::CaptureWriter& writer, bool store_source) : writer_(writer), store_source_(store_source) {}
+
+    void add(RawModule module);
+    void add(RawFunction function);
+    void add(RawStack stack);
+    void add(StackUse use);
+
+    StackId stored_id(StackId provisional) const {
+        return stored_ids_.at(static_cast<std::size_t>(provisional.value) - 1);
+    }
+
+private:
+    struct Code {
+        /// Of a module: its library and language. Of a Python function: all but the line.
+        Frame frame;
+        bool interpreter = false;
+        std::unique_ptr<ModuleSymbols> symbols;
+        std::unordered_map<std::uint64_t, std::vector<FrameId>> frames_by_position;
+    };
+
+    const std::vector<FrameId>& frames_at(const wire::StackFrame& raw);
+    std::vector<Frame> describe(Code& code, std::uint64_t position);
+    void store_source(const std::string& file, int line, int context);
+
+    store::CaptureWriter& writer_;
+    bool store_source_;
+    OriginClassifier origins_;
+    SourceFiles sources_;
+    std::unordered_map<std::uint64_t, Code> code_;
+
+    struct ResolvedStack {
+        std::vector<FrameId> frames;
+        bool starts_in_python = false;
+    };
+    std::unordered_map<std::uint64_t, ResolvedStack> stacks_;
+    std::vector<StackId> stored_ids_;
+    /// Python frames outside the user's code, whose source is stored only if one turns out to be a site.
+    std::unordered_map<FrameId, std::pair<const Code*, int>> without_source_;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,6 @@
+pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
+
+memtide_layer(system
+    SOURCES cgroup.cpp descriptor.cpp executable.cpp kernel_text.cpp machine.cpp nvml.cpp proc.cpp
+    USES model
+    LIBRARIES PkgConfig::libelf ${CMAKE_DL_LIBS})

@@ -1,0 +1,120 @@
+#include "system/cgroup.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "system/kernel_text.hpp"
+#include "system/proc.hpp"
+
+namespace memtide::system {
+namespace {
+
+bool lists_memory(std::string_view names) {
+    return std::ranges::count(split(names, ','), "memory") > 0;
+}
+
+/// mountinfo writes a space as \040.
+std::string unescape(std::string_view text) {
+    std::string plain;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const auto code = text[at] == '\\' ? leading_number(text.substr(at + 1, 3), 8) : std::nullopt;
+        plain += code ? static_cast<char>(*code) : text[at];
+        at += code ? 3 : 0;
+    }
+    return plain;
+}
+
+struct Membership {
+    std::string path;
+    bool version_2;
+};
+
+/// A hybrid host has a version 2 line although memory belongs to version 1.
+std::optional<Membership> find_membership(std::string_view text) {
+    std::optional<Membership> found;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::size_t first = line.find(':');
+        const std::size_t second = line.find(':', first + 1);
+        if (second == std::string_view::npos) {
+            continue;
+        }
+        const std::string_view controllers = line.substr(first + 1, second - first - 1);
+        if (lists_memory(controllers) || (controllers.empty() && !found)) {
+            found = {std::string(line.substr(second + 1)), controllers.empty()};
+        }
+    }
+    return found;
+}
+
+/// Version 1 writes "no limit" as a number near 2^63, and version 2 as "max".
+std::optional<std::int64_t> lower_limit(std::optional<std::int64_t> known, std::optional<std::int64_t> other) {
+    if (!other || *other >= std::int64_t{1} << 62U) {
+        return known;
+    }
+    return std::min(*other, known.value_or(*other));
+}
+
+}  // namespace
+
+std::optional<Cgroup> Cgroup::of(Pid pid, const std::string& root) {
+    const auto member = find_membership(read_text(Proc(root).path(pid, "cgroup")).value_or(""));
+    const std::string mounts = read_text(root + "/proc/self/mountinfo").value_or("");
+    for (const std::string_view line : split(member ? mounts : std::string_view{}, '\n')) {
+        const auto fields = split(line, ' ');
+        const auto dash = std::ranges::find(fields, "-");
+        if (dash - fields.begin() < 6 || fields.end() - dash < 4 ||
+            !(member->version_2 ? dash[1] == "cgroup2" : dash[1] == "cgroup" && lists_memory(dash[3]))) {
+            continue;
+        }
+        // In a container the mount shows only a subtree.
+        const auto inside = std::filesystem::path(member->path).lexically_relative(unescape(fields[3]));
+        if (!inside.empty() && *inside.begin() != "..") {
+            const std::string mount = root + unescape(fields[4]);
+            return Cgroup(mount, inside == "." ? mount : mount + "/" + inside.string(), member->version_2);
+        }
+    }
+    return std::nullopt;
+}
+
+std::string Cgroup::text(const char* name) const {
+    return read_text(folder_ + "/" + name).value_or("");
+}
+
+void Cgroup::read(Sample& sample) const {
+    version_2_ ? read_version_2(sample) : read_version_1(sample);
+}
+
+void Cgroup::read_version_1(Sample& sample) const {
+    const std::string stat = text("memory.stat");
+    const auto usage = leading_number(text("memory.usage_in_bytes"));
+    const auto own_limit = lower_limit({}, leading_number(text("memory.limit_in_bytes")));
+    sample.set(Metric::CgroupLimit, lower_limit(own_limit, field(stat, "hierarchical_memory_limit")));
+    sample.set(Metric::CgroupUsage, usage);
+    sample.set(Metric::CgroupAnon, field(stat, "total_rss"));
+    sample.set(Metric::CgroupFile, field(stat, "total_cache"));
+    sample.set(Metric::CgroupShared, field(stat, "total_shmem"));
+    sample.set(Metric::CgroupInactiveFile, field(stat, "total_inactive_file"));
+    sample.set(Metric::CgroupSwap, field(stat, "total_swap"));
+    sample.set(Metric::CgroupOomKills, field(text("memory.oom_control"), "oom_kill"));
+}
+
+void Cgroup::read_version_2(Sample& sample) const {
+    std::optional<std::int64_t> limit;
+    for (std::string folder = folder_; folder.size() >= mount_.size(); folder.resize(folder.rfind('/'))) {
+        limit = lower_limit(limit, leading_number(read_text(folder + "/memory.max").value_or("")));
+    }
+    const std::string stat = text("memory.stat");
+    const std::string pressure = text("memory.pressure");
+    sample.set(Metric::CgroupLimit, limit);
+    sample.set(Metric::CgroupUsage, leading_number(text("memory.current")));
+    sample.set(Metric::CgroupAnon, field(stat, "anon"));
+    sample.set(Metric::CgroupFile, field(stat, "file"));
+    sample.set(Metric::CgroupShared, field(stat, "shmem"));
+    sample.set(Metric::CgroupInactiveFile, field(stat, "inactive_file"));
+    sample.set(Metric::CgroupSwap, leading_number(text("memory.swap.current")));
+    sample.set(Metric::CgroupOomKills, field(text("memory.events"), "oom_kill"));
+    sample.set(Metric::CgroupPressureSome, pressure_total(pressure, "some"));
+    sample.set(Metric::CgroupPressureFull, pressure_total(pressure, "full"));
+}
+
+}  // namespace memtide::system

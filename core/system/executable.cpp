@@ -1,0 +1,84 @@
+#include "system/executable.hpp"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <memory>
+#include <optional>
+
+#include "system/descriptor.hpp"
+
+namespace memtide::system {
+namespace {
+
+using Obstacle = Executable::Obstacle;
+
+bool gains_privileges(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+        return false;
+    }
+    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+           ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) ||
+           (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
+}
+
+std::optional<std::string> loader_of(Elf* elf) {
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+        if (segment.p_type == PT_INTERP) {
+            const Elf_Data* data =
+                elf_getdata_rawchunk(elf, static_cast<std::int64_t>(segment.p_offset), segment.p_filesz, ELF_T_BYTE);
+            return data == nullptr ? "" : std::string(static_cast<const char*>(data->d_buf), data->d_size);
+        }
+    }
+    return std::nullopt;
+}
+
+std::vector<std::string> dynamic_names(Elf* elf, std::int64_t tag) {
+    std::vector<std::string> names;
+    for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr; section = elf_nextscn(elf, section)) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) {
+            continue;
+        }
+        GElf_Dyn entry;
+        for (int index = 0; gelf_getdyn(elf_getdata(section, nullptr), index, &entry) != nullptr; ++index) {
+            if (const char* name = entry.d_tag == tag ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : nullptr) {
+                names.emplace_back(name);
+            }
+        }
+    }
+    return names;
+}
+
+}  // namespace
+
+Executable inspect_executable(const std::string& path) {
+    const Obstacle otherwise = gains_privileges(path) ? Obstacle::Privileged : Obstacle::None;
+    elf_version(EV_CURRENT);
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ, nullptr), elf_end);
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf.get(), &header) == nullptr) {
+        // The kernel ignores a script's setuid bit.
+        return {file ? Obstacle::None : otherwise};
+    }
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+        return {Obstacle::ForeignArchitecture};
+    }
+    const auto loader = loader_of(elf.get());
+    if (!loader) {
+        // The loader itself has none either, but it does have a library name.
+        return {dynamic_names(elf.get(), DT_SONAME).empty() ? Obstacle::Static : otherwise};
+    }
+    if (loader->find("ld-musl") != std::string::npos) {
+        return {Obstacle::ForeignLibc};
+    }
+    return {otherwise, dynamic_names(elf.get(), DT_NEEDED)};
+}
+
+}  // namespace memtide::system

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "system/cgroup.hpp"
+
+namespace memtide::system {
+
+/// The memory around one process: the host's, its cgroup's, and the /dev/shm that it sees.
+class Machine {
+public:
+    /// `root` stands for "/".
+    explicit Machine(Pid pid, std::string root = "");
+
+    /// A sample of the Machine family; its time is left to the caller.
+    Sample read() const;
+
+private:
+    Pid pid_;
+    std::string root_;
+    std::optional<Cgroup> cgroup_;
+};
+
+std::string host_name();
+
+}  // namespace memtide::system

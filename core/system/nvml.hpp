@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "model/run.hpp"
+#include "system/nvml_abi.hpp"
+
+namespace memtide::system {
+
+struct GpuUse {
+    std::optional<std::int64_t> bytes;
+    std::optional<std::int64_t> utilisation;
+};
+
+struct GpuReading {
+    Gpu gpu;
+    GpuUse device;
+    /// Nothing if the driver does not tell. In a container these may be the host's pids.
+    std::optional<std::map<Pid, GpuUse>> processes;
+};
+
+/// NVIDIA's management library, loaded at run time. Any call can block for seconds.
+class Nvml {
+public:
+    /// Throws an Error that says why there are no GPUs to read.
+    explicit Nvml(const char* library = "libnvidia-ml.so.1");
+    Nvml(const Nvml&) = delete;
+    Nvml& operator=(const Nvml&) = delete;
+    ~Nvml();
+
+    std::vector<GpuReading> read();
+
+private:
+    struct Device {
+        nvml::Device handle;
+        Gpu gpu;
+        std::uint64_t last_utilisation_time = 0;
+    };
+
+    template <class... Arguments>
+    int call(const std::string& name, Arguments... arguments) const;
+    void add_device(nvml::Device handle);
+    bool add_mig_instances(nvml::Device parent);
+    std::optional<nvml::Memory> memory_of(nvml::Device handle) const;
+    template <class Entry>
+    bool list_processes(const std::string& function, nvml::Device handle, std::map<Pid, GpuUse>& processes) const;
+    void add_utilisation(Device& device, std::map<Pid, GpuUse>& processes) const;
+
+    /// Never unloaded: the driver may leave threads running in it.
+    void* library_;
+    std::vector<Device> devices_;
+};
+
+}  // namespace memtide::system

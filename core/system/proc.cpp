@@ -1,0 +1,167 @@
+#include "system/proc.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "system/kernel_text.hpp"
+
+namespace memtide::system {
+
+std::string Proc::path(Pid pid, std::string_view name) const {
+    return fmt::format("{}/{}/{}", folder_, pid.value, name);
+}
+
+std::vector<Pid> Proc::pids() const {
+    std::vector<Pid> pids;
+    for (const int number : numbered_entries(folder_).value_or(std::vector<int>{})) {
+        pids.push_back({number});
+    }
+    return pids;
+}
+
+std::optional<ProcessStat> Proc::stat(Pid pid) const {
+    const std::string text = read_text(path(pid, "stat")).value_or("");
+    // The name may hold spaces and brackets of its own.
+    const std::size_t open = text.find('(');
+    const std::size_t close = text.rfind(')');
+    if (close == std::string::npos || open > close) {
+        return std::nullopt;
+    }
+    const auto fields = split(std::string_view(text).substr(close + 1), ' ');
+    // Numbered as in proc(5).
+    const auto number = [&](std::size_t index) { return leading_number(fields[index - 3]).value_or(0); };
+    if (fields.size() < 26) {
+        return std::nullopt;
+    }
+    static const std::int64_t tick_us = 1'000'000 / sysconf(_SC_CLK_TCK);
+    const bool code_loaded = number(26) != 0;
+    return ProcessStat{.name = text.substr(open + 1, close - open - 1),
+                       .dead = (fields[0] == "Z" || fields[0] == "X") && number(20) <= 1,
+                       .stopped = fields[0] == "T",
+                       // The kernel hides the address of the code behind a 1.
+                       .privileged = number(26) == 1,
+                       .parent = {static_cast<int>(number(4))},
+                       .group = {static_cast<int>(number(5))},
+                       .session = {static_cast<int>(number(6))},
+                       .start_ticks = number(22),
+                       .stack_start = code_loaded ? static_cast<std::uint64_t>(number(28)) : 0,
+                       .minor_faults = number(10),
+                       .major_faults = number(12),
+                       .user_time = Time{number(14) * tick_us},
+                       .system_time = Time{number(15) * tick_us}};
+}
+
+std::optional<Pid> Proc::thread_group(Pid thread) const {
+    const auto group = field(read_text(path(thread, "status")).value_or(""), "Tgid");
+    return group ? std::optional(Pid{static_cast<int>(*group)}) : std::nullopt;
+}
+
+std::optional<std::string> Proc::memory_file(Pid pid, const char* name, std::string_view needed_key) const {
+    if (auto text = read_text(path(pid, name)); text && field(*text, needed_key)) {
+        return text;
+    }
+    for (const int thread : numbered_entries(path(pid, "task")).value_or(std::vector<int>{})) {
+        if (thread != pid.value) {
+            auto text = read_text(path(pid, fmt::format("task/{}/{}", thread, name)));
+            return text && field(*text, needed_key) ? text : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::int64_t> Proc::descriptor_count(Pid pid) const {
+    const std::string folder = path(pid, "fd");
+    // From Linux 6.2 the folder's size is the count. That of a copy on disk means nothing.
+    if (struct stat status{}; ::stat(folder.c_str(), &status) == 0 && status.st_size > 0 && folder_ == "/proc") {
+        return status.st_size;
+    }
+    const auto entries = numbered_entries(folder);
+    return entries ? std::optional(std::ssize(*entries)) : std::nullopt;
+}
+
+std::optional<Sample> Proc::counters(Pid pid, const ProcessStat& stat) const {
+    const auto status = memory_file(pid, "status", "VmRSS");
+    if (!status) {
+        return std::nullopt;
+    }
+    Sample sample{.family = Family::Process};
+    sample.set(Metric::Rss, field(*status, "VmRSS"));
+    sample.set(Metric::RssAnon, field(*status, "RssAnon"));
+    sample.set(Metric::RssFile, field(*status, "RssFile"));
+    sample.set(Metric::RssShared, field(*status, "RssShmem"));
+    sample.set(Metric::Swap, field(*status, "VmSwap"));
+    sample.set(Metric::PeakRss, field(*status, "VmHWM"));
+    sample.set(Metric::Threads, field(*status, "Threads"));
+    sample.set(Metric::Descriptors, descriptor_count(pid));
+    sample.set(Metric::MinorFaults, stat.minor_faults);
+    sample.set(Metric::MajorFaults, stat.major_faults);
+    sample.set(Metric::CpuUser, stat.user_time.count());
+    sample.set(Metric::CpuSystem, stat.system_time.count());
+    return sample;
+}
+
+std::optional<PssReading> Proc::pss(Pid pid) const {
+    const auto rollup = memory_file(pid, "smaps_rollup", "Pss");
+    const auto status = memory_file(pid, "status", "VmRSS");
+    if (!rollup || !status) {
+        return std::nullopt;
+    }
+    // Anonymous pages come from the walk itself, since they can change by gigabytes before `status` is read.
+    PssReading reading{
+        .sample = {.family = Family::Pss},
+        .resident_data = field(*rollup, "Anonymous").value_or(0) + field(*status, "RssShmem").value_or(0)};
+    reading.sample.set(Metric::Pss, field(*rollup, "Pss"));
+    reading.sample.set(Metric::PssAnon, field(*rollup, "Pss_Anon"));
+    reading.sample.set(Metric::PssFile, field(*rollup, "Pss_File"));
+    reading.sample.set(Metric::PssShared, field(*rollup, "Pss_Shmem"));
+    reading.sample.set(Metric::SwapPss, field(*rollup, "SwapPss"));
+    reading.sample.set(Metric::Private,
+                       field(*rollup, "Private_Clean").value_or(0) + field(*rollup, "Private_Dirty").value_or(0));
+    return reading;
+}
+
+std::string Proc::command(Pid pid) const {
+    return command_from_arguments(read_text(path(pid, "cmdline"), 2048).value_or(""));
+}
+
+std::vector<std::string> Proc::environment(Pid pid) const {
+    const std::string text = read_text(path(pid, "environ")).value_or("");
+    const auto entries = split(text, '\0');
+    return {entries.begin(), entries.end()};
+}
+
+std::string Proc::link(Pid pid, const char* name) const {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(path(pid, name), ignored);
+}
+
+std::string Proc::mapped_path(Pid pid, std::uint64_t address) const {
+    const std::string maps = read_text(path(pid, "maps")).value_or("");
+    for (const std::string_view line : split(maps, '\n')) {
+        if (leading_number(line, 16) == static_cast<std::int64_t>(address) &&
+            line.find('/') != std::string_view::npos) {
+            return std::string(line.substr(line.find('/')));
+        }
+    }
+    return {};
+}
+
+bool Proc::maps_mention(Pid pid, std::string_view text) const {
+    return read_text(path(pid, "maps")).value_or("").find(text) != std::string::npos;
+}
+
+std::string command_from_arguments(std::string_view arguments) {
+    // A process that has renamed itself pads its title with NULs.
+    arguments = arguments.substr(0, arguments.find_last_not_of('\0') + 1);
+    std::vector<std::string> words;
+    for (std::size_t start = 0; start < arguments.size(); start += words.back().size() + 1) {
+        words.emplace_back(arguments.substr(start, arguments.find('\0', start) - start));
+    }
+    return shell_join(words);
+}
+
+}  // namespace memtide::system

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/metric.hpp"
+
+namespace memtide::system {
+
+struct ProcessStat {
+    std::string name;
+    /// Every thread has exited. A process whose main thread alone is gone is still alive.
+    bool dead = false;
+    bool stopped = false;
+    /// Its memory is closed to this user, as that of a setuid program is.
+    bool privileged = false;
+    Pid parent;
+    Pid group;
+    Pid session;
+    std::int64_t start_ticks = 0;
+    /// Changes with each exec. 0 without permission, and while an exec or exit is under way.
+    std::uint64_t stack_start = 0;
+    std::int64_t minor_faults = 0;
+    std::int64_t major_faults = 0;
+    Time user_time{};
+    Time system_time{};
+};
+
+struct PssReading {
+    /// Of the Pss family.
+    Sample sample;
+    /// Resident anonymous and shared memory at the same moment, from which later changes can be measured.
+    std::int64_t resident_data = 0;
+};
+
+/// /proc, or a copy of it under `root`. Whatever has gone or is denied comes back empty.
+class Proc {
+public:
+    explicit Proc(const std::string& root = "") : folder_(root + "/proc") {}
+
+    std::vector<Pid> pids() const;
+    std::optional<ProcessStat> stat(Pid pid) const;
+    /// The process that a thread id belongs to.
+    std::optional<Pid> thread_group(Pid thread) const;
+    /// A sample of the Process family; its subject and time are left to the caller.
+    std::optional<Sample> counters(Pid pid, const ProcessStat& stat) const;
+    /// Walks the process's page tables, which takes milliseconds per GiB and can delay it.
+    std::optional<PssReading> pss(Pid pid) const;
+
+    std::string command(Pid pid) const;
+    std::vector<std::string> environment(Pid pid) const;
+    /// The target of a link such as "cwd" or "exe".
+    std::string link(Pid pid, const char* name) const;
+    /// The path that /proc/PID/maps gives for an address.
+    std::string mapped_path(Pid pid, std::uint64_t address) const;
+    bool maps_mention(Pid pid, std::string_view text) const;
+
+    std::string path(Pid pid, std::string_view name) const;
+
+private:
+    /// Reads through a surviving thread if the main one has exited, which leaves its own files without memory.
+    std::optional<std::string> memory_file(Pid pid, const char* name, std::string_view needed_key) const;
+    std::optional<std::int64_t> descriptor_count(Pid pid) const;
+
+    std::string folder_;
+};
+
+/// Arguments ended by NULs, as one line for a shell.
+std::string command_from_arguments(std::string_view arguments);
+
+}  // namespace memtide::system
