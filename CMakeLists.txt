@@ -24,6 +24,11 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(core)
+if(MEMTIDE_GUI)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS PrintSupport Widgets)
+    find_package(QCustomPlotQt6 REQUIRED)
+    add_subdirectory(ui)
+endif()
 add_subdirectory(app)
 
 if(MEMTIDE_TESTS)

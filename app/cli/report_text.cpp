@@ -63,10 +63,6 @@ void add_overview(Lines& lines, const analysis::Report& report) {
     }
 }
 
-std::string describe_frame(const Frame& frame) {
-    return analysis::full_place(frame) + (frame.function.empty() ? "" : " in " + frame.function);
-}
-
 std::string describe_sizes(const analysis::Report& report, const analysis::Site& site) {
     const analysis::SiteSizes& sizes = site.sizes;
     std::string text = "size=" + format_bytes(sizes.live);
@@ -92,7 +88,7 @@ std::string describe_sizes(const analysis::Report& report, const analysis::Site&
 
 void add_stack(Lines& lines, const store::CaptureReader& capture, StackId stack) {
     for (const auto& [id, frame, is_site] : analysis::frames_of(capture, stack)) {
-        lines.add("    {} {}", is_site ? '>' : ' ', describe_frame(frame));
+        lines.add("    {} {}", is_site ? '>' : ' ', analysis::describe(frame));
         for (const SourceLine& line : capture.source(id, frame.line, frame.line)) {
             lines.add("          {}", trim(line.text));
         }
@@ -113,7 +109,7 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
     int rank = 0;
     for (const analysis::Site& site : table.sites) {
         const bool one_place = group_by == GroupBy::Line || group_by == GroupBy::Stack;
-        lines.add("#{}: {}{}", ++rank, describe_frame(site.place),
+        lines.add("#{}: {}{}", ++rank, analysis::describe(site.place),
                   one_place ? fmt::format(" [{}]", analysis::describe(site.domain)) : "");
         lines.add("    {}", describe_sizes(report, site));
         if (group_by == GroupBy::Stack) {

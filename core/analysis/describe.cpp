@@ -26,8 +26,8 @@ std::string short_place(const Frame& frame) {
     return with_line(base_name(path_of(frame)), frame);
 }
 
-std::string full_place(const Frame& frame) {
-    return with_line(path_of(frame), frame);
+std::string describe(const Frame& frame) {
+    return with_line(path_of(frame), frame) + (frame.function.empty() ? "" : " in " + frame.function);
 }
 
 std::string library_of(const Frame& frame) {

@@ -11,8 +11,8 @@ namespace memtide::analysis {
 
 /// "train.py:18", or the library's name where there is no source file.
 std::string short_place(const Frame& frame);
-/// The same with the whole path.
-std::string full_place(const Frame& frame);
+/// "/home/me/train.py:18 in main"
+std::string describe(const Frame& frame);
 
 /// A native frame's library, or the package that a Python frame belongs to.
 std::string library_of(const Frame& frame);

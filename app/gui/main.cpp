@@ -1,0 +1,90 @@
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QScreen>
+#include <cstdio>
+
+#include "ui/main_window.hpp"
+#include "ui/theme.hpp"
+
+namespace {
+
+constexpr int failure = 2;
+
+int fail(const QString& reason) {
+    std::fprintf(stderr, "memtide: %s\n", memtide::ui::plain(reason.toStdString()).toUtf8().constData());
+    return failure;
+}
+
+bool has_display() {
+    return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
+           !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+/// Qt would print several lines and abort.
+void refuse_without_display(QtMsgType type, const QMessageLogContext& /*context*/, const QString& /*message*/) {
+    if (type == QtFatalMsg) {
+        std::_Exit(
+            fail("there is no display to open a window on: use 'memtide report', or copy the capture to a desktop"));
+    }
+}
+
+void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) {
+    using memtide::ui::Session;
+    const auto save = [&window, file] {
+        // The last answers may have changed the layout, and that can ask for more.
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+        if (!window.session().is_busy()) {
+            QObject::disconnect(&window.session(), &Session::settled, &window, nullptr);
+            QCoreApplication::exit(
+                window.grab().save(file, "PNG") ? 0 : fail("cannot write " + file + ": check its folder"));
+        }
+    };
+    QObject::connect(&window.session(), &Session::settled, &window, save);
+    QObject::connect(&window.session(), &Session::failed, &window,
+                     [](const QString& reason) { std::_Exit(fail(reason)); });
+    if (!window.session().is_busy()) {
+        QTimer::singleShot(0, &window, save);
+    }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+    const std::vector<std::string> words(arguments + 1, arguments + count);
+    if (!has_display() &&
+        std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--screenshot"); })) {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+    }
+    qInstallMessageHandler(refuse_without_display);
+    const QApplication application(count, arguments);
+    qInstallMessageHandler(nullptr);
+    QApplication::setApplicationName("memtide");
+    QApplication::setApplicationVersion(MEMTIDE_VERSION);
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Show a memtide capture.");
+    const QCommandLineOption screenshot("screenshot", "Save the filled window and exit.", "PNG");
+    parser.addOption(screenshot);
+    parser.addPositionalArgument("FILE", "The capture, which may still be growing.", "[FILE]");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1) {
+        return fail((parser.errorText().isEmpty() ? "name one capture" : parser.errorText()) + " (see --help)");
+    }
+    parser.process(application);
+
+    memtide::ui::MainWindow window;
+    const QSize wanted(1400, 860);
+    window.resize(parser.isSet(screenshot) ? wanted : wanted.boundedTo(window.screen()->availableSize()));
+    window.show();
+    for (const QString& file : parser.positionalArguments()) {
+        // The bytes as they were given, since a name need not be valid in the locale's encoding.
+        const auto given = std::ranges::find(
+            words, file, [](const std::string& word) { return QString::fromLocal8Bit(word.c_str()); });
+        window.session().open(given != words.end() ? *given : file.toStdString());
+    }
+    if (parser.isSet(screenshot)) {
+        exit_with_screenshot(window, parser.value(screenshot));
+    }
+    return QApplication::exec();
+}
