@@ -147,7 +147,7 @@ void MainWindow::make_actions() {
     status_->setObjectName("status");
     status_->setTextFormat(Qt::PlainText);
     status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     status_->setContentsMargins(0, 0, 8, 0);
     tools->addWidget(status_);
 }

@@ -51,13 +51,16 @@ void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) 
 
 int main(int count, char** arguments) {
     const std::vector<std::string> words(arguments + 1, arguments + count);
-    if (!has_display() &&
-        std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--screenshot"); })) {
+    const bool off_screen = !has_display() && std::ranges::any_of(words, [](const std::string& word) {
+        return word.starts_with("--screenshot");
+    });
+    if (off_screen) {
         qputenv("QT_QPA_PLATFORM", "offscreen");
     }
     qInstallMessageHandler(refuse_without_display);
     const QApplication application(count, arguments);
-    qInstallMessageHandler(nullptr);
+    // Off screen, Qt warns of all that it cannot do without a window manager.
+    qInstallMessageHandler(off_screen ? refuse_without_display : nullptr);
     QApplication::setApplicationName("memtide");
     QApplication::setApplicationVersion(MEMTIDE_VERSION);
 

@@ -30,8 +30,9 @@ struct ProcessStat {
 struct PssReading {
     /// Of the Pss family.
     Sample sample;
-    /// Resident anonymous and shared memory at the same moment, from which later changes can be measured.
-    std::int64_t resident_data = 0;
+    /// What was resident at the same moment, from which later changes can be measured.
+    std::int64_t rss_anon = 0;
+    std::int64_t rss_shared = 0;
 };
 
 /// /proc, or a copy of it under `root`. Whatever has gone or is denied comes back empty.

@@ -83,7 +83,12 @@ private:
             if (selection) {
                 const int left = x_of(selection->from);
                 const int right = x_of(selection->to);
-                painter.fillRect(left, area.top(), right - left, area.height(), with_alpha(selection_colour(), 34));
+                if (selection->length() > Time{}) {
+                    // Fading the rest leaves the selection's colours as the legend has them.
+                    const QColor veil = with_alpha(palette().window().color(), 150);
+                    painter.fillRect(0, area.top(), left, area.height(), veil);
+                    painter.fillRect(right, area.top(), width() - right, area.height(), veil);
+                }
                 painter.fillRect(left - 1, area.top(), 2, area.height(), selection_colour());
                 painter.fillRect(right - 1, area.top(), 2, area.height(), selection_colour());
             }

@@ -7,7 +7,7 @@
 namespace memtide::record {
 namespace {
 
-/// Page walks get a hundredth of the time.
+/// Page walks get a hundredth of the time, and four times that while processes come and go.
 constexpr int rest_per_walk = 100;
 
 Time thread_cpu_time() {
@@ -49,7 +49,8 @@ void ProcessSampler::sample() {
         sink_.post(tree);
         last_tree_sample_ = tree;
     }
-    if (!sweep_.busy() && sweeps_.is_due(now)) {
+    const bool tree_changed = tree_.generation() != swept_generation_;
+    if (!sweep_.busy() && (sweeps_.is_due(now) || (tree_changed && now >= earliest_sweep_))) {
         start_sweep();
     }
 }
@@ -64,7 +65,7 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     sample->time = now;
     const auto value = [&](Metric metric) { return sample->get(metric).value_or(0); };
     const std::int64_t rss = value(Metric::Rss);
-    const std::int64_t resident_data = value(Metric::RssAnon) + value(Metric::RssShared);
+
     if (const auto use = probe_use_(image.id)) {
         sample->set(Metric::Tracked, use->tracked.count);
         sample->set(Metric::RssProbe, std::min(use->ring.count, value(Metric::RssShared)));
@@ -76,7 +77,8 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     State& state = entry->second;
     if (first_sight && member.forked) {
         // Its parent's last reading still covers the pages that they share.
-        state.baseline = {.swap = 0, .resident_data = resident_data, .measured = true};
+        state.baseline = {
+            .swap = 0, .rss_anon = value(Metric::RssAnon), .rss_shared = value(Metric::RssShared), .measured = true};
     }
     // A new high-water mark shows a spike that came and went between two samples.
     if (state.peak_rss && value(Metric::PeakRss) > *state.peak_rss) {
@@ -95,8 +97,10 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     sink_.post(*sample);
 
     const Baseline& base = state.baseline;
-    totals.pss += base.measured ? std::clamp<std::int64_t>(base.pss + resident_data - base.resident_data, 0, rss) : rss;
-    totals.shared += base.measured ? base.shared : value(Metric::RssShared);
+    const std::int64_t shared = std::max<std::int64_t>(0, base.shared + value(Metric::RssShared) - base.rss_shared);
+    const std::int64_t carried = base.pss + value(Metric::RssAnon) - base.rss_anon + shared - base.shared;
+    totals.pss += base.measured ? std::clamp<std::int64_t>(carried, 0, rss) : rss;
+    totals.shared += shared;
     totals.swap += base.swap.value_or(value(Metric::Swap));
     totals.rss += rss;
     ++totals.processes;
@@ -123,6 +127,8 @@ void ProcessSampler::start_sweep() {
 
 void ProcessSampler::apply(Sweep sweep) {
     sweeps_.done(clock_.now(), sweep.cost * rest_per_walk);
+    earliest_sweep_ = clock_.now() + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
+    swept_generation_ = sweep.generation;
     // In a tree that never stands still, a slightly uneven sweep is better than none.
     const bool even = sweep.generation == tree_.generation() || ++sweeps_discarded_ > 2;
     sweeps_discarded_ = even ? 0 : sweeps_discarded_;
@@ -133,14 +139,15 @@ void ProcessSampler::apply(Sweep sweep) {
         }
         Sample& sample = reading.sample;
         // The recorder maps the ring too, which leaves the job half of it.
-        const std::int64_t ring_share = probe_use_(image).value_or(ProbeUse{}).ring.count / 2;
-        sample.set(Metric::PssShared, system::difference(sample.get(Metric::PssShared), ring_share));
+        const std::int64_t ring = probe_use_(image).value_or(ProbeUse{}).ring.count;
+        sample.set(Metric::PssShared, system::difference(sample.get(Metric::PssShared), ring / 2));
         sink_.post(sample);
         if (even) {
             state->second.baseline = {.pss = sample.get(Metric::Pss).value_or(0),
                                       .shared = sample.get(Metric::PssShared).value_or(0),
                                       .swap = sample.get(Metric::SwapPss),
-                                      .resident_data = reading.resident_data,
+                                      .rss_anon = reading.rss_anon,
+                                      .rss_shared = std::max<std::int64_t>(0, reading.rss_shared - ring),
                                       .measured = true};
         }
     }

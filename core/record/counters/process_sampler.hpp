@@ -39,7 +39,8 @@ private:
         std::int64_t pss = 0;
         std::int64_t shared = 0;
         std::optional<std::int64_t> swap;
-        std::int64_t resident_data = 0;
+        std::int64_t rss_anon = 0;
+        std::int64_t rss_shared = 0;
         /// If not, RSS has to stand in for PSS.
         bool measured = false;
     };
@@ -67,6 +68,8 @@ private:
     std::unordered_map<ImageId, State> states_;
     Background<Sweep> sweep_;
     Cadence sweeps_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
+    Time earliest_sweep_{};
+    std::int64_t swept_generation_ = 0;
     int sweeps_discarded_ = 0;
     std::optional<Sample> last_tree_sample_;
     Bytes highest_rss_;

@@ -1,0 +1,47 @@
+find_package(GTest REQUIRED)
+find_program(MEMTIDE_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with pytest, which runs the end-to-end tests")
+pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
+include(GoogleTest)
+
+set(MEMTIDE_TEST_ENVIRONMENTS "" CACHE PATH
+    "The conda-forge environments that .ci/environments makes. If set, every one of them is tested and must be there.")
+
+add_subdirectory(programs)
+
+add_executable(unit-tests
+    analysis/sites_test.cpp analysis/steady_range_test.cpp analysis/timeline_test.cpp
+    model/text_test.cpp
+    probe/sampling_math_test.cpp
+    record/heap_model_test.cpp record/machine_sampler_test.cpp record/symbols_test.cpp
+    store/capture_file_test.cpp store/series_test.cpp store/snapshots_test.cpp
+    system/machine_test.cpp system/nvml_test.cpp system/proc_test.cpp
+    wire/ring_test.cpp)
+target_include_directories(unit-tests PRIVATE .)
+target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>")
+target_link_libraries(unit-tests PRIVATE memtide_analysis memtide_record GTest::gmock_main)
+add_dependencies(unit-tests nvml-stand-in)
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+# On its own and without sanitizers, which would put their own frames and unwinder in the way.
+add_executable(unwinder-tests probe/unwinder_test.cpp)
+target_include_directories(unwinder-tests PRIVATE ${PROJECT_SOURCE_DIR}/core)
+target_compile_options(unwinder-tests PRIVATE -O2)
+target_link_libraries(unwinder-tests PRIVATE memtide_warnings memtide_unwinder PkgConfig::libunwind GTest::gmock_main)
+gtest_discover_tests(unwinder-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+add_subdirectory(cpython)
+add_subdirectory(e2e)
+
+if(MEMTIDE_TEST_ENVIRONMENTS)
+    add_executable(nvml-abi-test system/nvml_abi_test.cpp)
+    target_include_directories(nvml-abi-test SYSTEM PRIVATE ${MEMTIDE_TEST_ENVIRONMENTS}/tools/targets/x86_64-linux/include)
+    target_link_libraries(nvml-abi-test PRIVATE memtide_system)
+    add_test(NAME nvml-abi COMMAND nvml-abi-test)
+endif()
+
+if(MEMTIDE_GUI)
+    add_subdirectory(ui)
+endif()
+
+add_executable(bench-capture-format bench/capture_format.cpp)
+target_link_libraries(bench-capture-format PRIVATE memtide_analysis fmt::fmt)

@@ -1,0 +1,85 @@
+#include "analysis/steady_range.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+
+namespace memtide::analysis {
+namespace {
+
+using testing::AllOf;
+using testing::Ge;
+using testing::Le;
+
+/// `mebibytes` gives the height at each time in seconds.
+template <class Shape>
+Series curve(double seconds, Shape mebibytes) {
+    Series series;
+    for (int step = 0; step <= 1000; ++step) {
+        const double time = seconds * step / 1000;
+        const auto value = std::llround(mebibytes(time) * mib);
+        series.push_back({from_seconds(time), value, value, value});
+    }
+    return series;
+}
+
+double growth(const Series& series, TimeRange range) {
+    return static_cast<double>(point_at(series, range.to)->value - point_at(series, range.from)->value) / mib;
+}
+
+TEST(SteadyRange, LeavesOutImportsSpikesAndTearDown) {
+    for (int seed = 0; seed < 100; ++seed) {
+        std::mt19937 random(seed);
+        const auto between = [&](double low, double high) { return std::uniform_real_distribution(low, high)(random); };
+        const double length = between(20, 60);
+        const double imports_end = between(1, 6);
+        const double teardown = length - between(0.3, 1.5);
+        const double rate = between(0, 5);
+        const double spike = between(20, 400);
+        const auto imported = [&](double time) { return 200 * std::min(1.0, time / imports_end); };
+        const Series memory = curve(length, [&](double time) {
+            if (time > teardown) {
+                return 150 * (length - time) / (length - teardown);
+            }
+            return imported(time) +
+                   (time > imports_end ? rate * (time - imports_end) + (between(0, 1) < 0.3 ? spike : 0) : 0);
+        });
+        const TimeRange range = steady_range({.memory = memory, .imported = curve(length, imported)});
+        SCOPED_TRACE(seed);
+        EXPECT_THAT(to_seconds(range.from), AllOf(Ge(imports_end - 0.1), Le(imports_end + 2)));
+        EXPECT_THAT(to_seconds(range.to), AllOf(Ge(teardown - 5), Le(teardown)));
+        EXPECT_NEAR(growth(memory, range), rate * to_seconds(range.length()), 1);
+    }
+}
+
+TEST(SteadyRange, ASawtoothDoesNotGrow) {
+    for (const double period : {3.0, 7.0, 11.0, 17.0}) {
+        const Series memory = curve(100, [&](double time) { return 50 + 100 * std::fmod(time + 1, period) / period; });
+        const TimeRange range = steady_range({.memory = memory, .ending = Ending::Open});
+        EXPECT_NEAR(growth(memory, range), 0, 12) << period;
+        EXPECT_GT(to_seconds(range.length()), 50) << period;
+    }
+}
+
+TEST(SteadyRange, LoadingDataIsWarmUpButALateImportIsNot) {
+    const Series memory = curve(100, [](double time) { return 1000 * std::min(1.0, time / 10) + time; });
+    const Series imported = curve(100, [](double time) { return time < 0.5 ? 0.0 : time < 90 ? 10.0 : 60.0; });
+    const TimeRange range = steady_range({.memory = memory, .imported = imported});
+    EXPECT_NEAR(to_seconds(range.from), 10, 0.2);
+    EXPECT_NEAR(to_seconds(range.to), 100, 0.2);
+}
+
+TEST(SteadyRange, TheLastRushBeforeAKillIsKept) {
+    const Series memory =
+        curve(100, [](double time) { return 100 + 5 * std::fmod(time, 1) + std::max(0.0, time - 98) * 4000; });
+    EXPECT_GT(growth(memory, steady_range({.memory = memory, .ending = Ending::Killed})), 7000);
+}
+
+TEST(SteadyRange, AProgramThatIsOverAtOnceIsShownWhole) {
+    const Series memory = curve(0.05, [](double time) { return time < 0.04 ? 0.0 : 100.0; });
+    EXPECT_EQ(growth(memory, steady_range({.memory = memory})), 100);
+}
+
+}  // namespace
+}  // namespace memtide::analysis

@@ -1,0 +1,20 @@
+function(check_layout name include_folder)
+    add_executable(layout-${name} layout_test.cpp offsets.c)
+    target_include_directories(layout-${name} SYSTEM PRIVATE ${include_folder} ${include_folder}/internal)
+    target_link_libraries(layout-${name} PRIVATE memtide_cpython memtide_warnings)
+    add_test(NAME cpython-layout-${name} COMMAND layout-${name})
+endfunction()
+
+execute_process(COMMAND ${MEMTIDE_PYTHON} -c "import sysconfig; print(sysconfig.get_path('include'), end='')"
+    OUTPUT_VARIABLE system_include COMMAND_ERROR_IS_FATAL ANY)
+check_layout(system ${system_include})
+
+if(MEMTIDE_TEST_ENVIRONMENTS)
+    foreach(minor RANGE 9 15)
+        set(folder ${MEMTIDE_TEST_ENVIRONMENTS}/python-3.${minor}/include/python3.${minor})
+        if(NOT EXISTS ${folder}/Python.h)
+            message(FATAL_ERROR "${folder}/Python.h is missing: run .ci/environments")
+        endif()
+        check_layout(3.${minor} ${folder})
+    endforeach()
+endif()

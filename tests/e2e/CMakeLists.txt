@@ -1,0 +1,14 @@
+file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+foreach(module IN LISTS modules)
+    cmake_path(GET module STEM name)
+    if(name STREQUAL "test_open" AND NOT MEMTIDE_GUI)
+        continue()
+    endif()
+    add_test(NAME e2e.${name} COMMAND ${MEMTIDE_PYTHON} -B -m pytest -q -ra -p no:cacheprovider ${module})
+    set_tests_properties(e2e.${name} PROPERTIES
+        TIMEOUT 900
+        ENVIRONMENT "MEMTIDE_BUILD=${PROJECT_BINARY_DIR};MEMTIDE_TEST_ENVIRONMENTS=${MEMTIDE_TEST_ENVIRONMENTS}")
+endforeach()
+if(NOT MEMTIDE_TEST_ENVIRONMENTS)
+    set_tests_properties(e2e.test_pytorch PROPERTIES DISABLED ON)
+endif()

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+from support import ENVIRONMENTS, PYTHON, Capture
+
+VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
+
+
+@pytest.fixture
+def capture(tmp_path):
+    return Capture(tmp_path / "run.memtide")
+
+
+@pytest.fixture(params=["system", *VERSIONS])
+def python(request):
+    if request.param == "system":
+        return PYTHON
+    path = Path(ENVIRONMENTS) / f"python-{request.param}" / "bin" / f"python{request.param}"
+    assert path.exists(), "run .ci/environments"
+    return path

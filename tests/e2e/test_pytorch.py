@@ -1,0 +1,25 @@
+"""A real PyTorch job, from the environment that .ci/environments makes."""
+
+from pathlib import Path
+
+from support import ENVIRONMENTS, MIB, SOURCES, marked, place
+
+JOB = "torch_training.py"
+
+
+def test_kept_graphs_and_shared_batches_are_traced_to_their_lines(capture):
+    capture.run(Path(ENVIRONMENTS) / "torch" / "bin" / "python", SOURCES / JOB)
+    report = capture.report("--top", 1000)
+    graph, batches = report["sites"][:2]
+
+    assert (place(graph), graph["function"], graph["domain"]) == (marked(JOB, "GRAPH"), "Forecaster.forward", "heap")
+    assert graph["stack"][0]["function"] == "c10::alloc_cpu"
+    assert {frame["language"] for frame in graph["stack"]} == {"native", "python"}
+    assert (place(batches), batches["domain"]) == (marked(JOB, "BATCHES"), "shared")
+    assert batches["growth_bytes"] > 20 * MIB
+
+    imports = [site for site in report["sites"] if site["source"] == "import torch"]
+    assert imports[0]["bytes"] > 30 * MIB
+    assert abs(imports[0]["growth_bytes"]) < 5 * MIB
+    assert [process["name"] for process in report["processes"]].count("pt_data_worker") == 2
+    assert capture.value("SELECT max(shared) FROM v_tree_samples") > 20 * MIB

@@ -1,0 +1,32 @@
+# What the tests record. Optimised and without frame pointers, as real programs are, and never with a sanitizer.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# The tests compare absolute source paths, which ccache would make relative.
+set(CMAKE_CXX_COMPILER_LAUNCHER "")
+add_compile_options(-O2 -g)
+link_libraries(memtide_warnings Threads::Threads)
+
+foreach(name IN ITEMS every_hook.c hostile.c known_sizes.c mass_free.c cpp_leak.cpp)
+    cmake_path(GET name STEM target)
+    add_executable(${target} ${name})
+endforeach()
+
+add_executable(cpp_leak_asan cpp_leak.cpp)
+target_compile_options(cpp_leak_asan PRIVATE -fsanitize=address)
+target_link_options(cpp_leak_asan PRIVATE -fsanitize=address)
+
+add_executable(cpp_leak_static cpp_leak.cpp)
+target_link_options(cpp_leak_static PRIVATE -static)
+
+add_executable(sleep_32 sleep_32.c)
+target_compile_options(sleep_32 PRIVATE -m32 -fno-pie)
+target_link_options(sleep_32 PRIVATE -m32 -nostdlib -static -no-pie)
+
+add_executable(load_python load_python.c)
+
+add_library(native_calls MODULE native_calls.c)
+
+add_library(nvml-stand-in SHARED nvml_stand_in.cpp)
+target_include_directories(nvml-stand-in PRIVATE ${PROJECT_SOURCE_DIR}/core)
+set_target_properties(nvml-stand-in PROPERTIES
+    OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
