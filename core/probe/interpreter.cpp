@@ -36,10 +36,10 @@ Support support_for(const link_map& module, std::uint32_t version) {
     if (find_symbol(module, "_Py_DecRefShared")) {
         return Support::FreeThreaded;
     }
-    // Layouts still move in alphas and betas, and a build that traces references has a longer object header.
+    // Layouts still move in alphas and betas. Up to 3.12, a build that traces references has a longer object header.
     const auto minor = static_cast<int>(version >> 16U & 0xFFU);
     const bool known = version >> 24U == 3 && minor >= cpython::oldest_minor && minor <= cpython::newest_minor &&
-                       (version & 0xF0U) >= 0xC0 && !find_symbol(module, "_Py_ForgetReference");
+                       (version & 0xF0U) >= 0xC0 && (minor >= 13 || !find_symbol(module, "_Py_ForgetReference"));
     return known ? Support::Full : Support::UnknownVersion;
 }
 

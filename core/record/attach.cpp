@@ -35,8 +35,8 @@ void attach(const AttachOptions& options, const std::function<void()>& started) 
     if (proc.stat(options.pid).value_or(system::ProcessStat{}).privileged) {
         setup.notices.push_back(
             {"permission",
-             "PSS could not be read, so the footprint is summed RSS and counts shared pages more than "
-             "once. Attach as the job's user, or as root."});
+             "PSS could not be read, so the footprint is a rough estimate from RSS. Attach as the job's "
+             "user, or as root."});
     }
 
     CaptureClaim claim(options.capture, options.replace);

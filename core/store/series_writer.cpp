@@ -14,9 +14,9 @@ struct Level {
 
 constexpr Time for_ever = Time::max();
 constexpr std::array<Level, SeriesWriter::level_count> levels{{
-    {0s, 15min},
-    {1s, 2h},
-    {10s, 48h},
+    {0s, 10min},
+    {1s, 1h},
+    {10s, 24h},
     {100s, for_ever},
     {1000s, for_ever},
 }};

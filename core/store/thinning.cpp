@@ -8,7 +8,6 @@ namespace {
 
 /// The last seconds before a kill matter most, and are never thinned.
 constexpr Time untouched = std::chrono::seconds(10);
-constexpr std::int64_t cells_per_doubling_of_age = 4;
 constexpr std::int64_t most_freed_per_call = 4 * mib;
 
 }  // namespace
@@ -21,14 +20,21 @@ void Thinning::fit(Bytes budget) {
             freed_in_sweep_ += before - actions_.size();
             continue;
         }
-        // Widening only helps while the old cells are at the cap, rather than as narrow as their age makes them.
-        const bool capped = widest_cell_ < moments_.rbegin()->first / cells_per_doubling_of_age;
-        if (freed_in_sweep_.count < budget.count / 8 && capped) {
-            widest_cell_ *= 2;
+        if (freed_in_sweep_.count < budget.count / 8) {
+            coarsen();
         }
         cursor_ = {};
         freed_in_sweep_ = {};
         return;
+    }
+}
+
+void Thinning::coarsen() {
+    // Raising the cap only helps while some cells are old enough to reach it.
+    if (widest_cell_ < moments_.rbegin()->first / cells_per_age_) {
+        widest_cell_ *= 2;
+    } else {
+        cells_per_age_ = std::max(1, cells_per_age_ / 2);
     }
 }
 
@@ -40,7 +46,7 @@ bool Thinning::thin_next_cell() {
         return false;
     }
     const auto by_age =
-        std::bit_floor(static_cast<std::uint64_t>((now - first->first).count() / cells_per_doubling_of_age));
+        std::bit_floor(static_cast<std::uint64_t>((now - untouched - first->first).count() / cells_per_age_));
     const Time width = std::min(widest_cell_, Time{by_age});
     cursor_ = (first->first / width + 1) * width;
     const auto last = moments_.lower_bound(cursor_);

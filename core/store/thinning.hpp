@@ -36,6 +36,7 @@ public:
 private:
     using Moments = std::map<Time, SnapshotInfo>;
 
+    void coarsen();
     /// Returns false when the sweep has reached the present.
     bool thin_next_cell();
     std::vector<Time> survivors(Moments::iterator first, Moments::iterator last) const;
@@ -44,6 +45,8 @@ private:
     Actions actions_;
     Moments moments_;
     Time widest_cell_{1 << 18};
+    /// A cell is no wider than its age divided by this.
+    int cells_per_age_ = 8;
     Time cursor_{};
     Bytes freed_in_sweep_;
 };

@@ -72,11 +72,29 @@ bool decode_plain(BlobView data, std::vector<TrackEntry>& entries) {
     return reader.consumed_exactly();
 }
 
+/// Quicker than sorting where most stacks occur.
+void normalise_dense(std::vector<TrackEntry>& entries, std::size_t highest_stack) {
+    std::vector<Amount> sums(highest_stack + 1);
+    for (const TrackEntry& entry : entries) {
+        sums[static_cast<std::size_t>(entry.stack.value)] += entry.amount;
+    }
+    entries.clear();
+    for (std::size_t stack = 0; stack < sums.size(); ++stack) {
+        if (sums[stack] != Amount{}) {
+            entries.push_back({{static_cast<std::int32_t>(stack)}, sums[stack]});
+        }
+    }
+}
+
 }  // namespace
 
 void normalise(std::vector<TrackEntry>& entries) {
-    // Entries usually come as a few sorted runs, on which a merge sort is quickest.
-    std::ranges::stable_sort(entries, {}, &TrackEntry::stack);
+    const auto highest =
+        entries.empty() ? 0 : static_cast<std::size_t>(std::ranges::max(entries, {}, &TrackEntry::stack).stack.value);
+    if (entries.size() > highest / 8) {
+        return normalise_dense(entries, highest);
+    }
+    std::ranges::sort(entries, {}, &TrackEntry::stack);
     auto kept = entries.begin();
     for (auto next = entries.begin(); next != entries.end();) {
         TrackEntry sum{.stack = next->stack};

@@ -106,14 +106,11 @@ std::optional<Sample> Proc::counters(Pid pid, const ProcessStat& stat) const {
 
 std::optional<PssReading> Proc::pss(Pid pid) const {
     const auto rollup = memory_file(pid, "smaps_rollup", "Pss");
-    const auto status = memory_file(pid, "status", "VmRSS");
-    if (!rollup || !status) {
+    if (!rollup) {
         return std::nullopt;
     }
-    // Anonymous pages come from the walk itself, since they can change by gigabytes before `status` is read.
-    PssReading reading{.sample = {.family = Family::Pss},
-                       .rss_anon = field(*rollup, "Anonymous").value_or(0),
-                       .rss_shared = field(*status, "RssShmem").value_or(0)};
+
+    PssReading reading{.sample = {.family = Family::Pss}, .rss_anon = field(*rollup, "Anonymous").value_or(0)};
     reading.sample.set(Metric::Pss, field(*rollup, "Pss"));
     reading.sample.set(Metric::PssAnon, field(*rollup, "Pss_Anon"));
     reading.sample.set(Metric::PssFile, field(*rollup, "Pss_File"));

@@ -30,9 +30,8 @@ struct ProcessStat {
 struct PssReading {
     /// Of the Pss family.
     Sample sample;
-    /// What was resident at the same moment, from which later changes can be measured.
+    /// From the same walk, so that later changes can be measured against it.
     std::int64_t rss_anon = 0;
-    std::int64_t rss_shared = 0;
 };
 
 /// /proc, or a copy of it under `root`. Whatever has gone or is denied comes back empty.

@@ -5,6 +5,7 @@ The probe draws its own seeds, so each bound is set where a correct estimator cr
 
 import json
 import statistics
+import subprocess
 
 import pytest
 from support import PROGRAMS, PYTHON, SOURCES, marked_lines
@@ -50,7 +51,9 @@ def test_against_exact_mode(capture):
 
 def test_against_tracemalloc(capture):
     program = SOURCES / "python_sizes.py"
-    traced = capture.run(PYTHON, program, "trace", flags=["--exact"]).stdout
+    traced = subprocess.check_output([PYTHON, program, "trace"], text=True)
+    assert capture.run(PYTHON, program, "trace").stdout == traced
+    capture.run(PYTHON, program, flags=["--exact"])
     truth = {int(line): size for line, size in json.loads(traced).items()}
     exact = {line: site["bytes"] for line, site in estimates(capture, program.name).items()}
     # tracemalloc leaves out malloc's 16 bytes on each large object.

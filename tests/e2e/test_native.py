@@ -68,7 +68,10 @@ def test_without_debug_information_the_function_is_named(capture, tmp_path):
 
 
 def test_a_separate_debug_file_is_found(capture, tmp_path):
-    for flags in (["--only-keep-debug", PROGRAMS / "cpp_leak", "leak.debug"], ["--strip-all", "--add-gnu-debuglink=leak.debug", PROGRAMS / "cpp_leak", "leak"]):
+    for flags in (
+        ["--only-keep-debug", PROGRAMS / "cpp_leak", "leak.debug"],
+        ["--strip-all", "--add-gnu-debuglink=leak.debug", PROGRAMS / "cpp_leak", "leak"],
+    ):
         subprocess.run(["objcopy", *flags], cwd=tmp_path, check=True)
     capture.run(tmp_path / "leak")
     check_cpp_leak(capture)

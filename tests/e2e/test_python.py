@@ -34,7 +34,12 @@ def test_every_kind_of_frame_is_read_and_merged(capture, python):
 
     stack = site("INNER", 34)["stack"]
     own = [place(frame) for frame in stack if place(frame)[0] in (FRAMES, "native_calls.c")]
-    assert own[:4] == [marked(FRAMES, "INNER"), marked(FRAMES, "MIDDLE"), marked("native_calls.c", "BETWEEN"), marked(FRAMES, "OUTER")]
+    assert own[:4] == [
+        marked(FRAMES, "INNER"),
+        marked(FRAMES, "MIDDLE"),
+        marked("native_calls.c", "BETWEEN"),
+        marked(FRAMES, "OUTER"),
+    ]
     assert not any("_PyEval" in (frame["function"] or "") for frame in stack)
 
     for number in range(8):

@@ -46,7 +46,11 @@ def refusal(*arguments):
 
 def test_json_follows_the_contract(any_format):
     report = any_format.report()
-    assert (report["format"], report["complete"], report["exit"]) == (1, True, {"code": 0, "signal": None, "oom": False})
+    assert (report["format"], report["complete"], report["exit"]) == (
+        1,
+        True,
+        {"code": 0, "signal": None, "oom": False},
+    )
     assert 0 < report["range"]["from_s"] < report["range"]["to_s"] < report["duration_s"]
     assert report["peak_bytes"] >= report["footprint"]["bytes"] > report["footprint"]["growth_bytes"] > 10 * MIB
     root, *workers = report["processes"]
@@ -82,7 +86,10 @@ def test_every_format_has_a_fixture(demo):
 
 def test_text_shows_sites_with_their_source(demo):
     text = memtide("report", demo.path, "--top", 2).stdout
-    assert re.search(r"#1: \S+image_service.py:\d+ in Gallery.serve .*\n +size=.* MiB.*\(\+.*count=.*\n +> (.*)", text)[1] == GUILTY
+    assert (
+        re.search(r"#1: \S+image_service.py:\d+ in Gallery.serve .*\n +size=.* MiB.*\(\+.*count=.*\n +> (.*)", text)[1]
+        == GUILTY
+    )
     assert "#2: " in text
     assert "#3: " not in text
     assert "gallery.serve(requests.recv(), frame)" in memtide("report", demo.path, "--group-by", "stack").stdout

@@ -8,7 +8,19 @@ import signal
 import subprocess
 
 import pytest
-from support import BUILD, MEMTIDE, MIB, PROGRAMS, PYTHON, Capture, children_of, environment, memtide, started, wait_until
+from support import (
+    BUILD,
+    MEMTIDE,
+    MIB,
+    PROGRAMS,
+    PYTHON,
+    Capture,
+    children_of,
+    environment,
+    memtide,
+    started,
+    wait_until,
+)
 
 COUNT_SIGNALS = """
 import os, signal
@@ -97,7 +109,10 @@ def test_descriptors_signals_and_limits_pass_through(capture):
 
     with open(os.devnull) as extra:
         options = {"pass_fds": [extra.fileno()], "preexec_fn": prepare}
-        for command in (["grep", "-E", "^Sig(Blk|Ign|Cgt)|open files", "/proc/self/status", "/proc/self/limits"], ["ls", "/proc/self/fd"]):
+        for command in (
+            ["grep", "-E", "^Sig(Blk|Ign|Cgt)|open files", "/proc/self/status", "/proc/self/limits"],
+            ["ls", "/proc/self/fd"],
+        ):
             assert capture.run(*command, **options).stdout == subprocess.check_output(command, text=True, **options)
 
 
@@ -186,6 +201,8 @@ def test_memtide_works_from_a_folder_with_a_space(capture, tmp_path):
     shutil.copytree(BUILD / "lib", home / "lib")
     (home / "bin").mkdir()
     copy = shutil.copy(MEMTIDE, home / "bin")
-    with started(copy, "run", "-o", capture.path, PROGRAMS / "every_hook", env=environment(XDG_CACHE_HOME=tmp_path)) as job:
+    with started(
+        copy, "run", "-o", capture.path, PROGRAMS / "every_hook", env=environment(XDG_CACHE_HOME=tmp_path)
+    ) as job:
         assert job.wait(60) == 0
     assert capture.sites()

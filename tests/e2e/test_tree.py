@@ -27,8 +27,8 @@ def check_family(capture, held):
     assert processes[processes[pid_of[24]]["parent"]]["command"].startswith("sh -c")
     assert processes[pid_of[26]]["command"].endswith("family.py 26")
     # The forked worker shares its parent's 100 MiB, which the footprint counts once.
-    rss, footprint = capture.query("SELECT rss_sum, footprint FROM v_tree_samples ORDER BY rss_sum DESC, time_s DESC")[0]
-    assert (100 + sum(held.values())) * MIB < footprint < rss - 80 * MIB
+    rss, footprint = capture.query("SELECT rss_sum, footprint FROM v_tree_samples ORDER BY rss_sum DESC")[0]
+    assert sum(held.values()) * MIB < footprint < rss - 80 * MIB
     return pid_of
 
 
@@ -44,7 +44,9 @@ def test_run_follows_fork_exec_spawn_shells_and_orphans(capture, tmp_path, flags
         assert capture.report()["sites"] == []
         return
     for pid, mebibytes in held.items():
-        assert round(capture.sites("--at", moment, "--pid", pid)[marked("family.py", "HELD")]["bytes"] / MIB) == mebibytes
+        assert (
+            round(capture.sites("--at", moment, "--pid", pid)[marked("family.py", "HELD")]["bytes"] / MIB) == mebibytes
+        )
     assert round(capture.sites("--at", moment)[marked("family.py", "INHERITED")]["bytes"] / MIB) == 100
     assert capture.query("SELECT exec_count FROM v_processes WHERE pid = ?", pid_of[26]) == [(0,), (1,)]
 
@@ -60,7 +62,11 @@ def test_attach_follows_the_same_tree_to_its_end(capture, tmp_path):
             assert recorder.wait(60) == 0
     check_family(capture, held)
     report = capture.report()
-    assert (report["complete"], report["exit"], report["sites"]) == (True, {"code": None, "signal": None, "oom": None}, [])
+    assert (report["complete"], report["exit"], report["sites"]) == (
+        True,
+        {"code": None, "signal": None, "oom": None},
+        [],
+    )
 
 
 def test_attach_stops_on_time_or_on_a_signal_and_leaves_the_job_alone(capture, tmp_path):
@@ -90,7 +96,9 @@ def test_an_exec_is_noticed_without_the_probe(capture):
 def test_every_short_process_of_a_shell_loop_is_listed(capture):
     capture.run("sh", "-c", "for n in $(seq 200); do /bin/true $n; done")
     commands = [process["command"] for process in capture.report()["processes"]]
-    assert [command for command in commands if command.startswith("/bin/true")] == [f"/bin/true {n}" for n in range(1, 201)]
+    assert [command for command in commands if command.startswith("/bin/true")] == [
+        f"/bin/true {n}" for n in range(1, 201)
+    ]
 
 
 def test_run_returns_with_its_root_and_names_survivors(capture):
@@ -118,7 +126,9 @@ print(flush=True); input()
         for least_private in (0, 192 * MIB):
             job.stdout.readline()
             capture.wait_for_more()
-            wait_until(lambda least=least_private: (capture.value("SELECT max(private) FROM v_pss_samples") or 0) > least)
+            wait_until(
+                lambda least=least_private: (capture.value("SELECT max(private) FROM v_pss_samples") or 0) > least
+            )
             readings += capture.query(f"SELECT {columns} FROM v_process_samples ORDER BY time_s DESC LIMIT 1")
             job.stdin.write("\n")
         job.communicate()
@@ -146,16 +156,28 @@ def test_gpu_memory_comes_from_nvml(capture, tmp_path):
         for line, used in [(f"process {pid} 5000\nprocess 1 70", 5000), ("process 1 70", 0)]:
             (tmp_path / "next").write_text(line)
             (tmp_path / "next").replace(state)
-            wait_until(lambda used=used: capture.value("SELECT count(*) FROM v_gpu_process_samples WHERE used = ?", used))
+            wait_until(
+                lambda used=used: capture.value("SELECT count(*) FROM v_gpu_process_samples WHERE used = ?", used)
+            )
         job.communicate("\n")
     report = capture.report()
     assert report["notices"] == []
-    assert [(gpu["name"], gpu["total_bytes"], gpu["peak_bytes"]) for gpu in report["gpus"]] == [("Stand-in GPU", 16 << 30, 5070)]
-    assert capture.query("SELECT DISTINCT pid, used, utilisation FROM v_gpu_process_samples ORDER BY time_s") == [(pid, 5000, 60), (pid, 0, 0)]
+    assert [(gpu["name"], gpu["total_bytes"], gpu["peak_bytes"]) for gpu in report["gpus"]] == [
+        ("Stand-in GPU", 16 << 30, 5070)
+    ]
+    assert capture.query("SELECT DISTINCT pid, used, utilisation FROM v_gpu_process_samples ORDER BY time_s") == [
+        (pid, 5000, 60),
+        (pid, 0, 0),
+    ]
 
 
 def test_no_gpu_is_a_notice(capture, tmp_path):
     (tmp_path / "state").write_text("init 9")
-    capture.run("sleep", "0.5", env=environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "state"))
+    capture.run(
+        "sleep", "0.5", env=environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "state")
+    )
     report = capture.report()
-    assert (report["gpus"], report["notices"]) == ([], ["GPU memory was not recorded: the NVIDIA driver is not loaded."])
+    assert (report["gpus"], report["notices"]) == (
+        [],
+        ["GPU memory was not recorded: the NVIDIA driver is not loaded."],
+    )

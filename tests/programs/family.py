@@ -9,7 +9,7 @@ import time
 
 def hold(mebibytes):
     kept = b"x" * (int(mebibytes) << 20)  # HELD
-    print(os.getpid(), mebibytes, flush=True)
+    os.write(1, f"{os.getpid()} {mebibytes}\n".encode())
     while not os.path.exists(os.environ["FAMILY_STOP"]):
         time.sleep(0.02)
     return kept

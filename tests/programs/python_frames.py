@@ -56,7 +56,10 @@ def short_lived_code():
     """Each function dies before the next is compiled, so its addresses are used again."""
     for number in range(8):
         names = {}
-        exec(compile("\n" * 400 * number + "def make():\n    return bytes(10 << 20)", f"/gone/{number}.py", "exec"), names)
+        exec(
+            compile("\n" * 400 * number + "def make():\n    return bytes(10 << 20)", f"/gone/{number}.py", "exec"),
+            names,
+        )
         KEPT.append(names.pop("make")())
 
 

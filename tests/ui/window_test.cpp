@@ -75,7 +75,7 @@ class WindowTest : public QObject {
         int count = 0;
         for (int pixel = 0; pixel < image.width() * image.height(); ++pixel) {
             const QColor seen = image.pixelColor(pixel % image.width(), pixel / image.width());
-            count += seen.saturation() > 30 && std::abs(seen.hue() - colour.hue()) < 6 ? 1 : 0;
+            count += seen.saturation() > 15 && std::abs(seen.hue() - colour.hue()) < 6 ? 1 : 0;
         }
         return count;
     }

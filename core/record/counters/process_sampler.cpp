@@ -77,8 +77,7 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     State& state = entry->second;
     if (first_sight && member.forked) {
         // Its parent's last reading still covers the pages that they share.
-        state.baseline = {
-            .swap = 0, .rss_anon = value(Metric::RssAnon), .rss_shared = value(Metric::RssShared), .measured = true};
+        state.baseline = {.swap = 0, .rss_anon = value(Metric::RssAnon)};
     }
     // A new high-water mark shows a spike that came and went between two samples.
     if (state.peak_rss && value(Metric::PeakRss) > *state.peak_rss) {
@@ -97,10 +96,11 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     sink_.post(*sample);
 
     const Baseline& base = state.baseline;
-    const std::int64_t shared = std::max<std::int64_t>(0, base.shared + value(Metric::RssShared) - base.rss_shared);
+    const std::int64_t shared = std::min(base.shared, value(Metric::RssShared));
     const std::int64_t carried = base.pss + value(Metric::RssAnon) - base.rss_anon + shared - base.shared;
-    totals.pss += base.measured ? std::clamp<std::int64_t>(carried, 0, rss) : rss;
-    totals.shared += shared;
+    // Until a sweep, one process has to answer for the files and segments that they probably share.
+    totals.pss += base.measured || image.parent ? std::clamp<std::int64_t>(carried, 0, rss) : rss;
+    totals.shared += base.measured || image.parent ? shared : value(Metric::RssShared);
     totals.swap += base.swap.value_or(value(Metric::Swap));
     totals.rss += rss;
     ++totals.processes;
@@ -147,7 +147,7 @@ void ProcessSampler::apply(Sweep sweep) {
                                       .shared = sample.get(Metric::PssShared).value_or(0),
                                       .swap = sample.get(Metric::SwapPss),
                                       .rss_anon = reading.rss_anon,
-                                      .rss_shared = std::max<std::int64_t>(0, reading.rss_shared - ring),
+
                                       .measured = true};
         }
     }

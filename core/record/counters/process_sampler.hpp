@@ -18,7 +18,8 @@ struct ProbeUse {
 ///
 /// PSS is costly, so it is read in the background, for all processes in one sweep: a fork or an exit shifts shares
 /// between processes, and readings from either side of one do not add up. Between sweeps the tree's PSS is carried
-/// forward by each process's change in resident anonymous and shared memory.
+/// forward by each process's change in anonymous memory. Shared pages that it has newly touched wait for the next
+/// sweep, since another process may be counting them already.
 class ProcessSampler {
 public:
     using ProbeLookup = std::function<std::optional<ProbeUse>(ImageId)>;
@@ -40,8 +41,7 @@ private:
         std::int64_t shared = 0;
         std::optional<std::int64_t> swap;
         std::int64_t rss_anon = 0;
-        std::int64_t rss_shared = 0;
-        /// If not, RSS has to stand in for PSS.
+
         bool measured = false;
     };
     struct State {
