@@ -1,6 +1,6 @@
 """The estimate is unbiased and its stated error honest.
 
-The probe draws its own seeds, so each bound is set where a correct estimator crosses it less than once in a million runs.
+The probe draws its own seeds, so each bound lies where a correct estimator crosses it once in millions of runs.
 """
 
 import json
