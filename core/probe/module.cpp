@@ -10,6 +10,9 @@
 
 #include "probe/bits.hpp"
 
+// musl lacks it, and would refuse to start a program whose preloaded library needs it.
+#pragma weak _dl_find_object
+
 namespace memtide::probe {
 namespace {
 
@@ -84,6 +87,10 @@ struct SymbolTables {
 };
 
 }  // namespace
+
+bool Module::can_be_found() {
+    return &_dl_find_object != nullptr;
+}
 
 Module Module::containing(std::uintptr_t address) {
     dl_find_object found;

@@ -14,6 +14,8 @@ struct Module {
     const link_map* map = nullptr;
     std::uintptr_t eh_frame_header = 0;
 
+    /// False under a C library other than glibc.
+    static bool can_be_found();
     /// An empty module if the address is in none, as with code from a JIT.
     static Module containing(std::uintptr_t address);
 

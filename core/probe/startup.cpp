@@ -1,5 +1,3 @@
-#include <pthread.h>
-
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
 #include "probe/hooks_python.hpp"
@@ -9,6 +7,10 @@
 #include "probe/stack_capture.hpp"
 
 // There is no counterpart at exit: the hooks work until the last instruction, and the recorder drains the ring.
+
+// What pthread_atfork calls in glibc. Weak, so that the probe also loads, and stays idle, in a program that uses musl.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* library);
 
 namespace memtide::probe {
 namespace {
@@ -48,7 +50,7 @@ void after_fork_in_child() {
 // glibc passes main's arguments to constructors.
 [[gnu::constructor]] void start(int argument_count, char** arguments, char** environment) {
     const ProbeScope scope;
-    if (!configure_channel(argument_count, arguments, environment)) {
+    if (!Module::can_be_found() || !configure_channel(argument_count, arguments, environment)) {
         return;
     }
     identify_allocator();
@@ -66,7 +68,7 @@ void after_fork_in_child() {
     if (const Interpreter* python = supported_interpreter()) {
         hook_python_arenas(*python);
     }
-    pthread_atfork(before_fork, nullptr, after_fork_in_child);
+    __register_atfork(before_fork, nullptr, after_fork_in_child, nullptr);
 }
 
 }  // namespace

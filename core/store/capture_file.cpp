@@ -74,7 +74,7 @@ Database::Access inspect(const fs::path& path) {
         throw Error(fmt::format("{} is empty: copy it again, or record anew", path.string()));
     }
     std::error_code ignored;
-    if (fs::exists(fs::weakly_canonical(path, ignored) += "-wal", ignored)) {
+    if (fs::exists(fs::weakly_canonical(path, ignored).concat("-wal"), ignored)) {
         // Part of the data is in the log. Besides, closing a file of our own would drop the locks that other
         // connections of this process hold on it, so the checks are left to SQLite.
         return Database::Access::Read;

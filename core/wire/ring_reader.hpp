@@ -21,7 +21,7 @@ public:
             return std::nullopt;
         }
         Fixed fixed;
-        std::memcpy(&fixed, body().data(), sizeof fixed);
+        std::memcpy(&fixed, bytes_.data(), sizeof fixed);
         return fixed;
     }
 

@@ -152,6 +152,12 @@ def test_a_setuid_program_gets_a_timeline_and_a_notice(capture, tmp_path):
     assert check_timeline_only(capture, "setuid")["peak_bytes"] > 0.7 * LEAKED
 
 
+def test_a_musl_program_runs_and_gets_a_notice(capture, tmp_path):
+    subprocess.run(["musl-gcc", SOURCES / "known_sizes.c", "-o", tmp_path / "job"], check=True)
+    capture.run(tmp_path / "job")
+    check_timeline_only(capture, "musl")
+
+
 def test_a_script_that_drops_the_probe_gets_a_notice(capture):
     capture.run("env", "-i", PROGRAMS / "cpp_leak")
     check_timeline_only(capture, "sets LD_PRELOAD")

@@ -129,8 +129,7 @@ void AllocationTracker::handle_definition(Source& source, const wire::Record& re
     if (record.type() == wire::RecordType::Stack) {
         const std::string_view bytes = record.tail<wire::Stack>();
         RawStack stack{*key, std::vector<wire::StackFrame>(bytes.size() / sizeof(wire::StackFrame))};
-        std::copy_n(bytes.data(), stack.frames.size() * sizeof(wire::StackFrame),
-                    reinterpret_cast<char*>(stack.frames.data()));
+        bytes.copy(reinterpret_cast<char*>(stack.frames.data()), stack.frames.size() * sizeof(wire::StackFrame));
         sink_.post(std::move(stack));
     } else if (const auto module = record.as<wire::Module>(); module && record.type() == wire::RecordType::Module) {
         const std::string_view tail = record.tail<wire::Module>();

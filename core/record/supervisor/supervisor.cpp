@@ -25,12 +25,6 @@ std::vector<std::string> own_environment() {
     return entries;
 }
 
-/// The loader of such a program would complain about the probe on the job's standard error, or refuse to go on.
-bool chokes_on_probe(system::Executable::Obstacle obstacle) {
-    using enum system::Executable::Obstacle;
-    return obstacle == ForeignArchitecture || obstacle == ForeignLibc;
-}
-
 RootExit describe_exit(int status, const rusage& usage) {
     RootExit root;
     (WIFSIGNALED(status) ? root.exit.signal : root.exit.code) =
@@ -76,7 +70,8 @@ RunOutcome supervise(const RunOptions& options) {
     if (options.detail != Detail::Counters) {
         const system::Executable executable = system::inspect_executable(program);
         setup.obstacle = executable.obstacle;
-        if (!chokes_on_probe(executable.obstacle)) {
+        // Its loader would complain about the probe, on the job's standard error.
+        if (executable.obstacle != system::Executable::Obstacle::ForeignArchitecture) {
             setup.listener = &listener.emplace();
             environment =
                 with_probe(std::move(environment), options.probe_folder, executable, listener->name(), options.detail);
