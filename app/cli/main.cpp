@@ -12,6 +12,7 @@
 namespace memtide::cli {
 namespace {
 
+constexpr const char* no_command = "name a command first: run, attach, report or open (see 'memtide --help')";
 constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
@@ -92,10 +93,11 @@ CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
     CLI::Option* to = add_time(*command, "--to", request.to, "End of the range (default: just before tear-down)");
     const auto at = [&](const std::string& text) {
         request.at_peak = text == "peak";
-        request.from = request.to = request.at_peak ? std::nullopt : std::optional(parse_time(text));
+        request.at_end = text == "end";
+        request.from = request.to = request.at_peak || request.at_end ? std::nullopt : std::optional(parse_time(text));
     };
     command->add_option_function<std::string>("--at", at, "One moment instead of a range")
-        ->type_name("TIME|peak")
+        ->type_name("TIME|peak|end")
         ->excludes(from, to);
     add_count(*command, "--pid", [&](int number) { request.pid = Pid{number}; }, "Only this process");
     add_count(
@@ -128,6 +130,9 @@ std::vector<std::string> take_command(std::vector<std::string>& words) {
     auto end = words.begin() + 1;
     while (end != words.end() && *end != "--" && end->starts_with('-')) {
         const bool has_value = (*end == "-o" || *end == "--output") && end + 1 != words.end();
+        if (has_value && end[1] == "--") {
+            throw Error(*end + " needs the name of a file");
+        }
         end += has_value ? 2 : 1;
     }
     std::vector<std::string> command(end != words.end() && *end == "--" ? end + 1 : end, words.end());
@@ -148,7 +153,15 @@ int dispatch(std::vector<std::string> words) {
     const CLI::App* report_command = declare(app, report_arguments);
     const CLI::App* open_command = declare(app, open_arguments);
 
-    if (!words.empty() && words.front() == "run") {
+    if (!words.empty() && words.front() == "help") {
+        words.erase(words.begin());
+        words.emplace_back("--help");
+    }
+    const auto is_named = [&](const CLI::App* command) { return command->get_name() == words.front(); };
+    if (words.empty() || (!words.front().starts_with('-') && app.get_subcommands(is_named).empty())) {
+        throw Error(no_command);
+    }
+    if (words.front() == "run") {
         run_arguments.command = take_command(words);
     }
     try {
@@ -170,10 +183,10 @@ int dispatch(std::vector<std::string> words) {
     if (report_command->parsed()) {
         return report(report_arguments);
     }
-    if (open_command->parsed()) {
-        return open(open_arguments);
+    if (!open_command->parsed()) {
+        throw Error(no_command);
     }
-    throw Error("name a command: run, attach, report or open (see 'memtide --help')");
+    return open(open_arguments);
 }
 
 }  // namespace

@@ -35,22 +35,34 @@ void say_survivors(const analysis::Report& report) {
     }
 }
 
-void say_top_sites(const analysis::Report& report) {
-    // Anything smaller is within a few samples of nothing.
-    const auto grew = [&](const analysis::Site& site) { return site.sizes.growth.count >= mib; };
-    if (std::ranges::none_of(report.table.sites, grew)) {
-        if (report.table.snapshots) {
-            say("no line grew by 1 MiB or more after warm-up");
-        }
-        return;
+void say_site(const std::string& size, const analysis::Site& site) {
+    say(fmt::format("  {:>10}  {}  {}", size, analysis::short_place(site.place),
+                    elide(site.source ? trim(*site.source) : site.place.function, 70)));
+}
+
+void say_growth(const analysis::Report& report) {
+    const auto grew = [](const analysis::Site& site) { return site.sizes.clearly_grew(); };
+    if (std::ranges::any_of(report.table.sites, grew)) {
+        say(fmt::format("grew most from {} to {}:", format_time(report.query.range.from),
+                        format_time(report.query.range.to)));
+    } else if (report.table.snapshots) {
+        say("no line clearly grew after warm-up");
     }
-    say(fmt::format("grew most from {} to {}:", format_time(report.query.range.from),
-                    format_time(report.query.range.to)));
     for (const analysis::Site& site : report.table.sites) {
         if (grew(site)) {
-            say(fmt::format("  {:>10}  {}  {}", format_growth(site.sizes.growth), analysis::short_place(site.place),
-                            elide(site.source ? trim(*site.source) : site.place.function, 70)));
+            say_site(format_growth(site.sizes.growth), site);
         }
+    }
+}
+
+void say_passing_peak(const store::CaptureReader& capture, TimeRange range) {
+    const auto sites = analysis::make_report(
+                           capture, {.from = range.from, .to = range.to, .sort_by = analysis::SortBy::Peak, .top = 20})
+                           .table.sites;
+    const auto passed = [](const analysis::Site& site) { return site.sizes.at_peak - site.sizes.live; };
+    if (const auto most = std::ranges::max_element(sites, {}, passed); most != sites.end()) {
+        say("held most at the peak, and freed again:");
+        say_site(format_bytes(passed(*most)), *most);
     }
 }
 
@@ -67,12 +79,16 @@ fs::path capture_path(const OutputArguments& output, std::span<const std::string
 
 void print_summary(const fs::path& capture) noexcept {
     try {
-        const auto report = analysis::make_report(store::CaptureReader(capture), {.top = 3});
+        const store::CaptureReader reader(capture);
+        const auto report = analysis::make_report(reader, {.top = 3});
         const std::size_t count = report.processes.size();
         say(fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
                         count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
                         analysis::describe_ending(report.run)));
-        say_top_sites(report);
+        say_growth(report);
+        if (analysis::has_passing_peak(report)) {
+            say_passing_peak(reader, report.query.range);
+        }
         say_survivors(report);
         for (const std::string& notice : report.notices) {
             say(notice);

@@ -54,6 +54,9 @@ void add_overview(Lines& lines, const analysis::Report& report) {
     if (report.table.snapshots) {
         lines.add("  tracked    {}{}", format_bytes(report.table.total.live), growth(report.table.total.growth));
     }
+    if (analysis::has_passing_peak(report) && report.query.sort_by != SortBy::Peak) {
+        lines.add("  at peak    {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
+    }
     if (const std::string caveat = analysis::explain_coarse_snapshots(report); !caveat.empty()) {
         lines.add("  {}", caveat);
     }
@@ -122,6 +125,7 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
 
 void add_processes(Lines& lines, const analysis::Report& report) {
     std::vector<const analysis::Process*> shown;
+
     for (const analysis::Process& process : report.processes) {
         shown.push_back(&process);
     }

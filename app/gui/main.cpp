@@ -1,5 +1,7 @@
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QFileInfo>
+#include <QImageReader>
 #include <QScreen>
 #include <cstdio>
 
@@ -75,6 +77,10 @@ int main(int count, char** arguments) {
         return fail((parser.errorText().isEmpty() ? "name one capture" : parser.errorText()) + " (see --help)");
     }
     parser.process(application);
+    if (const QFileInfo old(parser.value(screenshot));
+        old.isFile() && old.size() > 0 && QImageReader::imageFormat(old.filePath()).isEmpty()) {
+        return fail(old.filePath() + " exists and is not a picture: give --screenshot another name");
+    }
 
     memtide::ui::MainWindow window;
     const QSize wanted(1400, 860);

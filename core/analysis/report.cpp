@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/steady_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
@@ -25,7 +27,11 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
         return {time, time};
     }
     const Time duration = scope.run().duration;
-    if (request.from > duration) {
+    if (request.at_end) {
+        return {lifetime.to, lifetime.to};
+    }
+    // The duration is printed rounded, and people give it back.
+    if (request.from > duration && format_time(*request.from) != format_time(duration)) {
         throw Error(fmt::format("{} is past the end of the capture: give a time up to {}", format_time(*request.from),
                                 format_time(duration)));
     }
@@ -33,11 +39,11 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
         if (*request.from > *request.to) {
             throw Error("the range ends before it starts: swap --from and --to");
         }
-        return {*request.from, std::min(*request.to, duration)};
+        return {std::min(*request.from, duration), std::min(*request.to, duration)};
     }
     const TimeRange steady = steady_range(scope);
     if (request.from) {
-        return {*request.from, *request.from < steady.to ? steady.to : duration};
+        return {std::min(*request.from, duration), *request.from < steady.to ? steady.to : duration};
     }
     if (request.to) {
         return {*request.to > steady.from ? steady.from : Time{}, std::min(*request.to, duration)};
@@ -89,6 +95,11 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
     return report;
 }
 
+bool has_passing_peak(const Report& report) {
+    const SiteSizes& total = report.table.total;
+    return (total.at_peak - total.live).count > std::max(total.at_peak.count / 8, 16 * mib);
+}
+
 std::string explain_coarse_snapshots(const Report& report) {
     const TimeRange range = report.query.range;
     const TimeRange used = report.table.snapshots.value_or(range);
@@ -109,7 +120,7 @@ std::string explain_empty_table(const Report& report) {
     if (report.run.detail == Detail::Counters) {
         return "This was recorded with --no-stacks, so there are no sites. Record without it to get them.";
     }
-    if (!report.table.snapshots) {
+    if (std::ranges::none_of(report.processes, &Process::probed)) {
         return "The probe was not loaded here, so there are no sites. The notices say why.";
     }
     return report.run.detail == Detail::Exact ? "Nothing was live here. Choose another time or process."

@@ -9,8 +9,9 @@ struct ReportRequest {
     /// An end that is not given comes from the steady range.
     std::optional<Time> from;
     std::optional<Time> to;
-    /// Look at the moment of the highest snapshot instead.
+    /// Look at one moment instead: that of the highest snapshot, or the last.
     bool at_peak = false;
+    bool at_end = false;
     std::optional<Pid> pid;
     GroupBy group_by = GroupBy::Line;
     /// By default growth for a range, and live bytes for a moment.
@@ -41,6 +42,10 @@ struct Report {
 
 /// Throws Error if the request names a time or a process that the capture does not have.
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request);
+
+/// Whether much more was live at some time in the range than at its end, as when workers restart each epoch. Growth
+/// does not show that.
+bool has_passing_peak(const Report& report);
 
 /// Why a report's table has no rows, and what to do about it.
 std::string explain_empty_table(const Report& report);

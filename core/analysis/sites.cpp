@@ -39,7 +39,11 @@ struct Tally {
 
     SiteSizes sizes() const {
         SiteSizes result = sizes_but_error();
-        result.error.count = std::llround(std::sqrt(std::max(0.0, static_cast<double>(after.variance))) * kib);
+        const auto error_of = [](double variance) {
+            return Bytes{std::llround(std::sqrt(std::max(0.0, variance)) * kib)};
+        };
+        result.error = error_of(static_cast<double>(after.variance));
+        result.growth_error = error_of(static_cast<double>(before.variance) + static_cast<double>(after.variance));
         return result;
     }
 };

@@ -25,11 +25,15 @@ struct SiteSizes {
     Bytes allocated;
     /// One standard error of `live`.
     Bytes error;
+    /// At least one standard error of `growth`: blocks that were live at both ends really add none.
+    Bytes growth_error;
     std::int64_t blocks = 0;
     std::int64_t growth_blocks = 0;
     std::int64_t allocated_blocks = 0;
 
     Bytes by(SortBy sort) const;
+    /// By enough to be worth a mention, and by more than sampling could explain.
+    bool clearly_grew() const { return growth.count >= mib && growth.count > 2 * growth_error.count; }
 };
 
 struct Site {

@@ -1,6 +1,7 @@
 #include "analysis/steady_range.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace memtide::analysis {
 namespace {
@@ -20,29 +21,20 @@ Points last_part(Points points, Time length) {
     return points_in(points, {points.back().time - length, points.back().time});
 }
 
-double quantile(std::vector<double> values, double fraction) {
-    const auto chosen = values.begin() + static_cast<std::ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, chosen);
-    return *chosen;
-}
-
-/// Bytes per second: the median slope between the lowest points of eight equal stretches.
+/// Bytes per second: the slope of the line that the curve rests on at its middle. No spike can tilt it.
 double floor_slope(Points points) {
-    constexpr int stretches = 8;
-    std::vector<Point> lows;
-    for (int index = 0; index < stretches; ++index) {
-        const auto border = [&](int number) { return points.front().time + span_of(points) * number / stretches; };
-        if (const Points part = points_in(points, {border(index), border(index + 1) - Time{1}}); !part.empty()) {
-            lows.push_back(*std::ranges::min_element(part, {}, &Point::value));
+    const auto slope = [](const Point& early, const Point& late) {
+        return static_cast<double>(late.value - early.value) / to_seconds(late.time - early.time);
+    };
+    std::vector<Point> hull;
+    for (const Point& point : points) {
+        while (hull.size() > 1 && slope(hull[hull.size() - 2], hull.back()) >= slope(hull.back(), point)) {
+            hull.pop_back();
         }
+        hull.push_back(point);
     }
-    std::vector<double> slopes;
-    for (auto early = lows.begin(); early != lows.end(); ++early) {
-        for (auto late = std::next(early); late != lows.end(); ++late) {
-            slopes.push_back(static_cast<double>(late->value - early->value) / to_seconds(late->time - early->time));
-        }
-    }
-    return slopes.empty() ? 0 : quantile(std::move(slopes), 0.5);
+    const auto late = std::ranges::upper_bound(hull, points.front().time + span_of(points) / 2, {}, &Point::time);
+    return late == hull.end() ? 0 : slope(*std::prev(late), *late);
 }
 
 /// The largest fall from an earlier height: how big the spikes are that are known to pass.
@@ -56,13 +48,16 @@ double largest_fall(Points points) {
     return static_cast<double>(fall);
 }
 
-/// Climbs back up the final descent. Nothing if the curve does not end in one.
-std::optional<Time> top_of_teardown(Points points) {
+/// Climbs back up the final descent. Nothing if the curve does not end in one. A dip of up to `wobble` times the
+/// height does not stop the climb.
+std::optional<Time> top_of_teardown(Points points, double wobble) {
     if (points.empty()) {
         return std::nullopt;
     }
     const Time longest_pause = std::max<Time>(2s, span_of(points) / 50);
-    const auto noise = [](const Point& point) { return std::max(point.value / 33, mib); };
+    const auto noise = [&](const Point& point) {
+        return std::max<std::int64_t>(std::llround(static_cast<double>(point.value) * wobble), mib);
+    };
     const Point* top = &points.back();
     for (auto point = points.rbegin(); point != points.rend(); ++point) {
         // A short job can spend most of its time on tear-down; in a longer one, so long a descent is part of the story.
@@ -76,51 +71,50 @@ std::optional<Time> top_of_teardown(Points points) {
 }
 
 /// Imports end at their first long pause, so that a lazy import late in the run does not move the start.
-Time end_of_imports(Points imported) {
+Time end_of_imports(Points imported, const Series& memory) {
     constexpr std::int64_t noticeable = 512 * kib;
+    const auto total_at = [&](Time time) { return point_at(memory, time).value_or(Point{}).value; };
     Point last = imported.empty() ? Point{} : imported.front();
+    Point previous = last;
     for (const Point& point : imported) {
         if (point.time - last.time > std::max<Time>(1500ms, (last.time - imported.front().time) / 2)) {
             break;
         }
         if (point.value >= last.value + noticeable) {
-            last = point;
+            // If far more than the imports grew since the point before, the job's own work began in between.
+            const bool overtaken = total_at(point.time) - total_at(previous.time) > 4 * (point.value - last.value);
+            last = {overtaken ? previous.time : point.time, point.value};
         }
+        previous = point;
     }
     return last.time;
 }
 
-/// The latest point that lies on the floor, once the trend is taken out.
-const Point& last_low_point(Points window, double slope) {
-    std::vector<double> heights;
-    for (const Point& point : window) {
-        heights.push_back(static_cast<double>(point.value) - slope * to_seconds(point.time - window.front().time));
-    }
-    const auto [lowest, highest] = std::ranges::minmax(heights);
-    const double floor = std::min(quantile(heights, 0.25), lowest + (highest - lowest) / 10);
-    std::size_t index = window.size() - 1;
-    while (heights[index] > floor) {
-        --index;
-    }
-    return window[index];
+/// Weighs what ending later would add in real growth against the height above the floor that it would add in spikes.
+const Point& last_low_point(Points points, double slope, double passing) {
+    constexpr double weight_of_height = 3;
+    const double gain_per_second = std::max(slope, passing / 4 / to_seconds(span_of(points)));
+    const auto merit = [&](const Point& point) {
+        const double seconds = to_seconds(point.time - points.front().time);
+        return gain_per_second * seconds - weight_of_height * (static_cast<double>(point.value) - slope * seconds);
+    };
+    return *std::ranges::max_element(last_part(points, span_of(points) / 2), {}, merit);
 }
 
-Time snap_end(Points points, Ending ending) {
-    const double passing = largest_fall(points);
-    if (passing == 0) {
-        return points.back().time;
-    }
-    const double slope = floor_slope(points);
+Time snap_end(Points all, Ending ending) {
+    const double passing = largest_fall(all);
     // A final rise beyond any spike seen before is real: narrow the search until it lies inside that rise. Only a job
     // that went on to exit in good order may end on one brief spike, as when it saves its results.
-    for (Time length = span_of(points) / 4;; length /= 4) {
-        const Point& low = last_low_point(last_part(points, length), slope);
-        const double rise =
-            static_cast<double>(points.back().value - low.value) - slope * to_seconds(points.back().time - low.time);
-        if (rise <= 1.5 * passing || (ending == Ending::Exited && length < span_of(points) / 10)) {
+    for (Points points = all; passing > 0 && points.size() > 1; points = last_part(points, span_of(points) / 2)) {
+        const double slope = floor_slope(points);
+        const Point& low = last_low_point(points, slope, passing);
+        const Time rest = all.back().time - low.time;
+        const double rise = static_cast<double>(all.back().value - low.value) - slope * to_seconds(rest);
+        if (rise <= 1.5 * passing || (ending == Ending::Exited && rest < span_of(all) / 10)) {
             return low.time;
         }
     }
+    return all.back().time;
 }
 
 /// Where the floor stops rising much faster than it does later on.
@@ -171,28 +165,29 @@ Ending ending_of(const Scope& scope) {
 
 TimeRange steady_range(const Curves& curves) {
     Points points = curves.memory;
-    const auto keep = [&](TimeRange range) {
-        if (const Points kept = points_in(points, range); kept.size() > 1) {
+    const auto range = [&] { return TimeRange{points.front().time, points.back().time}; };
+    const auto keep = [&](TimeRange wanted) {
+        if (const Points kept = points_in(points, wanted); kept.size() > 1) {
             points = kept;
         }
     };
     if (curves.ending != Ending::Open) {
-        keep({Time::min(), top_of_teardown(points).value_or(Time::max())});
-        // Only a clear fall counts: the footprint also dips when an unrelated process maps the same library.
-        const auto top = top_of_teardown(curves.footprint);
-        if (top && curves.footprint.back().value < point_at(curves.footprint, *top)->value / 10 * 9) {
+        keep({Time::min(), top_of_teardown(points, 0.03).value_or(Time::max())});
+        // The footprint wobbles as processes exit or others map the same libraries, so only a clear fall counts. While
+        // `memory` is still climbing, it is the finer of the two.
+        const auto top = top_of_teardown(curves.footprint, 0.15);
+        if (top && curves.footprint.back().value < point_at(curves.footprint, *top)->value / 10 * 9 &&
+            point_at(curves.memory, *top).value_or(Point{}).value >= points.back().value / 10 * 9) {
             keep({Time::min(), *top});
         }
     }
     if (curves.saw_start) {
-        // A job that is nothing but imports has nothing else to show.
-        const Time imports_end = end_of_imports(points_in(curves.imported, {points.front().time, points.back().time}));
-        keep({imports_end, Time::max()});
+        keep({end_of_imports(points_in(curves.imported, range()), curves.memory), Time::max()});
+        // Memory is allocated first and touched later, so either curve may be the one to settle last.
+        const Points footprint = points_in(curves.footprint, range());
+        keep({std::max(end_of_warm_up(points), footprint.empty() ? Time{} : end_of_warm_up(footprint)), Time::max()});
     }
     keep({Time::min(), snap_end(points, curves.ending)});
-    if (curves.saw_start) {
-        keep({end_of_warm_up(points), Time::max()});
-    }
     return {snap_start(points), points.back().time};
 }
 

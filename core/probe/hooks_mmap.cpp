@@ -27,7 +27,7 @@ std::size_t whole_pages(std::size_t length) {
 
 /// An allocator's own mappings are counted as the blocks inside them. It may also be holding its lock.
 bool is_counted(const void* caller) {
-    return !this_thread.covered && !replacement_allocator().contains(address_of(caller));
+    return !this_thread.covered && !is_inside_allocator(address_of(caller));
 }
 
 bool is_shared_memory(int descriptor) {

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <new>
@@ -19,39 +21,58 @@ struct Name {
 };
 
 struct NextOperator {
-    std::uintptr_t address;
+    /// 0 in a descendant that starts without any, and loads C++ libraries later.
+    std::uintptr_t address = 0;
     /// If not, it ends in malloc or free, and is counted there.
-    bool in_allocator;
+    bool in_allocator = false;
 };
 
 /// The first definition after the probe's own.
-NextOperator find_next(const char* name) {
+NextOperator find_next(const char* name, const link_map* (*next)(const link_map&)) {
     const link_map* self = Module::containing(reinterpret_cast<std::uintptr_t>(&find_next)).map;
-    for (const link_map* module = self->l_next; module != nullptr; module = module->l_next) {
+    for (const link_map* module = next(*self); module != nullptr; module = next(*module)) {
         if (const Symbol symbol = find_symbol(*module, name)) {
             return {symbol.address, static_cast<bool>(find_symbol(*module, "malloc"))};
         }
     }
-    // Whoever calls the operator was linked against some definition of it.
-    std::abort();
+    return {};
 }
 
 template <Name Mangled>
 NextOperator next_operator() {
+    // Threads that race here store the same values.
+    static constinit std::atomic<bool> known{false};
     static constinit std::atomic<std::uintptr_t> address{0};
     static constinit std::atomic<bool> in_allocator{false};
-    if (address.load(std::memory_order_acquire) == 0) [[unlikely]] {
-        const NextOperator found = find_next(Mangled.text);
+    if (!known.load(std::memory_order_acquire)) [[unlikely]] {
+        const NextOperator found = find_next(Mangled.text, next_permanent_module);
         in_allocator.store(found.in_allocator, std::memory_order_relaxed);
-        address.store(found.address, std::memory_order_release);
+        address.store(found.address, std::memory_order_relaxed);
+        known.store(true, std::memory_order_release);
     }
     return {address.load(std::memory_order_relaxed), in_allocator.load(std::memory_order_relaxed)};
+}
+
+/// What the standard library's operators do, until memory runs out.
+void* plain_new(std::size_t size, const std::nothrow_t* /*tag*/ = nullptr) {
+    return std::malloc(std::max<std::size_t>(size, 1));
+}
+
+void* plain_new(std::size_t size, std::align_val_t align, const std::nothrow_t* /*tag*/ = nullptr) {
+    return memalign(static_cast<std::size_t>(align), std::max<std::size_t>(size, 1));
 }
 
 /// std::bad_alloc passes through these frames, which hold nothing that needs cleaning up.
 template <Name Mangled, class... Rest>
 void* hook_new(std::size_t size, Rest... rest) {
-    const NextOperator next = next_operator<Mangled>();
+    NextOperator next = next_operator<Mangled>();
+    if (next.address == 0) [[unlikely]] {
+        if (void* block = plain_new(size, rest...)) {
+            return block;
+        }
+        // Only a C++ runtime can call the new-handler and throw. The caller has brought one along.
+        next = find_next(Mangled.text, [](const link_map& module) -> const link_map* { return module.l_next; });
+    }
     const auto allocate = [=] {
         return reinterpret_cast<void* (*)(std::size_t, Rest...)>(next.address)(size, rest...);
     };
@@ -62,6 +83,9 @@ void* hook_new(std::size_t size, Rest... rest) {
 template <Name Mangled, class... Rest>
 void hook_delete(void* block, Rest... rest) {
     const auto next = reinterpret_cast<void (*)(void*, Rest...)>(next_operator<Mangled>().address);
+    if (next == nullptr) [[unlikely]] {
+        return std::free(block);
+    }
     may_be_sampled(block) ? watched_free(block, next, block, rest...) : next(block, rest...);
 }
 

@@ -126,19 +126,14 @@ void hook_domain(const Interpreter& python, cpython::AllocatorDomain domain) {
 }
 
 /// An arena is counted as the objects inside it. The interpreter's stack of frames comes from here too.
-void* allocate_arena(void* /*context*/, std::size_t size) {
+void* allocate_arena(void* context, std::size_t size) {
     if (size >= cpython::smallest_arena && !uses_arenas) {
         uses_arenas = true;
         const ProbeScope scope;
         hook_python_objects(*supported_interpreter());
     }
     const ScopedFlag covered(this_thread.covered);
-    return real_arenas.allocate(real_arenas.context, size);
-}
-
-void free_arena(void* /*context*/, void* arena, std::size_t size) {
-    const ScopedFlag covered(this_thread.covered);
-    real_arenas.free(real_arenas.context, arena, size);
+    return real_arenas.allocate(context, size);
 }
 
 }  // namespace
@@ -149,7 +144,7 @@ void hook_python_arenas(const Interpreter& python) {
     // Anything else on top was put there over ours, and calls it.
     if (real_arenas.allocate == nullptr || top.allocate == real_arenas.allocate) {
         real_arenas = top;
-        const cpython::ArenaAllocator hooks{nullptr, allocate_arena, free_arena};
+        const cpython::ArenaAllocator hooks{top.context, allocate_arena, top.free};
         python.set_arena_allocator(&hooks);
     }
 }

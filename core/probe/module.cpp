@@ -19,6 +19,7 @@ namespace {
 constexpr std::uintptr_t page_size = 4096;
 
 char executable_path[PATH_MAX];
+const link_map* last_at_start = nullptr;
 
 std::span<const std::uint8_t> build_id_in_notes(std::uintptr_t next, std::uintptr_t end) {
     const auto padded = [](std::uintptr_t size) { return (size + 3) / 4 * 4; };
@@ -156,7 +157,16 @@ const link_map& first_module() {
     return *module;
 }
 
-void note_executable_path() {
+const link_map* next_permanent_module(const link_map& module) {
+    return &module == last_at_start ? nullptr : module.l_next;
+}
+
+void note_modules_at_start() {
+    const link_map* last = &first_module();
+    while (last->l_next != nullptr) {
+        last = last->l_next;
+    }
+    last_at_start = last;
     syscall(SYS_readlink, "/proc/self/exe", executable_path, sizeof executable_path - 1);
 }
 

@@ -46,8 +46,11 @@ Symbol find_symbol(const link_map& module, const char* name);
 /// The executable, from which l_next leads to every library. Walk that list only while nothing can be unloaded.
 const link_map& first_module();
 
-/// Remembers the executable's path, which the loader does not keep. Call before any thread asks for a key.
-void note_executable_path();
+/// Remembers the executable's path, which the loader does not keep, and which modules it started with. Call before any
+/// thread asks for a key.
+void note_modules_at_start();
+/// Like l_next, but only through the modules that can never be unloaded.
+const link_map* next_permanent_module(const link_map& module);
 const char* path_of(const Module& module);
 
 }  // namespace memtide::probe

@@ -11,6 +11,8 @@ namespace memtide::probe {
 namespace {
 
 Module replacement;
+/// TBB keeps malloc in one library and its heap in another.
+Module backend;
 std::size_t (*usable_size)(void*) = nullptr;
 std::size_t header_size = 0;
 
@@ -74,11 +76,18 @@ void identify_allocator() {
         header_size = sizeof(std::size_t);
     } else {
         replacement = owner;
+        for (const link_map* module = owner.map; module != nullptr && !backend; module = module->l_next) {
+            backend = Module::containing(find_symbol(*module, "scalable_malloc").address);
+        }
     }
 }
 
 const Module& replacement_allocator() {
     return replacement;
+}
+
+bool is_inside_allocator(std::uintptr_t instruction) {
+    return replacement.contains(instruction) || backend.contains(instruction);
 }
 
 std::size_t heap_footprint(void* block, std::size_t requested) {

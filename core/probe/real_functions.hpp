@@ -32,8 +32,10 @@ extern RealFunctions real;
 /// Fills `real` if no hook has done so yet, and finds out whose malloc it is.
 void identify_allocator();
 
-/// The library behind `real.malloc`, unless that is glibc. What it maps or allocates for itself is not counted.
+/// The library behind `real.malloc`, unless that is glibc.
 const Module& replacement_allocator();
+/// What such an allocator maps or allocates for itself is not counted.
+bool is_inside_allocator(std::uintptr_t instruction);
 
 /// What a block from the real allocator takes up.
 std::size_t heap_footprint(void* block, std::size_t requested);

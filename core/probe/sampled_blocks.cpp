@@ -20,6 +20,11 @@ constinit std::atomic<std::size_t> levels_in_use{0};
 constinit std::atomic<std::uint64_t> count{0};
 bool all_sampled = false;
 
+/// A plain pointer here would hide the block's leak from LeakSanitizer, and keep it from a garbage collector.
+std::uintptr_t disguised(const void* block) {
+    return ~address_of(block);
+}
+
 /// Replaces `before` with `after` in one of the block's slots. Returns the level plus one, or 0.
 std::size_t exchange_slot(const void* block, std::size_t levels, std::uintptr_t before, std::uintptr_t after) {
     Bucket* level_start = buckets;
@@ -63,7 +68,7 @@ bool remember_block(const void* block) {
     if (sampled_block_count() >= wire::Ring::most_sampled_blocks) {
         return false;
     }
-    const std::size_t levels = exchange_slot(block, std::size(level_sizes), 0, address_of(block));
+    const std::size_t levels = exchange_slot(block, std::size(level_sizes), 0, disguised(block));
     if (levels == 0) {
         return false;
     }
@@ -78,7 +83,7 @@ bool forget_block(const void* block) {
     if (block == nullptr || all_sampled) {
         return block != nullptr;
     }
-    if (exchange_slot(block, levels_in_use.load(std::memory_order_relaxed), address_of(block), 0) == 0) {
+    if (exchange_slot(block, levels_in_use.load(std::memory_order_relaxed), disguised(block), 0) == 0) {
         return false;
     }
     count_block(block, -1);

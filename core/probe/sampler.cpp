@@ -66,6 +66,9 @@ void draw_countdown(std::uint64_t interval) {
 }  // namespace
 
 double take_sample(std::size_t size) {
+    if (this_thread.in_probe) {
+        return 0;
+    }
     const wire::Ring* ring = active_ring();
     if (ring == nullptr) {
         this_thread.interval = 0;
@@ -76,6 +79,8 @@ double take_sample(std::size_t size) {
         this_thread.countdown = 0;
         return this_thread.covered ? 0 : 1;
     }
+    const bool covered = this_thread.covered;
+    const ProbeScope scope;
     // The job's rounding mode, traps and exception flags are its own.
     constexpr unsigned default_control = 0x1F80;
     const unsigned control = _mm_getcsr();
@@ -83,7 +88,7 @@ double take_sample(std::size_t size) {
     const double weight = weigh_and_redraw(size, current_interval(*ring));
     _mm_setcsr(control);
     // A sample that falls on bytes counted further out is just discarded: the process has no memory, so no bias.
-    return this_thread.covered ? 0 : weight;
+    return covered ? 0 : weight;
 }
 
 void slow_down_sampling() {

@@ -139,7 +139,9 @@ std::span<PythonFrame> python_stack(std::span<const NativeFrame> native, std::sp
     if (thread_state == nullptr) {
         return {};
     }
-    if (python->running_thread_state() == thread_state) {
+    // Under one GIL only: interpreters with their own would contend for the lock around the allocators.
+    if (python->running_thread_state() == thread_state &&
+        python->interpreter_of(thread_state) == python->main_interpreter()) {
         hook_python_objects(*python);
     }
     return read_python_frames(*python, thread_state, frames);
@@ -185,7 +187,7 @@ CapturedStack capture_stack(wire::Ring& ring) {
     const auto own = std::ranges::remove_if(
         native, [](const NativeFrame& frame) { return probe_module.contains(frame.instruction); });
     native = native.first(native.size() - own.size());
-    if (!native.empty() && replacement_allocator().contains(native.front().instruction)) {
+    if (!native.empty() && is_inside_allocator(native.front().instruction)) {
         return {.inside_allocator = true};
     }
     // First, since this is how an interpreter that was loaded later comes to light.
@@ -206,7 +208,7 @@ CapturedStack capture_stack(wire::Ring& ring) {
 }
 
 void survey_modules() {
-    note_executable_path();
+    note_modules_at_start();
     probe_module = Module::containing(address_of(scratches));
     loader_module = Module::containing(getauxval(AT_BASE));
     for (const link_map* map = &first_module(); map != nullptr; map = map->l_next) {

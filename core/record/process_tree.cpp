@@ -25,6 +25,9 @@ void ProcessTree::add_root(Pid pid, const std::string& command) {
 }
 
 const Image& ProcessTree::introduce(const Introduction& introduction) {
+    if (find(introduction.pid) == nullptr && introduction.parent) {
+        add_unseen_ancestor(*introduction.parent);
+    }
     Member* known = find(introduction.pid);
     Member& member = known != nullptr ? *known : add_process(introduction.pid, introduction.parent);
     const bool seen_loading = known != nullptr && !member.image.probed &&
@@ -38,6 +41,18 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
     member.image.probed = true;
     sink_.post(member.image);
     return member.image;
+}
+
+bool ProcessTree::add_unseen_ancestor(Pid pid) {
+    if (members_.contains(pid)) {
+        return true;
+    }
+    const auto stat = pid.value > 1 && !members_.empty() ? proc_.stat(pid) : std::nullopt;
+    if (!stat || stat->dead || !add_unseen_ancestor(stat->parent)) {
+        return false;
+    }
+    start_image(add_process(pid, stat->parent), stat->stack_start, proc_.command(pid), clock_.now());
+    return true;
 }
 
 Member& ProcessTree::add_process(Pid pid, std::optional<Pid> parent) {

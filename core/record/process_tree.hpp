@@ -58,6 +58,8 @@ public:
     std::size_t process_count() const { return process_count_; }
 
 private:
+    /// A parent without a probe may not have been scanned yet. False if it is not of the job.
+    bool add_unseen_ancestor(Pid pid);
     Member& add_process(Pid pid, std::optional<Pid> parent);
     void start_image(Member& member, std::uint64_t stack_start, std::string command, Time time);
     void discover();

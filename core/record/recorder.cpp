@@ -56,7 +56,7 @@ public:
         }
     }
 
-    Stop record(Pid root, Time deadline) {
+    bool record(Pid root, Time deadline) {
         root_ = root;
         machine_.emplace(capture_, system::Machine(root));
         tree_.add_root(root, setup_.run.command);
@@ -67,17 +67,16 @@ public:
                 tree_.refresh();
             }
             const Bytes fullest_ring = drain_rings();
-            if (setup_.run.attached ? tree_.members().empty() : root_image_.has_value()) {
-                return setup_.run.attached ? Stop::TreeEmpty : Stop::RootExited;
+            if (root_image_ && !setup_.run.attached) {
+                // Helpers such as multiprocessing's resource tracker leave just after the root, and are no survivors.
+                deadline = std::min(deadline, *root_image_->ended + 100ms);
             }
             if (sampling) {
                 sample();
             }
-            if (capture_.has_failed() || clock_.now() >= deadline) {
-                return capture_.has_failed() ? Stop::WriteFailed : Stop::Deadline;
-            }
-            if (!wait(std::min(pause_after(fullest_ring), std::min(samples_.due(), deadline) - clock_.now()))) {
-                return Stop::Signal;
+            if (tree_.members().empty() || capture_.has_failed() || clock_.now() >= deadline ||
+                !wait(std::min(pause_after(fullest_ring), std::min(samples_.due(), deadline) - clock_.now()))) {
+                return root_image_.has_value();
             }
         }
     }
@@ -101,6 +100,9 @@ public:
         }
         if (!setup_.run.attached && !root_image_) {
             capture_.post(Notice{"stopped", "The recorder was told to stop while the job was still running."});
+        } else if (!setup_.run.attached && !exit.code && !exit.signal) {
+            capture_.post(Notice{
+                "stopped", "The job's exit status is unknown, because 'memtide run' itself was killed or stopped."});
         }
         capture_.finish(clock_.now(), exit);
     }
@@ -228,7 +230,7 @@ private:
 Recorder::Recorder(RecorderSetup setup) : loop_(std::make_unique<Loop>(std::move(setup))) {}
 Recorder::~Recorder() = default;
 
-Recorder::Stop Recorder::record(Pid root, Time deadline) {
+bool Recorder::record(Pid root, Time deadline) {
     return loop_->record(root, deadline);
 }
 

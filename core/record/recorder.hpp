@@ -37,15 +37,14 @@ struct RootExit {
 /// Records one process tree into one capture. Its clock starts when it is made.
 class Recorder {
 public:
-    enum class Stop { RootExited, TreeEmpty, Deadline, Signal, WriteFailed };
-
     /// Throws Error if the capture cannot be started. Blocks the signals that stop a recording, so make it before any
     /// thread.
     explicit Recorder(RecorderSetup setup);
     ~Recorder();
 
-    /// A launched job is recorded until its root exits, an attached one until all of it has.
-    Stop record(Pid root, Time deadline = Time::max());
+    /// A launched job is recorded until its root exits, an attached one until all of it has. A signal or a failure to
+    /// write ends it sooner. True if the root has exited.
+    bool record(Pid root, Time deadline = Time::max());
 
     /// Throws Error if the capture could not be written to its end.
     void finish(const RootExit& root);

@@ -16,9 +16,9 @@ constexpr Time for_ever = Time::max();
 constexpr std::array<Level, SeriesWriter::level_count> levels{{
     {0s, 10min},
     {1s, 1h},
-    {10s, 24h},
-    {100s, for_ever},
-    {1000s, for_ever},
+    {10s, 6h},
+    {30s, 7 * 24h},
+    {300s, for_ever},
 }};
 
 std::string insert_for(Family family) {

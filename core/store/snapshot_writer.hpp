@@ -9,7 +9,7 @@ namespace memtide::store {
 /// The space that snapshots may take after 24 hours. It grows with the square root of the run's length, from a
 /// quarter of this.
 struct SnapshotBudget {
-    Bytes live{40 * mib};
+    Bytes live{36 * mib};
     Bytes allocated{24 * mib};
 };
 

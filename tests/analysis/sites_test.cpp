@@ -56,7 +56,7 @@ protected:
     std::vector<std::pair<std::string, std::int64_t>> rows(const ReportRequest& request) const {
         const Report made = report(request);
         std::vector<std::pair<std::string, std::int64_t>> found;
-        found.reserve(made.table.sites.size());
+
         for (const Site& site : made.table.sites) {
             found.emplace_back(describe(site.place), site.sizes.by(made.query.sort_by).count);
         }

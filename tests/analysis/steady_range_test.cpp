@@ -70,6 +70,30 @@ TEST(SteadyRange, LoadingDataIsWarmUpButALateImportIsNot) {
     EXPECT_NEAR(to_seconds(range.to), 100, 0.2);
 }
 
+TEST(SteadyRange, ASlowLeakIsMeasuredBetweenTheRareLowsOfHeavyChurn) {
+    for (int seed = 0; seed < 50; ++seed) {
+        std::mt19937 random(seed);
+        const Series memory =
+            curve(60, [&](double time) { return time + (random() % 25 == 0 ? 50 : 100 + random() % 300); });
+        const TimeRange range = steady_range({.memory = memory, .ending = Ending::Open});
+        EXPECT_NEAR(growth(memory, range), to_seconds(range.length()), 0.1) << seed;
+        EXPECT_GT(to_seconds(range.length()), 40) << seed;
+    }
+}
+
+TEST(SteadyRange, ALeakThatSpeedsUpALittleIsFollowedToItsEnd) {
+    const Series memory = curve(4, [](double time) { return 15 * time + time * time / 4 + std::fmod(time, 0.1) * 20; });
+    EXPECT_GT(to_seconds(steady_range({.memory = memory}).to), 3.8);
+}
+
+TEST(SteadyRange, WorkersThatCopiedPagesEndTheRangeWhenTheyExit) {
+    const Series footprint = curve(10, [](double time) {
+        return time < 9 ? 140 + 40 * time : time < 9.5 ? 125.0 : 140 * (10 - time) * 2;
+    });
+    const TimeRange range = steady_range({.memory = curve(10, [](double) { return 130.0; }), .footprint = footprint});
+    EXPECT_GT(growth(footprint, range), 340);
+}
+
 TEST(SteadyRange, TheLastRushBeforeAKillIsKept) {
     const Series memory =
         curve(100, [](double time) { return 100 + 5 * std::fmod(time, 1) + std::max(0.0, time - 98) * 4000; });

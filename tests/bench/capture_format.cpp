@@ -110,7 +110,7 @@ private:
 
     /// Each stack has sizes of its own, from 32 B to 4 MiB, that vary by a factor of two.
     void allocate(std::size_t stack, int second, int life, Random& random) {
-        const auto size = static_cast<double>((std::uint64_t{32} << (stack * 7 % 17)) * (8 + random() % 8) / 8);
+        const auto size = static_cast<double>((std::uint64_t{4} << (stack * 7 % 17)) * (8 + random() % 8));
         const double weight = -1 / std::expm1(-size / (256 * kib));
         const Amount amount{std::llround(size * weight), std::llround(weight),
                             std::llround(size * size / mib * weight * (weight - 1))};

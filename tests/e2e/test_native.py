@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from support import MIB, PROGRAMS, SOURCES, about, children_of, environment, marked, place
+from support import MIB, PROGRAMS, PYTHON, SOURCES, about, children_of, environment, marked, place
 
 BOTH_MODES = pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
 LEAKED = 600 * 100_000
@@ -47,9 +47,35 @@ def test_operator_new_is_counted_once_under_another_allocator(capture, library):
     assert capture.notices() == []
 
 
-def test_a_program_built_with_address_sanitizer_still_runs(capture):
-    capture.run(PROGRAMS / "cpp_leak_asan", env=environment(ASAN_OPTIONS="detect_leaks=0"))
-    assert capture.report()["exit"]["code"] == 0
+def test_address_sanitizer_runs_and_finds_what_it_would_without_memtide(capture, tmp_path):
+    source = "#include <stdlib.h>\nint main(void) { for (int n = 0; n < 9; ++n) *(volatile char*)malloc(8 << 20) = 1; }"
+    subprocess.run(
+        ["cc", "-fsanitize=address", "-xc", "-", "-o", tmp_path / "job"], input=source, text=True, check=True
+    )
+    bare = subprocess.run(tmp_path / "job", capture_output=True, text=True, check=False)
+    assert ("Direct leak" in capture.run(tmp_path / "job", expect=bare.returncode).stderr) == (
+        "Direct leak" in bare.stderr
+    )
+
+
+def test_a_descendant_without_the_allocator_can_load_and_unload_cpp(capture, tmp_path):
+    source = (
+        'extern "C" int work() { delete new long[9]{}; try { return *new char[1L << 60]; } catch (...) { return 7; } }'
+    )
+    own_new = "#include <cstdlib>\nvoid* operator new[](size_t n) { return n >> 50 ? throw 1 : malloc(n); }\n"
+    for name, text in [("own.so", own_new + source), ("plain.so", source)]:
+        subprocess.run(
+            ["c++", "-w", "-shared", "-fPIC", "-xc++", "-", "-o", tmp_path / name], input=text, text=True, check=True
+        )
+    script = """
+import _ctypes, ctypes
+for name in ("./own.so", "./plain.so"):
+    library = ctypes.CDLL(name)
+    print(library.work())
+    _ctypes.dlclose(library._handle)
+"""
+    probe_alone = ["sh", "-c", 'LD_PRELOAD=${LD_PRELOAD%%:*} exec "$@"', "sh", PYTHON, "-c", script]
+    assert capture.run(*probe_alone, cwd=tmp_path, env=environment(LD_PRELOAD="libjemalloc.so.2")).stdout == "7\n7\n"
 
 
 def test_a_rust_leak_is_traced_to_its_line(capture, tmp_path):

@@ -25,7 +25,12 @@ def test_a_screenshot_shows_a_filled_window(tmp_path):
 
 
 def test_what_cannot_be_done_gets_one_line(tmp_path):
-    for flags, reason in [([], "no display"), (["--screenshot", tmp_path / "missing" / "a.png"], "cannot write")]:
+    (tmp_path / "notes").write_text("precious")
+    for flags, reason in [
+        (["--screenshot", tmp_path / "notes"], "not a picture"),
+        ([], "no display"),
+        (["--screenshot", tmp_path / "missing" / "a.png"], "cannot write"),
+    ]:
         result = memtide("open", CAPTURE, *flags, env=NO_DISPLAY)
         (line,) = result.stderr.splitlines()
         assert result.returncode == 2

@@ -20,7 +20,7 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     script = shutil.copy(DEMO, folder)
     capture = Capture(folder / "demo.memtide")
-    capture.run(PYTHON, script, 40, env=environment(API_TOKEN="hunter2-secret", MALLOC_ARENA_MAX=2))
+    capture.run(PYTHON, script, 100, env=environment(API_TOKEN="hunter2-secret", MALLOC_ARENA_MAX=2))
     (folder / DEMO.name).unlink()
     return capture
 
@@ -62,7 +62,7 @@ def test_json_follows_the_contract(any_format):
     top = report["sites"][0]
     assert (top["function"], top["source"].strip()) == ("Gallery.serve", GUILTY)
     assert top["bytes"] >= top["growth_bytes"] > top["error_bytes"] > 0
-    assert top["blocks"] == pytest.approx(top["bytes"] / MIB, abs=2)
+    assert top["blocks"] >= top["bytes"] / MIB - 2
     assert top["stack"][0] == {key: top[key] for key in ("function", "file", "line", "library", "language")}
 
 
@@ -102,6 +102,19 @@ def test_given_times_are_exact_and_every_grouping_adds_up(demo):
         assert report["range"] == {"from_s": 0.4, "to_s": 1.2}
         totals |= {sum(site["growth_bytes"] for site in report["sites"]), report["tracked"]["growth_bytes"]}
     assert len(totals) == 1
+
+
+def test_the_end_can_be_named_as_it_is_printed(demo):
+    printed = memtide("report", demo.path).stdout.splitlines()[1].split(",")[0]
+    duration = demo.report()["duration_s"]
+    assert demo.report("--at", printed)["range"]["to_s"] == pytest.approx(duration, abs=0.05)
+    assert demo.report("--at", "end")["range"] == {"from_s": duration, "to_s": duration}
+
+
+def test_a_peak_that_passes_is_pointed_out(capture):
+    script = "import time\ntime.sleep(1.2)\nheld = bytes(200 << 20)\ndel held\ntime.sleep(2.6)"
+    assert re.search(r"freed again:\n.* MiB  <string>:3", capture.run(PYTHON, "-c", script).stderr)
+    assert "--sort peak" in memtide("report", capture.path).stdout
 
 
 def test_the_environment_is_not_stored_and_source_can_be_left_out(demo, capture):

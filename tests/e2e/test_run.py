@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import (
@@ -133,6 +134,34 @@ def test_each_signal_arrives_once(capture, send):
         os.kill(job.pid, signal.SIGRTMIN + 1)
         assert job.stdout.read() == ""
         assert job.wait(60) == 0
+
+
+def test_a_signal_from_the_job_to_its_parent_goes_up(capture):
+    job = [MEMTIDE, "run", "-o", capture.path, "sh", "-c", "kill -USR1 $PPID; read -r line"]
+    with started("sh", "-c", 'trap "echo got it" USR1; exec 3<&0; "$@" <&3 & wait; wait', "sh", *job) as shell:
+        assert shell.stdout.readline() == "got it\n"
+        shell.communicate("\n")
+    assert capture.report()["exit"]["code"] == 0
+
+
+def test_helpers_do_not_answer_to_memtides_command_line(capture):
+    with capture.running("sh", "-c", "echo; exec cat") as job:
+        job.stdout.readline()
+        for name in ("memtide-rec", "signal-witness"):
+            assert Path(f"/proc/{children_of(job.pid)[name]}/cmdline").read_text().rstrip("\0") == name
+        job.communicate()
+
+
+def test_a_reader_that_the_shell_started_is_not_part_of_the_job(capture):
+    script = 'exec 3> >(exec cat); exec "$@" >&3'
+    subprocess.run(["bash", "-c", script, "bash", MEMTIDE, "run", "-o", capture.path, "sleep", "0.3"], check=True)
+    assert [process["command"] for process in capture.report()["processes"]] == ["sleep 0.3"]
+
+
+def test_force_never_replaces_the_jobs_own_script(capture):
+    capture.path.write_text("echo precious")
+    assert "part of the command" in capture.run("sh", capture.path, expect=125).stderr
+    assert capture.path.read_text() == "echo precious"
 
 
 def test_ctrl_c_on_a_terminal_ends_the_job_and_closes_the_capture(capture):

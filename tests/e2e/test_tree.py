@@ -141,6 +141,26 @@ print(flush=True); input()
     assert capture.value("SELECT min(available > 0 AND shm_size > 0) FROM v_machine_samples")
 
 
+def test_the_footprint_holds_steady_while_forks_come_and_go(capture):
+    script = """
+import os, time
+kept = b"x" * (300 << 20)
+for _ in range(4):
+    for _ in range(3):
+        if os.fork() == 0:
+            time.sleep(0.5)
+            os._exit(0)
+    [os.wait() for _ in range(3)]
+    time.sleep(0.2)
+os._exit(0)
+"""
+    capture.run(PYTHON, "-c", script)
+    first_fork, last_fork = capture.query("SELECT min(started_s), max(started_s) FROM v_processes WHERE image > 1")[0]
+    between = f"time_s BETWEEN {first_fork} AND {last_fork}"
+    lowest, highest = capture.query(f"SELECT min(footprint), max(footprint_max) FROM v_tree_samples WHERE {between}")[0]
+    assert 295 * MIB < lowest <= highest < 400 * MIB
+
+
 def test_a_spike_between_two_samples_is_not_missed(capture):
     capture.run(PYTHON, "-c", "import time; time.sleep(0.3); b'x' * (300 << 20); time.sleep(0.3)")
     report = capture.report("--at", "peak")

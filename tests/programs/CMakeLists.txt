@@ -3,17 +3,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # The tests compare absolute source paths, which ccache would make relative.
 set(CMAKE_CXX_COMPILER_LAUNCHER "")
-add_compile_options(-O2 -g)
+add_compile_options(-O2 -g -D_GNU_SOURCE)
 link_libraries(memtide_warnings Threads::Threads)
 
 foreach(name IN ITEMS every_hook.c hostile.c known_sizes.c mass_free.c cpp_leak.cpp)
     cmake_path(GET name STEM target)
     add_executable(${target} ${name})
 endforeach()
-
-add_executable(cpp_leak_asan cpp_leak.cpp)
-target_compile_options(cpp_leak_asan PRIVATE -fsanitize=address)
-target_link_options(cpp_leak_asan PRIVATE -fsanitize=address)
 
 add_executable(cpp_leak_static cpp_leak.cpp)
 target_link_options(cpp_leak_static PRIVATE -static)

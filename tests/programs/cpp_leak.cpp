@@ -32,12 +32,10 @@ int main() {
         }
     }).join();
     std::printf("%ld\n", sum);
-#ifndef __SANITIZE_ADDRESS__
     try {
         void* volatile impossible = operator new(std::size_t{1} << 60U);
         operator delete(impossible);
     } catch (const std::bad_alloc&) {
         std::puts("bad_alloc");
     }
-#endif
 }

@@ -1,6 +1,5 @@
 // Each marked line leaves that many MiB live at exit. Exits with the number of the first check that fails.
 
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -29,8 +28,8 @@ static void use_the_heap(void) {
     CHECK(posix_memalign(&block, 64, 16 * MIB) == 0);  // KEEPS 16 heap
     CHECK(posix_memalign(&block, 3, 16 * MIB) == EINVAL);
 
-    kept = malloc(9 * MIB);              // KEEPS 0 heap
-    kept = realloc(kept, 17 * MIB);      // KEEPS 17 heap
+    block = malloc(9 * MIB);             // KEEPS 0 heap
+    kept = realloc(block, 17 * MIB);     // KEEPS 17 heap
     kept = malloc(9 * MIB);              // KEEPS 0 heap
     kept = reallocarray(kept, 18, MIB);  // KEEPS 18 heap
     kept = malloc(19 * MIB);             // KEEPS 19 heap

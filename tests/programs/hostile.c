@@ -1,7 +1,6 @@
 // Does what has broken other profilers: forks from many busy threads, allocates in a signal handler and on a tiny
 // stack, clones without fork(), closes every descriptor, traps floating-point errors, and allocates after exit().
 
-#define _GNU_SOURCE
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>

@@ -65,6 +65,22 @@ TEST_F(HeapModelTest, InheritedBlocksAreCountedOnceAndPassToAChildThatOutlivesIt
     EXPECT_EQ(total(), Amount{});
 }
 
+TEST_F(HeapModelTest, ChildrenThatStartAfterTheirParentsEndShareOneInheritance) {
+    allocate(parent, 0x100, 1000);
+    allocate(parent, page, page, Source::Mapping);
+    heaps.apply(parent, wire::Fork{0, 5});
+    heaps.apply(parent, wire::Fork{0, 6});
+    allocate(parent, 0x200, 30);
+    heaps.end(parent);
+    heaps.apply(first_child, wire::Start{0, 5});
+    heaps.apply(second_child, wire::Start{0, 6});
+    EXPECT_EQ(total().bytes, 1000 + page);
+
+    heaps.apply(second_child, wire::Release{0, page, page});
+    heaps.end(first_child);
+    EXPECT_EQ(live(second_child), 1000);
+}
+
 TEST_F(HeapModelTest, RandomMappingsMatchAPageByPageModel) {
     std::mt19937 random(11);
     std::array<bool, 200> mapped{};

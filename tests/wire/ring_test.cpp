@@ -29,7 +29,7 @@ TEST_F(RingTest, ManyWritersLoseAndReorderNothing) {
     constexpr std::uint64_t writer_count = 4;
     constexpr std::uint64_t each = 60'000;
     std::vector<std::jthread> writers;
-    writers.reserve(writer_count);
+
     for (std::uint64_t writer = 0; writer < writer_count; ++writer) {
         writers.emplace_back([this, writer] {
             const std::string tail(200, 'x');

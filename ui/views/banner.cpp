@@ -33,7 +33,8 @@ std::string site_sentence(const analysis::Report& report) {
                               (top.place.function.empty() ? "" : " (" + elide(top.place.function, 60) + ")");
     switch (report.query.sort_by) {
         case analysis::SortBy::Growth:
-            return size.count > 0 ? place + " grew most, by " + format_bytes(size) + ". " : "No site grew. ";
+            return top.sizes.clearly_grew() ? place + " grew most, by " + format_bytes(size) + ". "
+                                            : "No site clearly grew. ";
         case analysis::SortBy::Live:
             return place + " holds most, " + format_bytes(size) + ". ";
         case analysis::SortBy::Peak:
@@ -42,6 +43,12 @@ std::string site_sentence(const analysis::Report& report) {
             break;
     }
     return place + " allocated most, " + format_bytes(size) + ". ";
+}
+
+std::string peak_sentence(const analysis::Report& report) {
+    return analysis::has_passing_peak(report) && report.query.sort_by == analysis::SortBy::Growth
+               ? " At its peak " + format_bytes(report.table.total.at_peak) + " was live: sort by At peak to see what."
+               : "";
 }
 
 QLabel* make_label(const char* name) {
@@ -81,7 +88,7 @@ Banner::Banner(Session& session) {
 
     const auto refresh = [=, &session] {
         const auto& report = session.report();
-        headline->setText(report ? plain(site_sentence(*report) + footprint_sentence(*report))
+        headline->setText(report ? plain(site_sentence(*report) + footprint_sentence(*report) + peak_sentence(*report))
                                  : "Reading the capture…");
         QStringList lines;
         for (const std::string& notice : report ? report->notices : std::vector<std::string>{}) {

@@ -7,7 +7,7 @@
 namespace memtide::record {
 namespace {
 
-/// Page walks get a hundredth of the time, and four times that while processes come and go.
+/// Page walks get a hundredth of the time, and four times that when there is reason to hurry.
 constexpr int rest_per_walk = 100;
 
 Time thread_cpu_time() {
@@ -25,6 +25,7 @@ struct ProcessSampler::Totals {
     std::int64_t swap = 0;
     std::int64_t processes = 0;
     std::int64_t spike = 0;
+    std::int64_t largest_anon = 0;
     std::optional<std::int64_t> tracked;
 };
 
@@ -38,6 +39,7 @@ void ProcessSampler::sample() {
         sample_member(member, now, totals);
     }
     if (totals.processes > 0) {
+        totals.pss = std::clamp(totals.pss + left_behind_, std::min(totals.largest_anon, totals.rss), totals.rss);
         Sample tree{.family = Family::Tree, .time = now, .spike = totals.pss + totals.swap + totals.spike};
         tree.set(Metric::TreeFootprint, totals.pss + totals.swap);
         tree.set(Metric::TreePss, totals.pss);
@@ -49,8 +51,10 @@ void ProcessSampler::sample() {
         sink_.post(tree);
         last_tree_sample_ = tree;
     }
-    const bool tree_changed = tree_.generation() != swept_generation_;
-    if (!sweep_.busy() && (sweeps_.is_due(now) || (tree_changed && now >= earliest_sweep_))) {
+    // Only a sweep shows pages being copied after a fork, and a short job has few chances for one.
+    const bool eager =
+        tree_.generation() != swept_generation_ || (totals.processes > 1 && now < std::chrono::minutes(1));
+    if (!sweep_.busy() && (sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
         start_sweep();
     }
 }
@@ -59,6 +63,8 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     Image& image = member.image;
     auto sample = member.stat ? proc_.counters(image.pid, *member.stat) : std::nullopt;
     if (!sample) {
+        const auto exiting = states_.find(image.id);
+        totals.pss += exiting != states_.end() ? exiting->second.baseline.borrowed : 0;
         return;
     }
     sample->subject.image = image.id;
@@ -103,7 +109,14 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     totals.shared += base.measured || image.parent ? shared : value(Metric::RssShared);
     totals.swap += base.swap.value_or(value(Metric::Swap));
     totals.rss += rss;
+    totals.largest_anon = std::max(totals.largest_anon, value(Metric::RssAnon));
     ++totals.processes;
+}
+
+void ProcessSampler::forget(ImageId image) {
+    if (const auto state = states_.extract(image)) {
+        left_behind_ += state.mapped().baseline.borrowed;
+    }
 }
 
 void ProcessSampler::start_sweep() {
@@ -118,6 +131,8 @@ void ProcessSampler::start_sweep() {
                 reading->sample.subject.image = image;
                 reading->sample.time = clock.now();
                 sweep.readings.emplace_back(image, *reading);
+            } else {
+                sweep.complete = false;
             }
         }
         sweep.cost = thread_cpu_time();
@@ -130,7 +145,8 @@ void ProcessSampler::apply(Sweep sweep) {
     earliest_sweep_ = clock_.now() + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
     swept_generation_ = sweep.generation;
     // In a tree that never stands still, a slightly uneven sweep is better than none.
-    const bool even = sweep.generation == tree_.generation() || ++sweeps_discarded_ > 2;
+    const bool even = (sweep.complete && sweep.generation == tree_.generation()) || ++sweeps_discarded_ > 2;
+    left_behind_ = even ? 0 : left_behind_;
     sweeps_discarded_ = even ? 0 : sweeps_discarded_;
     for (auto& [image, reading] : sweep.readings) {
         const auto state = states_.find(image);
@@ -143,12 +159,14 @@ void ProcessSampler::apply(Sweep sweep) {
         sample.set(Metric::PssShared, system::difference(sample.get(Metric::PssShared), ring / 2));
         sink_.post(sample);
         if (even) {
-            state->second.baseline = {.pss = sample.get(Metric::Pss).value_or(0),
-                                      .shared = sample.get(Metric::PssShared).value_or(0),
-                                      .swap = sample.get(Metric::SwapPss),
-                                      .rss_anon = reading.rss_anon,
+            state->second.baseline = {
+                .pss = sample.get(Metric::Pss).value_or(0),
+                .borrowed = system::difference(sample.get(Metric::Pss), sample.get(Metric::Private)).value_or(0),
+                .shared = sample.get(Metric::PssShared).value_or(0),
+                .swap = sample.get(Metric::SwapPss),
+                .rss_anon = reading.rss_anon,
 
-                                      .measured = true};
+                .measured = true};
         }
     }
 }

@@ -29,7 +29,7 @@ public:
 
     /// Call right after the tree has been refreshed.
     void sample();
-    void forget(ImageId image) { states_.erase(image); }
+    void forget(ImageId image);
 
     /// The kernel's own peak for a job of one process, which may have come after the last sample.
     void note_final_peak(Bytes peak_rss);
@@ -38,6 +38,8 @@ private:
     /// PSS, and the counters at the same moment.
     struct Baseline {
         std::int64_t pss = 0;
+        /// The part of `pss` that falls to other processes when this one ends.
+        std::int64_t borrowed = 0;
         std::int64_t shared = 0;
         std::optional<std::int64_t> swap;
         std::int64_t rss_anon = 0;
@@ -52,6 +54,8 @@ private:
     struct Sweep {
         std::vector<std::pair<ImageId, system::PssReading>> readings;
         std::int64_t generation = 0;
+        /// A process that cannot be read may be in the middle of exiting.
+        bool complete = true;
         Time cost{};
     };
     struct Totals;
@@ -71,6 +75,8 @@ private:
     Time earliest_sweep_{};
     std::int64_t swept_generation_ = 0;
     int sweeps_discarded_ = 0;
+    /// The shares of those who have ended since the last sweep.
+    std::int64_t left_behind_ = 0;
     std::optional<Sample> last_tree_sample_;
     Bytes highest_rss_;
 };

@@ -56,7 +56,7 @@ private:
     /// Of modules, functions and stacks. Every image sends its own, and most are the same.
     boost::unordered_flat_set<std::uint64_t> known_keys_;
     bool started_ = false;
-    Cadence snapshots_{std::chrono::milliseconds(50), std::chrono::seconds(1)};
+    Cadence snapshots_{std::chrono::milliseconds(20), std::chrono::seconds(1)};
     Cadence histograms_{std::chrono::seconds(5), std::chrono::seconds(30)};
 };
 

@@ -1,5 +1,6 @@
 #include "record/stacks/heap_model.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace memtide::record {
@@ -44,10 +45,14 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
     if (LiveSet::is_mapping(domain) && allocation.weight != 1) {
         return;
     }
-    const Block block{builder_.stack_id(allocation.stack, domain), image, builder_.now(),
-                      estimate(allocation, heap.block_fraction), domain};
+    const Block block{.stack = builder_.stack_id(allocation.stack, domain),
+                      .maker = image,
+                      .serial = ++last_serial_,
+                      .born = builder_.now(),
+                      .amount = estimate(allocation, heap.block_fraction),
+                      .domain = domain};
     put(image, heap, {allocation.address, block});
-    builder_.count_allocation(block, allocation.size);
+    builder_.count_allocation(image, block, allocation.size);
 }
 
 void HeapModel::put(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
@@ -61,29 +66,33 @@ void HeapModel::put(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
         drop(image, *old);
     }
     heap.live.put(piece);
-    if (piece.block.owner == image) {
-        builder_.add_live(piece.block);
-    }
+    builder_.add_live(image, piece.block);
 }
 
 void HeapModel::drop(ImageId image, const Block& block) {
-    if (block.owner == image) {
-        builder_.remove_live(block);
-        builder_.count_lifetime(block);
-    }
+    builder_.remove_live(image, block);
+    builder_.count_lifetime(block);
 }
 
 void HeapModel::apply(ImageId image, const wire::Release& release) {
     Heap& heap = heaps_[image];
+    const bool has_ancestors = !heap.heritage.forked_at.empty();
     std::vector<LiveSet::Piece> taken;
     if (release.length != 0) {
         taken = heap.live.take_range(release.address, release.length);
+        if (has_ancestors && taken.empty()) {
+            std::uint64_t& end = heap.heritage.unmapped[release.address];
+            end = std::max(end, release.address + release.length);
+        }
     } else if (const auto block = heap.live.take_block(release.address)) {
         if (release.provisional_for_thread == 0) {
             return drop(image, *block);
         }
         taken.push_back({release.address, *block});
     } else {
+        if (has_ancestors) {
+            heap.heritage.freed.insert(release.address);
+        }
         return;
     }
     for (const auto& piece : taken) {
@@ -110,24 +119,24 @@ void HeapModel::apply(ImageId image, const wire::Restore& restore) {
 }
 
 void HeapModel::apply(ImageId image, const wire::Fork& fork) {
-    // A fork that failed, or whose child could not connect, is never claimed.
     constexpr std::size_t most_pending = 256;
-    std::erase_if(forks_,
-                  [&](const auto& entry) { return builder_.now() - entry.second.time > std::chrono::seconds(5); });
+    forget_stale_forks();
     if (forks_.size() < most_pending) {
-        AddressSpace copy = heaps_[image];
-        copy.ancestors.insert(image);
-        forks_[fork.token] = {builder_.now(), std::move(copy)};
+        Heritage heritage = heaps_[image].heritage;
+        heritage.forked_at[image] = last_serial_;
+        forks_[fork.token] = {builder_.now(), std::move(heritage)};
     }
 }
 
 void HeapModel::apply(ImageId image, const wire::Start& start) {
-    auto fork = forks_.extract(start.token);
-    if (fork && !heaps_.contains(image)) {
-        Heap& heap = heaps_[image] = {std::move(fork.mapped().copy)};
-        std::map<std::uint64_t, ImageId> adopted;
-        adopt_orphans(image, heap, adopted);
+    if (auto fork = forks_.extract(start.token)) {
+        Heap& heap = heaps_[image];
+        heap.heritage = std::move(fork.mapped().heritage);
+        for (Estate& estate : estates_) {
+            std::erase_if(estate.pieces, [&](const LiveSet::Piece& piece) { return inherit(image, heap, piece); });
+        }
     }
+    forget_stale_forks();
 }
 
 void HeapModel::end(ImageId image) {
@@ -138,34 +147,47 @@ void HeapModel::end(ImageId image) {
     if (builder_.live_in(image) > Bytes{}) {
         builder_.take_snapshot(SnapshotReason::Death);
     }
-    ended.mapped().live.for_each([&](std::uint64_t /*address*/, const Block& block) {
-        if (block.owner == image) {
-            builder_.remove_live(block);
+    forget_stale_forks();
+    Estate estate{builder_.now()};
+    ended.mapped().live.for_each([&](const LiveSet::Piece& piece) {
+        builder_.remove_live(image, piece.block);
+        const auto inherits = [&](auto& heir) { return inherit(heir.first, heir.second, piece); };
+        const auto will_inherit = [&](const auto& fork) { return fork.second.heritage.includes(piece); };
+        if (std::ranges::none_of(heaps_, inherits) && std::ranges::any_of(forks_, will_inherit)) {
+            estate.pieces.push_back(piece);
         }
     });
     builder_.forget(image);
-    std::map<std::uint64_t, ImageId> adopted;
-    for (auto& [other, heap] : heaps_) {
-        adopt_orphans(other, heap, adopted);
+    if (!estate.pieces.empty()) {
+        estates_.push_back(std::move(estate));
     }
 }
 
-void HeapModel::adopt_orphans(ImageId image, Heap& heap, std::map<std::uint64_t, ImageId>& adopted) {
-    const auto has_ended = [&](ImageId owner) { return !heaps_.contains(owner); };
-    if (std::erase_if(heap.ancestors, has_ended) == 0) {
-        return;
+bool HeapModel::inherit(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
+    if (!heap.heritage.includes(piece) || heap.live.overlaps(piece)) {
+        return false;
     }
-    heap.live.for_each([&](std::uint64_t address, Block& block) {
-        if (!has_ended(block.owner)) {
-            return;
-        }
-        block.owner = adopted.try_emplace(address, image).first->second;
-        if (block.owner == image) {
-            builder_.add_live(block);
-        } else {
-            heap.ancestors.insert(block.owner);
-        }
-    });
+    put(image, heap, piece);
+    return true;
+}
+
+void HeapModel::forget_stale_forks() {
+    // A fork that failed, or whose child could not connect, is never claimed.
+    const Time oldest = builder_.now() - std::chrono::seconds(5);
+    std::erase_if(forks_, [&](const auto& fork) { return fork.second.time < oldest; });
+    std::erase_if(estates_, [&](const Estate& estate) { return forks_.empty() || estate.time < oldest; });
+}
+
+bool HeapModel::Heritage::includes(const LiveSet::Piece& piece) const {
+    const auto ancestor = forked_at.find(piece.block.maker);
+    if (ancestor == forked_at.end() || piece.block.serial > ancestor->second) {
+        return false;
+    }
+    if (!LiveSet::is_mapping(piece.block.domain)) {
+        return !freed.contains(piece.address);
+    }
+    const auto beyond = unmapped.lower_bound(piece.address + static_cast<std::uint64_t>(piece.block.amount.bytes));
+    return std::none_of(unmapped.begin(), beyond, [&](const auto& range) { return range.second > piece.address; });
 }
 
 }  // namespace memtide::record

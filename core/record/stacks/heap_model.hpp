@@ -1,12 +1,17 @@
 #pragma once
 
-#include <set>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <list>
 
 #include "record/stacks/snapshot_builder.hpp"
 
 namespace memtide::record {
 
 /// Replays the probes' events, in order of time, into what is live in each image.
+///
+/// A block is counted in one image only. A fork copies nothing, however large the heap: the child notes how far its
+/// parent had got, and what it frees of that. When an image ends, each block passes to the first heir that still has
+/// it.
 class HeapModel {
 public:
     explicit HeapModel(SnapshotBuilder& builder) : builder_(builder) {}
@@ -17,35 +22,49 @@ public:
     void apply(ImageId image, const wire::Fork& fork);
     void apply(ImageId image, const wire::Start& start);
 
-    /// Takes a last snapshot and drops the image's blocks. Those that a child still holds are counted there from now
-    /// on.
+    /// Takes a last snapshot, and drops or hands on the image's blocks.
     void end(ImageId image);
 
 private:
-    struct AddressSpace {
-        LiveSet live;
-        /// The other images in which some of its blocks are counted.
-        std::set<ImageId> ancestors;
+    /// What an image has from its ancestors.
+    struct Heritage {
+        /// For each ancestor, the serial number of the last block made before the fork.
+        std::map<ImageId, std::uint64_t> forked_at;
+        boost::unordered_flat_set<std::uint64_t> freed;
+        /// Ends by start.
+        std::map<std::uint64_t, std::uint64_t> unmapped;
+
+        bool includes(const LiveSet::Piece& piece) const;
     };
-    struct Heap : AddressSpace {
+    struct Heap {
+        LiveSet live;
+        Heritage heritage;
         /// By thread: what realloc or mremap has released, and may yet fail to.
         std::map<std::uint32_t, std::vector<LiveSet::Piece>> provisional;
         /// Carries the rounding of weights from one block to the next, so that block counts stay unbiased.
         double block_fraction = 0.5;
     };
+    /// A parent can end before its child's first record is read.
     struct PendingFork {
         Time time{};
-        AddressSpace copy;
+        Heritage heritage;
+    };
+    struct Estate {
+        Time time{};
+        std::vector<LiveSet::Piece> pieces;
     };
 
-    void drop(ImageId image, const Block& block);
     void put(ImageId image, Heap& heap, const LiveSet::Piece& piece);
-    /// Moves the count of blocks whose owner has ended to the first image that holds them.
-    void adopt_orphans(ImageId image, Heap& heap, std::map<std::uint64_t, ImageId>& adopted);
+    void drop(ImageId image, const Block& block);
+    /// False if the image does not have the block.
+    bool inherit(ImageId image, Heap& heap, const LiveSet::Piece& piece);
+    void forget_stale_forks();
 
     SnapshotBuilder& builder_;
     std::map<ImageId, Heap> heaps_;
     std::map<std::uint64_t, PendingFork> forks_;
+    std::list<Estate> estates_;
+    std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace memtide::record

@@ -3,6 +3,13 @@
 #include <utility>
 
 namespace memtide::record {
+namespace {
+
+std::uint64_t end_of(const std::pair<const std::uint64_t, Block>& mapping) {
+    return mapping.first + static_cast<std::uint64_t>(mapping.second.amount.bytes);
+}
+
+}  // namespace
 
 std::optional<Block> LiveSet::take_block(std::uint64_t address) {
     const auto found = blocks_.find(address);
@@ -16,9 +23,6 @@ std::optional<Block> LiveSet::take_block(std::uint64_t address) {
 
 std::vector<LiveSet::Piece> LiveSet::take_range(std::uint64_t address, std::uint64_t length) {
     const std::uint64_t end = address + std::min(length, ~address);
-    const auto end_of = [](const auto& entry) {
-        return entry.first + static_cast<std::uint64_t>(entry.second.amount.bytes);
-    };
     auto next = mappings_.upper_bound(address);
     if (next != mappings_.begin() && end_of(*std::prev(next)) > address) {
         --next;
@@ -53,12 +57,20 @@ void LiveSet::put(const Piece& piece) {
     }
 }
 
-void LiveSet::for_each(const std::function<void(std::uint64_t, Block&)>& visit) {
-    for (auto& [address, block] : blocks_) {
-        visit(address, block);
+bool LiveSet::overlaps(const Piece& piece) const {
+    if (!is_mapping(piece.block.domain)) {
+        return blocks_.contains(piece.address);
     }
-    for (auto& [address, block] : mappings_) {
-        visit(address, block);
+    const auto beyond = mappings_.lower_bound(piece.address + static_cast<std::uint64_t>(piece.block.amount.bytes));
+    return beyond != mappings_.begin() && end_of(*std::prev(beyond)) > piece.address;
+}
+
+void LiveSet::for_each(const std::function<void(const Piece&)>& visit) const {
+    for (const auto& [address, block] : blocks_) {
+        visit({address, block});
+    }
+    for (const auto& [address, block] : mappings_) {
+        visit({address, block});
     }
 }
 

@@ -13,8 +13,9 @@ namespace memtide::record {
 /// A sampled block, or what is left of a mapping.
 struct Block {
     StackId stack;
-    /// Where it is counted. After a fork that is still the parent, so that it is counted once.
-    ImageId owner;
+    ImageId maker;
+    /// Counts up through the whole recording.
+    std::uint64_t serial = 0;
     Time born{};
     Amount amount;
     Domain domain = Domain::Heap;
@@ -35,7 +36,8 @@ public:
     /// The place must be free. A mapping's length is its amount in bytes.
     void put(const Piece& piece);
 
-    void for_each(const std::function<void(std::uint64_t address, Block&)>& visit);
+    bool overlaps(const Piece& piece) const;
+    void for_each(const std::function<void(const Piece&)>& visit) const;
 
     static bool is_mapping(Domain domain) { return domain == Domain::Mapping || domain == Domain::Shared; }
 

@@ -21,9 +21,8 @@ StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain) {
     return entry->second;
 }
 
-StackChange& SnapshotBuilder::change_for(const Block& block) {
-    return changes_.try_emplace(pack(block.owner.value, block.stack.value), StackChange{block.owner, block.stack})
-        .first->second;
+StackChange& SnapshotBuilder::change_for(ImageId image, const Block& block) {
+    return changes_.try_emplace(pack(image.value, block.stack.value), StackChange{image, block.stack}).first->second;
 }
 
 void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value) {
@@ -34,8 +33,8 @@ void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, s
         .first->second.blocks += block.amount.blocks;
 }
 
-void SnapshotBuilder::count_allocation(const Block& block, std::uint64_t size) {
-    change_for(block).allocated += block.amount;
+void SnapshotBuilder::count_allocation(ImageId image, const Block& block, std::uint64_t size) {
+    change_for(image, block).allocated += block.amount;
     add_to_histogram(block, HistogramKind::Size, size);
 }
 
@@ -45,20 +44,20 @@ void SnapshotBuilder::count_lifetime(const Block& block) {
     }
 }
 
-void SnapshotBuilder::add_live(const Block& block) {
-    change_for(block).live += block.amount;
-    live_by_image_[block.owner].count += block.amount.bytes;
+void SnapshotBuilder::add_live(ImageId image, const Block& block) {
+    change_for(image, block).live += block.amount;
+    live_by_image_[image].count += block.amount.bytes;
     live_.count += block.amount.bytes;
 }
 
-void SnapshotBuilder::remove_live(const Block& block) {
+void SnapshotBuilder::remove_live(ImageId image, const Block& block) {
     // The margin keeps a steady climb to a few hundred snapshots, however high it goes.
     if ((live_ - highest_snapshot_).count > std::max(highest_snapshot_.count / 64, 256 * kib)) {
         take_snapshot(SnapshotReason::Peak);
     }
     Block negative = block;
     negative.amount = -block.amount;
-    add_live(negative);
+    add_live(image, negative);
 }
 
 Bytes SnapshotBuilder::live_in(ImageId image) const {

@@ -16,11 +16,11 @@ public:
 
     StackId stack_id(std::uint64_t key, Domain domain);
 
-    void count_allocation(const Block& block, std::uint64_t size);
+    void count_allocation(ImageId image, const Block& block, std::uint64_t size);
     void count_lifetime(const Block& block);
-    void add_live(const Block& block);
+    void add_live(ImageId image, const Block& block);
     /// Takes a snapshot first if this ends a new peak.
-    void remove_live(const Block& block);
+    void remove_live(ImageId image, const Block& block);
     Bytes live_in(ImageId image) const;
     void forget(ImageId image) { live_by_image_.erase(image); }
 
@@ -29,7 +29,7 @@ public:
     void flush_histograms();
 
 private:
-    StackChange& change_for(const Block& block);
+    StackChange& change_for(ImageId image, const Block& block);
     void add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value);
 
     MessageSink& sink_;

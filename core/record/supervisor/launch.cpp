@@ -75,7 +75,8 @@ bool is_text(const std::string& path) {
 
 std::string explain(const std::string& program, int error_number) {
     if (error_number == ENOENT && program.find('/') == std::string::npos) {
-        return "command not found: check its spelling and PATH";
+        return access(program.c_str(), F_OK) == 0 ? "it is not on PATH: put its interpreter, or ./, in front"
+                                                  : "command not found: check its spelling and PATH";
     }
     if (error_number == ENOENT && obstacle_to_running(program) == 0) {
         return "its interpreter does not exist: check its first line";

@@ -27,7 +27,7 @@ std::string take(std::vector<std::string>& environment, const std::string& name)
 }
 
 bool is_replacement_allocator(std::string_view library) {
-    return std::ranges::any_of(std::array{"libjemalloc", "libtcmalloc", "libmimalloc"},
+    return std::ranges::any_of(std::array{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc_proxy"},
                                [&](const char* name) { return base_name(library).starts_with(name); });
 }
 

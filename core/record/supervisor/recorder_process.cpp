@@ -1,7 +1,6 @@
 #include "record/supervisor/recorder_process.hpp"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,6 +11,7 @@
 
 #include "model/error.hpp"
 #include "record/stacks/probe_link.hpp"
+#include "system/title.hpp"
 
 // The supervisor sends the root's pid and later its exit. The recorder answers twice, when it is ready and when it is
 // done, with `success` or with the text of an error.
@@ -52,7 +52,7 @@ std::string receive_answer(int link) {
 
 [[noreturn]] void be_recorder(RecorderSetup setup, int capture_lock, int link) {
     setsid();
-    prctl(PR_SET_NAME, "memtide-rec");
+    system::set_process_title("memtide-rec");
     system::close_all_but(
         std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1});
     setup.rules.excluded.push_back(Pid{getpid()});
@@ -60,7 +60,7 @@ std::string receive_answer(int link) {
         Recorder recorder(std::move(setup));
         send_answer(link, success);
         if (const auto root = receive_value<Pid>(link, -1)) {
-            const bool exited = recorder.record(*root) == Recorder::Stop::RootExited;
+            const bool exited = recorder.record(*root);
             // If the supervisor was killed or is stopped, the exit status stays unknown.
             recorder.finish(receive_value<RootExit>(link, exited ? 5000 : 0).value_or(RootExit{}));
         }

@@ -1,13 +1,14 @@
 #include "record/supervisor/signal_relay.hpp"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+
+#include "system/title.hpp"
 
 namespace memtide::record {
 namespace {
@@ -23,7 +24,7 @@ sigset_t relayed_signals() {
 }
 
 [[noreturn]] void be_witness(int link) {
-    prctl(PR_SET_NAME, "signal-witness");
+    system::set_process_title("signal-witness");
     system::close_all_but(std::array{link});
     for (int number = 0; recv(link, &number, sizeof number, 0) == sizeof number;) {
         sigset_t asked;
@@ -39,7 +40,7 @@ sigset_t relayed_signals() {
 
 }  // namespace
 
-SignalRelay::SignalRelay() {
+SignalRelay::SignalRelay() : caller_{getppid()} {
     const sigset_t signals = relayed_signals();
     sigprocmask(SIG_BLOCK, &signals, nullptr);
     std::signal(SIGCHLD, SIG_DFL);
@@ -80,8 +81,13 @@ void SignalRelay::relay_until_child_event(Pid job) const {
             continue;
         }
         // The witness is asked in any case, so that the signal does not stay pending there.
-        const bool reached_job = went_to_group(number) && getpgid(job.value) == getpgrp();
-        if (!reached_job) {
+        const bool to_group = went_to_group(number);
+        if (information.si_pid == job.value) {
+            // The job means its parent, as when a server says that it is ready.
+            if (!to_group && getppid() == caller_.value && caller_) {
+                kill(caller_.value, number);
+            }
+        } else if (!to_group || getpgid(job.value) != getpgrp()) {
             kill(job.value, number);
         }
     }

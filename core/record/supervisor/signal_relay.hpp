@@ -27,6 +27,8 @@ public:
 private:
     bool went_to_group(int number) const;
 
+    /// Who would be the job's parent without memtide.
+    Pid caller_;
     Pid witness_;
     system::Descriptor link_;
 };

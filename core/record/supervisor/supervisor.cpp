@@ -25,6 +25,29 @@ std::vector<std::string> own_environment() {
     return entries;
 }
 
+/// A shell that execs memtide leaves it the children that it had, such as the reader in `> >(tee log)`.
+std::vector<Pid> inherited_children() {
+    if (siginfo_t ignored{}; waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0) {
+        return {};
+    }
+    const system::Proc proc;
+    std::vector<Pid> pids = proc.pids();
+    std::erase_if(pids,
+                  [&](Pid pid) { return proc.stat(pid).value_or(system::ProcessStat{}).parent.value != getpid(); });
+    return pids;
+}
+
+/// With --force, a slip of the hand could otherwise replace the job's own script.
+void refuse_to_replace_input(const RunOptions& options, const std::string& program) {
+    const auto is_capture = [&](const std::string& word) {
+        std::error_code ignored;
+        return std::filesystem::equivalent(word, options.capture, ignored);
+    };
+    if (is_capture(program) || std::ranges::any_of(options.command, is_capture)) {
+        throw Error(options.capture.string() + " is part of the command: give -o the name of a new file");
+    }
+}
+
 RootExit describe_exit(int status, const rusage& usage) {
     RootExit root;
     (WIFSIGNALED(status) ? root.exit.signal : root.exit.code) =
@@ -57,6 +80,7 @@ RunOutcome supervise(const RunOptions& options) {
     const Inheritance inheritance = Inheritance::current();
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
+    refuse_to_replace_input(options, program);
     std::vector<std::string> environment = own_environment();
     std::error_code ignored;
     RecorderSetup setup{
@@ -79,8 +103,9 @@ RunOutcome supervise(const RunOptions& options) {
     }
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    setup.rules = {.supervisor = Pid{getpid()}, .excluded = inherited_children()};
     const SignalRelay relay;
-    setup.rules = {.supervisor = Pid{getpid()}, .excluded = {relay.witness()}};
+    setup.rules.excluded.push_back(relay.witness());
     CaptureClaim claim(options.capture, options.replace);
     RecorderProcess recorder(std::move(setup), claim.descriptor());
     // Once the recorder is gone, probes have to be turned away rather than left to queue.

@@ -28,7 +28,7 @@ std::unique_ptr<ModuleSymbols> open_symbols(const RawModule& module) {
 
 }  // namespace
 
-void StackResolver::add(RawModule module) {
+void StackResolver::add(const RawModule& module) {
     Code& code = code_[module.key];
     code.frame.library = std::filesystem::path(module.path).lexically_normal();
     code.interpreter = module.interpreter;
@@ -49,7 +49,7 @@ void StackResolver::add(RawFunction function) {
     frame.origin = origins_.classify(frame);
 }
 
-void StackResolver::add(RawStack stack) {
+void StackResolver::add(const RawStack& stack) {
     ResolvedStack& resolved = stacks_[stack.key];
     for (const wire::StackFrame& raw : stack.frames) {
         const auto& frames = frames_at(raw);

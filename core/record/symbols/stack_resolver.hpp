@@ -18,9 +18,9 @@ class StackResolver {
 public:
     StackResolver(store::CaptureWriter& writer, bool store_source) : writer_(writer), store_source_(store_source) {}
 
-    void add(RawModule module);
+    void add(const RawModule& module);
     void add(RawFunction function);
-    void add(RawStack stack);
+    void add(const RawStack& stack);
     void add(StackUse use);
 
     StackId stored_id(StackId provisional) const {
