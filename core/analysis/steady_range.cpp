@@ -117,10 +117,10 @@ Time snap_end(Points all, Ending ending) {
     return all.back().time;
 }
 
-/// Where the floor stops rising much faster than it does later on.
+/// Where the floor stops rising much faster than it does later on. Zero if it never does.
 Time end_of_warm_up(Points points) {
-    if (span_of(points) < 3s) {
-        return points.front().time;
+    if (points.empty() || span_of(points) < 3s) {
+        return Time{};
     }
     std::vector<double> floor(points.size(), static_cast<double>(points.back().value));
     for (std::size_t index = points.size() - 1; index-- > 0;) {
@@ -134,7 +134,7 @@ Time end_of_warm_up(Points points) {
     for (std::size_t index = 1; index < candidates; ++index) {
         knee = gain(index) > gain(knee) ? index : knee;
     }
-    return points[knee].time;
+    return knee == 0 ? Time{} : points[knee].time;
 }
 
 Time snap_start(Points points) {
@@ -185,7 +185,7 @@ TimeRange steady_range(const Curves& curves) {
         keep({end_of_imports(points_in(curves.imported, range()), curves.memory), Time::max()});
         // Memory is allocated first and touched later, so either curve may be the one to settle last.
         const Points footprint = points_in(curves.footprint, range());
-        keep({std::max(end_of_warm_up(points), footprint.empty() ? Time{} : end_of_warm_up(footprint)), Time::max()});
+        keep({std::max(end_of_warm_up(points), end_of_warm_up(footprint)), Time::max()});
     }
     keep({Time::min(), snap_end(points, curves.ending)});
     return {snap_start(points), points.back().time};

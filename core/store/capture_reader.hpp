@@ -45,7 +45,7 @@ public:
     std::vector<Gpu> gpus() const;
     std::vector<std::string> notices() const;
 
-    /// The points in `range` and the nearest one on each side. Where the capture has that much detail, there are
+    /// The points in `range` and the nearest one on each side. Within the limits of its zoom levels, there are
     /// between `points` and about ten times as many.
     Series series(Metric metric, Subject subject, TimeRange range, std::size_t points) const;
     /// Everyone who has samples of the family.

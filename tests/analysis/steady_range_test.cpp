@@ -100,6 +100,22 @@ TEST(SteadyRange, TheLastRushBeforeAKillIsKept) {
     EXPECT_GT(growth(memory, steady_range({.memory = memory, .ending = Ending::Killed})), 7000);
 }
 
+TEST(SteadyRange, ABriefJobsOwnWorkIsNotTakenForItsImports) {
+    const auto points = [](std::initializer_list<std::pair<double, std::int64_t>> values) {
+        Series series;
+        for (const auto& [seconds, mebibytes] : values) {
+            series.push_back({from_seconds(seconds), mebibytes * mib});
+        }
+        return series;
+    };
+    const Series memory = points({{0, 0}, {0.01, 1}, {0.03, 40}, {0.05, 80}, {0.06, 97}, {0.07, 0}});
+    const TimeRange range =
+        steady_range({.memory = memory,
+                      .footprint = points({{0.011, 5}, {0.031, 45}, {0.051, 85}, {0.069, 20}}),
+                      .imported = points({{0, 0}, {0.01, 1}, {0.03, 2}, {0.05, 2}, {0.06, 2}, {0.07, 0}})});
+    EXPECT_EQ(growth(memory, range), 96);
+}
+
 TEST(SteadyRange, AProgramThatIsOverAtOnceIsShownWhole) {
     const Series memory = curve(0.05, [](double time) { return time < 0.04 ? 0.0 : 100.0; });
     EXPECT_EQ(growth(memory, steady_range({.memory = memory})), 100);

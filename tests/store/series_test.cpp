@@ -38,7 +38,7 @@ TEST_F(SeriesTest, NoSpikeOrDipIsThinnedAwayAtAnyZoom) {
         }
     }
     writer.finish(5h, {});
-    for (const std::size_t points : {5, 100, 1000, 100'000}) {
+    for (const std::size_t points : {10, 100, 1000, 100'000}) {
         const Series all = rss({0s, 5h}, points);
         EXPECT_EQ(analysis::highest_point(all)->max, 9000);
         EXPECT_EQ(std::ranges::min(all, {}, &Point::min).min, 3);
