@@ -127,7 +127,7 @@ Time end_of_warm_up(Points points) {
         floor[index] = std::min(floor[index + 1], static_cast<double>(points[index].value));
     }
     const double later_slope = std::max(0.0, floor_slope(last_part(points, span_of(points) * 2 / 3)));
-    const double steep = 3 * later_slope + (floor.back() - floor.front()) / to_seconds(span_of(points)) / 2;
+    const double steep = 3 * later_slope + ((floor.back() - floor.front()) / 2 + mib) / to_seconds(span_of(points));
     const auto gain = [&](std::size_t index) { return floor[index] - steep * to_seconds(points[index].time); };
     std::size_t knee = 0;
     const std::size_t candidates = first_part(points, span_of(points) / 3).size();

@@ -166,11 +166,12 @@ void ProcessTree::observe(Member& member) {
     }
     member.stack_start = member.stack_start != 0 ? member.stack_start : stat->stack_start;
     // While an exec is under way, the name is already the next image's.
-    if (stat->name != member.image.name && (stat->stack_start != 0 || member.image.name.empty())) {
+    const bool renamed = stat->name != member.image.name && (stat->stack_start != 0 || member.image.name.empty());
+    // One that was first seen in the middle of its exec had no command line yet.
+    const std::string late_command = member.image.command.empty() ? proc_.command(pid) : "";
+    if (renamed || !late_command.empty()) {
         member.image.name = stat->name;
-        if (member.image.command.empty()) {
-            member.image.command = proc_.command(pid);
-        }
+        member.image.command += late_command;
         sink_.post(member.image);
     }
     member.stat = std::move(stat);

@@ -27,7 +27,9 @@ public:
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const QSize size = QStyledItemDelegate::sizeHint(option, index) + QSize(8, 7);
-        return {std::min(size.width(), 200), size.height()};
+        // A long name far down the list is not worth taking room from the code.
+        const int widest = index.column() != SiteModel::Place ? size.width() : index.row() < 3 ? 240 : 120;
+        return {std::min(size.width(), widest), size.height()};
     }
 };
 

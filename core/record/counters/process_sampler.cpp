@@ -131,10 +131,12 @@ void ProcessSampler::start_sweep() {
                 reading->sample.subject.image = image;
                 reading->sample.time = clock.now();
                 sweep.readings.emplace_back(image, *reading);
-            } else {
-                sweep.complete = false;
             }
         }
+        sweep.complete = std::ranges::all_of(targets, [](const auto& target) {
+            const auto stat = system::Proc().stat(target.second);
+            return stat && (stat->stack_start != 0 || stat->privileged);
+        });
         sweep.cost = thread_cpu_time();
         return sweep;
     });

@@ -54,7 +54,7 @@ private:
     struct Sweep {
         std::vector<std::pair<ImageId, system::PssReading>> readings;
         std::int64_t generation = 0;
-        /// A process that cannot be read may be in the middle of exiting.
+        /// No process has begun to exit or exec, which the tree would only learn later.
         bool complete = true;
         Time cost{};
     };
