@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 
 #include "model/units.hpp"
 
@@ -21,6 +22,13 @@ public:
 private:
     std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
 };
+
+/// What a task costs, however long a busy machine makes it take.
+inline Time thread_cpu_time() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::duration_cast<Time>(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
+}
 
 /// When a repeated task is next due. It runs often at first, for the sake of short jobs, and ever less often.
 class Cadence {

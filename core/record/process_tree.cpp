@@ -102,8 +102,9 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
 
 void ProcessTree::refresh() {
     if (const Time now = clock_.now(); scans_.is_due(now)) {
+        const Time before = thread_cpu_time();
         discover();
-        scans_.done(now, std::min<Time>((clock_.now() - now) * 200, std::chrono::seconds(1)));
+        scans_.done(now, std::min<Time>((thread_cpu_time() - before) * 100, std::chrono::seconds(1)));
     }
     for (auto& [pid, member] : members_) {
         observe(member);

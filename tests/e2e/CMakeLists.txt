@@ -5,10 +5,16 @@ foreach(module IN LISTS modules)
         continue()
     endif()
     add_test(NAME e2e.${name} COMMAND ${MEMTIDE_PYTHON} -B -m pytest -q -ra -p no:cacheprovider ${module})
-    set_tests_properties(e2e.${name} PROPERTIES
-        TIMEOUT 900
-        ENVIRONMENT "MEMTIDE_BUILD=${PROJECT_BINARY_DIR};MEMTIDE_TEST_ENVIRONMENTS=${MEMTIDE_TEST_ENVIRONMENTS}")
+    set_property(TEST e2e.${name} PROPERTY TIMEOUT 900)
+    set_property(TEST e2e.${name} PROPERTY ENVIRONMENT
+        MEMTIDE_BUILD=${PROJECT_BINARY_DIR}
+        MEMTIDE_SANITIZERS=${MEMTIDE_SANITIZERS}
+        MEMTIDE_TEST_ENVIRONMENTS=${MEMTIDE_TEST_ENVIRONMENTS})
 endforeach()
+if(MEMTIDE_GUI)
+    # libdbus, which Qt loads, keeps a buffer to the end.
+    set_property(TEST e2e.test_open APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+endif()
 if(NOT MEMTIDE_TEST_ENVIRONMENTS)
     set_tests_properties(e2e.test_pytorch PROPERTIES DISABLED ON)
 endif()

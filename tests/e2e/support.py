@@ -18,6 +18,7 @@ MEMTIDE = BUILD / "bin" / "memtide"
 SOURCES = TESTS / "programs"
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = sys.executable
+SANITIZED = bool(os.environ.get("MEMTIDE_SANITIZERS"))
 MIB = 1 << 20
 SAMPLING_INTERVAL = 256 << 10
 

@@ -7,9 +7,10 @@ import signal
 import subprocess
 
 import pytest
-from support import MIB, PROGRAMS, PYTHON, SOURCES, about, children_of, environment, marked, place
+from support import MIB, PROGRAMS, PYTHON, SANITIZED, SOURCES, about, children_of, environment, marked, place
 
 BOTH_MODES = pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
+PRELOADS = pytest.mark.skipif(SANITIZED, reason="memtide's own sanitizer cannot run under another allocator")
 LEAKED = 600 * 100_000
 
 
@@ -35,9 +36,10 @@ def test_a_cpp_leak_is_traced_to_its_line_through_inlined_frames(capture, flags)
     assert capture.notices() == []
 
 
+@PRELOADS
 @pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
 def test_operator_new_is_counted_once_under_another_allocator(capture, library):
-    preloaded = environment(LD_PRELOAD=library, ASAN_OPTIONS="verify_asan_link_order=0")
+    preloaded = environment(LD_PRELOAD=library)
     bare = subprocess.run(PROGRAMS / "cpp_leak", env=preloaded, capture_output=True, text=True, check=False)
     assert "cannot be preloaded" not in bare.stderr
     # mimalloc aborts where it should throw, with or without memtide.
@@ -58,6 +60,7 @@ def test_address_sanitizer_runs_and_finds_what_it_would_without_memtide(capture,
     )
 
 
+@PRELOADS
 def test_a_descendant_without_the_allocator_can_load_and_unload_cpp(capture, tmp_path):
     source = (
         'extern "C" int work() { delete new long[9]{}; try { return *new char[1L << 60]; } catch (...) { return 7; } }'

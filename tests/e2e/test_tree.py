@@ -10,6 +10,8 @@ def run_family(job, capture, stop):
     """Returns each process's MiB by pid."""
     job.stdin.write("\n")
     held = dict(map(int, job.stdout.readline().split()) for _ in range(8))
+    sampled = "SELECT DISTINCT pid FROM v_process_samples"
+    wait_until(lambda: held.keys() <= {pid for (pid,) in capture.query(sampled)})
     capture.wait_for_more()
     moment = capture.value("SELECT duration_s FROM v_run")
     stop.touch()

@@ -1,7 +1,5 @@
 #include "record/counters/process_sampler.hpp"
 
-#include <ctime>
-
 #include "system/kernel_text.hpp"
 
 namespace memtide::record {
@@ -9,12 +7,6 @@ namespace {
 
 /// Page walks get a hundredth of the time, and four times that when there is reason to hurry.
 constexpr int rest_per_walk = 100;
-
-Time thread_cpu_time() {
-    timespec used{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return std::chrono::duration_cast<Time>(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
-}
 
 }  // namespace
 
