@@ -112,7 +112,7 @@ void Session::load_lanes() {
 
 void Session::select_range(std::optional<TimeRange> range) {
     // Growth means nothing at one moment, so the order goes back to the natural one when the kind changes.
-    const bool was_moment = report_ && report_->query.range.length() == Time{};
+    const bool was_moment = report_ && report_->query.is_moment();
     if (was_moment != (range && range->length() == Time{})) {
         request_.sort_by.reset();
     }

@@ -32,20 +32,16 @@ std::string size_or_unknown(std::optional<Bytes> bytes) {
     return bytes ? format_bytes(*bytes) : "unknown";
 }
 
-bool is_moment(const analysis::Report& report) {
-    return report.query.range.length() == Time{};
-}
-
 void add_overview(Lines& lines, const analysis::Report& report) {
     const TimeRange range = report.query.range;
     const auto growth = [&](std::optional<Bytes> bytes) {
-        return bytes && !is_moment(report) ? fmt::format(" ({})", format_growth(*bytes)) : "";
+        return bytes && !report.query.is_moment() ? fmt::format(" ({})", format_growth(*bytes)) : "";
     };
     lines.add("{}", elide(report.run.command, 300));
     lines.add("{}, {}; peak footprint {}{}", format_time(report.run.duration), analysis::describe_ending(report.run),
               size_or_unknown(report.peak), report.pid ? fmt::format(" in process {}", report.pid->value) : "");
     lines.add("");
-    if (is_moment(report)) {
+    if (report.query.is_moment()) {
         lines.add("At {}", format_time(range.to));
     } else {
         lines.add("From {} to {}", format_time(range.from), format_time(range.to));
@@ -72,7 +68,7 @@ std::string describe_sizes(const analysis::Report& report, const analysis::Site&
     if (sizes.error > Bytes{}) {
         text += " ±" + format_bytes(sizes.error);
     }
-    if (!is_moment(report)) {
+    if (!report.query.is_moment()) {
         text += fmt::format(" ({})", format_growth(sizes.growth));
     }
     text += ", count=" + format_count(sizes.blocks);

@@ -8,11 +8,12 @@ enum class GroupBy { Line, Function, File, Library, Stack };
 enum class SortBy { Growth, Live, Peak, Allocated };
 
 struct SiteQuery {
-    /// A moment is a range of no length.
     TimeRange range;
     GroupBy group_by = GroupBy::Line;
     SortBy sort_by = SortBy::Growth;
     std::size_t top = 10;
+
+    bool is_moment() const { return range.from == range.to; }
 };
 
 struct SiteSizes {

@@ -5,6 +5,8 @@
 
 namespace memtide::probe {
 
+constexpr std::size_t page_size = 4096;
+
 /// Reads memory that belongs to another runtime, whatever its type and alignment.
 template <class Value>
 Value load(std::uintptr_t address) {

@@ -16,8 +16,6 @@
 namespace memtide::probe {
 namespace {
 
-constexpr std::size_t page_size = 4096;
-
 sockaddr_un recorder_address;
 socklen_t recorder_address_length = 0;
 std::uint64_t interval = wire::default_interval;

@@ -19,8 +19,6 @@ using memtide::wire::Source;
 
 namespace {
 
-constexpr std::size_t page_size = 4096;
-
 std::size_t whole_pages(std::size_t length) {
     return (length + page_size - 1) / page_size * page_size;
 }

@@ -16,8 +16,6 @@
 namespace memtide::probe {
 namespace {
 
-constexpr std::uintptr_t page_size = 4096;
-
 char executable_path[PATH_MAX];
 const link_map* last_at_start = nullptr;
 

@@ -19,7 +19,6 @@
 namespace memtide::probe {
 namespace {
 
-constexpr std::uintptr_t page_size = 4096;
 constexpr std::uintptr_t largest_frame = 4U << 20U;
 
 constinit WordCache<14, UnwindRule::bits> rules;

@@ -1,6 +1,5 @@
 #include "record/recorder.hpp"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>

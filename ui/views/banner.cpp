@@ -17,7 +17,7 @@ std::string footprint_sentence(const analysis::Report& report) {
         return "The footprint was not sampled.";
     }
     const std::string level = format_bytes(*report.footprint);
-    return report.query.range.length() == Time{}
+    return report.query.is_moment()
                ? "The footprint is " + level + "."
                : "The footprint changed by " + format_growth(report.footprint_growth.value_or(Bytes{})) + ", to " +
                      level + ".";

@@ -35,7 +35,7 @@ public:
 
 QString caption_of(const analysis::Report& report) {
     const TimeRange range = report.query.range;
-    const bool moment = range.length() == Time{};
+    const bool moment = report.query.is_moment();
     QString text = moment ? "Top sites at " + plain(format_time(range.to))
                           : "Top sites from " + plain(format_time(range.from)) + " to " + plain(format_time(range.to));
     if (report.pid) {
@@ -106,7 +106,7 @@ void SitesView::show_report() {
         table_->verticalScrollBar()->setValue(scrolled);
     }
     // These need a range.
-    const bool moment = report && report->query.range.length() == Time{};
+    const bool moment = report && report->query.is_moment();
     for (const int column : {SiteModel::Growth, SiteModel::AtPeak, SiteModel::Allocated}) {
         table_->setColumnHidden(column, moment);
     }

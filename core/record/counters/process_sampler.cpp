@@ -159,7 +159,6 @@ void ProcessSampler::apply(Sweep sweep) {
                 .shared = sample.get(Metric::PssShared).value_or(0),
                 .swap = sample.get(Metric::SwapPss),
                 .rss_anon = reading.rss_anon,
-
                 .measured = true};
         }
     }
