@@ -64,6 +64,26 @@ constexpr auto table = std::to_array<MetricInfo>({
 
     {Metric::GpuProcessUsed, Family::GpuProcess, "used", gauge},
     {Metric::GpuProcessUtilisation, Family::GpuProcess, "utilisation", gauge},
+
+    // Only values of one moment add up, so the categories keep no extremes.
+    {Metric::Footprint, Family::Ledger, "footprint", gauge},
+    {Metric::PythonObjects, Family::Ledger, "python_objects", last_only},
+    {Metric::NativeHeap, Family::Ledger, "native_heap", last_only},
+    {Metric::AllocatorFree, Family::Ledger, "allocator_free", last_only},
+    {Metric::Mappings, Family::Ledger, "mappings", last_only},
+    {Metric::Copied, Family::Ledger, "copied", last_only},
+    {Metric::Shared, Family::Ledger, "shared", last_only},
+    {Metric::Files, Family::Ledger, "files", last_only},
+    {Metric::Stacks, Family::Ledger, "stacks", last_only},
+    {Metric::StaticData, Family::Ledger, "static_data", last_only},
+    {Metric::Profiler, Family::Ledger, "profiler", last_only},
+    {Metric::Unexplained, Family::Ledger, "unexplained", last_only},
+    {Metric::FreeInPython, Family::Ledger, "free_in_python", last_only},
+    {Metric::FreeInThreadArenas, Family::Ledger, "free_in_thread_arenas", last_only},
+    {Metric::MappingsUnseen, Family::Ledger, "mappings_unseen", last_only},
+    {Metric::Segments, Family::Ledger, "segments", last_only},
+    {Metric::DescriptorLimit, Family::Ledger, "descriptor_limit", last_only},
+    {Metric::Transferred, Family::Ledger, "transferred", last_only},
 });
 
 constexpr bool table_follows_enum() {
@@ -98,7 +118,7 @@ std::span<const MetricInfo> metrics_of(Family family) {
 
 std::string_view name_of(Family family) {
     constexpr std::array<std::string_view, all_families.size()> names{"tree",    "process", "pss",
-                                                                      "machine", "gpu",     "gpu_process"};
+                                                                      "machine", "gpu",     "gpu_process", "ledger"};
     return names.at(static_cast<std::size_t>(family));
 }
 

@@ -11,9 +11,8 @@
 namespace memtide {
 
 /// Metrics that are read together and so share their timestamps.
-enum class Family { Tree, Process, Pss, Machine, Gpu, GpuProcess };
-inline constexpr std::array<Family, 6> all_families{Family::Tree,    Family::Process, Family::Pss,
-                                                    Family::Machine, Family::Gpu,     Family::GpuProcess};
+enum class Family { Tree, Process, Pss, Machine, Gpu, GpuProcess, Ledger };
+inline constexpr std::array<Family, 7> all_families{Family::Tree, Family::Process, Family::Pss, Family::Machine, Family::Gpu, Family::GpuProcess, Family::Ledger};
 
 /// Grouped by family. docs/capture-format.md defines each one.
 enum class Metric {
@@ -71,6 +70,26 @@ enum class Metric {
 
     GpuProcessUsed,
     GpuProcessUtilisation,
+
+    Footprint,
+    // The categories, in their own order.
+    PythonObjects,
+    NativeHeap,
+    AllocatorFree,
+    Mappings,
+    Copied,
+    Shared,
+    Files,
+    Stacks,
+    StaticData,
+    Profiler,
+    Unexplained,
+    FreeInPython,
+    FreeInThreadArenas,
+    MappingsUnseen,
+    Segments,
+    DescriptorLimit,
+    Transferred,
 };
 
 struct MetricInfo {

@@ -110,6 +110,18 @@ std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
+std::string without_numbers(std::string_view text) {
+    std::string pattern;
+    for (const char letter : text) {
+        if (letter < '0' || letter > '9') {
+            pattern += letter;
+        } else if (!pattern.ends_with('*')) {
+            pattern += '*';
+        }
+    }
+    return pattern;
+}
+
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blank = " \t\r\n";
     const std::size_t first = text.find_first_not_of(blank);

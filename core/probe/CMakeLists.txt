@@ -12,8 +12,8 @@ add_library(memtide_unwinder OBJECT eh_frame.cpp module.cpp unwinder.cpp)
 target_link_libraries(memtide_unwinder PRIVATE memtide_probe_options)
 
 add_library(memtide_probe_objects OBJECT
-    channel.cpp events.cpp hooks_malloc.cpp hooks_mmap.cpp hooks_python.cpp interpreter.cpp python_frames.cpp
-    real_functions.cpp sampled_blocks.cpp sampler.cpp stack_capture.cpp startup.cpp)
+    channel.cpp events.cpp hooks_malloc.cpp hooks_mmap.cpp hooks_python.cpp interpreter.cpp pools.cpp
+    python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp stack_capture.cpp startup.cpp)
 target_link_libraries(memtide_probe_objects PRIVATE memtide_probe_options)
 
 function(memtide_probe name)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -60,9 +61,15 @@ const char* find_variable(char** environment, const char* name) {
 bool connect_to_trusted_peer(const Descriptor& socket) {
     ucred peer{};
     socklen_t length = sizeof peer;
-    return syscall(SYS_connect, socket.number(), &recorder_address, recorder_address_length) == 0 &&
-           syscall(SYS_getsockopt, socket.number(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-           (peer.uid == 0 || peer.uid == syscall(SYS_geteuid));
+    if (syscall(SYS_connect, socket.number(), &recorder_address, recorder_address_length) != 0 ||
+        syscall(SYS_getsockopt, socket.number(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
+        (peer.uid != 0 && peer.uid != syscall(SYS_geteuid))) {
+        return false;
+    }
+    // The ledger reads allocators' headers from outside. Under Yama, only an ancestor may do that unasked; the peer is
+    // the supervisor, and its leave extends to its child, the recorder.
+    syscall(SYS_prctl, PR_SET_PTRACER, static_cast<long>(peer.pid), 0L, 0L, 0L);
+    return true;
 }
 
 bool size_and_seal(const Descriptor& memory) {

@@ -69,6 +69,17 @@ void report_allocation(void* address, std::size_t size, double weight, wire::Sou
     }
 }
 
+void report_refusal(std::size_t size) {
+    wire::Ring* ring = active_ring();
+    if (ring == nullptr || errno != ENOMEM || size == 0 || this_thread.covered || !has_room_for_allocation(*ring)) {
+        return;
+    }
+    const ProbeScope scope;
+    if (const CapturedStack stack = capture_stack(*ring); stack.sent) {
+        send(*ring, wire::Refusal{monotonic_now(), size, stack.key});
+    }
+}
+
 bool report_free(const void* block, Finality finality) {
     if (!forget_block(block)) {
         return false;

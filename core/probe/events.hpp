@@ -12,6 +12,9 @@ namespace memtide::probe {
 /// For Source::Heap, `size` is the request; for the others, what the block or range takes up.
 void report_allocation(void* address, std::size_t size, double weight, wire::Source source);
 
+/// Call after a request has failed. It is reported if errno says that memory ran out.
+void report_refusal(std::size_t size);
+
 enum class Finality { Final, Provisional };
 
 /// False if the block was not sampled.
@@ -29,6 +32,8 @@ template <class Allocate>
     void* block = allocate();
     if (block != nullptr && weight > 0) {
         report_allocation(block, size, weight, source);
+    } else if (block == nullptr) {
+        report_refusal(size);
     }
     return block;
 }

@@ -32,6 +32,8 @@ template <class Allocate>
     }
     if (block != nullptr && weight > 0) {
         report_allocation(block, footprint(size), weight, wire::Source::Python);
+    } else if (block == nullptr) {
+        report_refusal(size);
     }
     return block;
 }

@@ -29,6 +29,7 @@ bool resolve() {
     find(real.mmap, "mmap");
     find(real.munmap, "munmap");
     find(real.mremap, "mremap");
+    find(real.sbrk, "sbrk");
     find(real.free, "free");
     find(real.malloc, "malloc");
     find(real.calloc, "calloc");
@@ -61,7 +62,7 @@ constinit RealFunctions real{
     first_call<&RealFunctions::posix_memalign>, first_call<&RealFunctions::aligned_alloc>,
     first_call<&RealFunctions::memalign>,       first_call<&RealFunctions::valloc>,
     first_call<&RealFunctions::pvalloc>,        first_call<&RealFunctions::mmap>,
-    first_call<&RealFunctions::munmap>,         first_call<&RealFunctions::mremap>,
+    first_call<&RealFunctions::munmap>,         first_call<&RealFunctions::mremap>, first_call<&RealFunctions::sbrk>,
 };
 
 void identify_allocator() {

@@ -25,6 +25,7 @@ struct RealFunctions {
     void* (*mmap)(void*, std::size_t, int, int, int, off_t);
     int (*munmap)(void*, std::size_t);
     void* (*mremap)(void*, std::size_t, std::size_t, int, void*);
+    void* (*sbrk)(std::intptr_t);
 };
 
 extern RealFunctions real;

@@ -1,6 +1,7 @@
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
 #include "probe/hooks_python.hpp"
+#include "probe/pools.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/sampled_blocks.hpp"
 #include "probe/sampler.hpp"
@@ -63,6 +64,7 @@ void after_fork_in_child() {
         return;
     }
     restart_sampler();
+    report_early_pools();
     report_bypassed_hooks();
     announce_interpreter();
     if (const Interpreter* python = supported_interpreter()) {

@@ -2,7 +2,8 @@
 
 #include <variant>
 
-#include "model/metric.hpp"
+#include "model/ledger.hpp"
+#include "model/progress.hpp"
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
 #include "model/stack.hpp"
@@ -39,8 +40,8 @@ struct RawStack {
     std::vector<wire::StackFrame> frames;
 };
 
-/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots and histograms use provisional ids,
-/// because only symbols can show that two stacks of addresses are the same.
+/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots, histograms and requests use
+/// provisional ids, because only symbols can show that two stacks of addresses are the same.
 struct StackUse {
     std::uint64_t key = 0;
     Domain domain = Domain::Heap;
@@ -49,7 +50,7 @@ struct StackUse {
 using Histograms = std::vector<HistogramBucket>;
 
 using Message =
-    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms>;
+    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms, Segment, SegmentUse, Listing, Request, Step, Mark>;
 
 class MessageSink {
 public:

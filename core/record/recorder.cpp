@@ -84,6 +84,7 @@ public:
         // Survivors get one more look, so that they are listed even if they have only just started.
         tree_.refresh();
         drain_rings();
+        processes_.finish();
         tracker_.finish();
         gpus_.finish();
         Exit exit = root.exit;
@@ -216,7 +217,7 @@ private:
     ProbeNotices notices_{capture_};
     ProcessTree tree_{clock_, capture_, setup_.rules, [this] { take_introductions(); }};
     AllocationTracker tracker_{clock_, capture_, notices_};
-    ProcessSampler processes_{clock_, capture_, tree_, [this](ImageId image) { return tracker_.use_of(image); }};
+    ProcessSampler processes_{clock_, capture_, tree_, tracker_};
     GpuSampler gpus_{clock_, capture_, tree_};
     std::optional<MachineSampler> machine_;
     Cadence samples_{20ms, 250ms};

@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::size_t deepest_stack = 4096;
 
-template <class Enum>
-Enum read_enum(const Database& database, const Query& row, int column, Enum last) {
-    if (row.integer(column) < 0 || row.integer(column) > static_cast<std::int64_t>(last)) {
-        database.fail_damaged("a code is out of range");
-    }
-    return row.get<Enum>(column);
-}
-
 template <class Value>
 Value& element(const Database& database, std::vector<Value>& values, std::int64_t id) {
     if (id < 1 || id >= std::ssize(values)) {
@@ -143,7 +135,7 @@ std::vector<SnapshotInfo> CaptureReader::snapshots() const {
     std::vector<SnapshotInfo> snapshots;
     for (Query row = database_->query("SELECT time_us, reason, live, imported FROM snapshots ORDER BY time_us");
          row.next();) {
-        snapshots.push_back({row.get<Time>(0), read_enum(*database_, row, 1, SnapshotReason::Death), row.get<Bytes>(2),
+        snapshots.push_back({row.get<Time>(0), row.code(1, SnapshotReason::Death), row.get<Bytes>(2),
                              row.get<Bytes>(3)});
     }
     return snapshots;
@@ -185,7 +177,7 @@ std::vector<StackInfo> CaptureReader::stacks() const {
     std::vector<StackInfo> stacks(id_limit("stacks"));
     const auto frame_limit = static_cast<std::int64_t>(id_limit("frames"));
     for (Query row = database_->query("SELECT id, site, owner, domain FROM stacks"); row.next();) {
-        const StackInfo stack{row.get<FrameId>(1), row.get<FrameId>(2), read_enum(*database_, row, 3, Domain::Shared)};
+        const StackInfo stack{row.get<FrameId>(1), row.get<FrameId>(2), row.code(3, Domain::Shared)};
         if (std::min(stack.site, stack.owner).value < 1 || std::max(stack.site, stack.owner).value >= frame_limit) {
             database_->fail_damaged("a stack's site is missing");
         }
@@ -215,8 +207,8 @@ Frame CaptureReader::frame(FrameId id) const {
             .file = row.text(1),
             .line = std::clamp(row.get<int>(2), 0, 1 << 30),
             .library = row.text(3),
-            .language = read_enum(*database_, row, 4, Language::Python),
-            .origin = read_enum(*database_, row, 5, Origin::Generated)};
+            .language = row.code(4, Language::Python),
+            .origin = row.code(5, Origin::Generated)};
 }
 
 std::vector<FrameId> CaptureReader::stack_frames(StackId stack) const {

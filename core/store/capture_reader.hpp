@@ -4,7 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "model/metric.hpp"
+#include "model/ledger.hpp"
+#include "model/progress.hpp"
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
 #include "model/stack.hpp"
@@ -50,6 +51,20 @@ public:
     Series series(Metric metric, Subject subject, TimeRange range, std::size_t points) const;
     /// Everyone who has samples of the family.
     std::vector<Subject> subjects(Family family) const;
+
+    /// Those that existed at `time`, largest first.
+    std::vector<Segment> segments_at(Time time) const;
+    /// In order of segment.
+    std::vector<SegmentUse> segment_uses_at(Time time) const;
+    /// The last one at or before `time`. It has no entries if there is none.
+    Listing listing_at(ImageId image, ListingKind kind, Time time) const;
+    /// Latest first.
+    std::vector<Request> requests() const;
+
+    /// The last step at or before `time`, and the first after it.
+    std::pair<std::optional<Step>, std::optional<Step>> steps_around(Time time) const;
+    /// In order of time.
+    std::vector<Mark> marks() const;
 
     std::vector<SnapshotInfo> snapshots() const;
     /// An image's live bytes at each snapshot that changed them.

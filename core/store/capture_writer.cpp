@@ -61,6 +61,47 @@ void CaptureWriter::add_histograms(std::span<const HistogramBucket> buckets) {
     }
 }
 
+void CaptureWriter::put_segment(const Segment& segment) {
+    // A data loader makes a few for every batch.
+    constexpr std::int64_t most_brief_segments = 5000;
+    const bool brief = segment.vanished && *segment.vanished - segment.appeared < std::chrono::minutes(1);
+    if (brief && ++brief_segments_ > most_brief_segments) {
+        database_.run("DELETE FROM segments WHERE id = ?", segment.id);
+        database_.run("DELETE FROM segment_uses WHERE segment = ?", segment.id);
+        return;
+    }
+    database_.run("REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)", segment.id, segment.kind,
+                  null_if_empty(segment.name), segment.size, segment.unlinked, null_if_empty(segment.creator),
+                  segment.appeared, segment.vanished);
+}
+
+void CaptureWriter::put_segment_use(const SegmentUse& use) {
+    database_.run("REPLACE INTO segment_uses VALUES (?, ?, ?, ?, ?, ?)", use.segment, use.image, use.maps, use.holds,
+                  use.from, use.until);
+}
+
+void CaptureWriter::add_listing(const Listing& listing) {
+    int rank = 0;
+    for (const ListingEntry& entry : listing.entries) {
+        database_.run("REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", listing.image, listing.kind,
+                      listing.time, ++rank, null_if_empty(entry.name), entry.amount, null_if_empty(entry.start),
+                      null_if_empty(entry.end));
+    }
+}
+
+void CaptureWriter::put_request(const Request& request) {
+    database_.run("REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", request.image, request.refused, request.time,
+                  request.size, request.stack);
+}
+
+void CaptureWriter::add_step(const Step& step) {
+    database_.run("REPLACE INTO steps VALUES (?, ?, ?, ?)", step.time, step.count, step.number, step.late);
+}
+
+void CaptureWriter::add_mark(const Mark& mark) {
+    database_.run("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", mark.time, mark.kind, mark.label, mark.late);
+}
+
 void CaptureWriter::commit(Time now) {
     series_.expire(now);
     snapshots_.fit_budget();

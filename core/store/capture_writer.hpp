@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "model/ledger.hpp"
+#include "model/progress.hpp"
 #include "model/run.hpp"
 #include "store/series_writer.hpp"
 #include "store/snapshot_writer.hpp"
@@ -23,6 +25,13 @@ public:
     void add_snapshot(const Snapshot& snapshot) { snapshots_.add(snapshot); }
     /// Adds to the counts already stored.
     void add_histograms(std::span<const HistogramBucket> buckets);
+    /// Past a limit, a segment that has vanished after a short life is forgotten.
+    void put_segment(const Segment& segment);
+    void put_segment_use(const SegmentUse& use);
+    void add_listing(const Listing& listing);
+    void put_request(const Request& request);
+    void add_step(const Step& step);
+    void add_mark(const Mark& mark);
     StackWriter& stacks() { return stacks_; }
 
     /// Also checkpoints, so that a copy of the main file alone is up to date.
@@ -35,6 +44,7 @@ private:
     SeriesWriter series_;
     StackWriter stacks_;
     SnapshotWriter snapshots_;
+    std::int64_t brief_segments_ = 0;
 };
 
 }  // namespace memtide::store

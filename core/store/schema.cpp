@@ -138,10 +138,59 @@ void create_format_1(Database& database) {
     create_samples_1(database, "gpu_process", ", gpu, image, pid", {"used", "utilisation"});
 }
 
+constexpr const char* additions_2 = R"sql(
+CREATE TABLE segments (
+    id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, name TEXT, bytes INTEGER NOT NULL, unlinked INTEGER NOT NULL,
+    creator INTEGER, appeared_us INTEGER NOT NULL, vanished_us INTEGER);
+CREATE TABLE segment_uses (
+    segment INTEGER, image INTEGER, maps INTEGER NOT NULL, holds INTEGER NOT NULL, from_us INTEGER NOT NULL,
+    until_us INTEGER, PRIMARY KEY (segment, image)) WITHOUT ROWID;
+CREATE TABLE listings (
+    image INTEGER, kind INTEGER, time_us INTEGER, rank INTEGER, name TEXT, amount INTEGER NOT NULL,
+    start_address INTEGER, end_address INTEGER, PRIMARY KEY (image, kind, time_us, rank)) WITHOUT ROWID;
+CREATE TABLE requests (
+    image INTEGER, refused INTEGER, time_us INTEGER NOT NULL, bytes INTEGER NOT NULL, stack INTEGER NOT NULL,
+    PRIMARY KEY (image, refused)) WITHOUT ROWID;
+CREATE TABLE steps (time_us INTEGER PRIMARY KEY, count INTEGER NOT NULL, number INTEGER, late INTEGER NOT NULL);
+CREATE TABLE marks (
+    id INTEGER PRIMARY KEY, time_us INTEGER NOT NULL, kind INTEGER NOT NULL, label TEXT NOT NULL,
+    late INTEGER NOT NULL);
+
+CREATE VIEW v_segments AS
+SELECT segments.id AS segment,
+       CASE kind WHEN 0 THEN 'tmpfs' WHEN 1 THEN 'memfd' WHEN 2 THEN 'sysv' ELSE 'anonymous' END AS kind,
+       segments.name, bytes, unlinked, pid AS creator_pid, appeared_us / 1e6 AS appeared_s,
+       vanished_us / 1e6 AS vanished_s
+FROM segments LEFT JOIN images ON images.id = creator;
+CREATE VIEW v_segment_uses AS
+SELECT segment, image, pid, maps, holds, from_us / 1e6 AS from_s, until_us / 1e6 AS until_s
+FROM segment_uses JOIN images ON images.id = image;
+CREATE VIEW v_listings AS
+SELECT time_us / 1e6 AS time_s, image, pid,
+       CASE kind WHEN 0 THEN 'mapping' WHEN 1 THEN 'descriptors' WHEN 2 THEN 'threads' ELSE 'allocator' END AS kind,
+       listings.name, amount, start_address, end_address
+FROM listings JOIN images ON images.id = image;
+CREATE VIEW v_requests AS
+SELECT time_us / 1e6 AS time_s, image, pid, refused, bytes, stack FROM requests JOIN images ON images.id = image;
+CREATE VIEW v_steps AS SELECT time_us / 1e6 AS time_s, count, number, late FROM steps;
+CREATE VIEW v_marks AS
+SELECT time_us / 1e6 AS time_s, CASE kind WHEN 0 THEN 'mark' WHEN 1 THEN 'phase_start' ELSE 'phase_end' END AS kind,
+       label, late
+FROM marks;
+)sql";
+
+void create_format_2(Database& database) {
+    database.execute(additions_2);
+    create_samples_1(database, "ledger", ", nullif(image, 0) AS image, pid", {"footprint"},
+                     {"python_objects", "native_heap", "allocator_free", "mappings", "copied", "shared", "files",
+                      "stacks", "static_data", "profiler", "unexplained", "free_in_python", "free_in_thread_arenas",
+                      "mappings_unseen", "segments", "descriptor_limit", "transferred"});
+}
+
 }  // namespace
 
 std::span<const Migration> migrations() {
-    static constexpr std::array<Migration, 1> steps{create_format_1};
+    static constexpr std::array<Migration, 2> steps{create_format_1, create_format_2};
     return steps;
 }
 

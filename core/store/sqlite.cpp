@@ -51,6 +51,13 @@ std::int64_t Query::integer(int column) const {
     return sqlite3_column_int64(statement_.get(), column);
 }
 
+std::int64_t Query::integer_up_to(int column, std::int64_t last) const {
+    if (integer(column) < 0 || integer(column) > last) {
+        database_->fail_damaged("a code is out of range");
+    }
+    return integer(column);
+}
+
 std::string Query::text(int column) const {
     const BlobView bytes = blob(column);
     return to_utf8({reinterpret_cast<const char*>(bytes.data()), bytes.size()});

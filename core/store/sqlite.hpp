@@ -73,11 +73,18 @@ public:
         return is_null(column) ? std::nullopt : std::optional(get<Value>(column));
     }
 
+    /// Reads an enum whose values run from 0 to `last`. Any other number means that the file is damaged.
+    template <class Enum>
+    Enum code(int column, Enum last) const {
+        return static_cast<Enum>(integer_up_to(column, static_cast<std::int64_t>(last)));
+    }
+
 private:
     struct Reset {
         void operator()(sqlite3_stmt* statement) const;
     };
 
+    std::int64_t integer_up_to(int column, std::int64_t last) const;
     void bind_null();
     void bind_integer(std::int64_t value);
     void bind_text(std::string_view value);

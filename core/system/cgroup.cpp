@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "system/kernel_text.hpp"
+#include "system/mounts.hpp"
 #include "system/proc.hpp"
 
 namespace memtide::system {
@@ -11,17 +12,6 @@ namespace {
 
 bool lists_memory(std::string_view names) {
     return std::ranges::count(split(names, ','), "memory") > 0;
-}
-
-/// mountinfo writes a space as \040.
-std::string unescape(std::string_view text) {
-    std::string plain;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const auto code = text[at] == '\\' ? leading_number(text.substr(at + 1, 3), 8) : std::nullopt;
-        plain += code ? static_cast<char>(*code) : text[at];
-        at += code ? 3 : 0;
-    }
-    return plain;
 }
 
 struct Membership {
@@ -58,22 +48,23 @@ std::optional<std::int64_t> lower_limit(std::optional<std::int64_t> known, std::
 
 std::optional<Cgroup> Cgroup::of(Pid pid, const std::string& root) {
     const auto member = find_membership(read_text(Proc(root).path(pid, "cgroup")).value_or(""));
-    const std::string mounts = read_text(root + "/proc/self/mountinfo").value_or("");
-    for (const std::string_view line : split(member ? mounts : std::string_view{}, '\n')) {
-        const auto fields = split(line, ' ');
-        const auto dash = std::ranges::find(fields, "-");
-        if (dash - fields.begin() < 6 || fields.end() - dash < 4 ||
-            !(member->version_2 ? dash[1] == "cgroup2" : dash[1] == "cgroup" && lists_memory(dash[3]))) {
+    for (const Mount& mount : parse_mounts(member ? read_text(root + "/proc/self/mountinfo").value_or("") : "")) {
+        if (!(member->version_2 ? mount.type == "cgroup2" : mount.type == "cgroup" && lists_memory(mount.options))) {
             continue;
         }
         // In a container the mount shows only a subtree.
-        const auto inside = std::filesystem::path(member->path).lexically_relative(unescape(fields[3]));
+        const auto inside = std::filesystem::path(member->path).lexically_relative(mount.root);
         if (!inside.empty() && *inside.begin() != "..") {
-            const std::string mount = root + unescape(fields[4]);
-            return Cgroup(mount, inside == "." ? mount : mount + "/" + inside.string(), member->version_2);
+            const std::string point = root + mount.point;
+            return Cgroup(point, inside == "." ? point : point + "/" + inside.string(), member->version_2);
         }
     }
     return std::nullopt;
+}
+
+Cgroup Cgroup::at(const std::string& folder) {
+    const std::string absolute = std::filesystem::absolute(folder);
+    return {absolute, absolute, !read_text(absolute + "/memory.usage_in_bytes")};
 }
 
 std::string Cgroup::text(const char* name) const {

@@ -12,6 +12,7 @@ class Cgroup {
 public:
     /// Nothing if no memory controller is mounted where this process can see it. `root` stands for "/".
     static std::optional<Cgroup> of(Pid pid, const std::string& root = "");
+    static Cgroup at(const std::string& folder);
 
     /// Fills the cgroup's metrics in a sample of the Machine family.
     void read(Sample& sample) const;

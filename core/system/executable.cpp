@@ -55,17 +55,44 @@ std::vector<std::string> dynamic_names(Elf* elf, std::int64_t tag) {
     return names;
 }
 
+class ElfFile {
+public:
+    explicit ElfFile(const std::string& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+        elf_version(EV_CURRENT);
+        elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
+    }
+
+    bool is_readable() const { return static_cast<bool>(file_); }
+    Elf* get() const { return elf_.get(); }
+
+private:
+    Descriptor file_;
+    std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+};
+
 }  // namespace
+
+std::optional<std::uint64_t> loaded_length(const std::string& path) {
+    const ElfFile elf(path);
+    std::optional<std::uint64_t> start;
+    std::uint64_t end = 0;
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(elf.get(), index, &segment) != nullptr; ++index) {
+        if (segment.p_type == PT_LOAD) {
+            start = start.value_or(segment.p_vaddr - segment.p_offset);
+            end = std::max(end, segment.p_vaddr + segment.p_memsz);
+        }
+    }
+    return start && end > *start ? std::optional(end - *start) : std::nullopt;
+}
 
 Executable inspect_executable(const std::string& path) {
     const Obstacle otherwise = gains_privileges(path) ? Obstacle::Privileged : Obstacle::None;
-    elf_version(EV_CURRENT);
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ, nullptr), elf_end);
+    const ElfFile elf(path);
     GElf_Ehdr header;
     if (gelf_getehdr(elf.get(), &header) == nullptr) {
         // The kernel ignores a script's setuid bit.
-        return {file ? Obstacle::None : otherwise};
+        return {elf.is_readable() ? Obstacle::None : otherwise};
     }
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
         return {Obstacle::ForeignArchitecture};

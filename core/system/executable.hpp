@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,5 +17,9 @@ struct Executable {
 
 /// A script, or a file that cannot be read, has no known obstacle.
 Executable inspect_executable(const std::string& path);
+
+/// From the start of a program's or library's first loaded segment to the end of its last, `.bss` included. Nothing if
+/// the file is neither.
+std::optional<std::uint64_t> loaded_length(const std::string& path);
 
 }  // namespace memtide::system

@@ -95,6 +95,13 @@ std::optional<std::int64_t> pressure_total(std::string_view text, std::string_vi
     return at == std::string_view::npos ? std::nullopt : leading_number(rest.substr(at + label.size()));
 }
 
+bool strip_deleted(std::string& path) {
+    constexpr std::string_view suffix = " (deleted)";
+    const bool deleted = path.ends_with(suffix);
+    path.resize(path.size() - (deleted ? suffix.size() : 0));
+    return deleted;
+}
+
 std::optional<std::int64_t> difference(std::optional<std::int64_t> whole, std::optional<std::int64_t> part) {
     return whole && part ? std::optional(std::max<std::int64_t>(0, *whole - *part)) : std::nullopt;
 }

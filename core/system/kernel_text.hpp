@@ -28,6 +28,9 @@ std::optional<std::int64_t> field(std::string_view text, std::string_view key);
 /// Microseconds stalled, from the line "some" or "full" of a pressure file.
 std::optional<std::int64_t> pressure_total(std::string_view text, std::string_view line);
 
+/// Takes " (deleted)" off the end of a path, and says whether it was there.
+bool strip_deleted(std::string& path);
+
 /// Nothing unless both are known.
 std::optional<std::int64_t> difference(std::optional<std::int64_t> whole, std::optional<std::int64_t> part);
 

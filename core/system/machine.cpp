@@ -10,7 +10,9 @@
 namespace memtide::system {
 
 Machine::Machine(Pid pid, std::string root) : pid_(pid), root_(std::move(root)), cgroup_(Cgroup::of(pid, root_)) {
-    if (!cgroup_ && !Proc(root_).stat(pid)) {
+    if (const char* folder = std::getenv("MEMTIDE_CGROUP"); folder != nullptr && *folder != '\0') {
+        cgroup_ = Cgroup::at(folder);
+    } else if (!cgroup_ && !Proc(root_).stat(pid)) {
         // A job that was over at once had inherited ours.
         cgroup_ = Cgroup::of(Pid{getpid()}, root_);
     }

@@ -64,13 +64,48 @@ std::optional<std::string> Proc::memory_file(Pid pid, const char* name, std::str
     if (auto text = read_text(path(pid, name)); text && field(*text, needed_key)) {
         return text;
     }
+    const auto thread = other_thread(pid);
+    auto text = thread ? read_text(path(pid, fmt::format("task/{}/{}", thread->value, name))) : std::nullopt;
+    return text && field(*text, needed_key) ? text : std::nullopt;
+}
+
+std::optional<Bytes> Proc::resident_anonymous(Pid pid) const {
+    const auto bytes = field(memory_file(pid, "status", "RssAnon").value_or(""), "RssAnon");
+    return bytes ? std::optional(Bytes{*bytes}) : std::nullopt;
+}
+
+std::int64_t Proc::thread_count(Pid pid) const {
+    return field(read_text(path(pid, "status")).value_or(""), "Threads").value_or(0);
+}
+
+std::optional<Pid> Proc::other_thread(Pid pid) const {
     for (const int thread : numbered_entries(path(pid, "task")).value_or(std::vector<int>{})) {
         if (thread != pid.value) {
-            auto text = read_text(path(pid, fmt::format("task/{}/{}", thread, name)));
-            return text && field(*text, needed_key) ? text : std::nullopt;
+            return Pid{thread};
         }
     }
     return std::nullopt;
+}
+
+std::vector<std::string> Proc::thread_names(Pid pid, std::size_t limit) const {
+    const auto threads = numbered_entries(path(pid, "task")).value_or(std::vector<int>{});
+    std::vector<std::string> names;
+    for (const int thread : std::span(threads).last(std::min(limit, threads.size()))) {
+        if (const auto name = read_text(path(pid, fmt::format("task/{}/comm", thread)))) {
+            names.emplace_back(trim(*name));
+        }
+    }
+    return names;
+}
+
+std::optional<std::int64_t> Proc::descriptor_limit(Pid pid) const {
+    return field(read_text(path(pid, "limits")).value_or(""), "Max open files");
+}
+
+std::optional<Transfers> Proc::transfers(Pid pid) const {
+    const std::string text = read_text(path(pid, "io")).value_or("");
+    const auto bytes = [&](std::string_view key) { return Bytes{field(text, key).value_or(0)}; };
+    return text.empty() ? std::nullopt : std::optional(Transfers{bytes("rchar"), bytes("wchar"), bytes("write_bytes")});
 }
 
 std::optional<std::int64_t> Proc::descriptor_count(Pid pid) const {

@@ -34,6 +34,14 @@ struct PssReading {
     std::int64_t rss_anon = 0;
 };
 
+/// What a process has moved with read, write and their like.
+struct Transfers {
+    Bytes read;
+    Bytes written;
+    /// The part of `written` that is bound for a disk.
+    Bytes stored;
+};
+
 /// /proc, or a copy of it under `root`. Whatever has gone or is denied comes back empty.
 class Proc {
 public:
@@ -48,6 +56,17 @@ public:
     /// Walks the process's page tables, which takes milliseconds per GiB and can delay it.
     std::optional<PssReading> pss(Pid pid) const;
 
+    std::optional<Bytes> resident_anonymous(Pid pid) const;
+    std::int64_t thread_count(Pid pid) const;
+    /// The soft limit. Nothing if there is none.
+    std::optional<std::int64_t> descriptor_limit(Pid pid) const;
+    /// Includes the children that it has waited for.
+    std::optional<Transfers> transfers(Pid pid) const;
+    /// Of at most `limit` threads.
+    std::vector<std::string> thread_names(Pid pid, std::size_t limit) const;
+    /// A thread other than the main one, whose files have no memory once it has exited.
+    std::optional<Pid> other_thread(Pid pid) const;
+
     std::string command(Pid pid) const;
     std::vector<std::string> environment(Pid pid) const;
     /// The target of a link such as "cwd" or "exe".
@@ -59,7 +78,7 @@ public:
     std::string path(Pid pid, std::string_view name) const;
 
 private:
-    /// Reads through a surviving thread if the main one has exited, which leaves its own files without memory.
+    /// Reads through a surviving thread if the main one has exited.
     std::optional<std::string> memory_file(Pid pid, const char* name, std::string_view needed_key) const;
     std::optional<std::int64_t> descriptor_count(Pid pid) const;
 

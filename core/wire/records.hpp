@@ -19,7 +19,11 @@ enum class RecordType : std::uint8_t {
     Fork,
     Start,
     Interpreter,
+    Pool,
+    SharedFile,
+    Refusal,
 };
+constexpr RecordType last_record_type = RecordType::Refusal;
 
 enum class Source : std::uint8_t {
     Heap,
@@ -28,6 +32,8 @@ enum class Source : std::uint8_t {
     SharedMapping,
     /// Of the same kind as the range that this thread last released provisionally.
     Remapping,
+    /// A mapping that is meant to stay mostly untouched. It counts for nothing until its pages have been looked at.
+    Reservation,
 };
 
 struct Allocation {
@@ -103,6 +109,32 @@ struct Start {
     static constexpr RecordType type = RecordType::Start;
     std::uint64_t time;
     std::uint64_t token;
+};
+
+/// A mapping that an allocator made to cut blocks from. It ends with a Release of its range.
+struct Pool {
+    static constexpr RecordType type = RecordType::Pool;
+    enum class Owner : std::uint8_t { Malloc, Python };
+    std::uint64_t time;
+    std::uint64_t address;
+    std::uint64_t length;
+    Owner owner;
+};
+
+/// The image has mapped a tmpfs file that has a name, and so may stay when nobody maps it any more.
+struct SharedFile {
+    static constexpr RecordType type = RecordType::SharedFile;
+    std::uint64_t time;
+    std::uint64_t device;
+    std::uint64_t inode;
+};
+
+/// A request that failed for want of memory.
+struct Refusal {
+    static constexpr RecordType type = RecordType::Refusal;
+    std::uint64_t time;
+    std::uint64_t size;
+    std::uint64_t stack;
 };
 
 struct Interpreter {

@@ -9,6 +9,9 @@ std::uint64_t Record::time() const {
         case RecordType::Restore:
         case RecordType::Fork:
         case RecordType::Start:
+        case RecordType::Pool:
+        case RecordType::SharedFile:
+        case RecordType::Refusal:
             // All of these start with their time.
             return as<std::uint64_t>().value_or(0);
         default:
@@ -83,7 +86,7 @@ bool RingReader::load_next() {
         const std::uint64_t length = word.pack() == 0 ? 8 : word.padded_length();
         corrupt_ = (word.pack() != 0 && word.length < 8) || length > Ring::largest_record ||
                    length > limit_ - position_ || length > Ring::capacity - position_ % Ring::capacity ||
-                   word.type > static_cast<std::uint32_t>(RecordType::Interpreter);
+                   word.type > static_cast<std::uint32_t>(last_record_type);
         if (corrupt_) {
             break;
         }

@@ -32,8 +32,9 @@ void ProcessSampler::sample() {
     }
     if (totals.processes > 0) {
         totals.pss = std::clamp(totals.pss + left_behind_, std::min(totals.largest_anon, totals.rss), totals.rss);
-        Sample tree{.family = Family::Tree, .time = now, .spike = totals.pss + totals.swap + totals.spike};
-        tree.set(Metric::TreeFootprint, totals.pss + totals.swap);
+        const std::int64_t footprint = totals.pss + totals.swap + unmapped_shared_.count;
+        Sample tree{.family = Family::Tree, .time = now, .spike = footprint + totals.spike};
+        tree.set(Metric::TreeFootprint, footprint);
         tree.set(Metric::TreePss, totals.pss);
         tree.set(Metric::TreeRss, totals.rss);
         tree.set(Metric::TreeShared, totals.shared);
@@ -43,9 +44,7 @@ void ProcessSampler::sample() {
         sink_.post(tree);
         last_tree_sample_ = tree;
     }
-    // Only a sweep shows pages being copied after a fork, and a short job has few chances for one.
-    const bool eager =
-        tree_.generation() != swept_generation_ || (totals.processes > 1 && now < std::chrono::minutes(1));
+    const bool eager = tree_.generation() != swept_generation_;
     if (!sweep_.busy() && (sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
         start_sweep();
     }
@@ -64,7 +63,7 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     const auto value = [&](Metric metric) { return sample->get(metric).value_or(0); };
     const std::int64_t rss = value(Metric::Rss);
 
-    if (const auto use = probe_use_(image.id)) {
+    if (const auto use = probes_.use_of(image.id)) {
         sample->set(Metric::Tracked, use->tracked.count);
         sample->set(Metric::RssProbe, std::min(use->ring.count, value(Metric::RssShared)));
         sample->set(Metric::RssShared, system::difference(sample->get(Metric::RssShared), use->ring.count));
@@ -112,44 +111,65 @@ void ProcessSampler::forget(ImageId image) {
 }
 
 void ProcessSampler::start_sweep() {
-    std::vector<std::pair<ImageId, Pid>> targets;
+    const Time before = thread_cpu_time();
+    SurveyRequest request{.time = clock_.now()};
     for (const auto& [pid, member] : tree_.members()) {
-        targets.emplace_back(member.image.id, pid);
+        request.targets.push_back({member.image, member.stack_start, member.forked});
     }
-    sweep_.start([targets = std::move(targets), generation = tree_.generation(), clock = clock_] {
-        Sweep sweep{.generation = generation};
-        for (const auto& [image, pid] : targets) {
-            if (auto reading = system::Proc().pss(pid)) {
-                reading->sample.subject.image = image;
-                reading->sample.time = clock.now();
-                sweep.readings.emplace_back(image, *reading);
-            }
-        }
-        sweep.complete = std::ranges::all_of(targets, [](const auto& target) {
-            const auto stat = system::Proc().stat(target.second);
-            return stat && (stat->stack_start != 0 || stat->privileged);
-        });
-        sweep.cost = thread_cpu_time();
+    std::ranges::sort(request.targets, {}, [](const SurveyTarget& target) { return target.image.id; });
+    probes_.fill_in(request);
+    sweep_.start([request = std::move(request), surveyor = surveyor_, generation = tree_.generation(),
+                  preparation = thread_cpu_time() - before] {
+        Sweep sweep{surveyor->take(request), request.time, generation};
+        sweep.cost = preparation + thread_cpu_time();
         return sweep;
     });
 }
 
+void ProcessSampler::finish() {
+    constexpr Time patience = std::chrono::milliseconds(400);
+    if (auto sweep = sweep_.take(patience)) {
+        apply(std::move(*sweep));
+    }
+    if (!sweep_.busy()) {
+        start_sweep();
+        if (auto sweep = sweep_.take(patience)) {
+            apply(std::move(*sweep));
+        }
+    }
+}
+
 void ProcessSampler::apply(Sweep sweep) {
-    sweeps_.done(clock_.now(), sweep.cost * rest_per_walk);
-    earliest_sweep_ = clock_.now() + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
+    const Time now = clock_.now();
+    // A short job has few chances for a sweep, so the share falls from the hurried one over the first minutes.
+    const double hurry = std::clamp(4 - to_seconds(now) / 60, 1.0, 4.0);
+    sweeps_.done(now, from_seconds(to_seconds(sweep.cost) * rest_per_walk / hurry));
+    earliest_sweep_ = now + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
     swept_generation_ = sweep.generation;
     // In a tree that never stands still, a slightly uneven sweep is better than none.
-    const bool even = (sweep.complete && sweep.generation == tree_.generation()) || ++sweeps_discarded_ > 2;
+    const bool even = (sweep.survey.complete && sweep.generation == tree_.generation()) || ++sweeps_discarded_ > 2;
     left_behind_ = even ? 0 : left_behind_;
     sweeps_discarded_ = even ? 0 : sweeps_discarded_;
-    for (auto& [image, reading] : sweep.readings) {
+    unmapped_shared_ = sweep.survey.unmapped_shared;
+    probes_.correct(sweep.survey.residences);
+    for (Message& detail : sweep.survey.details) {
+        sink_.post(std::move(detail));
+    }
+    for (const Sample& ledger : sweep.survey.ledgers) {
+        if ((even || sweep.survey.complete) && (!ledger.subject.image || states_.contains(ledger.subject.image))) {
+            sink_.post(ledger);
+        }
+    }
+    for (auto& [image, reading] : sweep.survey.readings) {
         const auto state = states_.find(image);
         if (state == states_.end()) {
             continue;
         }
         Sample& sample = reading.sample;
+        sample.subject.image = image;
+        sample.time = sweep.time;
         // The recorder maps the ring too, which leaves the job half of it.
-        const std::int64_t ring = probe_use_(image).value_or(ProbeUse{}).ring.count;
+        const std::int64_t ring = probes_.use_of(image).value_or(ProbeUse{}).ring.count;
         sample.set(Metric::PssShared, system::difference(sample.get(Metric::PssShared), ring / 2));
         sink_.post(sample);
         if (even) {

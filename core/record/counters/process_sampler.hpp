@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "record/background.hpp"
+#include "record/ledger/surveyor.hpp"
 #include "record/process_tree.hpp"
 
 namespace memtide::record {
@@ -14,22 +15,32 @@ struct ProbeUse {
     Bytes ring;
 };
 
+class ProbeFacts {
+public:
+    virtual ~ProbeFacts() = default;
+    /// Nothing for an image without a probe.
+    virtual std::optional<ProbeUse> use_of(ImageId image) const = 0;
+    /// Adds what the probes know. Takes a snapshot too, and gives the request its time, so that sites and ledger agree.
+    virtual void fill_in(SurveyRequest& request) = 0;
+    virtual void correct(std::span<const Residence> residences) = 0;
+};
+
 /// Samples every process, and the tree as a whole.
 ///
-/// PSS is costly, so it is read in the background, for all processes in one sweep: a fork or an exit shifts shares
+/// PSS and the ledger are costly, so they are read in the background, for all processes in one sweep: a fork or an exit shifts shares
 /// between processes, and readings from either side of one do not add up. Between sweeps the tree's PSS is carried
 /// forward by each process's change in anonymous memory. Shared pages that it has newly touched wait for the next
 /// sweep, since another process may be counting them already.
 class ProcessSampler {
 public:
-    using ProbeLookup = std::function<std::optional<ProbeUse>(ImageId)>;
-
-    ProcessSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree, ProbeLookup probe_use)
-        : clock_(clock), sink_(sink), tree_(tree), probe_use_(std::move(probe_use)) {}
+    ProcessSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree, ProbeFacts& probes)
+        : clock_(clock), sink_(sink), tree_(tree), probes_(probes) {}
 
     /// Call right after the tree has been refreshed.
     void sample();
     void forget(ImageId image);
+    /// One last sweep, for what has survived the job or been left behind by it. Gives up if that takes long.
+    void finish();
 
     /// The kernel's own peak for a job of one process, which may have come after the last sample.
     void note_final_peak(Bytes peak_rss);
@@ -52,10 +63,9 @@ private:
         std::int64_t posted_peak_rss = 0;
     };
     struct Sweep {
-        std::vector<std::pair<ImageId, system::PssReading>> readings;
+        Survey survey;
+        Time time{};
         std::int64_t generation = 0;
-        /// No process has begun to exit or exec, which the tree would only learn later.
-        bool complete = true;
         Time cost{};
     };
     struct Totals;
@@ -67,10 +77,13 @@ private:
     const Clock& clock_;
     MessageSink& sink_;
     ProcessTree& tree_;
-    ProbeLookup probe_use_;
+    ProbeFacts& probes_;
     system::Proc proc_;
     std::unordered_map<ImageId, State> states_;
+    /// Used by one sweep at a time, which may outlive this object.
+    std::shared_ptr<Surveyor> surveyor_ = std::make_shared<Surveyor>();
     Background<Sweep> sweep_;
+    Bytes unmapped_shared_;
     Cadence sweeps_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
     Time earliest_sweep_{};
     std::int64_t swept_generation_ = 0;

@@ -8,6 +8,9 @@
 namespace memtide::record {
 namespace {
 
+/// Between two surveys.
+constexpr std::size_t most_mapped_files = 100'000;
+
 /// Python keeps a file's name as it was given, which may be relative to the job's folder.
 std::string absolute_if_present(std::string_view file, Pid pid) {
     if (file.empty() || file.starts_with('/') || file.starts_with('<')) {
@@ -107,6 +110,15 @@ void AllocationTracker::handle(Source& source, const wire::Record& record) {
             return apply(record.as<wire::Fork>());
         case wire::RecordType::Start:
             return apply(record.as<wire::Start>());
+        case wire::RecordType::Pool:
+            return apply(record.as<wire::Pool>());
+        case wire::RecordType::Refusal:
+            return apply(record.as<wire::Refusal>());
+        case wire::RecordType::SharedFile:
+            if (const auto file = record.as<wire::SharedFile>(); file && mapped_files_.size() < most_mapped_files) {
+                mapped_files_.emplace_back(source.image, system::FileId{file->device, file->inode});
+            }
+            return;
         case wire::RecordType::Interpreter:
             if (const auto python = record.as<wire::Interpreter>()) {
                 const std::uint32_t version = python->version;
@@ -162,6 +174,7 @@ void AllocationTracker::finish() {
         builder_.take_snapshot(SnapshotReason::Periodic);
     }
     builder_.flush_histograms();
+    builder_.flush_requests();
     sources_.clear();
 }
 
@@ -175,6 +188,29 @@ std::optional<ProbeUse> AllocationTracker::use_of(ImageId image) const {
     const std::uint64_t touched =
         offsetof(wire::Ring, words) + std::min(found->second.reader.bytes_read(), wire::Ring::capacity);
     return ProbeUse{builder_.live_in(image), Bytes{static_cast<std::int64_t>((touched + page - 1) / page * page)}};
+}
+
+void AllocationTracker::fill_in(SurveyRequest& request) {
+    request.mapped_files = std::exchange(mapped_files_, {});
+    if (sources_.empty()) {
+        return;
+    }
+    builder_.advance_to(request.time);
+    builder_.take_snapshot(SnapshotReason::Periodic);
+    request.time = builder_.now();
+    for (SurveyTarget& target : request.targets) {
+        if (const auto source = sources_.find(target.image.id); source != sources_.end()) {
+            target.probe = heaps_.view_of(target.image.id);
+            target.probe->ring = use_of(target.image.id)->ring;
+            target.probe->sees_malloc = (source->second.losses.limitations & (wire::OwnMalloc | wire::OwnOperatorNew)) == 0;
+        }
+    }
+}
+
+void AllocationTracker::correct(std::span<const Residence> residences) {
+    for (const Residence& residence : residences) {
+        heaps_.apply(residence);
+    }
 }
 
 std::string AllocationTracker::python_version(ImageId image) const {

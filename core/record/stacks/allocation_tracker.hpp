@@ -11,7 +11,7 @@
 namespace memtide::record {
 
 /// Drains all rings as one stream, in order of time.
-class AllocationTracker {
+class AllocationTracker final : public ProbeFacts {
 public:
     AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices);
 
@@ -25,7 +25,9 @@ public:
     void snapshot_if_due();
     void finish();
 
-    std::optional<ProbeUse> use_of(ImageId image) const;
+    std::optional<ProbeUse> use_of(ImageId image) const override;
+    void fill_in(SurveyRequest& request) override;
+    void correct(std::span<const Residence> residences) override;
     /// Empty if the image has shown no interpreter.
     std::string python_version(ImageId image) const;
 
@@ -55,6 +57,7 @@ private:
     std::map<ImageId, Source> sources_;
     /// Of modules, functions and stacks. Every image sends its own, and most are the same.
     boost::unordered_flat_set<std::uint64_t> known_keys_;
+    std::vector<std::pair<ImageId, system::FileId>> mapped_files_;
     bool started_ = false;
     Cadence snapshots_{std::chrono::milliseconds(20), std::chrono::seconds(1)};
     Cadence histograms_{std::chrono::seconds(5), std::chrono::seconds(30)};

@@ -10,7 +10,7 @@ namespace {
 constexpr double largest_estimate = 0x1p47;
 
 bool is_plausible(const wire::Allocation& allocation) {
-    return allocation.source <= wire::Source::Remapping && allocation.weight >= 1 && allocation.size > 0 &&
+    return allocation.source <= wire::Source::Reservation && allocation.weight >= 1 && allocation.size > 0 &&
            allocation.weight * static_cast<double>(allocation.size) < largest_estimate &&
            allocation.address < std::uint64_t{1} << 60U;
 }
@@ -34,7 +34,8 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
     Heap& heap = heaps_[image];
     static_assert(int(Domain::Python) == int(wire::Source::Python) &&
                   int(Domain::Shared) == int(wire::Source::SharedMapping));
-    auto domain = static_cast<Domain>(allocation.source);
+    const bool reserves = allocation.source == wire::Source::Reservation;
+    auto domain = reserves ? Domain::Mapping : static_cast<Domain>(allocation.source);
     if (allocation.source == wire::Source::Remapping) {
         const auto before = heap.provisional.extract(allocation.thread);
         if (!before || before.mapped().empty() || !LiveSet::is_mapping(before.mapped().front().block.domain)) {
@@ -45,23 +46,29 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
     if (LiveSet::is_mapping(domain) && allocation.weight != 1) {
         return;
     }
-    const Block block{.stack = builder_.stack_id(allocation.stack, domain),
+    Block block{.stack = builder_.stack_id(allocation.stack, domain),
                       .maker = image,
                       .serial = ++last_serial_,
                       .born = builder_.now(),
                       .amount = estimate(allocation, heap.block_fraction),
+                      .size = allocation.size,
+                      .weight = static_cast<float>(allocation.weight),
                       .domain = domain};
+    block.amount.bytes = reserves ? 0 : block.amount.bytes;
     put(image, heap, {allocation.address, block});
+    if (!reserves) {
+        builder_.note_request(image, block.stack, allocation.size, false);
+    }
     builder_.count_allocation(image, block, allocation.size);
 }
 
 void HeapModel::put(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
     // Whatever was there has been mapped over, or freed where no hook saw it.
     if (LiveSet::is_mapping(piece.block.domain)) {
-        for (const auto& old :
-             heap.live.take_range(piece.address, static_cast<std::uint64_t>(piece.block.amount.bytes))) {
+        for (const auto& old : heap.live.take_range(piece.address, piece.block.size)) {
             drop(image, old.block);
         }
+        heap.regions.assign({piece.address, piece.address + piece.block.size}, Region::Mapping);
     } else if (const auto old = heap.live.take_block(piece.address)) {
         drop(image, *old);
     }
@@ -80,6 +87,7 @@ void HeapModel::apply(ImageId image, const wire::Release& release) {
     std::vector<LiveSet::Piece> taken;
     if (release.length != 0) {
         taken = heap.live.take_range(release.address, release.length);
+        heap.regions.erase({release.address, release.address + release.length});
         if (has_ancestors && taken.empty()) {
             std::uint64_t& end = heap.heritage.unmapped[release.address];
             end = std::max(end, release.address + release.length);
@@ -124,7 +132,7 @@ void HeapModel::apply(ImageId image, const wire::Fork& fork) {
     if (forks_.size() < most_pending) {
         Heritage heritage = heaps_[image].heritage;
         heritage.forked_at[image] = last_serial_;
-        forks_[fork.token] = {builder_.now(), std::move(heritage)};
+        forks_[fork.token] = {builder_.now(), std::move(heritage), heaps_[image].regions};
     }
 }
 
@@ -132,11 +140,50 @@ void HeapModel::apply(ImageId image, const wire::Start& start) {
     if (auto fork = forks_.extract(start.token)) {
         Heap& heap = heaps_[image];
         heap.heritage = std::move(fork.mapped().heritage);
+        heap.regions = std::move(fork.mapped().regions);
         for (Estate& estate : estates_) {
             std::erase_if(estate.pieces, [&](const LiveSet::Piece& piece) { return inherit(image, heap, piece); });
         }
     }
     forget_stale_forks();
+}
+
+void HeapModel::apply(ImageId image, const wire::Pool& pool) {
+    heaps_[image].regions.assign({pool.address, pool.address + pool.length},
+                                 pool.owner == wire::Pool::Owner::Python ? Region::PythonArena : Region::Heap);
+}
+
+void HeapModel::apply(ImageId image, const wire::Refusal& refusal) {
+    builder_.note_request(image, builder_.stack_id(refusal.stack, Domain::Heap), refusal.size, true);
+}
+
+void HeapModel::apply(const Residence& residence) {
+    const auto heap = heaps_.find(residence.image);
+    const LiveBlock& seen = residence.block;
+    Block* block = heap != heaps_.end() ? heap->second.live.find(seen.range.start, seen.domain) : nullptr;
+    if (block == nullptr || block->serial != seen.serial || block->size != seen.range.length()) {
+        return;
+    }
+    const std::int64_t bytes = std::llround(static_cast<double>(residence.resident.count) * block->weight);
+    // The weight has lost digits on its way, which must not look like a change.
+    if (std::abs(bytes - block->amount.bytes) >= std::int64_t{system::page_size}) {
+        Block change = *block;
+        change.amount = {bytes - block->amount.bytes};
+        block->amount.bytes = bytes;
+        builder_.add_live(residence.image, change);
+    }
+}
+
+ProbeView HeapModel::view_of(ImageId image) const {
+    ProbeView view;
+    if (const auto heap = heaps_.find(image); heap != heaps_.end()) {
+        view.regions = heap->second.regions;
+        heap->second.live.for_each([&](const LiveSet::Piece& piece) {
+            const Block& block = piece.block;
+            view.blocks.push_back({{piece.address, piece.address + block.size}, block.weight, block.domain, block.born, block.serial});
+        });
+    }
+    return view;
 }
 
 void HeapModel::end(ImageId image) {
@@ -186,7 +233,7 @@ bool HeapModel::Heritage::includes(const LiveSet::Piece& piece) const {
     if (!LiveSet::is_mapping(piece.block.domain)) {
         return !freed.contains(piece.address);
     }
-    const auto beyond = unmapped.lower_bound(piece.address + static_cast<std::uint64_t>(piece.block.amount.bytes));
+    const auto beyond = unmapped.lower_bound(piece.address + piece.block.size);
     return std::none_of(unmapped.begin(), beyond, [&](const auto& range) { return range.second > piece.address; });
 }
 

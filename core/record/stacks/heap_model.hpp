@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <list>
 
+#include "record/ledger/probe_view.hpp"
 #include "record/stacks/snapshot_builder.hpp"
 
 namespace memtide::record {
@@ -21,6 +22,13 @@ public:
     void apply(ImageId image, const wire::Restore& restore);
     void apply(ImageId image, const wire::Fork& fork);
     void apply(ImageId image, const wire::Start& start);
+    void apply(ImageId image, const wire::Pool& pool);
+    void apply(ImageId image, const wire::Refusal& refusal);
+    /// From now on the block counts for what is resident of it, if it is still live.
+    void apply(const Residence& residence);
+
+    /// Its blocks and regions.
+    ProbeView view_of(ImageId image) const;
 
     /// Takes a last snapshot, and drops or hands on the image's blocks.
     void end(ImageId image);
@@ -38,6 +46,7 @@ private:
     };
     struct Heap {
         LiveSet live;
+        RegionMap regions;
         Heritage heritage;
         /// By thread: what realloc or mremap has released, and may yet fail to.
         std::map<std::uint32_t, std::vector<LiveSet::Piece>> provisional;
@@ -48,6 +57,7 @@ private:
     struct PendingFork {
         Time time{};
         Heritage heritage;
+        RegionMap regions;
     };
     struct Estate {
         Time time{};

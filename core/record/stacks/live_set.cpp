@@ -1,12 +1,13 @@
 #include "record/stacks/live_set.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace memtide::record {
 namespace {
 
 std::uint64_t end_of(const std::pair<const std::uint64_t, Block>& mapping) {
-    return mapping.first + static_cast<std::uint64_t>(mapping.second.amount.bytes);
+    return mapping.first + mapping.second.size;
 }
 
 }  // namespace
@@ -33,9 +34,14 @@ std::vector<LiveSet::Piece> LiveSet::take_range(std::uint64_t address, std::uint
         next = mappings_.erase(next);
         // A mapping counts as one block for as long as any of it is left; the first part that stays carries the count.
         std::int64_t count = whole.second.amount.blocks;
+        const auto resident_before = [&](std::uint64_t border) {
+            return std::llround(static_cast<double>(whole.second.amount.bytes) / static_cast<double>(whole.second.size) *
+                                static_cast<double>(border - whole.first));
+        };
         const auto part = [&](std::uint64_t from, std::uint64_t to) {
             Piece piece{from, whole.second};
-            piece.block.amount = {static_cast<std::int64_t>(to - from), std::exchange(count, 0)};
+            piece.block.amount = {resident_before(to) - resident_before(from), std::exchange(count, 0)};
+            piece.block.size = to - from;
             return piece;
         };
         if (whole.first < address) {
@@ -57,11 +63,19 @@ void LiveSet::put(const Piece& piece) {
     }
 }
 
+Block* LiveSet::find(std::uint64_t address, Domain domain) {
+    const auto find_in = [&](auto& blocks) {
+        const auto found = blocks.find(address);
+        return found == blocks.end() ? nullptr : &found->second;
+    };
+    return is_mapping(domain) ? find_in(mappings_) : find_in(blocks_);
+}
+
 bool LiveSet::overlaps(const Piece& piece) const {
     if (!is_mapping(piece.block.domain)) {
         return blocks_.contains(piece.address);
     }
-    const auto beyond = mappings_.lower_bound(piece.address + static_cast<std::uint64_t>(piece.block.amount.bytes));
+    const auto beyond = mappings_.lower_bound(piece.address + piece.block.size);
     return beyond != mappings_.begin() && end_of(*std::prev(beyond)) > piece.address;
 }
 

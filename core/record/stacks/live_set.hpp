@@ -17,7 +17,10 @@ struct Block {
     /// Counts up through the whole recording.
     std::uint64_t serial = 0;
     Time born{};
+    /// Its bytes are what was last seen to be resident, times the weight.
     Amount amount;
+    std::uint64_t size = 0;
+    float weight = 1;
     Domain domain = Domain::Heap;
 };
 
@@ -33,9 +36,11 @@ public:
     /// Cuts a range out of whatever mappings it overlaps.
     std::vector<Piece> take_range(std::uint64_t address, std::uint64_t length);
 
-    /// The place must be free. A mapping's length is its amount in bytes.
+    /// The place must be free.
     void put(const Piece& piece);
 
+    /// The block or mapping that starts there, or null.
+    Block* find(std::uint64_t address, Domain domain);
     bool overlaps(const Piece& piece) const;
     void for_each(const std::function<void(const Piece&)>& visit) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace memtide::record {
 namespace {
@@ -36,6 +37,20 @@ void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, s
 void SnapshotBuilder::count_allocation(ImageId image, const Block& block, std::uint64_t size) {
     change_for(image, block).allocated += block.amount;
     add_to_histogram(block, HistogramKind::Size, size);
+}
+
+void SnapshotBuilder::note_request(ImageId image, StackId stack, std::uint64_t size, bool refused) {
+    constexpr std::uint64_t large = mib;
+    if (refused || size >= large) {
+        const auto bytes = std::min<std::uint64_t>(size, std::numeric_limits<std::int64_t>::max());
+        requests_[{image, refused}] = {image, refused, now_, Bytes{static_cast<std::int64_t>(bytes)}, stack};
+    }
+}
+
+void SnapshotBuilder::flush_requests() {
+    for (const auto& [key, request] : std::exchange(requests_, {})) {
+        sink_.post(request);
+    }
 }
 
 void SnapshotBuilder::count_lifetime(const Block& block) {
@@ -76,6 +91,7 @@ void SnapshotBuilder::take_snapshot(SnapshotReason reason) {
     }
     changes_.clear();
     sink_.post(std::move(snapshot));
+    flush_requests();
 }
 
 bool SnapshotBuilder::has_unsaved_allocations() const {

@@ -17,6 +17,8 @@ public:
     StackId stack_id(std::uint64_t key, Domain domain);
 
     void count_allocation(ImageId image, const Block& block, std::uint64_t size);
+    /// Keeps each image's last large request and its last refused one, for the next snapshot.
+    void note_request(ImageId image, StackId stack, std::uint64_t size, bool refused);
     void count_lifetime(const Block& block);
     void add_live(ImageId image, const Block& block);
     /// Takes a snapshot first if this ends a new peak.
@@ -27,6 +29,7 @@ public:
     void take_snapshot(SnapshotReason reason);
     bool has_unsaved_allocations() const;
     void flush_histograms();
+    void flush_requests();
 
 private:
     StackChange& change_for(ImageId image, const Block& block);
@@ -39,6 +42,7 @@ private:
     boost::unordered_flat_map<std::uint64_t, StackChange> changes_;
     boost::unordered_flat_map<std::uint64_t, HistogramBucket> buckets_;
     boost::unordered_flat_map<ImageId, Bytes, std::hash<ImageId>> live_by_image_;
+    std::map<std::pair<ImageId, bool>, Request> requests_;
     Bytes live_;
     Bytes highest_snapshot_;
 };

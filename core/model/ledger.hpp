@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "model/metric.hpp"
+
+namespace memtide {
+
+/// What the footprint splits into. docs/ledger.md gives the evidence for each.
+enum class Category {
+    PythonObjects,
+    NativeHeap,
+    AllocatorFree,
+    Mappings,
+    Copied,
+    Shared,
+    Files,
+    Stacks,
+    StaticData,
+    Profiler,
+    Unexplained,
+};
+
+inline constexpr auto all_categories = [] {
+    std::array<Category, static_cast<std::size_t>(Category::Unexplained) + 1> all{};
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        all[index] = static_cast<Category>(index);
+    }
+    return all;
+}();
+
+constexpr Metric metric_of(Category category) {
+    return static_cast<Metric>(static_cast<int>(Metric::PythonObjects) + static_cast<int>(category));
+}
+static_assert(metric_of(Category::Unexplained) == Metric::Unexplained);
+
+inline std::string_view name_of(Category category) {
+    return info_of(metric_of(category)).name;
+}
+
+template <class Value>
+struct PerCategory {
+    std::array<Value, all_categories.size()> values{};
+
+    Value& operator[](Category category) { return values[static_cast<std::size_t>(category)]; }
+    const Value& operator[](Category category) const { return values[static_cast<std::size_t>(category)]; }
+};
+
+// The numbers of the enums below are stored in captures.
+
+using SegmentId = Id<struct SegmentTag>;
+
+enum class SegmentKind { File = 0, Memfd = 1, SystemV = 2, Anonymous = 3 };
+
+constexpr std::string_view name_of(SegmentKind kind) {
+    return std::array{"tmpfs", "memfd", "sysv", "anonymous"}.at(static_cast<std::size_t>(kind));
+}
+
+/// One object of shared memory, as it was last seen.
+struct Segment {
+    SegmentId id;
+    SegmentKind kind = SegmentKind::File;
+    std::string name;
+    /// The pages that exist, not its length.
+    Bytes size;
+    bool unlinked = false;
+    /// Empty if it is older than the recording, or if its making was not seen.
+    ImageId creator;
+    Time appeared{};
+    /// Empty if it outlasted the recording.
+    std::optional<Time> vanished;
+
+    bool operator==(const Segment&) const = default;
+};
+
+struct SegmentUse {
+    SegmentId segment;
+    ImageId image;
+    bool maps = false;
+    /// By a descriptor.
+    bool holds = false;
+    Time from{};
+    std::optional<Time> until;
+};
+
+enum class ListingKind {
+    /// Anonymous memory outside any allocator, in bytes.
+    Mapping = 0,
+    /// Counts of open descriptors that lead to similar things.
+    Descriptors = 1,
+    /// Counts of threads with similar names.
+    Threads = 2,
+    /// The library that replaces malloc.
+    Allocator = 3,
+};
+
+struct ListingEntry {
+    std::string name;
+    std::int64_t amount = 0;
+    /// Of a mapping.
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+};
+
+/// The largest items behind one of a process's totals. It stands until the next listing of its kind.
+struct Listing {
+    ImageId image;
+    ListingKind kind = ListingKind::Mapping;
+    Time time{};
+    std::vector<ListingEntry> entries;
+};
+
+/// An image's last large request for memory, or the last that it was refused.
+struct Request {
+    ImageId image;
+    bool refused = false;
+    Time time{};
+    Bytes size;
+    StackId stack;
+};
+
+}  // namespace memtide

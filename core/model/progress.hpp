@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/units.hpp"
+
+namespace memtide {
+
+/// How far the job had got. Steps that follow each other closely share one entry.
+struct Step {
+    Time time{};
+    /// Since the start, through every restart of the job's own numbering.
+    std::int64_t count = 0;
+    /// The job's own number for the latest step.
+    std::optional<std::int64_t> number;
+    /// It was held back in an output buffer, so it happened some time before `time`.
+    bool late = false;
+};
+
+/// The numbers are stored in captures.
+enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2 };
+
+constexpr std::string_view name_of(MarkKind kind) {
+    return kind == MarkKind::Moment ? "mark" : kind == MarkKind::PhaseStart ? "phase_start" : "phase_end";
+}
+
+struct Mark {
+    Time time{};
+    MarkKind kind = MarkKind::Moment;
+    std::string label;
+    /// As for a step.
+    bool late = false;
+};
+
+}  // namespace memtide

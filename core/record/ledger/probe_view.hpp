@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/stack.hpp"
+#include "record/ledger/region_map.hpp"
+#include "system/address_space.hpp"
+
+namespace memtide::record {
+
+struct LiveBlock {
+    AddressRange range;
+    /// How many blocks it stands for.
+    float weight = 1;
+    Domain domain = Domain::Heap;
+    Time born{};
+    std::uint64_t serial = 0;
+};
+
+/// What the probe has told of one image, copied at one moment for a survey.
+struct ProbeView {
+    /// Without those that it inherited and that are still counted in an ancestor.
+    std::vector<LiveBlock> blocks;
+    /// Pools and mappings, inherited ones too.
+    RegionMap regions;
+    /// The part of its ring that has been touched.
+    Bytes ring;
+    /// False if the program brings a malloc that the probe cannot see into.
+    bool sees_malloc = true;
+};
+
+/// How much of a large block turned out to be in memory.
+struct Residence {
+    ImageId image;
+    LiveBlock block;
+    Bytes resident;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,279 @@
+#include "record/ledger/surveyor.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace memtide::record {
+namespace {
+
+class KeepingSink final : public MessageSink {
+public:
+    explicit KeepingSink(std::vector<Message>& kept) : kept_(kept) {}
+    void post(Message message) override { kept_.push_back(std::move(message)); }
+
+private:
+    std::vector<Message>& kept_;
+};
+
+Sample ledger_sample(ImageId image, Time time, const Account& account, bool knows_live) {
+    Sample sample{.family = Family::Ledger, .subject = {image}, .time = time};
+    sample.set(Metric::Footprint, account.total().count);
+    for (const Category category : all_categories) {
+        sample.set(metric_of(category), account.bytes[category].count);
+    }
+    sample.set(Metric::MappingsUnseen, account.mappings_unseen.count);
+    if (knows_live) {
+        sample.set(Metric::FreeInPython, account.free_in_python.count);
+        sample.set(Metric::FreeInThreadArenas, account.free_in_thread_arenas.count);
+    } else {
+        sample.set(Metric::AllocatorFree, std::nullopt);
+    }
+    return sample;
+}
+
+}  // namespace
+
+/// One process as this survey found it.
+struct Surveyor::Look {
+    const SurveyTarget* target;
+    system::PssReading reading;
+    /// Only the shared ones are kept to the end.
+    std::vector<system::Mapping> mappings;
+    Relative relative;
+    Account account;
+    /// Pss_Shmem without the probe's ring.
+    Bytes mapped_shared;
+
+    const Image& image() const { return target->image; }
+    const ProbeView* probe() const { return target->probe ? &*target->probe : nullptr; }
+    Bytes pss(Metric metric) const { return {reading.sample.get(metric).value_or(0)}; }
+
+    const system::Mapping* shared_mapping_at(std::uint64_t address) const {
+        const auto found = std::ranges::upper_bound(mappings, address, {}, [](const auto& each) { return each.range.end; });
+        return found != mappings.end() && found->range.start <= address ? &*found : nullptr;
+    }
+};
+
+std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time time, MessageSink& sink) {
+    const Pid pid = target.image.pid;
+    auto reading = proc_.pss(pid);
+    if (!reading) {
+        return std::nullopt;
+    }
+    Look look{.target = &target, .reading = *reading};
+    const Bytes resident{reading->rss_anon};
+    system::AddressSpace space(proc_, pid, resident);
+    Relative& relative = look.relative;
+    relative = {.forked = target.image.started, .pages = space.anonymous_pages(resident), .probe = look.probe()};
+    const system::PageSet in_memory = relative.pages.held - relative.pages.swapped;
+    relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe());
+    look.mappings = space.mappings();
+
+    // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
+    const Bytes anonymous{reading->sample.get(Metric::PssAnon).value_or((resident + relative.pages.exclusive.size()).count / 2)};
+    // Pages that came or went between the kernel's count and ours are the process's own. If it has stood still, ours
+    // missed them, and they are unexplained.
+    const Bytes now_resident = proc_.resident_anonymous(pid).value_or(Bytes{});
+    const Bytes moved = std::clamp(in_memory.size(), std::min(resident, now_resident), std::max(resident, now_resident));
+    relative.share = anonymous + look.pss(Metric::SwapPss) + std::max(moved, in_memory.size()) - resident;
+
+    // The recorder maps the ring too, which leaves the job half of it.
+    const Bytes ring{std::min(look.probe() != nullptr ? look.probe()->ring.count / 2 : 0, look.pss(Metric::PssShared).count)};
+    look.mapped_shared = look.pss(Metric::PssShared) - ring;
+    look.account.bytes[Category::Profiler] = ring;
+    look.account.bytes[Category::Files] = {
+        reading->sample.get(Metric::PssFile).value_or(std::max<std::int64_t>(0, (look.pss(Metric::Pss) - anonymous).count))};
+
+    if (!histories_.contains(target.image.id) && !target.forked) {
+        segments_.file_systems().learn_from(proc_, pid);
+    }
+    system::OpenFiles files = segments_.file_systems().open_files(proc_, pid);
+    segments_.note_process(target.image, space, files.memory_files);
+    list_details(look, std::move(files.targets), time, sink);
+    if (!space.can_read() && now_resident.count > 32 * mib && proc_.resident_anonymous(pid)) {
+        sink.post(Notice{"headers",
+                         "The job's memory could not be read, so some of malloc's and Python's is counted under "
+                         "mappings. Record with stacks, or as root, or set kernel.yama.ptrace_scope to 0."});
+    }
+    std::erase_if(look.mappings, [](const system::Mapping& mapping) { return !mapping.shared; });
+    return look;
+}
+
+void Surveyor::list_details(const Look& look, std::vector<std::string> descriptors, Time time, MessageSink& sink) {
+    constexpr std::int64_t noticeable_count = 8;
+    constexpr std::size_t most_threads = 2000;
+    const Image& image = look.image();
+    History& history = histories_[image.id];
+    const auto post = [&](ListingKind kind, std::vector<ListingEntry> entries) {
+        sink.post(Listing{image.id, kind, time, std::move(entries)});
+    };
+    const Relative& relative = look.relative;
+    Bytes mapped;
+    relative.regions.for_each([&](AddressRange range, Region region) {
+        mapped += region == Region::Mapping ? relative.pages.held.size_in(range) : Bytes{};
+    });
+    if (history.mappings.is_due(mapped.count, mib, time)) {
+        post(ListingKind::Mapping, list_mappings(look.mappings, relative.regions, relative.pages.held, look.probe()));
+    }
+    if (history.descriptors.is_due(std::ssize(descriptors), noticeable_count, time)) {
+        post(ListingKind::Descriptors, list_descriptors(std::move(descriptors)));
+    }
+    if (history.threads.is_due(proc_.thread_count(image.pid), noticeable_count / 2, time)) {
+        post(ListingKind::Threads, list_similar(proc_.thread_names(image.pid, most_threads)));
+    }
+    if (std::string allocator = replacement_allocator(look.mappings); !allocator.empty() && allocator != history.allocator) {
+        history.allocator = allocator;
+        post(ListingKind::Allocator, {{std::move(allocator)}});
+    }
+}
+
+void Surveyor::account_for_families(std::vector<Look>& looks) {
+    std::vector<std::vector<Look*>> families;
+    for (Look& look : looks) {
+        const auto is_kin = [&](const auto& family) { return family.front()->target->stack_start == look.target->stack_start; };
+        const auto family = look.target->forked ? std::ranges::find_if(families, is_kin) : families.end();
+        auto& inherited = histories_[look.image().id].inherited;
+        if (family == families.end()) {
+            families.push_back({&look});
+            continue;
+        }
+        // An orphan's pages are now those of its eldest relative.
+        const auto parent = std::ranges::find(*family, look.image().parent, [](const Look* each) { return each->image().id; });
+        look.relative.parent = parent == family->end() ? 0 : static_cast<std::size_t>(parent - family->begin());
+        inherited = find_inherited(look.relative.pages, (*family)[*look.relative.parent]->relative.pages,
+                                   inherited ? &*inherited : nullptr);
+        look.relative.inherited = *inherited;
+        family->push_back(&look);
+    }
+    for (const std::vector<Look*>& family : families) {
+        std::vector<Relative> relatives;
+        for (Look* look : family) {
+            relatives.push_back(std::move(look->relative));
+        }
+        const std::vector<Account> accounts = account_for(relatives);
+        for (std::size_t index = 0; index < family.size(); ++index) {
+            family[index]->account.add(accounts[index]);
+            family[index]->relative = std::move(relatives[index]);
+        }
+    }
+}
+
+Bytes Surveyor::count_transfers(const Look& look) {
+    const auto now = proc_.transfers(look.image().pid);
+    if (!now) {
+        return {};
+    }
+    const system::Transfers before = std::exchange(histories_[look.image().id].transfers, now).value_or(system::Transfers{});
+    transferred_ += now->read - before.read + now->written - before.written;
+    return std::max(Bytes{}, now->written - before.written - (now->stored - before.stored));
+}
+
+void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences) {
+    // A younger block may be being filled, and would be undercounted at its peak.
+    constexpr Time settled = std::chrono::milliseconds(200);
+    constexpr std::uint64_t large = 64 * kib;
+    const auto for_each_block = [&](auto visit) {
+        for (const Look& look : looks) {
+            for (const LiveBlock& block : look.probe() != nullptr ? std::span(look.probe()->blocks) : std::span<const LiveBlock>{}) {
+                visit(look, block, block.domain == Domain::Shared ? look.shared_mapping_at(block.range.start) : nullptr);
+            }
+        }
+    };
+    for_each_block([&](const Look& /*look*/, const LiveBlock& block, const system::Mapping* shared) {
+        if (shared != nullptr) {
+            segments_.note_site(*shared, block.range);
+        }
+    });
+    for_each_block([&](const Look& look, const LiveBlock& block, const system::Mapping* shared) {
+        if (block.range.length() < (block.domain == Domain::Mapping ? 0 : large) || time - block.born < settled) {
+            return;
+        }
+        if (shared != nullptr) {
+            const double bytes = static_cast<double>(block.range.length()) * segments_.counted_part(*shared);
+            residences.push_back({look.image().id, block, {static_cast<std::int64_t>(bytes)}});
+        } else if (block.domain != Domain::Shared) {
+            residences.push_back({look.image().id, block, look.relative.pages.held.overlap(block.range)});
+        }
+    });
+}
+
+void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId, SegmentBook::Share>& shares,
+                             Time time, Survey& survey) const {
+    const auto share_of = [&](ImageId image) {
+        const auto found = shares.find(image);
+        return found != shares.end() ? found->second : SegmentBook::Share{};
+    };
+    Account tree;
+    Bytes mapped_shared;
+    bool any_live = false;
+    for (const Look& look : looks) {
+        const bool knows_live = look.probe() != nullptr && look.probe()->sees_malloc;
+        Account account = look.account;
+        const SegmentBook::Share share = share_of(look.image().id);
+        // Libraries on a tmpfs are shared memory to the kernel, but no segments.
+        account.bytes[Category::Shared] = share.segments > 0 ? share.bytes : look.mapped_shared;
+        Sample& sample = survey.ledgers.emplace_back(ledger_sample(look.image().id, time, account, knows_live));
+        sample.set(Metric::Segments, share.segments);
+        sample.set(Metric::DescriptorLimit, proc_.descriptor_limit(look.image().pid));
+        tree.add(look.account);
+        mapped_shared += look.mapped_shared;
+        any_live = any_live || knows_live;
+    }
+    tree.bytes[Category::Shared] = std::max(share_of({}).bytes, mapped_shared);
+    survey.unmapped_shared = tree.bytes[Category::Shared] - mapped_shared;
+    if (!looks.empty()) {
+        Sample& sample = survey.ledgers.emplace_back(ledger_sample({}, time, tree, any_live));
+        sample.set(Metric::Segments, share_of({}).segments);
+        sample.set(Metric::Transferred, transferred_.count);
+    }
+}
+
+Survey Surveyor::take(const SurveyRequest& request) {
+    Survey survey;
+    KeepingSink details(survey.details);
+    if (!std::exchange(knows_mounts_, true)) {
+        segments_.file_systems().learn_from(proc_, Pid{getpid()});
+    }
+    segments_.begin(request.time);
+    for (const auto& [image, file] : request.mapped_files) {
+        segments_.note_mapped(image, file);
+    }
+    std::vector<Look> looks;
+    Bytes closed;
+    for (const SurveyTarget& target : request.targets) {
+        if (auto look = look_at(target, request.time, details)) {
+            looks.push_back(std::move(*look));
+        } else {
+            closed += proc_.resident_anonymous(target.image.pid).value_or(Bytes{});
+        }
+    }
+    survey.complete = std::ranges::all_of(request.targets, [&](const SurveyTarget& target) {
+        const auto stat = proc_.stat(target.image.pid);
+        return stat && (stat->privileged || (stat->stack_start != 0 && stat->stack_start == target.stack_start));
+    });
+
+    Bytes written;
+    for (const Look& look : looks) {
+        written += count_transfers(look);
+        survey.readings.emplace_back(look.image().id, look.reading);
+    }
+    const auto shares = segments_.end(written, details);
+    account_for_families(looks);
+    if (survey.complete) {
+        find_residences(looks, request.time, survey.residences);
+    }
+    write_ledgers(looks, shares, request.time, survey);
+    // All that is known of a process that is closed to this user is its size.
+    for (const Metric metric : {Metric::Footprint, Metric::Unexplained}) {
+        if (!looks.empty()) {
+            survey.ledgers.back().set(metric, *survey.ledgers.back().get(metric) + closed.count);
+        }
+    }
+    std::erase_if(histories_, [&](const auto& entry) {
+        return !std::ranges::binary_search(request.targets, entry.first, {}, [](const SurveyTarget& each) { return each.image.id; });
+    });
+    return survey;
+}
+
+}  // namespace memtide::record

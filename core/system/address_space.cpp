@@ -1,0 +1,193 @@
+#include "system/address_space.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "model/text.hpp"
+#include "system/kernel_text.hpp"
+
+namespace memtide::system {
+namespace {
+
+constexpr std::uint64_t present_bit = 1ULL << 63U;
+constexpr std::uint64_t swapped_bit = 1ULL << 62U;
+constexpr std::uint64_t file_bit = 1ULL << 61U;
+constexpr std::uint64_t guard_bit = 1ULL << 58U;
+constexpr std::uint64_t exclusive_bit = 1ULL << 56U;
+
+/// 65,000 mappings, the usual limit, come to about 60 MB of smaps.
+constexpr std::size_t longest_text = 1U << 27U;
+
+std::string_view take_word(std::string_view& line, char end) {
+    const std::string_view word = line.substr(0, line.find(end));
+    line.remove_prefix(std::min(line.size(), word.size() + 1));
+    return word;
+}
+
+std::uint64_t take_number(std::string_view& line, char end, int base) {
+    const std::string_view word = take_word(line, end);
+    std::uint64_t number = 0;
+    std::from_chars(word.data(), word.data() + word.size(), number, base);
+    return number;
+}
+
+Mapping parse_mapping(std::string_view line) {
+    Mapping mapping{.range = {take_number(line, '-', 16), take_number(line, ' ', 16)}};
+    const std::string_view rights = take_word(line, ' ');
+    mapping.accessible = !rights.starts_with("---");
+    mapping.writable = rights.find('w') != std::string_view::npos;
+    mapping.executable = rights.find('x') != std::string_view::npos;
+    mapping.shared = rights.ends_with('s');
+    mapping.offset = take_number(line, ' ', 16);
+    const auto major_number = static_cast<unsigned>(take_number(line, ':', 16));
+    mapping.file.device = makedev(major_number, static_cast<unsigned>(take_number(line, ' ', 16)));
+    mapping.file.inode = take_number(line, ' ', 10);
+    mapping.path = trim(line);
+    mapping.deleted = strip_deleted(mapping.path);
+    return mapping;
+}
+
+Descriptor open_to_read(const std::string& path) {
+    return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+}  // namespace
+
+std::vector<Mapping> parse_mappings(std::string_view text) {
+    std::vector<Mapping> mappings;
+    while (!text.empty()) {
+        const std::string_view line = take_word(text, '\n');
+        // The lines of figures start with a capital.
+        if (!line.empty() && std::isupper(static_cast<unsigned char>(line.front())) == 0) {
+            mappings.push_back(parse_mapping(line));
+        } else if (!mappings.empty() && (line.starts_with("Anonymous:") || line.starts_with("Swap:"))) {
+            auto& anonymous = mappings.back().anonymous;
+            anonymous = anonymous.value_or(Bytes{}) + Bytes{field(line, line.substr(0, line.find(':'))).value_or(0)};
+        }
+    }
+    return mappings;
+}
+
+AddressSpace::AddressSpace(const Proc& proc, Pid pid, Bytes anonymous) : folder_(proc.path(pid, "")) {
+    mappings_ = parse_mappings(read_text(folder_ + "maps", longest_text).value_or(""));
+    if (const auto thread = mappings_.empty() ? proc.other_thread(pid) : std::nullopt) {
+        folder_ += fmt::format("task/{}/", thread->value);
+        mappings_ = parse_mappings(read_text(folder_ + "maps", longest_text).value_or(""));
+    }
+    std::uint64_t length = 0;
+    for (std::size_t index = 0; index < mappings_.size(); ++index) {
+        length += may_hold_anonymous_pages(index) ? mappings_[index].range.length() : 0;
+    }
+    // Empty address space costs a fifth of what resident does to walk. smaps shows what can be skipped.
+    if (length > static_cast<std::uint64_t>(8 * anonymous.count + 4 * gib)) {
+        mappings_ = parse_mappings(read_text(folder_ + "smaps", longest_text).value_or(""));
+    }
+    pagemap_ = open_to_read(folder_ + "pagemap");
+    // Not process_vm_readv: it pins the page, and pinning one that is shared since a fork makes the kernel copy it.
+    memory_ = open_to_read(folder_ + "mem");
+    if (!pagemap_) {
+        mappings_.clear();
+    }
+}
+
+template <class Visit>
+void AddressSpace::walk(AddressRange range, Visit visit) const {
+    std::array<std::uint64_t, 4096> entries;
+    for (std::uint64_t address = range.start; address < range.end;) {
+        const std::uint64_t wanted = std::min<std::uint64_t>(entries.size(), (range.end - address) / page_size);
+        const ssize_t length = pread(pagemap_.get(), entries.data(), wanted * sizeof entries[0],
+                                     static_cast<off_t>(address / page_size * sizeof entries[0]));
+        if (length <= 0) {
+            return;
+        }
+        for (const std::uint64_t entry : std::span(entries).first(static_cast<std::size_t>(length) / sizeof entries[0])) {
+            if ((entry & (present_bit | swapped_bit)) != 0 && (entry & guard_bit) == 0) {
+                visit(address, entry);
+            }
+            address += page_size;
+        }
+    }
+}
+
+bool AddressSpace::may_hold_anonymous_pages(std::size_t index) const {
+    const Mapping& mapping = mappings_[index];
+    if (mapping.shared || mapping.anonymous) {
+        return !mapping.shared && mapping.anonymous > Bytes{};
+    }
+    // The loader relocates the part of a library just before its data, and then makes it read-only.
+    const bool relocated = index + 1 < mappings_.size() && mappings_[index + 1].writable &&
+                           mappings_[index + 1].file == mapping.file && !mapping.executable;
+    return mapping.accessible && (!mapping.has_file() || mapping.writable || relocated);
+}
+
+AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
+    // Such as a sanitizer's shadow. What it holds stays unexplained.
+    constexpr std::uint64_t too_long = 64 * gib;
+    constexpr std::uint64_t too_sparse = 64;
+    AnonymousPages pages;
+    std::uint64_t walked_to = 0;
+    for (std::size_t index = 0; index < mappings_.size(); ++index) {
+        const Mapping& mapping = mappings_[index];
+        const auto held = static_cast<std::uint64_t>(mapping.anonymous.value_or(resident).count);
+        if (!may_hold_anonymous_pages(index) || mapping.range.length() > std::max(too_long, held * too_sparse)) {
+            continue;
+        }
+        // The list is read in pieces while it changes, so its entries can overlap.
+        walk({std::max(mapping.range.start, walked_to), mapping.range.end}, [&](std::uint64_t address, std::uint64_t entry) {
+            if ((entry & file_bit) == 0) {
+                pages.held.append(address);
+                if ((entry & swapped_bit) != 0) {
+                    pages.swapped.append(address);
+                } else if ((entry & exclusive_bit) != 0) {
+                    pages.exclusive.append(address);
+                }
+            }
+        });
+        walked_to = std::max(walked_to, mapping.range.end);
+    }
+    const Bytes found = pages.held.size() - pages.swapped.size();
+    if (std::min(found - resident, found - pages.exclusive.size()).count > 2 * mib) {
+        drop_zero_pages(pages);
+    }
+    return pages;
+}
+
+/// A page that was only ever read is the kernel's page of zeros, which pagemap shows like one shared since a fork.
+void AddressSpace::drop_zero_pages(AnonymousPages& pages) const {
+    const PageSet doubtful = pages.held - pages.exclusive - pages.swapped;
+    PageSet zeros;
+    std::uint64_t next = 0;
+    for (const Mapping& mapping : parse_mappings(read_text(folder_ + "smaps", longest_text).value_or(""))) {
+        next = std::max(next, mapping.range.start);
+        Bytes surplus = pages.held.size_in(mapping.range) - mapping.anonymous.value_or(Bytes{});
+        for (auto page = doubtful.first_from(next); surplus > Bytes{} && page && *page < mapping.range.end;
+             page = doubtful.first_from(next)) {
+            zeros.append(*page);
+            next = *page + page_size;
+            surplus.count -= std::int64_t{page_size};
+        }
+    }
+    pages.held = pages.held - zeros;
+}
+
+PageSet AddressSpace::touched_offsets(const Mapping& mapping) const {
+    constexpr std::uint64_t longest_walk = 256 * gib;
+    PageSet offsets;
+    walk({mapping.range.start, mapping.range.start + std::min(mapping.range.length(), longest_walk)},
+         [&](std::uint64_t address, std::uint64_t /*entry*/) {
+             offsets.append(address - mapping.range.start + mapping.offset);
+         });
+    return offsets;
+}
+
+bool AddressSpace::read_into(std::uint64_t address, void* buffer, std::size_t size) const {
+    return pread(memory_.get(), buffer, size, static_cast<off_t>(address)) == static_cast<ssize_t>(size);
+}
+
+}  // namespace memtide::system
