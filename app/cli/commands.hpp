@@ -21,9 +21,13 @@ struct RunArguments {
     bool exact = false;
     bool no_stacks = false;
     bool no_source = false;
+    std::optional<std::string> step;
+    std::optional<std::string> mark;
     std::vector<std::string> command;
 };
 int run(const RunArguments& arguments);
+
+int mark(const std::vector<std::string>& label);
 
 struct AttachArguments {
     OutputArguments output;

@@ -12,7 +12,7 @@
 namespace memtide::cli {
 namespace {
 
-constexpr const char* no_command = "name a command first: run, attach, report or open (see 'memtide --help')";
+constexpr const char* no_command = "name a command first: run, attach, mark, report or open (see 'memtide --help')";
 constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
@@ -69,6 +69,14 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
     command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
         ->excludes(exact);
     command->add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+    const auto add_pattern = [&](const char* name, std::optional<std::string>& pattern, const char* help) {
+        command->add_option_function<std::string>(
+                   name, [&pattern](const std::string& text) { pattern = text; }, help)
+            ->type_name("REGEX");
+    };
+    add_pattern("--step", arguments.step,
+                "Each line of output that matches is a step; a captured number is its number");
+    add_pattern("--mark", arguments.mark, "Each line of output that matches is a mark, such as the start of an epoch");
     command->footer("The command follows the options:  memtide run -o train.memtide -- python train.py");
     return command;
 }
@@ -86,7 +94,8 @@ CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
     using analysis::GroupBy;
     using analysis::SortBy;
     analysis::ReportRequest& request = arguments.request;
-    CLI::App* command = app.add_subcommand("report", "Print the lines that hold memory, or made it grow");
+    CLI::App* command =
+        app.add_subcommand("report", "Say why memory grows, where every byte is, and which lines hold it");
     command->add_option("FILE", arguments.file, "The capture")->required();
     command->add_flag("--json", arguments.json, "Print JSON");
     CLI::Option* from = add_time(*command, "--from", request.from, "Start of the range (default: the end of warm-up)");
@@ -129,9 +138,10 @@ CLI::App* declare(CLI::App& app, OpenArguments& arguments) {
 std::vector<std::string> take_command(std::vector<std::string>& words) {
     auto end = words.begin() + 1;
     while (end != words.end() && *end != "--" && end->starts_with('-')) {
-        const bool has_value = (*end == "-o" || *end == "--output") && end + 1 != words.end();
+        const bool takes_file = *end == "-o" || *end == "--output";
+        const bool has_value = (takes_file || *end == "--step" || *end == "--mark") && end + 1 != words.end();
         if (has_value && end[1] == "--") {
-            throw Error(*end + " needs the name of a file");
+            throw Error(*end + (takes_file ? " needs the name of a file" : " needs a regular expression"));
         }
         end += has_value ? 2 : 1;
     }
@@ -150,6 +160,9 @@ int dispatch(std::vector<std::string> words) {
     OpenArguments open_arguments;
     const CLI::App* run_command = declare(app, run_arguments);
     const CLI::App* attach_command = declare(app, attach_arguments);
+    CLI::App* mark_command = app.add_subcommand("mark", "Put a mark on the timeline, from inside a recorded job");
+    std::vector<std::string> label;
+    mark_command->add_option("LABEL", label, "Such as \"epoch 1\"");
     const CLI::App* report_command = declare(app, report_arguments);
     const CLI::App* open_command = declare(app, open_arguments);
 
@@ -179,6 +192,9 @@ int dispatch(std::vector<std::string> words) {
     }
     if (attach_command->parsed()) {
         return attach(attach_arguments);
+    }
+    if (mark_command->parsed()) {
+        return mark(label);
     }
     if (report_command->parsed()) {
         return report(report_arguments);

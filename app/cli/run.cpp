@@ -8,6 +8,9 @@ int run(const RunArguments& arguments) {
     if (arguments.command.empty()) {
         throw Error("name the command to record, as in: memtide run -- python train.py");
     }
+    const auto pattern = [](const char* option, const std::optional<std::string>& expression) {
+        return expression ? std::optional(record::Pattern(option, *expression)) : std::nullopt;
+    };
     const record::RunOptions options{.command = arguments.command,
                                      .capture = capture_path(arguments.output, arguments.command),
                                      .replace = arguments.output.force,
@@ -15,6 +18,7 @@ int run(const RunArguments& arguments) {
                                                : arguments.exact   ? Detail::Exact
                                                                    : Detail::Sampled,
                                      .store_source = !arguments.no_source,
+                                     .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
                                      .probe_folder = own_folder().parent_path() / "lib" / "memtide"};
     try {
         const record::RunOutcome outcome = record::supervise(options);

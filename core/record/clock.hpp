@@ -23,6 +23,12 @@ private:
     std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
 };
 
+/// What Clock::from_probe takes, for the recorder's other helpers.
+inline std::uint64_t monotonic_nanoseconds() {
+    return static_cast<std::uint64_t>(
+        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+}
+
 /// What a task costs, however long a busy machine makes it take.
 inline Time thread_cpu_time() {
     timespec used{};

@@ -87,6 +87,7 @@ public:
         processes_.finish();
         tracker_.finish();
         gpus_.finish();
+        progress_.finish();
         Exit exit = root.exit;
         exit.oom = machine_->was_oom_kill(exit, clock_.now());
         if (root_image_ && root.peak_rss && tree_.process_count() == 1) {
@@ -219,6 +220,7 @@ private:
     AllocationTracker tracker_{clock_, capture_, notices_};
     ProcessSampler processes_{clock_, capture_, tree_, tracker_};
     GpuSampler gpus_{clock_, capture_, tree_};
+    ProgressThread progress_{setup_.progress, clock_, capture_};
     std::optional<MachineSampler> machine_;
     Cadence samples_{20ms, 250ms};
     Pid root_;

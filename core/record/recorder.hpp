@@ -6,6 +6,7 @@
 #include "model/run.hpp"
 #include "record/clock.hpp"
 #include "record/messages.hpp"
+#include "record/progress/progress_thread.hpp"
 #include "record/tree_scanner.hpp"
 #include "system/executable.hpp"
 
@@ -20,6 +21,7 @@ struct RecorderSetup {
     TreeRules rules;
     /// Null if no stacks are recorded.
     ProbeListener* listener = nullptr;
+    ProgressSetup progress;
     std::vector<Notice> notices;
     /// The root's program, and what is known to keep the probe out of it.
     std::string program;

@@ -1,12 +1,11 @@
 #include "record/stacks/probe_link.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <random>
+#include "record/abstract_socket.hpp"
 
 namespace memtide::record {
 namespace {
@@ -62,12 +61,8 @@ void CloseRing::operator()(wire::Ring* ring) const {
 }
 
 ProbeListener::ProbeListener() : socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-    std::random_device random;
-    name_ = fmt::format("memtide-{}-{:08x}{:08x}", getpid(), random(), random());
-    sockaddr_un address{};
-    const socklen_t length = wire::abstract_address(name_.c_str(), address);
-    if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), length) != 0 ||
-        listen(socket_.get(), SOMAXCONN) != 0) {
+    name_ = bind_to_new_name(socket_);
+    if (listen(socket_.get(), SOMAXCONN) != 0) {
         system::fail_with_errno("cannot make the probe's socket");
     }
 }

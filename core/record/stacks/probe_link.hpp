@@ -24,7 +24,7 @@ struct ProbeConnection {
     MappedRing ring;
 };
 
-/// The socket at which probes hand over their rings. Its name is abstract, so nothing is left on disk.
+/// The socket at which probes hand over their rings.
 class ProbeListener {
 public:
     /// Throws Error if no socket can be made.

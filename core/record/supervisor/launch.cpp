@@ -47,6 +47,9 @@ struct PassThrough {
     process::error_code on_exec_setup(process::posix::default_launcher& /*launcher*/,
                                       const process::filesystem::path& /*program*/,
                                       const char* const*& /*arguments*/) const {
+        for (const auto& [number, replacement] : inheritance.redirections) {
+            dup2(replacement, number);
+        }
         std::signal(SIGCHLD, inheritance.ignores_children ? SIG_IGN : SIG_DFL);
         sigprocmask(SIG_SETMASK, &inheritance.blocked_signals, nullptr);
         return {};

@@ -17,11 +17,18 @@ public:
     int exit_code;
 };
 
+/// The job gets `replacement` as its descriptor `number`.
+struct Redirection {
+    int number;
+    int replacement;
+};
+
 /// What memtide was started with, and the job has to get instead.
 struct Inheritance {
     std::vector<int> descriptors;
     sigset_t blocked_signals{};
     bool ignores_children = false;
+    std::vector<Redirection> redirections;
 
     /// Call before any of it is changed.
     static Inheritance current();

@@ -7,6 +7,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "record/progress/mark_link.hpp"
 #include "system/kernel_text.hpp"
 #include "wire/rendezvous.hpp"
 
@@ -91,6 +92,18 @@ std::vector<std::string> with_probe(std::vector<std::string> environment, const 
     environment.push_back(fmt::format("{}={}", wire::socket_variable, socket_name));
     environment.push_back(
         fmt::format("{}={}", wire::interval_variable, detail == Detail::Exact ? 0 : wire::default_interval));
+    return environment;
+}
+
+std::vector<std::string> with_marks(std::vector<std::string> environment, const fs::path& helper_folder,
+                                    const std::string& socket_name) {
+    take(environment, marks_variable);
+    environment.push_back(fmt::format("{}={}", marks_variable, socket_name));
+    // PYTHONPATH cannot hold a colon. The helper goes last, so that it hides nothing of the job's own.
+    if (helper_folder.string().find(':') == std::string::npos) {
+        const std::string path = take(environment, "PYTHONPATH");
+        environment.push_back("PYTHONPATH=" + (path.empty() ? "" : path + ":") + helper_folder.string());
+    }
     return environment;
 }
 

@@ -14,4 +14,8 @@ namespace memtide::record {
 std::vector<std::string> with_probe(std::vector<std::string> environment, const std::filesystem::path& probe_folder,
                                     const system::Executable& program, const std::string& socket_name, Detail detail);
 
+/// The job's environment with what it takes to import the Python helper and to announce steps and marks.
+std::vector<std::string> with_marks(std::vector<std::string> environment, const std::filesystem::path& helper_folder,
+                                    const std::string& socket_name);
+
 }  // namespace memtide::record

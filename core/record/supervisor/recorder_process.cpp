@@ -53,8 +53,8 @@ std::string receive_answer(int link) {
 [[noreturn]] void be_recorder(RecorderSetup setup, int capture_lock, int link) {
     setsid();
     system::set_process_title("memtide-rec");
-    system::close_all_but(
-        std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1});
+    system::close_all_but(std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1,
+                                     setup.progress.marks->descriptor(), setup.progress.output});
     setup.rules.excluded.push_back(Pid{getpid()});
     try {
         Recorder recorder(std::move(setup));

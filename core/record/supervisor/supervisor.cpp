@@ -10,6 +10,7 @@
 #include "record/run_info.hpp"
 #include "record/stacks/probe_link.hpp"
 #include "record/supervisor/launch.hpp"
+#include "record/supervisor/output_relay.hpp"
 #include "record/supervisor/probe_environment.hpp"
 #include "record/supervisor/recorder_process.hpp"
 #include "record/supervisor/signal_relay.hpp"
@@ -77,7 +78,7 @@ RootExit wait_for(Pid job, const SignalRelay& relay) {
 }  // namespace
 
 RunOutcome supervise(const RunOptions& options) {
-    const Inheritance inheritance = Inheritance::current();
+    Inheritance inheritance = Inheritance::current();
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
     refuse_to_replace_input(options, program);
@@ -102,22 +103,38 @@ RunOutcome supervise(const RunOptions& options) {
         }
     }
 
+    std::optional<MarkListener> marks(std::in_place);
+    setup.progress = {.marks = &*marks, .patterns = options.patterns};
+    environment = with_marks(std::move(environment), options.probe_folder / "python", marks->name());
+
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     setup.rules = {.supervisor = Pid{getpid()}, .excluded = inherited_children()};
     const SignalRelay relay;
     setup.rules.excluded.push_back(relay.witness());
     CaptureClaim claim(options.capture, options.replace);
+    std::optional<OutputRelay> output;
+    if (options.patterns.any()) {
+        setup.progress.output = output.emplace(inheritance).copies();
+        inheritance.redirections = output->redirections();
+        std::ranges::copy(output->pids(), std::back_inserter(setup.rules.excluded));
+    }
     RecorderProcess recorder(std::move(setup), claim.descriptor());
     // Once the recorder is gone, probes have to be turned away rather than left to queue.
     listener.reset();
+    marks.reset();
 
     const Pid job = launch(program, options.command, environment, inheritance);
     recorder.start(job);
     claim.keep();
     // A pipe that the job closes has to close for its reader too.
-    system::close_all_but(std::array{STDERR_FILENO, relay.descriptor(), recorder.descriptor(), claim.descriptor()});
+    std::vector<int> kept = output ? output->hand_over() : std::vector<int>{};
+    kept.insert(kept.end(), {STDERR_FILENO, relay.descriptor(), recorder.descriptor(), claim.descriptor()});
+    system::close_all_but(kept);
 
     const RootExit root = wait_for(job, relay);
+    if (output) {
+        output->drain();
+    }
     return {root.exit.signal ? 128 + *root.exit.signal : root.exit.code.value_or(0), recorder.finish(root)};
 }
 

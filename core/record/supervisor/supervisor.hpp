@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/run.hpp"
+#include "record/progress/pattern.hpp"
 
 namespace memtide::record {
 
@@ -14,6 +15,8 @@ struct RunOptions {
     bool replace = false;
     Detail detail = Detail::Sampled;
     bool store_source = true;
+    Patterns patterns;
+    /// Holds the probe, and the Python helper under python/.
     std::filesystem::path probe_folder;
 };
 

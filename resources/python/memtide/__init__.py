@@ -1,0 +1,77 @@
+"""Tell memtide where a job has got to, so that growth is given per step and per epoch.
+
+    for epoch in range(epochs):
+        memtide.mark(f"epoch {epoch}")
+        for batch in loader:
+            train(batch)
+            memtide.step()
+        with memtide.phase("validation"):
+            validate()
+
+`memtide run` makes this module importable. Outside a recording it does nothing, so a copy can stay in a project.
+It never blocks, keeps no descriptor open, and raises nothing on account of the recorder.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+import os
+import socket
+import time
+from collections.abc import Iterator
+from typing import SupportsIndex
+
+__all__ = ["mark", "phase", "step"]
+
+_SOCKET = os.environ.get("MEMTIDE_MARKS")
+_STEP_SPACING_NS = 1_000_000
+_LONGEST_LABEL = 200
+
+_unsent_steps = 0
+_last_step_sent = 0
+
+
+def _send(kind: str, text: str) -> bool:
+    message = f"{kind}{time.monotonic_ns()} {text}".encode(errors="replace")
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+            link.sendto(message, socket.MSG_DONTWAIT, f"\0{_SOCKET}")
+    except OSError:
+        return False
+    return True
+
+
+def _send_label(kind: str, label: object) -> None:
+    if _SOCKET:
+        _send(kind, str(label)[:_LONGEST_LABEL])
+
+
+def mark(label: str) -> None:
+    """Put a mark on the timeline. Labels that differ only in their numbers, as epochs do, make one series."""
+    _send_label("m", label)
+
+
+def step(number: SupportsIndex | None = None) -> None:
+    """Count a step. Give its `number` if several processes take the same steps, or if only some are announced."""
+    global _unsent_steps, _last_step_sent
+    if not _SOCKET:
+        return
+    _unsent_steps += 1
+    now = time.monotonic_ns()
+    if now - _last_step_sent < _STEP_SPACING_NS:
+        return
+    _last_step_sent = now
+    count = _unsent_steps
+    if _send("s", f"{count}" if number is None else f"{count} {operator.index(number)}"):
+        _unsent_steps -= count
+
+
+@contextlib.contextmanager
+def phase(label: str) -> Iterator[None]:
+    """Name a stretch of the job, so that a finding can say how much of the growth falls inside it."""
+    _send_label("b", label)
+    try:
+        yield
+    finally:
+        _send_label("e", label)
