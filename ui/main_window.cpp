@@ -9,6 +9,7 @@
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QStatusBar>
+#include <QTabWidget>
 #include <QToolBar>
 
 #include "analysis/describe.hpp"
@@ -16,7 +17,10 @@
 #include "model/text.hpp"
 #include "ui/timeline/timeline.hpp"
 #include "ui/views/banner.hpp"
+#include "ui/views/findings_view.hpp"
+#include "ui/views/ledger_view.hpp"
 #include "ui/views/process_view.hpp"
+#include "ui/views/selection_summary.hpp"
 #include "ui/views/sites_view.hpp"
 #include "ui/views/source_view.hpp"
 #include "ui/views/stack_view.hpp"
@@ -94,7 +98,12 @@ QWidget* MainWindow::make_start_page() {
 
 QWidget* MainWindow::make_capture_page() {
     timeline_ = new Timeline(session_);
-    QSplitter* above = split(Qt::Horizontal, new ProcessView(session_), 24, timeline_, 76);
+    auto* breakdown = new QTabWidget;
+    breakdown->setObjectName("breakdown");
+    breakdown->setDocumentMode(true);
+    breakdown->addTab(new ProcessView(session_), "P&rocesses");
+    breakdown->addTab(new LedgerView(session_), "&Ledger");
+    QSplitter* side = split(Qt::Vertical, new FindingsView(session_), 58, breakdown, 42);
     QSplitter* detail = split(Qt::Vertical, new StackView(session_), 45, new SourceView(session_), 55);
     QSplitter* below = split(Qt::Horizontal, new SitesView(session_), 60, detail, 40);
 
@@ -103,9 +112,20 @@ QWidget* MainWindow::make_capture_page() {
     layout->setContentsMargins(6, 4, 6, 0);
     layout->setSpacing(4);
     layout->addWidget(new Banner(session_));
-    layout->addWidget(split(Qt::Vertical, above, 47, below, 53), 1);
+    layout->addWidget(split(Qt::Vertical, split(Qt::Horizontal, side, 32, timeline_, 68), 58, below, 42), 1);
 
-    auto* hint = new QLabel("Drag to select a range · click for a moment · wheel to zoom · right-drag to pan");
+    auto* summary = new QLabel;
+    summary->setObjectName("headline");
+    summary->setTextFormat(Qt::PlainText);
+    summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    statusBar()->addWidget(summary, 1);
+    const auto refresh = [this, summary] {
+        summary->setText(session_.report() ? plain(summarise(*session_.report())) : "");
+    };
+    connect(&session_, &Session::cleared, summary, refresh);
+    connect(&session_, &Session::report_changed, summary, refresh);
+
+    auto* hint = new QLabel("Drag: range · click: moment · wheel: zoom · right-drag: pan");
     hint->setForegroundRole(QPalette::PlaceholderText);
     statusBar()->addWidget(hint);
     return page;

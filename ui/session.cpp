@@ -42,8 +42,8 @@ void Session::note_answer() {
 }
 
 bool Session::is_busy() const {
-    return overview_query_.busy() || lanes_query_.busy() || report_query_.busy() || stack_query_.busy() ||
-           excerpt_query_.busy();
+    return overview_query_.busy() || lanes_query_.busy() || report_query_.busy() || diagnosis_query_.busy() ||
+           stack_query_.busy() || excerpt_query_.busy();
 }
 
 bool Session::is_live() const {
@@ -57,6 +57,8 @@ void Session::open(const std::filesystem::path& path) {
     overview_.reset();
     lanes_.clear();
     report_.reset();
+    diagnosis_.reset();
+    diagnosis_query_.cancel();
     since_growth_.invalidate();
     lanes_query_.cancel();
     report_query_.cancel();
@@ -67,7 +69,7 @@ void Session::open(const std::filesystem::path& path) {
 
 void Session::load_overview() {
     const auto ask = [](const CaptureReader& capture) {
-        return Overview{capture.run(), analysis::processes_of(capture.images())};
+        return Overview{capture.run(), analysis::processes_of(capture.images()), capture.marks()};
     };
     query(overview_query_, ask, [this](const Overview& overview) {
         const bool first = !overview_;
@@ -81,6 +83,7 @@ void Session::load_overview() {
         if (changed) {
             load_lanes();
             load_report();
+            load_diagnosis();
             keep_site_ = !first;
         }
     });
@@ -132,7 +135,26 @@ void Session::select_process(std::optional<Pid> pid) {
     if (std::exchange(request_.pid, pid) != pid) {
         load_lanes();
         load_report();
+        emit process_changed();
     }
+}
+
+void Session::select_finding(std::size_t row) {
+    const analysis::Finding& finding = diagnosis_->findings.at(row);
+    const bool one_of_many = finding.processes.size() == 1 && overview_->processes.size() > 1;
+    request_.group_by = analysis::GroupBy::Line;
+    request_.sort_by.reset();
+    select_process(one_of_many ? std::optional(finding.processes.front()) : std::nullopt);
+    select_range(finding.range);
+    wanted_site_ = finding.site ? std::optional(finding.site->place) : std::nullopt;
+}
+
+void Session::load_diagnosis() {
+    const auto ask = [](const CaptureReader& capture) { return analysis::make_diagnosis(capture, {}); };
+    query(diagnosis_query_, ask, [this](const analysis::Diagnosis& diagnosis) {
+        diagnosis_ = diagnosis;
+        emit diagnosis_changed();
+    });
 }
 
 void Session::group_by(analysis::GroupBy grouping) {
@@ -147,6 +169,7 @@ void Session::sort_by(analysis::SortBy order) {
 
 void Session::load_report() {
     keep_site_ = false;
+    wanted_site_.reset();
     if (overview_) {
         const auto ask = [request = request_](const CaptureReader& capture) {
             return analysis::make_report(capture, request);
@@ -158,7 +181,9 @@ void Session::load_report() {
 void Session::take_report(analysis::Report report) {
     const auto& sites = report.table.sites;
     auto chosen = sites.end();
-    if (keep_site_ && site_row_) {
+    if (const auto wanted = std::exchange(wanted_site_, std::nullopt)) {
+        chosen = std::ranges::find(sites, *wanted, &analysis::Site::place);
+    } else if (keep_site_ && site_row_) {
         const analysis::Site& before = report_->table.sites[*site_row_];
         chosen = report.query.group_by == analysis::GroupBy::Stack
                      ? std::ranges::find(sites, before.heaviest, &analysis::Site::heaviest)

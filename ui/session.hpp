@@ -13,6 +13,7 @@ namespace memtide::ui {
 struct Overview {
     RunInfo run;
     std::vector<analysis::Process> processes;
+    std::vector<Mark> marks;
 };
 
 struct Excerpt {
@@ -36,6 +37,8 @@ public:
     void select_process(std::optional<Pid> pid);
     void group_by(analysis::GroupBy grouping);
     void sort_by(analysis::SortBy order);
+    /// Also selects its range, its process if it has just one, and its site.
+    void select_finding(std::size_t row);
     void select_site(std::size_t row);
     void select_frame(std::size_t row);
     /// What the timeline shows, and across how many pixels.
@@ -45,6 +48,8 @@ public:
     const std::optional<Overview>& overview() const { return overview_; }
     const std::vector<analysis::Lane>& lanes() const { return lanes_; }
     const std::optional<analysis::Report>& report() const { return report_; }
+    /// Of the whole tree over its steady range, whatever is selected.
+    const std::optional<analysis::Diagnosis>& diagnosis() const { return diagnosis_; }
     const std::vector<analysis::StackFrame>& stack() const { return stack_; }
     const std::optional<Excerpt>& excerpt() const { return excerpt_; }
     std::optional<Pid> process() const { return request_.pid; }
@@ -61,6 +66,8 @@ signals:
     void overview_changed();
     void lanes_changed();
     void report_changed();
+    void diagnosis_changed();
+    void process_changed();
     void stack_changed();
     void excerpt_changed();
     void failed(const QString& reason);
@@ -76,6 +83,7 @@ private:
     void load_overview();
     void load_lanes();
     void load_report();
+    void load_diagnosis();
     void take_report(analysis::Report report);
     void clear_stack();
 
@@ -87,6 +95,7 @@ private:
     std::optional<Overview> overview_;
     std::vector<analysis::Lane> lanes_;
     std::optional<analysis::Report> report_;
+    std::optional<analysis::Diagnosis> diagnosis_;
     std::vector<analysis::StackFrame> stack_;
     std::optional<Excerpt> excerpt_;
     std::optional<std::size_t> site_row_;
@@ -94,12 +103,15 @@ private:
     StackId shown_stack_;
     /// While a live capture refreshes the table, the chosen site stays chosen.
     bool keep_site_ = false;
+    /// A finding's site, to be chosen when the next report comes.
+    std::optional<Frame> wanted_site_;
 
     QTimer refresh_;
     QElapsedTimer since_growth_;
     LatestQuery overview_query_{*this, [this] { note_answer(); }};
     LatestQuery lanes_query_{*this, [this] { note_answer(); }};
     LatestQuery report_query_{*this, [this] { note_answer(); }};
+    LatestQuery diagnosis_query_{*this, [this] { note_answer(); }};
     LatestQuery stack_query_{*this, [this] { note_answer(); }};
     LatestQuery excerpt_query_{*this, [this] { note_answer(); }};
 };

@@ -2,6 +2,7 @@
 
 #include <QPalette>
 
+#include "analysis/describe.hpp"
 #include "model/text.hpp"
 
 namespace memtide::ui {
@@ -18,11 +19,12 @@ constexpr QRgb purple = 0xCC79A7;
 
 CurveStyle style_of(analysis::CurveKind kind, bool whole_tree, const QPalette& palette) {
     using enum analysis::CurveKind;
-    const bool dark = palette.base().color().lightness() < 128;
     switch (kind) {
-        case Pss:
-            return {"PSS", "resident memory, with each shared page divided among those who share it",
-                    dark ? sky_blue : blue, true};
+        case Footprint:
+            return {"Footprint",
+                    "PSS (resident memory, with each shared page divided among those who share it), swap, and shared "
+                    "memory that nobody has mapped",
+                    palette.text().color(), true};
         case Rss:
             return {whole_tree ? "RSS, summed" : "RSS",
                     "resident memory, counting shared pages in full in every process", muted_text(palette)};
@@ -38,6 +40,19 @@ CurveStyle style_of(analysis::CurveKind kind, bool whole_tree, const QPalette& p
             break;
     }
     return {"Whole device", "device memory in use by anyone", muted_text(palette)};
+}
+
+CurveStyle style_of(Category category) {
+    constexpr QRgb yellow = 0xF0E442;
+    // The causes of growth get the palette, and the fixed costs get greys.
+    constexpr std::array<QRgb, all_categories.size()> colours{sky_blue, blue,     yellow,   green,    orange,   purple,
+                                                              0xC4C4C4, 0x707070, 0x9A9A9A, 0x505050, vermilion};
+    return {plain(analysis::describe(category)), plain(analysis::explain(category)),
+            colours.at(static_cast<std::size_t>(category)), true};
+}
+
+QColor limit_colour() {
+    return vermilion;
 }
 
 QColor growth_colour(Bytes growth) {

@@ -19,6 +19,8 @@ struct CurveStyle {
 
 /// The colours come from Okabe and Ito's palette, which colour-blind readers can tell apart.
 CurveStyle style_of(analysis::CurveKind kind, bool whole_tree, const QPalette& palette);
+CurveStyle style_of(Category category);
+QColor limit_colour();
 QColor growth_colour(Bytes growth);
 QColor selection_colour();
 QColor muted_text(const QPalette& palette);

@@ -45,13 +45,20 @@ void say_growth(const analysis::Report& report) {
     if (std::ranges::any_of(report.table.sites, grew)) {
         say(fmt::format("grew most from {} to {}:", format_time(report.query.range.from),
                         format_time(report.query.range.to)));
-    } else if (report.table.snapshots) {
-        say("no line clearly grew after warm-up");
     }
     for (const analysis::Site& site : report.table.sites) {
         if (grew(site)) {
             say_site(format_growth(site.sizes.growth), site);
         }
+    }
+}
+
+void say_diagnosis(const analysis::Diagnosis& diagnosis) {
+    if (diagnosis.verdict != analysis::Verdict::Growing) {
+        say(fmt::format("{}. {}", describe(diagnosis.verdict), diagnosis.explanation));
+    }
+    for (const analysis::Finding& finding : diagnosis.findings) {
+        say(finding.summary());
     }
 }
 
@@ -85,14 +92,17 @@ void print_summary(const fs::path& capture) noexcept {
         say(fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
                         count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
                         analysis::describe_ending(report.run)));
-        say_growth(report);
-        if (analysis::has_passing_peak(report)) {
+        const analysis::Diagnosis diagnosis = analysis::make_diagnosis(reader, {});
+        say_diagnosis(diagnosis);
+        if (diagnosis.verdict == analysis::Verdict::TooShort) {
+            say_growth(report);
+        }
+        if (analysis::has_passing_peak(report) && diagnosis.findings.empty()) {
             say_passing_peak(reader, report.query.range);
         }
         say_survivors(report);
-        for (const std::string& notice : report.notices) {
-            say(notice);
-        }
+        std::ranges::for_each(report.notices, say);
+        std::ranges::for_each(diagnosis.remarks, say);
         const std::string name = capture.string();
         const std::string quoted = shell_join(std::array{name.starts_with('-') ? "./" + name : name});
         say(fmt::format("see more with: memtide open {0}   or: memtide report {0}", quoted));

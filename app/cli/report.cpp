@@ -12,7 +12,8 @@ namespace {
 std::string render(const ReportArguments& arguments) {
     const store::CaptureReader capture(arguments.file);
     const analysis::Report made = analysis::make_report(capture, arguments.request);
-    return arguments.json ? as_json(made, capture) : as_text(made, capture);
+    const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, arguments.request);
+    return arguments.json ? as_json(made, diagnosis, capture) : as_text(made, diagnosis, capture);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 namespace memtide::cli {
 
-std::string as_text(const analysis::Report& report, const store::CaptureReader& capture);
-std::string as_json(const analysis::Report& report, const store::CaptureReader& capture);
+std::string as_text(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                    const store::CaptureReader& capture);
+std::string as_json(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                    const store::CaptureReader& capture);
 
 }  // namespace memtide::cli

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/report_formats.hpp"
@@ -73,6 +74,82 @@ Json to_json(const analysis::Process& process) {
             {"has_stacks", process.probed}};
 }
 
+Json whole(std::optional<double> bytes) {
+    return bytes ? Json(std::llround(*bytes)) : Json();
+}
+
+Json to_json(std::span<const Pid> pids) {
+    Json json = Json::array();
+    for (const Pid pid : pids) {
+        json.push_back(pid.value);
+    }
+    return json;
+}
+
+Json level_json(std::optional<Bytes> before, std::optional<Bytes> after) {
+    return {{"bytes", known(after)}, {"growth_bytes", known(analysis::growth_between(before, after))}};
+}
+
+Json ledger_json(const analysis::Report& report) {
+    Json json;
+    for (const Category category :
+         report.after.has_ledger() ? std::span<const Category>(all_categories) : std::span<const Category>{}) {
+        json[std::string(name_of(category))] =
+            level_json(report.before.categories[category], report.after.categories[category]);
+    }
+    return json;
+}
+
+Json to_json(const analysis::SegmentRow& row) {
+    return {{"name", known(row.segment.name)},  {"kind", name_of(row.segment.kind)},
+            {"bytes", known(row.segment.size)}, {"unlinked", row.segment.unlinked},
+            {"creator", known(row.creator)},    {"mapped_by", to_json(row.mapped_by)},
+            {"held_by", to_json(row.held_by)}};
+}
+
+Json to_json(const std::optional<analysis::Forecast>& forecast) {
+    if (!forecast) {
+        return nullptr;
+    }
+    return {{"kind", name_of(forecast->limit.kind)},
+            {"size", forecast->limit.size},
+            {"room", forecast->limit.room},
+            {"soonest_s", known(forecast->soonest)},
+            {"latest_s", known(forecast->latest)}};
+}
+
+Json to_json(const std::optional<analysis::BlamedSite>& site) {
+    if (!site) {
+        return nullptr;
+    }
+    Json json = to_json(site->place);
+    json.update({{"source", known(site->source)},
+                 {"domain", name_of(site->domain)},
+                 {"native", site->native ? to_json(*site->native) : Json()}});
+    return json;
+}
+
+Json to_json(const analysis::Finding& finding) {
+    return {{"kind", name_of(finding.kind)},
+            {"summary", finding.summary()},
+            {"advice", finding.advice},
+            {"evidence", finding.evidence},
+            {"confidence", name_of(finding.confidence)},
+            {"bytes", known(finding.bytes)},
+            {"bytes_per_s", whole(finding.byte_rates.per_second)},
+            {"bytes_per_step", whole(finding.byte_rates.per_step)},
+            {"bytes_per_mark", whole(finding.byte_rates.per_mark)},
+            {"count", known(finding.count)},
+            {"count_per_s", known(finding.count_rates.per_second)},
+            {"count_per_step", known(finding.count_rates.per_step)},
+            {"timing", finding.timing ? Json(name_of(*finding.timing)) : Json()},
+            {"range", known(finding.range)},
+            {"pids", to_json(finding.processes)},
+            {"site", to_json(finding.site)},
+            {"holder", nullptr},
+            {"limit", to_json(finding.forecast)}};
+}
+
 Json tracked_json(const analysis::SiteTable& table) {
     if (!table.snapshots) {
         return nullptr;
@@ -86,7 +163,8 @@ Json tracked_json(const analysis::SiteTable& table) {
 
 }  // namespace
 
-std::string as_json(const analysis::Report& report, const store::CaptureReader& capture) {
+std::string as_json(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                    const store::CaptureReader& capture) {
     const RunInfo& run = report.run;
     Json json{
         {"format", 1},
@@ -97,14 +175,21 @@ std::string as_json(const analysis::Report& report, const store::CaptureReader& 
         {"exit", {{"code", known(run.exit.code)}, {"signal", known(run.exit.signal)}, {"oom", known(run.exit.oom)}}},
         {"range", known(report.query.range)},
         {"peak_bytes", known(report.peak)},
-        {"footprint", {{"bytes", known(report.footprint)}, {"growth_bytes", known(report.footprint_growth)}}},
+        {"footprint", level_json(report.before.footprint, report.after.footprint)},
         {"tracked", tracked_json(report.table)},
         {"processes", Json::array()},
-        {"ledger", nullptr},
+        {"ledger", ledger_json(report)},
+        {"segments", Json::array()},
         {"gpus", Json::array()},
         {"sites", Json::array()},
-        {"verdict", nullptr},
-        {"findings", nullptr},
+        {"verdict", name_of(diagnosis.verdict)},
+        {"explanation", diagnosis.explanation},
+        {"detectable_bytes_per_s", whole(diagnosis.detectable_rate)},
+        {"limit", to_json(diagnosis.forecast)},
+        {"steps", known(diagnosis.steps)},
+        {"mark_name", known(diagnosis.mark_name)},
+        {"marks", Json::array()},
+        {"findings", Json::array()},
         {"notices", report.notices}};
     for (const analysis::Process& process : report.processes) {
         json["processes"].push_back(to_json(process));
@@ -114,6 +199,18 @@ std::string as_json(const analysis::Report& report, const store::CaptureReader& 
                                 {"uuid", known(gpu.uuid)},
                                 {"total_bytes", known(gpu.total)},
                                 {"peak_bytes", known(peak)}});
+    }
+    for (const analysis::SegmentRow& row : report.segments) {
+        json["segments"].push_back(to_json(row));
+    }
+    for (const Mark& mark : capture.marks()) {
+        json["marks"].push_back({{"time_s", known(mark.time)}, {"kind", name_of(mark.kind)}, {"label", mark.label}});
+    }
+    for (const analysis::Finding& finding : diagnosis.findings) {
+        json["findings"].push_back(to_json(finding));
+    }
+    for (const std::string& remark : diagnosis.remarks) {
+        json["notices"].push_back(remark);
     }
     for (const analysis::Site& site : report.table.sites) {
         json["sites"].push_back(to_json(site, capture));

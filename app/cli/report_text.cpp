@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/describe.hpp"
+#include "cli/lines.hpp"
 #include "cli/report_formats.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -15,50 +16,94 @@ using analysis::SortBy;
 
 constexpr std::size_t most_processes = 12;
 
-/// All output goes through here, so no text from a capture can reach the terminal unescaped.
-class Lines {
-public:
-    template <class... Values>
-    void add(fmt::format_string<Values...> format, Values&&... values) {
-        text_ += printable(fmt::format(format, std::forward<Values>(values)...)) + '\n';
-    }
-    const std::string& text() const { return text_; }
-
-private:
-    std::string text_;
-};
-
 std::string size_or_unknown(std::optional<Bytes> bytes) {
     return bytes ? format_bytes(*bytes) : "unknown";
 }
 
-void add_overview(Lines& lines, const analysis::Report& report) {
-    const TimeRange range = report.query.range;
-    const auto growth = [&](std::optional<Bytes> bytes) {
-        return bytes && !report.query.is_moment() ? fmt::format(" ({})", format_growth(*bytes)) : "";
-    };
+void add_heading(Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
     lines.add("{}, {}; peak footprint {}{}", format_time(report.run.duration), analysis::describe_ending(report.run),
               size_or_unknown(report.peak), report.pid ? fmt::format(" in process {}", report.pid->value) : "");
+}
+
+void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
+    lines.add("");
+    lines.add_paragraph("", fmt::format("Verdict: {}. {}", describe(diagnosis.verdict), diagnosis.explanation));
+    int rank = 0;
+    for (const analysis::Finding& finding : diagnosis.findings) {
+        lines.add("");
+        lines.add("{:>2}. {} ({} confidence)", ++rank, finding.headline, name_of(finding.confidence));
+        lines.add_paragraph("    ", finding.cause + (finding.forecast ? " " + describe(*finding.forecast) : ""));
+        if (finding.site && finding.site->source) {
+            lines.add("      > {}", trim(*finding.site->source));
+        }
+        for (const std::string& evidence : finding.evidence) {
+            lines.add_paragraph("    - ", evidence);
+        }
+        lines.add_paragraph("    Next: ", finding.advice);
+    }
+}
+
+void add_ledger(Lines& lines, const analysis::Report& report) {
+    const TimeRange range = report.query.range;
+    const auto add_row = [&](std::string_view name, std::optional<Bytes> before, std::optional<Bytes> after,
+                             std::string_view meaning) {
+        const auto growth = analysis::growth_between(before, after);
+        const std::string change =
+            report.query.is_moment() ? "" : fmt::format(" {:>11}", growth ? format_growth(*growth) : "");
+        lines.add("  {:<16} {:>10}{}   {}", name, size_or_unknown(after), change, meaning);
+    };
     lines.add("");
     if (report.query.is_moment()) {
         lines.add("At {}", format_time(range.to));
     } else {
         lines.add("From {} to {}", format_time(range.from), format_time(range.to));
     }
-    lines.add("  footprint  {}{}", size_or_unknown(report.footprint), growth(report.footprint_growth));
+    add_row("footprint", report.before.footprint, report.after.footprint,
+            "resident or swapped, each page counted once");
+    for (const Category category : all_categories) {
+        const auto before = report.before.categories[category];
+        const auto after = report.after.categories[category];
+        if (report.after.has_ledger() && (before != Bytes{} || after != Bytes{} || category == Category::Unexplained)) {
+            add_row(fmt::format("  {}", analysis::describe(category)), before, after,
+                    after ? analysis::explain(category) : "counted in the two above: it takes stacks to tell");
+        }
+    }
     if (report.table.snapshots) {
-        lines.add("  tracked    {}{}", format_bytes(report.table.total.live), growth(report.table.total.growth));
+        const analysis::SiteSizes& total = report.table.total;
+        add_row("tracked", total.live - total.growth, total.live, "what the sites below account for");
     }
     if (analysis::has_passing_peak(report) && report.query.sort_by != SortBy::Peak) {
-        lines.add("  at peak    {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
+        lines.add("  at peak {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
     }
     if (const std::string caveat = analysis::explain_coarse_snapshots(report); !caveat.empty()) {
         lines.add("  {}", caveat);
     }
     for (const auto& [gpu, peak] : report.gpus) {
-        lines.add("  GPU {}      peak {} of {}, {}", gpu.id.value - 1, size_or_unknown(peak),
-                  size_or_unknown(gpu.total), gpu.name);
+        lines.add("  GPU {}: peak {} of {}, {}", gpu.id.value - 1, size_or_unknown(peak), size_or_unknown(gpu.total),
+                  gpu.name);
+    }
+}
+
+void add_segments(Lines& lines, const analysis::Report& report) {
+    constexpr std::size_t most_segments = 5;
+    const auto& rows = report.segments;
+    if (rows.empty()) {
+        return;
+    }
+    const auto users = [](std::string_view verb, std::span<const Pid> pids) {
+        return pids.empty() ? ""
+                            : fmt::format(", {} by {}{}", verb, pids.front().value,
+                                          pids.size() > 1 ? fmt::format(" and {} more", pids.size() - 1) : "");
+    };
+    lines.add("");
+    lines.add("Shared segments ({} of {})", std::min(rows.size(), most_segments), format_count(std::ssize(rows)));
+    for (const analysis::SegmentRow& row : std::span(rows).first(std::min(rows.size(), most_segments))) {
+        const std::string used = users("mapped", row.mapped_by) + users("held", row.held_by);
+        lines.add("  {:>10}  {}{}{}{}", format_bytes(row.segment.size), elide(row.segment.name, 80),
+                  row.segment.unlinked ? " (unlinked)" : "",
+                  row.creator ? fmt::format(", made by {}", row.creator->value) : "",
+                  used.empty() ? ", not in use" : used);
     }
 }
 
@@ -142,16 +187,22 @@ void add_processes(Lines& lines, const analysis::Report& report) {
 
 }  // namespace
 
-std::string as_text(const analysis::Report& report, const store::CaptureReader& capture) {
+std::string as_text(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                    const store::CaptureReader& capture) {
     Lines lines;
-    add_overview(lines, report);
+    add_heading(lines, report);
+    add_findings(lines, diagnosis);
+    add_ledger(lines, report);
     add_sites(lines, report, capture);
+    add_segments(lines, report);
     add_processes(lines, report);
-    if (!report.notices.empty()) {
+    if (!report.notices.empty() || !diagnosis.remarks.empty()) {
         lines.add("");
     }
-    for (const std::string& notice : report.notices) {
-        lines.add("Note: {}", notice);
+    for (const auto* notes : {&report.notices, &diagnosis.remarks}) {
+        for (const std::string& note : *notes) {
+            lines.add("Note: {}", note);
+        }
     }
     return lines.text();
 }

@@ -20,7 +20,29 @@ std::string_view path_of(const Frame& frame) {
     return frame.file.empty() ? frame.library : frame.file;
 }
 
+constexpr std::array<std::pair<std::string_view, std::string_view>, all_categories.size()> categories{{
+    {"Python objects", "live blocks from CPython's allocator"},
+    {"Native heap", "live malloc blocks: tensors, arrays, C and C++"},
+    {"Allocator free", "freed, but kept by malloc or CPython"},
+    {"Mappings", "other anonymous memory: private pools, JITs"},
+    {"Copied", "pages duplicated by copy-on-write since a fork"},
+    {"Shared", "shared memory and tmpfs files, mapped or not"},
+    {"Files", "code and mapped files; reclaimable"},
+    {"Stacks", "the stacks of threads"},
+    {"Static data", "the global variables of programs and libraries"},
+    {"Profiler", "memtide's own probe"},
+    {"Unexplained", "the footprint less all the rest"},
+}};
+
 }  // namespace
+
+std::string_view describe(Category category) {
+    return categories.at(static_cast<std::size_t>(category)).first;
+}
+
+std::string_view explain(Category category) {
+    return categories.at(static_cast<std::size_t>(category)).second;
+}
 
 std::string short_place(const Frame& frame) {
     return with_line(base_name(path_of(frame)), frame);

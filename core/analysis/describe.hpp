@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/ledger.hpp"
 #include "model/run.hpp"
 #include "model/stack.hpp"
 
@@ -19,6 +20,11 @@ std::string library_of(const Frame& frame);
 
 /// "Python objects", "native heap", ...
 std::string_view describe(Domain domain);
+
+/// "Python objects", "allocator free", ...
+std::string_view describe(Category category);
+/// What the category holds, in a line.
+std::string_view explain(Category category);
 
 /// "exited with 0", "killed by signal 9 (out of memory)", ...
 std::string describe_ending(const RunInfo& run);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/diagnosis.hpp"
 #include "analysis/steady_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
@@ -51,18 +52,6 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
     return steady;
 }
 
-std::optional<Bytes> footprint_at(const Scope& scope, Time time) {
-    const TimeRange lifetime = scope.lifetime();
-    if (time < lifetime.from || time > lifetime.to) {
-        return Bytes{};
-    }
-    const Series around = scope.footprint({time, time}, 1);
-    if (around.empty()) {
-        return std::nullopt;
-    }
-    return Bytes{point_at(around, time).value_or(around.front()).value};
-}
-
 }  // namespace
 
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request) {
@@ -73,12 +62,11 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
                   .pid = request.pid,
                   .query = {range, request.group_by, request.sort_by.value_or(natural_order), request.top},
                   .peak = peak_of(scope.footprint(scope.lifetime(), points_for_peak)),
-                  .footprint = footprint_at(scope, range.to),
+                  .before = balance_at(scope, range.from),
+                  .after = balance_at(scope, range.to),
+                  .segments = segments_at(scope, range.to),
                   .processes = processes_of(scope.images()),
                   .notices = capture.notices()};
-    if (const auto before = footprint_at(scope, range.from); before && report.footprint) {
-        report.footprint_growth = *report.footprint - *before;
-    }
     for (const Gpu& gpu : capture.gpus()) {
         const Series used =
             capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, points_for_peak);
@@ -93,6 +81,16 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
                         format_time(report.run.duration)));
     }
     return report;
+}
+
+Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request) {
+    const Scope scope(capture, request.pid);
+    const TimeRange range = choose_range(scope, request);
+    return diagnose(scope, range.length() > Time{} ? range : steady_range(scope));
+}
+
+std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after) {
+    return before && after ? std::optional(*after - *before) : std::nullopt;
 }
 
 bool has_passing_peak(const Report& report) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "analysis/findings/finding.hpp"
+#include "analysis/ledger.hpp"
 #include "analysis/processes.hpp"
 #include "analysis/sites.hpp"
 
@@ -32,8 +34,11 @@ struct Report {
     SiteQuery query;
     /// The highest footprint in the whole capture.
     std::optional<Bytes> peak;
-    std::optional<Bytes> footprint;
-    std::optional<Bytes> footprint_growth;
+    /// At the two ends of the range.
+    Balance before;
+    Balance after;
+    /// At its end.
+    std::vector<SegmentRow> segments;
     std::vector<Process> processes;
     std::vector<GpuSummary> gpus;
     SiteTable table;
@@ -42,6 +47,11 @@ struct Report {
 
 /// Throws Error if the request names a time or a process that the capture does not have.
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request);
+
+/// For the request's range, or for the steady range if it names one moment. Slower than the report, and so apart.
+Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request);
+
+std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after);
 
 /// Whether much more was live at some time in the range than at its end, as when workers restart each epoch. Growth
 /// does not show that.

@@ -59,9 +59,16 @@ Series Scope::process_series(Metric metric, TimeRange range, std::size_t points,
     return joined;
 }
 
+Series Scope::ledger(Metric metric, TimeRange range, std::size_t points) const {
+    return whole_tree_ ? capture_.series(metric, {}, range, points) : process_series(metric, range, points);
+}
+
 Series Scope::footprint(TimeRange range, std::size_t points) const {
     if (whole_tree_) {
         return capture_.series(Metric::TreeFootprint, {}, range, points);
+    }
+    if (Series surveyed = ledger(Metric::Footprint, range, points); !surveyed.empty()) {
+        return surveyed;
     }
     Series sum = process_series(Metric::Pss, range, points);
     const Series swap = process_series(Metric::SwapPss, range, points);

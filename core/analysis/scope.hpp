@@ -19,7 +19,9 @@ public:
 
     /// A per-process metric, through all images of the one process.
     Series process_series(Metric metric, TimeRange range, std::size_t points, GpuId gpu = {}) const;
-    /// Summed PSS and swap.
+    /// A metric of the Ledger family, at the times of the surveys.
+    Series ledger(Metric metric, TimeRange range, std::size_t points) const;
+    /// Summed PSS, swap, and shared memory that nobody has mapped.
     Series footprint(TimeRange range, std::size_t points) const;
     /// Live tracked bytes at each snapshot. Empty if the probe was not there.
     const Series& tracked() const { return tracked_; }

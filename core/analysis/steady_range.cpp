@@ -2,51 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace memtide::analysis {
 namespace {
 
 using namespace std::chrono_literals;
-using Points = std::span<const Point>;
-
-Time span_of(Points points) {
-    return points.back().time - points.front().time;
-}
-
-Points first_part(Points points, Time length) {
-    return points_in(points, {points.front().time, points.front().time + length});
-}
-
-Points last_part(Points points, Time length) {
-    return points_in(points, {points.back().time - length, points.back().time});
-}
-
-/// Bytes per second: the slope of the line that the curve rests on at its middle. No spike can tilt it.
-double floor_slope(Points points) {
-    const auto slope = [](const Point& early, const Point& late) {
-        return static_cast<double>(late.value - early.value) / to_seconds(late.time - early.time);
-    };
-    std::vector<Point> hull;
-    for (const Point& point : points) {
-        while (hull.size() > 1 && slope(hull[hull.size() - 2], hull.back()) >= slope(hull.back(), point)) {
-            hull.pop_back();
-        }
-        hull.push_back(point);
-    }
-    const auto late = std::ranges::upper_bound(hull, points.front().time + span_of(points) / 2, {}, &Point::time);
-    return late == hull.end() ? 0 : slope(*std::prev(late), *late);
-}
-
-/// The largest fall from an earlier height: how big the spikes are that are known to pass.
-double largest_fall(Points points) {
-    std::int64_t highest = points.front().value;
-    std::int64_t fall = 0;
-    for (const Point& point : points) {
-        highest = std::max(highest, point.value);
-        fall = std::max(fall, highest - point.value);
-    }
-    return static_cast<double>(fall);
-}
 
 /// Climbs back up the final descent. Nothing if the curve does not end in one. A dip of up to `wobble` times the
 /// height does not stop the climb.
@@ -90,45 +51,18 @@ Time end_of_imports(Points imported, const Series& memory) {
     return last.time;
 }
 
-/// Weighs what ending later would add in real growth against the height above the floor that it would add in spikes.
-const Point& last_low_point(Points points, double slope, double passing) {
-    constexpr double weight_of_height = 3;
-    const double gain_per_second = std::max(slope, passing / 4 / to_seconds(span_of(points)));
-    const auto merit = [&](const Point& point) {
-        const double seconds = to_seconds(point.time - points.front().time);
-        return gain_per_second * seconds - weight_of_height * (static_cast<double>(point.value) - slope * seconds);
-    };
-    return *std::ranges::max_element(last_part(points, span_of(points) / 2), {}, merit);
-}
-
-Time snap_end(Points all, Ending ending) {
-    const double passing = largest_fall(all);
-    // A final rise beyond any spike seen before is real: narrow the search until it lies inside that rise. Only a job
-    // that went on to exit in good order may end on one brief spike, as when it saves its results.
-    for (Points points = all; passing > 0 && points.size() > 1; points = last_part(points, span_of(points) / 2)) {
-        const double slope = floor_slope(points);
-        const Point& low = last_low_point(points, slope, passing);
-        const Time rest = all.back().time - low.time;
-        const double rise = static_cast<double>(all.back().value - low.value) - slope * to_seconds(rest);
-        if (rise <= 1.5 * passing || (ending == Ending::Exited && rest < span_of(all) / 10)) {
-            return low.time;
-        }
-    }
-    return all.back().time;
-}
-
 /// Where the floor stops rising much faster than it does later on. Zero if it never does.
 Time end_of_warm_up(Points points) {
     if (points.empty() || span_of(points) < 3s) {
         return Time{};
     }
-    std::vector<double> floor(points.size(), static_cast<double>(points.back().value));
-    for (std::size_t index = points.size() - 1; index-- > 0;) {
-        floor[index] = std::min(floor[index + 1], static_cast<double>(points[index].value));
-    }
+    const Series floor = floor_of(points);
     const double later_slope = std::max(0.0, floor_slope(last_part(points, span_of(points) * 2 / 3)));
-    const double steep = 3 * later_slope + ((floor.back() - floor.front()) / 2 + mib) / to_seconds(span_of(points));
-    const auto gain = [&](std::size_t index) { return floor[index] - steep * to_seconds(points[index].time); };
+    const double steep = 3 * later_slope + (static_cast<double>(floor.back().value - floor.front().value) / 2 + mib) /
+                                               to_seconds(span_of(points));
+    const auto gain = [&](std::size_t index) {
+        return static_cast<double>(floor[index].value) - steep * to_seconds(points[index].time);
+    };
     std::size_t knee = 0;
     const std::size_t candidates = first_part(points, span_of(points) / 3).size();
     for (std::size_t index = 1; index < candidates; ++index) {
@@ -137,13 +71,22 @@ Time end_of_warm_up(Points points) {
     return knee == 0 ? Time{} : points[knee].time;
 }
 
-Time snap_start(Points points) {
-    const Points window = first_part(points, span_of(points) / 4);
-    const auto lowest = static_cast<double>(std::ranges::min_element(window, {}, &Point::value)->value);
-    const double floor = lowest + largest_fall(window) / 20;
-    return std::ranges::find_if(window, [&](const Point& point) { return static_cast<double>(point.value) <= floor; })
-        ->time;
+/// Moves each end to a survey nearby that is just as much on the floor, so that footprint, ledger and sites all tell
+/// of one moment.
+TimeRange on_surveys(TimeRange range, const Series& memory, const Series& surveys) {
+    const auto level = [&](Time time) { return point_at(memory, time).value_or(Point{}).value; };
+    const std::int64_t tolerance = std::max(mib, std::abs(level(range.to) - level(range.from)) / 10);
+    const auto nearest = [&](auto&& candidates, Time end) {
+        const auto found = std::ranges::find_if(
+            candidates, [&](const Point& survey) { return std::abs(level(survey.time) - level(end)) <= tolerance; });
+        return found == candidates.end() ? end : found->time;
+    };
+    const Time reach = range.length() / 5;
+    return {nearest(points_in(surveys, {range.from, range.from + reach}), range.from),
+            nearest(points_in(surveys, {range.to - reach, range.to}) | std::views::reverse, range.to)};
 }
+
+}  // namespace
 
 Ending ending_of(const Scope& scope) {
     if (scope.images().empty()) {
@@ -160,8 +103,6 @@ Ending ending_of(const Scope& scope) {
         std::ranges::any_of(scope.images(), [&](const Image& image) { return image.pid == root && !image.ended; });
     return root_lives ? Ending::Open : Ending::Exited;
 }
-
-}  // namespace
 
 TimeRange steady_range(const Curves& curves) {
     Points points = curves.memory;
@@ -201,7 +142,11 @@ TimeRange steady_range(const Scope& scope) {
     for (const SnapshotInfo& snapshot : scope.snapshots()) {
         curves.imported.push_back({.time = snapshot.time, .value = snapshot.imported.count});
     }
-    return curves.memory.size() < 2 ? lifetime : steady_range(curves);
+    if (curves.memory.size() < 2) {
+        return lifetime;
+    }
+    const TimeRange range = steady_range(curves);
+    return on_surveys(range, curves.memory, scope.ledger(Metric::Footprint, range, detail));
 }
 
 }  // namespace memtide::analysis

@@ -1,15 +1,8 @@
 #pragma once
 
-#include "analysis/scope.hpp"
+#include "analysis/floor.hpp"
 
 namespace memtide::analysis {
-
-enum class Ending {
-    /// Still running when the recording stopped.
-    Open,
-    Killed,
-    Exited,
-};
 
 struct Curves {
     /// What growth is judged on. The range's ends are times of its points.
@@ -26,5 +19,7 @@ struct Curves {
 /// `curves.memory` is not empty.
 TimeRange steady_range(const Curves& curves);
 TimeRange steady_range(const Scope& scope);
+
+Ending ending_of(const Scope& scope);
 
 }  // namespace memtide::analysis

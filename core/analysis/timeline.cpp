@@ -17,6 +17,30 @@ Series job_gpu_use(const Scope& scope, GpuId gpu, std::span<const ImageId> users
     return sum_of_steps(parts);
 }
 
+std::vector<Band> ledger_bands(const Scope& scope, TimeRange range, std::size_t points) {
+    // What seldom changes goes at the bottom, where it leaves the shapes above it as they are.
+    using enum Category;
+    constexpr std::array order{Profiler,   Stacks,        StaticData, Files,  Mappings,   PythonObjects,
+                               NativeHeap, AllocatorFree, Copied,     Shared, Unexplained};
+    static_assert(order.size() == all_categories.size());
+    const Series surveys = scope.ledger(Metric::Footprint, range, points);
+    std::vector<Band> bands;
+    for (const Category category : order) {
+        const Series own = surveys.empty() ? Series{} : scope.ledger(metric_of(category), range, points);
+        Band band{category};
+        for (const Point& survey : surveys) {
+            const auto point = point_at(own, survey.time);
+            const std::int64_t bytes =
+                point && point->time == survey.time ? std::max<std::int64_t>(point->value, 0) : 0;
+            band.points.push_back({survey.time, bytes, bytes, bytes});
+        }
+        if (highest_point(band.points).value_or(Point{}).max > 0) {
+            bands.push_back(std::move(band));
+        }
+    }
+    return bands;
+}
+
 }  // namespace
 
 std::vector<Lane> timeline_lanes(const Scope& scope, TimeRange range, std::size_t points) {
@@ -28,12 +52,15 @@ std::vector<Lane> timeline_lanes(const Scope& scope, TimeRange range, std::size_
     };
     std::vector<Lane> lanes{
         {.kind = LaneKind::Memory,
-         .curves = {{CurveKind::Pss, job(Metric::TreePss, Metric::Pss)},
+         .curves = {{CurveKind::Footprint, scope.footprint(range, points)},
                     {CurveKind::Tracked, job(Metric::TreeTracked, Metric::Tracked)},
-                    {CurveKind::Rss, job(Metric::TreeRss, Metric::Rss)}}},
+                    {CurveKind::Rss, job(Metric::TreeRss, Metric::Rss)}},
+         .bands = ledger_bands(scope, range, points),
+         .limit = memory_limit(scope.capture(), range.to)},
         {.kind = LaneKind::Shared,
          .curves = {{CurveKind::Shared, job(Metric::TreeShared, Metric::RssShared)},
-                    {CurveKind::DevShm, machine(Metric::ShmUsed)}}},
+                    {CurveKind::DevShm, machine(Metric::ShmUsed)}},
+         .limit = shm_limit(scope.capture(), range.to)},
     };
 
     std::map<GpuId, std::vector<ImageId>> users;
@@ -46,7 +73,8 @@ std::vector<Lane> timeline_lanes(const Scope& scope, TimeRange range, std::size_
             lanes.push_back({.kind = LaneKind::Gpu,
                              .gpu = gpu,
                              .curves = {{CurveKind::GpuJob, job_gpu_use(scope, gpu.id, users[gpu.id], range, points)},
-                                        {CurveKind::GpuDevice, machine(Metric::GpuUsed, gpu.id)}}});
+                                        {CurveKind::GpuDevice, machine(Metric::GpuUsed, gpu.id)}},
+                             .limit = gpu_limit(scope.capture(), gpu, range.to)});
         }
     }
     for (Lane& lane : lanes) {

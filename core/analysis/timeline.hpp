@@ -1,14 +1,21 @@
 #pragma once
 
-#include "analysis/scope.hpp"
+#include "analysis/limits.hpp"
+#include "model/ledger.hpp"
 
 namespace memtide::analysis {
 
 /// What a curve means, which fixes its name and colour everywhere.
-enum class CurveKind { Pss, Rss, Tracked, Shared, DevShm, GpuJob, GpuDevice };
+enum class CurveKind { Footprint, Rss, Tracked, Shared, DevShm, GpuJob, GpuDevice };
 
 struct Curve {
-    CurveKind kind = CurveKind::Pss;
+    CurveKind kind = CurveKind::Footprint;
+    Series points;
+};
+
+/// One category of the ledger. The bands of a lane share their times, and stack up to the footprint.
+struct Band {
+    Category category = Category::PythonObjects;
     Series points;
 };
 
@@ -20,6 +27,9 @@ struct Lane {
     /// Only for a GPU's lane.
     Gpu gpu;
     std::vector<Curve> curves;
+    /// Bottom to top, without those that are empty throughout.
+    std::vector<Band> bands;
+    std::optional<Limit> limit;
 };
 
 /// The memory lane, the shared-memory lane, and one for each GPU that the job used (or each GPU, if NVML does not say).

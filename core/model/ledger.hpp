@@ -65,7 +65,9 @@ struct Segment {
     /// The pages that exist, not its length.
     Bytes size;
     bool unlinked = false;
-    /// Empty if it is older than the recording, or if its making was not seen.
+    /// Older than the recording.
+    bool preexisting = false;
+    /// Empty if it is that, or if its making was not seen.
     ImageId creator;
     Time appeared{};
     /// Empty if it outlasted the recording.

@@ -8,22 +8,23 @@ namespace memtide::store {
 std::vector<Segment> CaptureReader::segments_at(Time time) const {
     std::vector<Segment> segments;
     for (Query row = database_->query(
-             "SELECT id, kind, name, bytes, unlinked, creator, appeared_us, vanished_us FROM segments "
+             "SELECT id, kind, name, bytes, unlinked, preexisting, creator, appeared_us, vanished_us FROM segments "
              "WHERE appeared_us <= ?1 AND (vanished_us IS NULL OR vanished_us > ?1) ORDER BY bytes DESC, id",
              time);
          row.next();) {
         segments.push_back({row.get<SegmentId>(0), row.code(1, SegmentKind::Anonymous), row.text(2), row.get<Bytes>(3),
-                            row.get<bool>(4), row.get<ImageId>(5), row.get<Time>(6), row.maybe<Time>(7)});
+                            row.get<bool>(4), row.get<bool>(5), row.get<ImageId>(6), row.get<Time>(7),
+                            row.maybe<Time>(8)});
     }
     return segments;
 }
 
 std::vector<SegmentUse> CaptureReader::segment_uses_at(Time time) const {
     std::vector<SegmentUse> uses;
-    for (Query row = database_->query(
-             "SELECT segment, image, maps, holds, from_us, until_us FROM segment_uses "
-             "WHERE from_us <= ?1 AND (until_us IS NULL OR until_us > ?1) ORDER BY segment, image",
-             time);
+    for (Query row =
+             database_->query("SELECT segment, image, maps, holds, from_us, until_us FROM segment_uses "
+                              "WHERE from_us <= ?1 AND (until_us IS NULL OR until_us > ?1) ORDER BY segment, image",
+                              time);
          row.next();) {
         uses.push_back({row.get<SegmentId>(0), row.get<ImageId>(1), row.get<bool>(2), row.get<bool>(3),
                         row.get<Time>(4), row.maybe<Time>(5)});
@@ -47,7 +48,8 @@ Listing CaptureReader::listing_at(ImageId image, ListingKind kind, Time time) co
 
 std::vector<Request> CaptureReader::requests() const {
     std::vector<Request> requests;
-    for (Query row = database_->query("SELECT image, refused, time_us, bytes, stack FROM requests ORDER BY time_us DESC");
+    for (Query row =
+             database_->query("SELECT image, refused, time_us, bytes, stack FROM requests ORDER BY time_us DESC");
          row.next();) {
         requests.push_back(
             {row.get<ImageId>(0), row.get<bool>(1), row.get<Time>(2), row.get<Bytes>(3), row.get<StackId>(4)});
@@ -68,7 +70,8 @@ std::pair<std::optional<Step>, std::optional<Step>> CaptureReader::steps_around(
 
 std::vector<Mark> CaptureReader::marks() const {
     std::vector<Mark> marks;
-    for (Query row = database_->query("SELECT time_us, kind, label, late FROM marks ORDER BY time_us, id"); row.next();) {
+    for (Query row = database_->query("SELECT time_us, kind, label, late FROM marks ORDER BY time_us, id");
+         row.next();) {
         marks.push_back({row.get<Time>(0), row.code(1, MarkKind::PhaseEnd), row.text(2), row.get<bool>(3)});
     }
     return marks;

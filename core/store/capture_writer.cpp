@@ -70,9 +70,9 @@ void CaptureWriter::put_segment(const Segment& segment) {
         database_.run("DELETE FROM segment_uses WHERE segment = ?", segment.id);
         return;
     }
-    database_.run("REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)", segment.id, segment.kind,
-                  null_if_empty(segment.name), segment.size, segment.unlinked, null_if_empty(segment.creator),
-                  segment.appeared, segment.vanished);
+    database_.run("REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", segment.id, segment.kind,
+                  null_if_empty(segment.name), segment.size, segment.unlinked, segment.preexisting,
+                  null_if_empty(segment.creator), segment.appeared, segment.vanished);
 }
 
 void CaptureWriter::put_segment_use(const SegmentUse& use) {

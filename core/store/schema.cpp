@@ -141,7 +141,7 @@ void create_format_1(Database& database) {
 constexpr const char* additions_2 = R"sql(
 CREATE TABLE segments (
     id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, name TEXT, bytes INTEGER NOT NULL, unlinked INTEGER NOT NULL,
-    creator INTEGER, appeared_us INTEGER NOT NULL, vanished_us INTEGER);
+    preexisting INTEGER NOT NULL, creator INTEGER, appeared_us INTEGER NOT NULL, vanished_us INTEGER);
 CREATE TABLE segment_uses (
     segment INTEGER, image INTEGER, maps INTEGER NOT NULL, holds INTEGER NOT NULL, from_us INTEGER NOT NULL,
     until_us INTEGER, PRIMARY KEY (segment, image)) WITHOUT ROWID;
@@ -159,7 +159,7 @@ CREATE TABLE marks (
 CREATE VIEW v_segments AS
 SELECT segments.id AS segment,
        CASE kind WHEN 0 THEN 'tmpfs' WHEN 1 THEN 'memfd' WHEN 2 THEN 'sysv' ELSE 'anonymous' END AS kind,
-       segments.name, bytes, unlinked, pid AS creator_pid, appeared_us / 1e6 AS appeared_s,
+       segments.name, bytes, unlinked, preexisting, pid AS creator_pid, appeared_us / 1e6 AS appeared_s,
        vanished_us / 1e6 AS vanished_s
 FROM segments LEFT JOIN images ON images.id = creator;
 CREATE VIEW v_segment_uses AS

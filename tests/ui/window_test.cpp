@@ -69,9 +69,10 @@ class WindowTest : public QObject {
         settle();
     }
 
-    int pixels_of(analysis::CurveKind kind) {
+    int pixels_of(analysis::CurveKind kind) { return pixels_of(style_of(kind, true, timeline()->palette()).colour); }
+
+    int pixels_of(QColor colour) {
         const QImage image = timeline()->grab().toImage();
-        const QColor colour = style_of(kind, true, timeline()->palette()).colour;
         int count = 0;
         for (int pixel = 0; pixel < image.width() * image.height(); ++pixel) {
             const QColor seen = image.pixelColor(pixel % image.width(), pixel / image.width());
@@ -89,7 +90,7 @@ private slots:
 
     void init() {
         window_ = std::make_unique<MainWindow>();
-        for (const char* name : {"processes", "sites", "stack"}) {
+        for (const char* name : {"processes", "sites", "stack", "findings", "ledger"}) {
             new QAbstractItemModelTester(list(name)->model(), window_.get());
         }
         window_->resize(1280, 720);
@@ -106,7 +107,7 @@ private slots:
         QVERIFY(label("headline").contains("(Gallery.serve) grew most"));
         QVERIFY(label("status").contains("exited with 0"));
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
-        QVERIFY(pixels_of(analysis::CurveKind::Pss) > 10'000);
+        QVERIFY(pixels_of(style_of(Category::PythonObjects).colour) > 10'000);
         QVERIFY(pixels_of(analysis::CurveKind::Shared) > 2'000);
     }
 
@@ -169,7 +170,11 @@ private slots:
             return timeline()->read_out().filter("Tracked").value(0).section(' ', 1, 1).toDouble();
         };
         QVERIFY(tracked_at(0.85) > tracked_at(0.15) + 20);
-        QCOMPARE(timeline()->read_out().size(), 5);
+        QCOMPARE(timeline()
+                     ->read_out()
+                     .filter(QRegularExpression("^(Footprint|Python objects|Allocator free) [0-9]"))
+                     .size(),
+                 3);
     }
 
     void a_worker_has_its_own_sites_sorted_and_grouped_on_request() {
@@ -191,7 +196,7 @@ private slots:
 
     void a_growing_capture_is_followed_to_its_end() {
         QProcess job;
-        record(job, "live", {python_, "-c", "print(flush=True); input()\nkept = bytes(90 << 20); input()"});
+        record(job, "live", {python_, "-c", "print(flush=True); input()\nkept = b'x' * (90 << 20); input()"});
         QVERIFY(job.waitForReadyRead(patience_ms));
         open("live");
         QTRY_VERIFY_WITH_TIMEOUT(label("status").contains("● recording"), patience_ms);
@@ -201,6 +206,42 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(label("status").contains("exited with 0"), patience_ms);
         QCOMPARE(timeline()->view().to, session().overview()->run.duration);
         QVERIFY(job.state() == QProcess::NotRunning || job.waitForFinished(patience_ms));
+    }
+
+    void a_finding_leads_to_its_range_process_and_site() {
+        const std::string job = folder_.write("job.py",
+                                              "import os, time, memtide\n"
+                                              "if os.fork() == 0:\n"
+                                              "    kept = []\n"
+                                              "    for step in range(120):\n"
+                                              "        if step % 30 == 0: memtide.mark(f'<b>epoch {step // 30}')\n"
+                                              "        kept.append(b'x' * (1 << 20))\n"
+                                              "        time.sleep(0.05)\n"
+                                              "    os._exit(0)\n"
+                                              "os.wait()\n");
+        folder_.write("cgroup/memory.max", "300000000\n");
+        folder_.write("cgroup/memory.current", "100000000\n");
+        qputenv("MEMTIDE_CGROUP", (folder_ / "cgroup").c_str());
+        record("leak", {python_, job.c_str()});
+        qunsetenv("MEMTIDE_CGROUP");
+        open("leak");
+        QVERIFY(label("verdict").contains("Leak") && label("verdict").contains("job.py:6"));
+        QVERIFY(window_->findChild<QPlainTextEdit*>("finding")->toPlainText().contains("Next: "));
+        QCOMPARE(list("ledger")->model()->index(0, 0).data().toString(), "Python objects");
+        QCOMPARE(session().overview()->marks.size(), 4U);
+        QCOMPARE(session().lanes().front().limit->size, 300'000'000);
+
+        const QImage drawn = timeline()->grab().toImage();
+        const QPoint mark = timeline()->position_of(session().overview()->marks[1].time);
+        const auto lightness = [&](int x) { return drawn.pixelColor(x, mark.y()).lightness(); };
+        QVERIFY(lightness(mark.x()) < lightness(mark.x() + 3));
+
+        drag(Qt::LeftButton, timeline()->position_of(Time{}), timeline()->position_of(Time{}));
+        click(list("findings"), list("findings")->model()->index(0, 0));
+        QVERIFY(session().report()->query.range == session().diagnosis()->findings.front().range);
+        QVERIFY(session().process() == session().overview()->processes.at(1).pid);
+        QCOMPARE(list("processes")->currentIndex().data().toString(), "fork");
+        QVERIFY(source_line().contains("kept.append"));
     }
 
     void a_gpu_gets_a_lane_and_no_stacks_an_explanation() {

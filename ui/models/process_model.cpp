@@ -50,6 +50,11 @@ std::optional<Pid> ProcessModel::pid_at(const QModelIndex& index) const {
     return index.internalId() == 0 ? std::nullopt : std::optional(processes_.at(index.internalId() - 1).pid);
 }
 
+QModelIndex ProcessModel::find(std::optional<Pid> pid) const {
+    const auto process = std::ranges::find(processes_, pid.value_or(Pid{}), &analysis::Process::pid);
+    return index_of(process == processes_.end() ? 0 : static_cast<std::size_t>(process - processes_.begin()) + 1);
+}
+
 QModelIndex ProcessModel::index_of(std::size_t node, int column) const {
     return createIndex(nodes_[node].row, column, node);
 }

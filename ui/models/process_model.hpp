@@ -19,6 +19,7 @@ public:
 
     /// Nothing for the whole job.
     std::optional<Pid> pid_at(const QModelIndex& index) const;
+    QModelIndex find(std::optional<Pid> pid) const;
 
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     QModelIndex parent(const QModelIndex& child) const override;

@@ -1,111 +1,9 @@
 #include "ui/timeline/lane_plot.hpp"
 
 #include "model/quantities.hpp"
+#include "ui/timeline/curve_plottable.hpp"
 
 namespace memtide::ui {
-
-/// Draws one pixel column at a time, so the cost follows the width and not the data. A filled QCPGraph of a few
-/// thousand noisy points takes tens of milliseconds.
-class CurvePlottable : public QCPAbstractPlottable {
-public:
-    using QCPAbstractPlottable::QCPAbstractPlottable;
-
-    Series points;
-    CurveStyle style;
-
-    /// The points in view and their neighbours.
-    std::span<const Point> visible() const {
-        const QCPRange range = keyAxis()->range();
-        const auto inside = analysis::points_in(points, {from_seconds(range.lower), from_seconds(range.upper)});
-        const Point* const begin = points.data();
-        const Point* const end = inside.data() + inside.size();
-        return {inside.data() - (inside.data() != begin ? 1 : 0), end + (end != begin + points.size() ? 1 : 0)};
-    }
-
-    QString value_at(Time time) const {
-        const auto point = analysis::point_at(points, time);
-        return point && time <= points.back().time + std::chrono::seconds(2) ? plain(format_bytes({point->value}))
-                                                                             : "–";
-    }
-
-    double selectTest(const QPointF& /*position*/, bool /*only_selectable*/, QVariant* /*details*/) const override {
-        return -1;
-    }
-    // The lane sets both ranges itself.
-    QCPRange getKeyRange(bool& found, QCP::SignDomain /*signs*/) const override {
-        found = false;
-        return {};
-    }
-    QCPRange getValueRange(bool& found, QCP::SignDomain signs, const QCPRange& /*keys*/) const override {
-        return getKeyRange(found, signs);
-    }
-
-private:
-    void drawLegendIcon(QCPPainter* /*painter*/, const QRectF& /*box*/) const override {}
-
-    void draw(QCPPainter* painter) override {
-        const QPolygonF line = outline();
-        if (style.filled) {
-            fill_under(*painter, line);
-        }
-        painter->setAntialiasing(true);
-        // A wider pen would leave Qt's fast path.
-        painter->setPen(QPen(style.colour, 1));
-        painter->drawPolyline(line);
-        if (style.filled || line.size() < clipRect().width()) {
-            painter->drawPolyline(line.translated(0, 0.6));
-        }
-        if (line.size() == 1) {
-            painter->drawEllipse(line.front(), 2, 2);
-        }
-    }
-
-    /// At most three corners for each pixel column: its highest, lowest and last value.
-    QPolygonF outline() const {
-        QPolygonF line;
-        const auto x_of = [&](const Point& point) { return keyAxis()->coordToPixel(to_seconds(point.time)); };
-        const auto shown = visible();
-        for (auto next = shown.begin(); next != shown.end();) {
-            const double x = x_of(*next);
-            Point column = *next;
-            for (++next; next != shown.end() && std::floor(x_of(*next)) == std::floor(x); ++next) {
-                column = {next->time, next->value, std::min(column.min, next->min), std::max(column.max, next->max)};
-            }
-            for (const std::int64_t value : {column.max, column.min, column.value}) {
-                const QPointF corner(x, valueAxis()->coordToPixel(static_cast<double>(value)));
-                if (line.isEmpty() || line.back() != corner) {
-                    line << corner;
-                }
-            }
-        }
-        return line;
-    }
-
-    void fill_under(QCPPainter& painter, const QPolygonF& line) const {
-        const QRect area = clipRect();
-        std::vector<double> tops(static_cast<std::size_t>(area.width()), area.bottom() + 1);
-        for (qsizetype index = 1; index < line.size(); ++index) {
-            const QPointF from = line[index - 1];
-            const QPointF to = line[index];
-            const auto column_of = [&](double x) {
-                return static_cast<int>(std::clamp<double>(x - area.left(), -1, area.width()));
-            };
-            for (int column = std::max(0, column_of(from.x())); column <= std::min(area.width() - 1, column_of(to.x()));
-                 ++column) {
-                const double along =
-                    to.x() > from.x() ? (column + area.left() + 0.5 - from.x()) / (to.x() - from.x()) : 1;
-                double& top = tops[static_cast<std::size_t>(column)];
-                top = std::min(top, std::lerp(from.y(), to.y(), std::clamp(along, 0.0, 1.0)));
-            }
-        }
-        painter.setAntialiasing(false);
-        const QColor colour = with_alpha(style.colour, 70);
-        for (int column = 0; column < area.width(); ++column) {
-            const int top = qRound(std::max<double>(tops[static_cast<std::size_t>(column)], area.top()));
-            painter.fillRect(area.left() + column, top, 1, area.bottom() + 1 - top, colour);
-        }
-    }
-};
 
 namespace {
 
@@ -184,23 +82,62 @@ void LanePlot::show(const analysis::Lane& lane, bool whole_tree) {
         plot.removePlottable(curve);
     }
     title_ = title_of(lane);
-    for (const analysis::Curve& curve : lane.curves) {
-        CurvePlottable* drawn =
+    limit_ = lane.limit;
+    const auto add = [&](const Series& points, CurveStyle style) {
+        auto* drawn =
             curves_.emplace_back(new CurvePlottable(area_->axis(QCPAxis::atBottom), area_->axis(QCPAxis::atLeft)));
-        drawn->points = curve.points;
-        drawn->style = style_of(curve.kind, whole_tree, plot.palette());
+        drawn->points = points;
+        drawn->style = std::move(style);
+        return drawn;
+    };
+    std::vector<std::int64_t> stacked(lane.bands.empty() ? 0 : lane.bands.front().points.size());
+    for (const analysis::Band& band : lane.bands) {
+        add(band.points, style_of(band.category))->base = stacked;
+        std::ranges::transform(stacked, band.points, stacked.begin(), std::plus{}, {}, &Point::value);
     }
+    for (const analysis::Curve& curve : lane.curves) {
+        CurveStyle style = style_of(curve.kind, whole_tree, plot.palette());
+        style.filled = style.filled && lane.bands.empty();
+        add(curve.points, style);
+    }
+    QMargins margins = area_->minimumMargins();
+    margins.setTop(legend_height(plot) * legend_rows());
+    area_->setMinimumMargins(margins);
 }
 
 void LanePlot::set_view(const QCPRange& seconds, bool is_last) {
     area_->axis(QCPAxis::atBottom)->setRange(seconds);
     area_->axis(QCPAxis::atBottom)->setTickLabels(is_last);
     std::int64_t highest = 4 * mib;
+    std::optional<std::int64_t> footprint;
     for (const CurvePlottable* curve : curves_) {
-        highest = std::max(highest, analysis::highest_point(curve->visible()).value_or(Point{}).max);
+        // Summed RSS can be many times the footprint, and would flatten the bands.
+        if (!curve->is_band() &&
+            (!has_bands() || curve->highest_visible() <= footprint.value_or(curve->highest_visible()) / 2 * 3)) {
+            highest = std::max(highest, curve->highest_visible());
+            footprint = footprint.value_or(highest);
+        }
     }
+    highest = limit_ && limit_->size <= 3 * highest ? std::max(highest, limit_->size) : highest;
     area_->axis(QCPAxis::atLeft)->setRange(0, static_cast<double>(highest) * 1.05);
     area_->axis(QCPAxis::atLeft)->ticker()->setTickCount(std::clamp(area_->height() / 32, 1, 8));
+}
+
+bool LanePlot::has_bands() const {
+    return !curves_.empty() && curves_.front()->is_band();
+}
+
+void LanePlot::draw_limit(QPainter& painter) const {
+    const QCPAxis& axis = *area_->axis(QCPAxis::atLeft);
+    if (!limit_ || static_cast<double>(limit_->size) > axis.range().upper) {
+        return;
+    }
+    const int y = qRound(axis.coordToPixel(static_cast<double>(limit_->size)));
+    painter.setPen(QPen(limit_colour(), 2, Qt::DashLine));
+    painter.drawLine(area_->left(), y, area_->right(), y);
+    painter.setFont(area_->parentPlot()->font());
+    painter.drawText(area_->rect().adjusted(4, y - area_->top() + 2, -4, 0), Qt::AlignTop | Qt::AlignRight,
+                     plain(describe(*limit_)));
 }
 
 double LanePlot::pixel_of(Time time) const {
@@ -217,28 +154,47 @@ QStringList LanePlot::read_out(Time time) const {
 
 void LanePlot::draw_legend(QPainter& painter, std::optional<Time> time) const {
     const QWidget& plot = *area_->parentPlot();
-    QRect room(area_->left(), area_->top() - legend_height(plot), area_->width(), legend_height(plot));
+    const auto row = [&](int from_bottom) {
+        return QRect(area_->left(), area_->top() - legend_height(plot) * from_bottom, area_->width(),
+                     legend_height(plot));
+    };
+    QRect room = row(legend_rows());
     const auto write = [&](const QString& text, bool bold, int width) {
         QFont font = plot.font();
         font.setBold(bold);
         painter.setFont(font);
         painter.setPen(plot.palette().text().color());
         painter.drawText(room, Qt::AlignVCenter, text);
-        room.setLeft(room.left() + std::max(width, QFontMetrics(font).horizontalAdvance(text)) + 16);
+        room.setLeft(room.left() + std::max(width, QFontMetrics(font).horizontalAdvance(text)) + 12);
+    };
+    // Room for a value is kept, so that nothing moves under the pointer.
+    const auto width_of = [&](const CurvePlottable* curve) {
+        return plot.fontMetrics().horizontalAdvance(curve->style.name + " 00.0 MiB");
+    };
+    const auto add_entry = [&](const CurvePlottable* curve) {
+        const int thickness = curve->style.filled ? 10 : 2;
+        painter.fillRect(room.left(), room.center().y() + 1 - thickness / 2, 12, thickness, curve->style.colour);
+        room.setLeft(room.left() + 17);
+        write(curve->style.name + (time ? " " + curve->value_at(*time) : ""), false, width_of(curve));
     };
     write(title_, true, 0);
     if (curves_.empty()) {
         write("No samples: the process was over before it could be measured.", false, 0);
     }
-    const QStringList values = time ? read_out(*time) : QStringList{};
-    for (std::size_t index = 0; index < curves_.size(); ++index) {
-        const CurveStyle& style = curves_[index]->style;
-        const int thickness = style.filled ? 10 : 2;
-        painter.fillRect(room.left(), room.center().y() + 1 - thickness / 2, 12, thickness, style.colour);
-        room.setLeft(room.left() + 17);
-        // Room for a value is kept, so that nothing moves under the pointer.
-        write(values.value(static_cast<qsizetype>(index), style.name), false,
-              plot.fontMetrics().horizontalAdvance(style.name + " 00.0 MiB"));
+    std::vector<const CurvePlottable*> bands;
+    for (const CurvePlottable* curve : curves_) {
+        curve->is_band() ? bands.push_back(curve) : add_entry(curve);
+    }
+    // The thickest, for as long as there is room. The ledger's table has them all.
+    std::ranges::stable_sort(bands, std::greater{}, &CurvePlottable::highest_visible);
+    bool second_row = false;
+    for (const CurvePlottable* band : bands) {
+        if (width_of(band) + 17 > room.width() && !std::exchange(second_row, true)) {
+            room = row(1);
+        }
+        if (width_of(band) + 17 <= room.width() && band->highest_visible() > bands.front()->highest_visible() / 100) {
+            add_entry(band);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ namespace memtide::ui {
 
 class CurvePlottable;
 
-/// One lane of the timeline: its axes, its curves, and a legend that doubles as the read-out.
+/// One lane of the timeline: its axes, its bands and curves, and a legend that doubles as the read-out.
 class LanePlot {
 public:
     /// Adds a row to the plot's layout, which owns what is drawn.
@@ -24,13 +24,19 @@ public:
 
     /// With each curve's value at `time`, if one is given.
     void draw_legend(QPainter& painter, std::optional<Time> time) const;
+    /// Only if it is within sight of the curves.
+    void draw_limit(QPainter& painter) const;
     QStringList read_out(Time time) const;
     /// The explanation of each curve, if `position` is over the legend.
     QString explain_at(QPoint position) const;
 
 private:
+    bool has_bands() const;
+    int legend_rows() const { return has_bands() ? 2 : 1; }
+
     QCPAxisRect* area_;
     QString title_;
+    std::optional<analysis::Limit> limit_;
     std::vector<CurvePlottable*> curves_;
 };
 

@@ -1,7 +1,7 @@
 #include "ui/timeline/timeline.hpp"
 
 #include "model/quantities.hpp"
-#include "ui/timeline/lane_plot.hpp"
+#include "ui/timeline/mark_painter.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -49,7 +49,7 @@ public:
         for (std::size_t index = 0; index < lanes.size(); ++index) {
             lanes[index].show(shown[index], whole_tree);
             const bool last = index + 1 == lanes.size();
-            plotLayout()->setRowStretchFactor(static_cast<int>(index), index == 0 ? 3 : last ? 1.4 : 1.1);
+            plotLayout()->setRowStretchFactor(static_cast<int>(index), index == 0 ? 3.6 : last ? 1.4 : 1.1);
         }
         redraw();
     }
@@ -67,6 +67,7 @@ public:
 
     std::vector<LanePlot> lanes;
     TimeRange view{Time{}, std::chrono::seconds(1)};
+    std::vector<Mark> marks;
     std::optional<TimeRange> selection;
     std::optional<Time> pointer;
 
@@ -92,6 +93,8 @@ private:
                 painter.fillRect(left - 1, area.top(), 2, area.height(), selection_colour());
                 painter.fillRect(right - 1, area.top(), 2, area.height(), selection_colour());
             }
+            draw_marks(painter, lane, marks, view, &lane == &lanes.front());
+            lane.draw_limit(painter);
             if (pointer) {
                 painter.fillRect(x_of(*pointer), area.top(), 1, area.height(), muted_text(palette()));
             }
@@ -127,6 +130,7 @@ Timeline::Timeline(Session& session) : session_(session), plot_(new Plot(this)) 
     connect(&session, &Session::cleared, this, [this] {
         extent_ = {};
         plot_->selection.reset();
+        plot_->marks.clear();
         plot_->show_lanes({}, true);
     });
     connect(&session, &Session::overview_changed, this, &Timeline::follow_capture);
@@ -167,6 +171,7 @@ Time Timeline::time_at(double x) const {
 
 /// A view of everything, or of the newest data, moves on with a capture that grows.
 void Timeline::follow_capture() {
+    plot_->marks = session_.overview()->marks;
     const TimeRange before =
         std::exchange(extent_, {Time{}, std::max(session_.overview()->run.duration, narrowest_view)});
     if (before.length() == Time{} || view() == before) {

@@ -4,51 +4,18 @@
 #include <QLabel>
 #include <QToolButton>
 
-#include "analysis/describe.hpp"
-#include "model/quantities.hpp"
-#include "model/text.hpp"
 #include "ui/theme.hpp"
 
 namespace memtide::ui {
 namespace {
 
-std::string footprint_sentence(const analysis::Report& report) {
-    if (!report.footprint) {
-        return "The footprint was not sampled.";
+QString headline_of(const analysis::Diagnosis& diagnosis) {
+    if (diagnosis.verdict == analysis::Verdict::Growing) {
+        return "▲ " + plain(diagnosis.findings.front().summary());
     }
-    const std::string level = format_bytes(*report.footprint);
-    return report.query.is_moment()
-               ? "The footprint is " + level + "."
-               : "The footprint changed by " + format_growth(report.footprint_growth.value_or(Bytes{})) + ", to " +
-                     level + ".";
-}
-
-std::string site_sentence(const analysis::Report& report) {
-    if (report.table.sites.empty()) {
-        return "";
-    }
-    const analysis::Site& top = report.table.sites.front();
-    const Bytes size = top.sizes.by(report.query.sort_by);
-    const std::string place = elide(analysis::short_place(top.place), 60) +
-                              (top.place.function.empty() ? "" : " (" + elide(top.place.function, 60) + ")");
-    switch (report.query.sort_by) {
-        case analysis::SortBy::Growth:
-            return top.sizes.clearly_grew() ? place + " grew most, by " + format_bytes(size) + ". "
-                                            : "No site clearly grew. ";
-        case analysis::SortBy::Live:
-            return place + " holds most, " + format_bytes(size) + ". ";
-        case analysis::SortBy::Peak:
-            return place + " held most at the peak, " + format_bytes(size) + ". ";
-        case analysis::SortBy::Allocated:
-            break;
-    }
-    return place + " allocated most, " + format_bytes(size) + ". ";
-}
-
-std::string peak_sentence(const analysis::Report& report) {
-    return analysis::has_passing_peak(report) && report.query.sort_by == analysis::SortBy::Growth
-               ? " At its peak " + format_bytes(report.table.total.at_peak) + " was live: sort by At peak to see what."
-               : "";
+    QString verdict = plain(describe(diagnosis.verdict));
+    verdict.front() = verdict.front().toUpper();
+    return verdict + ". " + plain(diagnosis.explanation);
 }
 
 QLabel* make_label(const char* name) {
@@ -67,7 +34,7 @@ Banner::Banner(Session& session) {
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
 
-    QLabel* headline = make_label("headline");
+    QLabel* headline = make_label("verdict");
     QFont bold = font();
     bold.setBold(true);
     headline->setFont(bold);
@@ -88,11 +55,14 @@ Banner::Banner(Session& session) {
 
     const auto refresh = [=, &session] {
         const auto& report = session.report();
-        headline->setText(report ? plain(site_sentence(*report) + footprint_sentence(*report) + peak_sentence(*report))
-                                 : "Reading the capture…");
+        const auto& diagnosis = session.diagnosis();
+        headline->setText(diagnosis ? headline_of(*diagnosis) : "Reading the capture…");
         QStringList lines;
         for (const std::string& notice : report ? report->notices : std::vector<std::string>{}) {
             lines << "• " + plain(notice);
+        }
+        for (const std::string& remark : diagnosis ? diagnosis->remarks : std::vector<std::string>{}) {
+            lines << "• " + plain(remark);
         }
         notices->setText(lines.join('\n'));
         toggle->setText(lines.size() == 1 ? "1 notice" : QString("%1 notices").arg(lines.size()));
@@ -101,6 +71,7 @@ Banner::Banner(Session& session) {
     };
     connect(&session, &Session::cleared, this, refresh);
     connect(&session, &Session::report_changed, this, refresh);
+    connect(&session, &Session::diagnosis_changed, this, refresh);
 }
 
 }  // namespace memtide::ui

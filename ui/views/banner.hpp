@@ -6,7 +6,7 @@
 
 namespace memtide::ui {
 
-/// The selection's answer in one sentence, and the notices that limit it.
+/// The verdict, or the first finding, and the notices that limit it.
 class Banner : public QFrame {
 public:
     explicit Banner(Session& session);

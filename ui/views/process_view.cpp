@@ -16,6 +16,11 @@ ProcessView::ProcessView(Session& session) : ListView("processes", "Processes") 
             expand(parent);
         }
     });
+    connect(&session, &Session::process_changed, this, [this, &session, processes] {
+        if (processes->pid_at(currentIndex()) != session.process()) {
+            setCurrentIndex(processes->find(session.process()));
+        }
+    });
     connect(&session, &Session::cleared, this, [this, processes] {
         processes->clear();
         choose_row(0);

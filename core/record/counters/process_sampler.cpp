@@ -141,8 +141,8 @@ void ProcessSampler::finish() {
 
 void ProcessSampler::apply(Sweep sweep) {
     const Time now = clock_.now();
-    // A short job has few chances for a sweep, so the share falls from the hurried one over the first minutes.
-    const double hurry = std::clamp(4 - to_seconds(now) / 60, 1.0, 4.0);
+    // A short job has few chances for a sweep, so the share starts eight times as high and falls over 100 seconds.
+    const double hurry = std::clamp(100 / to_seconds(now), 1.0, 8.0);
     sweeps_.done(now, from_seconds(to_seconds(sweep.cost) * rest_per_walk / hurry));
     earliest_sweep_ = now + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
     swept_generation_ = sweep.generation;

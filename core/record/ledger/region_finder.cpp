@@ -36,9 +36,11 @@ struct HeapHeader {
     bool is_valid(std::uint64_t address) const {
         // The arena's own structure follows the header of its first heap.
         constexpr std::uint64_t longest_header = 64;
-        const bool linked = previous == 0 ? arena - address <= longest_header
-                                          : previous % thread_arena_size == 0 && arena % thread_arena_size <= longest_header;
-        return linked && size > 0 && size % page_size == 0 && size <= writable_size && writable_size <= thread_arena_size;
+        const bool linked = previous == 0
+                                ? arena - address <= longest_header
+                                : previous % thread_arena_size == 0 && arena % thread_arena_size <= longest_header;
+        return linked && size > 0 && size % page_size == 0 && size <= writable_size &&
+               writable_size <= thread_arena_size;
     }
 };
 
@@ -62,7 +64,8 @@ struct PageHeader {
     std::uint64_t pool_length() const {
         constexpr std::uint32_t size_classes = 32;
         const std::uint64_t length = last_offset + (std::uint64_t{size_class} + 1) * 16;
-        return size_class < size_classes && next_offset <= length && (length == 4 * kib || length == 16 * kib) ? length : 0;
+        return size_class < size_classes && next_offset <= length && (length == 4 * kib || length == 16 * kib) ? length
+                                                                                                               : 0;
     }
 };
 
@@ -84,8 +87,7 @@ public:
         constexpr int patience = 80;
         int misses = 0;
         for (auto page = resident_.first_from(gap.start); page && *page < gap.end && budget_ > 0;) {
-            const auto [length, region] =
-                misses < patience || is_likely(*page) ? recognise({*page, gap.end}) : Found{};
+            const auto [length, region] = misses < patience || is_likely(*page) ? recognise({*page, gap.end}) : Found{};
             regions.assign({*page, *page + length}, region);
             misses = length > 0 ? 0 : misses + 1;
             page = resident_.first_from(*page + std::max(length, page_size));
@@ -99,7 +101,8 @@ private:
     };
 
     bool is_likely(std::uint64_t page) const {
-        return page % mib == 0 || !resident_.contains(page - page_size) || std::ranges::binary_search(block_pages_, page);
+        return page % mib == 0 || !resident_.contains(page - page_size) ||
+               std::ranges::binary_search(block_pages_, page);
     }
 
     Found recognise(AddressRange room) {
@@ -134,11 +137,14 @@ void claim_thread_arenas(const system::AddressSpace& space, const system::PageSe
         const bool reserved_to_border = next != mappings.end() && !next->accessible && !next->has_file() &&
                                         next->range.start == mapping->range.end &&
                                         next->range.end >= round_up(mapping->range.end, thread_arena_size);
-        for (auto page = is_plain_memory(*mapping) ? resident.first_from(round_up(mapping->range.start, thread_arena_size)) : std::nullopt;
+        for (auto page = is_plain_memory(*mapping)
+                             ? resident.first_from(round_up(mapping->range.start, thread_arena_size))
+                             : std::nullopt;
              page && *page < mapping->range.end; page = resident.first_from(round_up(*page + 1, thread_arena_size))) {
             const bool is_arena =
                 *page % thread_arena_size == 0 &&
-                (space.can_read() ? space.read<HeapHeader>(*page).value_or(HeapHeader{}).is_valid(*page) : reserved_to_border);
+                (space.can_read() ? space.read<HeapHeader>(*page).value_or(HeapHeader{}).is_valid(*page)
+                                  : reserved_to_border);
             if (is_arena) {
                 regions.claim({*page, *page + thread_arena_size}, Region::ThreadArena);
             }
@@ -187,9 +193,9 @@ void claim_around_blocks(std::span<const Mapping> mappings, const ProbeView& pro
 
 std::string replacement_allocator(std::span<const Mapping> mappings) {
     for (const Mapping& mapping : mappings) {
+        const std::string_view file = mapping.executable ? base_name(mapping.path) : "";
         for (const std::string_view name : {"jemalloc", "tcmalloc", "mimalloc", "tbbmalloc_proxy"}) {
-            if (const std::string_view file = base_name(mapping.path);
-                file.starts_with("lib") && file.substr(3).starts_with(name)) {
+            if (file.starts_with("lib") && file.substr(3).starts_with(name)) {
                 return std::string(name.substr(0, name.find('_')));
             }
         }
@@ -216,7 +222,8 @@ void RegionFinder::claim_modules(std::span<const Mapping> mappings, const std::s
             }
             range.end = std::max(range.end, range.start + round_up(entry->second.value_or(0), page_size));
         }
-        regions.claim(range, base_name(mapping.path).starts_with("libmemtide-probe") ? Region::Profiler : Region::Static);
+        regions.claim(range,
+                      base_name(mapping.path).starts_with("libmemtide-probe") ? Region::Profiler : Region::Static);
     }
 }
 
@@ -234,7 +241,8 @@ RegionMap RegionFinder::find(const system::AddressSpace& space, const system::Pa
     if (space.can_read()) {
         HeaderSearch headers(space, resident, probe);
         for (const Mapping& mapping : mappings) {
-            for (const AddressRange& gap : is_plain_memory(mapping) ? regions.gaps_in(mapping.range) : std::vector<AddressRange>{}) {
+            for (const AddressRange& gap :
+                 is_plain_memory(mapping) ? regions.gaps_in(mapping.range) : std::vector<AddressRange>{}) {
                 headers.search(gap, regions);
             }
         }

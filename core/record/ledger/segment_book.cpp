@@ -51,8 +51,8 @@ ImageId SegmentBook::creator_by_name(std::string_view path) const {
     const auto words = system::split(name, ' ');
     for (std::size_t index = 0; index < words.size(); ++index) {
         const auto found = images_.find(Pid{static_cast<int>(system::leading_number(words[index]).value_or(0))});
-        if (found != images_.end() && std::to_string(found->first.value) == words[index] &&
-            index + 1 < words.size() && (words[index].size() >= fewest_digits || words.front() == "torch")) {
+        if (found != images_.end() && std::to_string(found->first.value) == words[index] && index + 1 < words.size() &&
+            (words[index].size() >= fewest_digits || words.front() == "torch")) {
             return found->second;
         }
     }
@@ -67,7 +67,9 @@ SegmentBook::Entry& SegmentBook::entry_for(const Key& key, const std::string& pa
         found->second.segment = {.id = SegmentId{++last_id_.value},
                                  .kind = kind_of(path),
                                  .name = path,
-                                 .creator = named ? named : mapper != mapped_lately_.end() ? mapper->second : finder,
+                                 .creator = named                            ? named
+                                            : mapper != mapped_lately_.end() ? mapper->second
+                                                                             : finder,
                                  .appeared = now_};
     }
     return found->second;
@@ -77,7 +79,8 @@ void SegmentBook::measure(Entry& entry, const system::MemoryFile& file) {
     entry.segment.name = file.path;
     entry.segment.size = file.size;
     entry.segment.unlinked = file.unlinked;
-    entry.segment.creator = file.born < started_ ? ImageId{} : entry.segment.creator;
+    entry.segment.preexisting = file.born < started_;
+    entry.segment.creator = entry.segment.preexisting ? ImageId{} : entry.segment.creator;
     entry.measured = true;
 }
 
@@ -159,6 +162,7 @@ void SegmentBook::find_system_v() {
             Entry& entry = entry_for(key, "/SYSV", {});
             entry.segment.name = "shmid " + std::to_string(segment.id);
             entry.segment.creator = creator != images_.end() ? creator->second : ImageId{};
+            entry.segment.preexisting = !entry.segment.creator;
             entry.segment.size = segment.size;
             entry.segment.unlinked = segment.removed;
             entry.measured = true;

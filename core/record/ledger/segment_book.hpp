@@ -57,7 +57,8 @@ private:
     void post_changes(Entry& entry, MessageSink& sink) const;
 
     system::MemoryFileSystems file_systems_;
-    std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
+    /// Files are stamped by a coarser clock, which can be a tick behind.
+    std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now() - std::chrono::milliseconds(10);
     Time now_{};
     /// The job's "/", as this process can reach it.
     std::string root_;

@@ -1,0 +1,52 @@
+#include "analysis/findings/finding.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+constexpr auto kinds = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"leak", "Leak"},
+    {"shared_memory", "Shared memory"},
+    {"copy_on_write", "Copy-on-write"},
+    {"allocator_retention", "Allocator retention"},
+    {"threads", "Threads"},
+    {"descriptors", "Descriptors"},
+    {"orphans", "Orphans"},
+    {"gpu", "GPU memory"},
+    {"unexplained", "Unexplained growth"},
+    {"oom_kill", "Out of memory"},
+    {"spike", "Spike"},
+    {"file_cache", "File cache"},
+});
+static_assert(kinds.size() == static_cast<std::size_t>(FindingKind::FileCache) + 1);
+
+}  // namespace
+
+std::string_view name_of(FindingKind kind) {
+    return kinds.at(static_cast<std::size_t>(kind)).first;
+}
+
+std::string_view title_of(FindingKind kind) {
+    return kinds.at(static_cast<std::size_t>(kind)).second;
+}
+
+std::string_view name_of(Confidence confidence) {
+    return std::array{"low", "medium", "high"}.at(static_cast<std::size_t>(confidence));
+}
+
+std::string_view name_of(Verdict verdict) {
+    return std::array{"growing", "stable", "too_short"}.at(static_cast<std::size_t>(verdict));
+}
+
+std::string_view describe(Verdict verdict) {
+    return verdict == Verdict::TooShort ? "too short to tell" : name_of(verdict);
+}
+
+std::string_view name_of(Timing timing) {
+    return std::array{"within_marks", "at_marks", "both"}.at(static_cast<std::size_t>(timing));
+}
+
+std::string Finding::summary() const {
+    return headline + " " + cause + (forecast ? " " + describe(*forecast) : "");
+}
+
+}  // namespace memtide::analysis

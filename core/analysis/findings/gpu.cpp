@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/findings/detectors.hpp"
+#include "analysis/timeline.hpp"
+#include "model/text.hpp"
+
+namespace memtide::analysis {
+
+void find_gpu_growth(const Evidence& evidence, Findings& findings) {
+    const std::vector<Subject> users = evidence.capture().subjects(Family::GpuProcess);
+    const Time end = evidence.range().to;
+    for (const Gpu& gpu : evidence.capture().gpus()) {
+        std::vector<std::pair<Series, Time>> parts;
+        std::vector<Grower> growers;
+        for (const Image& image : evidence.scope().images()) {
+            if (std::ranges::count(users, Subject{image.id, gpu.id}) > 0) {
+                const Series& own = parts
+                                        .emplace_back(evidence.series_of(image, {Metric::GpuProcessUsed}, gpu.id),
+                                                      image.ended.value_or(Time::max()))
+                                        .first;
+                if (const Trend trend = find_trend(own, least_growth); trend.grows()) {
+                    growers.push_back({&image, trend.growth});
+                }
+            }
+        }
+        const bool attributed = !users.empty();
+        const Series whole = attributed ? sum_of_steps(parts) : evidence.series(Metric::GpuUsed, gpu.id);
+        const Points curve = points_in(whole, evidence.range());
+        const Trend trend = find_trend(curve, least_growth);
+        if (!trend.grows()) {
+            continue;
+        }
+        std::ranges::stable_sort(growers, std::greater{}, &Grower::growth);
+        Finding finding = evidence.growth_of(FindingKind::Gpu, trend, curve);
+        finding.processes = pids_of(growers);
+        finding.forecast =
+            forecast(gpu_limit(evidence.capture(), gpu, end), end, trend.slowest, trend.fastest, largest_fall(curve));
+        finding.cause = fmt::format("Memory grows on GPU {} ({}){}.", gpu.id.value - 1, elide(gpu.name, 40),
+                                    attributed ? ", in " + evidence.who(growers) : "");
+        if (!attributed) {
+            finding.confidence = Confidence::Low;
+            finding.evidence.emplace_back(
+                "The driver named none of the job's processes, so this is the whole device, and may be another job's.");
+        } else if (growers.size() > 1) {
+            finding.evidence.push_back("By process: " + evidence.list(growers) + ".");
+        }
+        finding.evidence.emplace_back(
+            "This is what the driver has handed out, which includes a framework's cache of freed blocks.");
+        finding.advice =
+            "Keep tensor.item() or tensor.detach().cpu() rather than device tensors. In PyTorch, if memory_allocated() "
+            "stays flat while "
+            "memory_reserved() rises, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+        findings.push_back(std::move(finding));
+    }
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,90 @@
+#include "analysis/floor.hpp"
+
+#include <algorithm>
+
+namespace memtide::analysis {
+namespace {
+
+/// Weighs what ending later would add in real growth against the height above the floor that it would add in spikes.
+const Point& last_low_point(Points points, double slope, double passing) {
+    constexpr double weight_of_height = 3;
+    const double gain_per_second = std::max(slope, passing / 4 / to_seconds(span_of(points)));
+    const auto merit = [&](const Point& point) {
+        const double seconds = to_seconds(point.time - points.front().time);
+        return gain_per_second * seconds - weight_of_height * (static_cast<double>(point.value) - slope * seconds);
+    };
+    return *std::ranges::max_element(last_part(points, span_of(points) / 2), {}, merit);
+}
+
+}  // namespace
+
+Time span_of(Points points) {
+    return points.back().time - points.front().time;
+}
+
+Points first_part(Points points, Time length) {
+    return points_in(points, {points.front().time, points.front().time + length});
+}
+
+Points last_part(Points points, Time length) {
+    return points_in(points, {points.back().time - length, points.back().time});
+}
+
+Series floor_of(Points points) {
+    Series floor(points.begin(), points.end());
+    for (std::size_t index = floor.size() - 1; index-- > 0;) {
+        floor[index].value = std::min(floor[index].value, floor[index + 1].value);
+    }
+    return floor;
+}
+
+double floor_slope(Points points) {
+    const auto slope = [](const Point& early, const Point& late) {
+        return static_cast<double>(late.value - early.value) / to_seconds(late.time - early.time);
+    };
+    std::vector<Point> hull;
+    for (const Point& point : points) {
+        while (hull.size() > 1 && slope(hull[hull.size() - 2], hull.back()) >= slope(hull.back(), point)) {
+            hull.pop_back();
+        }
+        hull.push_back(point);
+    }
+    const auto late = std::ranges::upper_bound(hull, points.front().time + span_of(points) / 2, {}, &Point::time);
+    return late == hull.end() ? 0 : slope(*std::prev(late), *late);
+}
+
+double largest_fall(Points points) {
+    std::int64_t highest = points.front().value;
+    std::int64_t fall = 0;
+    for (const Point& point : points) {
+        highest = std::max(highest, point.value);
+        fall = std::max(fall, highest - point.value);
+    }
+    return static_cast<double>(fall);
+}
+
+Time snap_start(Points points) {
+    const Points window = first_part(points, span_of(points) / 4);
+    const auto lowest = static_cast<double>(std::ranges::min_element(window, {}, &Point::value)->value);
+    const double floor = lowest + largest_fall(window) / 20;
+    return std::ranges::find_if(window, [&](const Point& point) { return static_cast<double>(point.value) <= floor; })
+        ->time;
+}
+
+Time snap_end(Points all, Ending ending) {
+    const double passing = largest_fall(all);
+    // A final rise beyond any spike seen before is real: narrow the search until it lies inside that rise. Only a job
+    // that went on to exit in good order may end on one brief spike, as when it saves its results.
+    for (Points points = all; passing > 0 && points.size() > 1; points = last_part(points, span_of(points) / 2)) {
+        const double slope = floor_slope(points);
+        const Point& low = last_low_point(points, slope, passing);
+        const Time rest = all.back().time - low.time;
+        const double rise = static_cast<double>(all.back().value - low.value) - slope * to_seconds(rest);
+        if (rise <= 1.5 * passing || (ending == Ending::Exited && rest < span_of(all) / 10)) {
+            return low.time;
+        }
+    }
+    return all.back().time;
+}
+
+}  // namespace memtide::analysis

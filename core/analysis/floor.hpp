@@ -1,0 +1,34 @@
+#pragma once
+
+#include "analysis/scope.hpp"
+
+// Growth is judged on the floor of a curve, since whatever lies above that is given back again.
+
+namespace memtide::analysis {
+
+/// In order of time. None of the functions below takes an empty one.
+using Points = std::span<const Point>;
+
+enum class Ending {
+    /// Still running when the recording stopped.
+    Open,
+    Killed,
+    Exited,
+};
+
+Time span_of(Points points);
+Points first_part(Points points, Time length);
+Points last_part(Points points, Time length);
+
+/// At each point, the lowest that the curve is from then on.
+Series floor_of(Points points);
+/// Per second: the slope of the line that the curve rests on at its middle. No spike can tilt it.
+double floor_slope(Points points);
+/// The largest fall from an earlier height: how big the spikes are that are known to pass.
+double largest_fall(Points points);
+
+/// The first moment on the floor, and the last.
+Time snap_start(Points points);
+Time snap_end(Points all, Ending ending);
+
+}  // namespace memtide::analysis

@@ -1,0 +1,144 @@
+#include "analysis/ledger.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "analysis/steady_range.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+/// The point at or before the time, and the next. Where one is missing the other stands in.
+std::pair<Point, Point> neighbours(const Series& series, Time time) {
+    const auto after = std::ranges::upper_bound(series, time, {}, &Point::time);
+    return {after == series.begin() ? *after : *std::prev(after), after == series.end() ? series.back() : *after};
+}
+
+/// What was allocated or freed between two moments.
+PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
+    const auto live_at = [&](Time time) {
+        return scope.capture().live_at(point_at(scope.tracked(), time).value_or(Point{}).time, scope.images());
+    };
+    constexpr std::array by_domain{Category::NativeHeap, Category::PythonObjects, Category::Mappings, Category::Shared};
+    const auto stacks = scope.capture().stacks();
+    const auto before = live_at(from);
+    const auto after = live_at(to);
+    PerCategory<Bytes> change;
+    for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
+        change[by_domain.at(static_cast<std::size_t>(stacks[stack].domain))].count +=
+            after[stack].bytes - before[stack].bytes;
+    }
+    return change;
+}
+
+/// Places what the footprint has gained or lost since `surveyed`.
+void settle(const Scope& scope, Time surveyed, Time time, Balance& balance) {
+    Bytes rest = *balance.footprint;
+    for (const auto& bytes : balance.categories.values) {
+        rest -= bytes.value_or(Bytes{});
+    }
+    const auto is_large = [&] { return std::abs(rest.count) > std::max(2 * mib, balance.footprint->count / 50); };
+    const auto book = [&](Category category, Bytes most) {
+        if (auto& bytes = balance.categories[category]) {
+            const Bytes part =
+                std::max(std::clamp(most, std::min(rest, Bytes{}), std::max(rest, Bytes{})), Bytes{} - *bytes);
+            *bytes += part;
+            rest -= part;
+        }
+    };
+    if (is_large() && !scope.tracked().empty()) {
+        const auto change = change_in_blocks(scope, surveyed, time);
+        for (const Category category : all_categories) {
+            book(category, change[category]);
+        }
+    }
+    // Memory that has gone cannot be unexplained: processes are exiting.
+    if (is_large() && rest < Bytes{}) {
+        const double gone = static_cast<double>(rest.count) / static_cast<double>((*balance.footprint - rest).count);
+        for (const Category category : all_categories) {
+            book(category,
+                 {std::llround(static_cast<double>(balance.categories[category].value_or(Bytes{}).count) * gone)});
+        }
+    }
+    *balance.categories[Category::Unexplained] += rest;
+}
+
+}  // namespace
+
+Balance balance_at(const Scope& scope, Time time) {
+    const TimeRange lifetime = scope.lifetime();
+    const TimeRange moment{time, time};
+    const Series surveys = scope.ledger(Metric::Footprint, moment, 1);
+    const Series polls = scope.footprint(moment, 1);
+    Balance balance;
+    if (time < lifetime.from || time > lifetime.to) {
+        balance.footprint = Bytes{};
+    } else if (!polls.empty()) {
+        balance.footprint = Bytes{neighbours(polls, time).first.value};
+    }
+    if (surveys.empty() || !balance.footprint) {
+        return balance;
+    }
+    const auto [before, after] = neighbours(surveys, time);
+    balance.footprint = before.time == time ? Bytes{before.value} : balance.footprint;
+    // By size rather than time, since memory comes and goes in leaps.
+    const double along = after.value == before.value
+                             ? 0
+                             : std::clamp(static_cast<double>(balance.footprint->count - before.value) /
+                                              static_cast<double>(after.value - before.value),
+                                          0.0, 1.0);
+    for (const Category category : all_categories) {
+        if (const Series series = scope.ledger(metric_of(category), moment, 1); !series.empty()) {
+            const auto value_at = [&](const Point& survey) {
+                const auto point = point_at(series, survey.time);
+                return static_cast<double>(point && point->time == survey.time ? point->value : 0);
+            };
+            balance.categories[category] = Bytes{std::llround(std::lerp(value_at(before), value_at(after), along))};
+        }
+    }
+    if (balance.has_ledger()) {
+        settle(scope, along < 0.5 ? before.time : after.time, time, balance);
+    }
+    return balance;
+}
+
+std::vector<SegmentRow> segments_at(const Scope& scope, Time time) {
+    std::unordered_map<ImageId, Pid> pids;
+    for (const Image& image : scope.whole_tree() ? scope.images() : scope.capture().images()) {
+        pids[image.id] = image.pid;
+    }
+    const std::vector<SegmentUse> uses = scope.capture().segment_uses_at(time);
+    std::vector<SegmentRow> rows;
+    for (Segment& segment : scope.capture().segments_at(time)) {
+        SegmentRow row{.creator = segment.creator ? std::optional(pids[segment.creator]) : std::nullopt};
+        for (const SegmentUse& use : std::ranges::equal_range(uses, segment.id, {}, &SegmentUse::segment)) {
+            if (use.maps) {
+                row.mapped_by.push_back(pids[use.image]);
+            }
+            if (use.holds) {
+                row.held_by.push_back(pids[use.image]);
+            }
+        }
+        row.segment = std::move(segment);
+        const Pid own = scope.whole_tree() ? Pid{} : scope.images().front().pid;
+        if (!own || row.creator == own ||
+            std::ranges::count(row.mapped_by, own) + std::ranges::count(row.held_by, own) > 0) {
+            rows.push_back(std::move(row));
+        }
+    }
+    return rows;
+}
+
+std::vector<SegmentRow> segments_left_behind(const Scope& scope) {
+    if (!scope.whole_tree() || !scope.run().complete || ending_of(scope) == Ending::Open) {
+        return {};
+    }
+    std::vector<SegmentRow> rows = segments_at(scope, scope.run().duration);
+    std::erase_if(rows, [](const SegmentRow& row) {
+        return row.segment.unlinked || row.segment.preexisting || !row.mapped_by.empty() || !row.held_by.empty();
+    });
+    return rows;
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,202 @@
+#include "analysis/trend.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace memtide::analysis {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t fewest_points = 4;
+constexpr Time shortest_growth = 2s;
+
+double rise(const Point& early, const Point& late) {
+    return static_cast<double>(late.value - early.value);
+}
+
+double rise_of(Points floor) {
+    return rise(floor.front(), floor.back());
+}
+
+struct Jump {
+    std::size_t first = 0;
+    std::size_t last = 0;
+    double size = 0;
+};
+
+/// The steepest tenth of the range.
+Jump largest_jump(Points floor) {
+    Jump largest;
+    for (std::size_t first = 0, last = 1; last < floor.size(); ++last) {
+        while (first + 1 < last && floor[last].time - floor[first].time > span_of(floor) / 10) {
+            ++first;
+        }
+        if (const double size = rise(floor[first], floor[last]); size > largest.size) {
+            largest = {first, last, size};
+        }
+    }
+    return largest;
+}
+
+void shrink(Series& floor, const Jump& jump, double size) {
+    const Point base = floor[jump.first];
+    for (std::size_t index = jump.first + 1; index < floor.size() && jump.size > 0; ++index) {
+        const double risen = std::min(rise(base, floor[index]), jump.size);
+        floor[index].value -= std::llround(risen * (1 - size / jump.size));
+    }
+}
+
+/// Cuts the two largest jumps down to the size of the third if they stand out from it. Two alike and well apart are
+/// kept, as the first two epochs of a leak would be; true is returned then.
+bool remove_one_offs(Series& floor) {
+    Series rest = floor;
+    std::array<Jump, 3> jumps;
+    for (Jump& jump : jumps) {
+        jump = largest_jump(rest);
+        shrink(rest, jump, 0);
+    }
+    const auto stands_out = [&](const Jump& jump) { return jump.size > 2.5 * jumps[2].size; };
+    const Time apart = std::chrono::abs(floor[jumps[0].last].time - floor[jumps[1].last].time);
+    if (stands_out(jumps[1]) && jumps[1].size > 0.85 * jumps[0].size && apart > span_of(floor) / 4) {
+        return true;
+    }
+    for (Jump jump : std::span(jumps).first(2)) {
+        if (stands_out(jump)) {
+            jump.size = rise(floor[jump.first], floor[jump.last]);
+            shrink(floor, jump, std::min(jump.size, jumps[2].size));
+        }
+    }
+    return false;
+}
+
+/// The longest time in which the floor rose by no more than `little`.
+Time longest_pause(Points floor, double little) {
+    Time longest{};
+    for (std::size_t first = 0, last = 0; last < floor.size(); ++last) {
+        while (rise(floor[first], floor[last]) > little) {
+            ++first;
+        }
+        // A stair's tread lasts until the next point.
+        longest = std::max(longest, floor[std::min(last + 1, floor.size() - 1)].time - floor[first].time);
+    }
+    return longest;
+}
+
+/// Without a flat start that is longer than any later pause.
+Points from_onset(Points floor) {
+    const double little = rise_of(floor) / 50;
+    const auto risen =
+        std::ranges::find_if(floor, [&](const Point& point) { return rise(floor.front(), point) > little; });
+    const Points rest(std::prev(risen), floor.end());
+    const Time lead = rest.front().time - floor.front().time;
+    return lead > span_of(floor) / 5 && lead > longest_pause(rest, little) * 3 / 2 ? rest : floor;
+}
+
+/// When the floor came to a rest that is longer than any earlier pause, if it did.
+std::optional<Time> levelled_off_at(Points floor) {
+    const double little = rise_of(floor) / 16;
+    const auto stalled =
+        std::ranges::find_if(floor, [&](const Point& point) { return rise(point, floor.back()) <= little; });
+    const Time rest = floor.back().time - stalled->time;
+    const Time earlier = longest_pause({floor.begin(), std::next(stalled)}, little);
+    return rest >= span_of(floor) / 4 && rest > earlier * 5 / 4 ? std::optional(stalled->time) : std::nullopt;
+}
+
+/// How far above the floor the lowest points lie. A curve that goes nowhere touches its floor about ln(n) times, and
+/// rises by no more than this; one that climbs touches it all along.
+double scatter_above(Points points, Points floor) {
+    std::vector<double> heights;
+    for (std::size_t index = 0; index < points.size(); ++index) {
+        heights.push_back(rise(floor[index], points[index]));
+    }
+    const auto rank = std::min(heights.size() - 1, static_cast<std::size_t>(2 * std::sqrt(heights.size())));
+    std::ranges::nth_element(heights, heights.begin() + static_cast<std::ptrdiff_t>(rank));
+    return heights[rank];
+}
+
+/// A leak beneath a tall sawtooth touches the floor seldom, but on one straight line.
+bool rests_on_a_line(Points points) {
+    constexpr int parts = 4;
+    const double slope = floor_slope(points);
+    const auto height = [&](const Point& point) {
+        return static_cast<double>(point.value) - slope * to_seconds(point.time);
+    };
+    std::vector<double> lows;
+    for (int part = 0; part < parts; ++part) {
+        const Time start = points.front().time + span_of(points) * part / parts;
+        if (const Points window = points_in(points, {start, start + span_of(points) / parts});
+            window.size() >= fewest_points) {
+            lows.push_back(height(*std::ranges::min_element(window, {}, height)));
+        }
+    }
+    return lows.size() == parts &&
+           std::ranges::max(lows) - std::ranges::min(lows) < slope * to_seconds(span_of(points)) / 25;
+}
+
+/// Per second.
+std::pair<double, double> rates_of_halves(Points floor) {
+    const Points early = first_part(floor, span_of(floor) / 2);
+    const auto rate = [](Points part) { return part.size() < 2 ? 0 : rise_of(part) / to_seconds(span_of(part)); };
+    return {rate(early), rate(floor.subspan(early.size() - 1))};
+}
+
+Trend judge(Points points, double least) {
+    Trend trend{.range = {points.front().time, points.back().time}, .threshold = least};
+    Series whole_floor = floor_of(points);
+    const double scatter = scatter_above(points, whole_floor);
+    trend.threshold = rests_on_a_line(points) ? least : std::max(least, 3 * scatter);
+    if (points.size() < fewest_points || rise_of(whole_floor) < trend.threshold) {
+        return trend;
+    }
+    trend.growth = rise_of(whole_floor);
+    const bool only_two_steps = remove_one_offs(whole_floor);
+    const Points floor = rise_of(whole_floor) >= trend.threshold ? from_onset(whole_floor) : Points{};
+    if (floor.size() < fewest_points || span_of(floor) < shortest_growth) {
+        trend.shape = Shape::Step;
+        return trend;
+    }
+    if (const auto levelled = levelled_off_at(floor)) {
+        trend.shape = Shape::LevelledOff;
+        trend.range = {floor.front().time, *levelled};
+        return trend;
+    }
+    const double seconds = to_seconds(span_of(floor));
+    const auto [early, late] = rates_of_halves(floor);
+    trend.shape = Shape::Growing;
+    trend.range = {floor.front().time, floor.back().time};
+    trend.growth = rise_of(floor);
+    trend.rate = trend.growth / seconds;
+    const double doubt = std::clamp(scatter / trend.growth, 0.1, 0.5);
+    trend.slowest = std::clamp(late, trend.rate / 4, trend.rate * (1 - doubt));
+    trend.fastest = std::max(late, trend.rate * (1 + doubt));
+    trend.beyond_doubt = trend.growth > 3 * trend.threshold && late > early / 2 && !only_two_steps;
+    return trend;
+}
+
+Points on_the_floor(Points points) {
+    const Points to_end = points_in(points, {Time::min(), snap_end(points, Ending::Exited)});
+    return points_in(to_end, {snap_start(to_end), Time::max()});
+}
+
+}  // namespace
+
+Trend find_trend(Points points, double least) {
+    if (points.size() < fewest_points) {
+        return {.threshold = least};
+    }
+    points = on_the_floor(points);
+    const Trend whole = judge(points, least);
+    if (whole.shape != Shape::Step && whole.shape != Shape::LevelledOff) {
+        return whole;
+    }
+    // A large cache or step can hide a leak that goes on after it, or a leak can have started only lately. Either must
+    // keep its pace, or it is just the cache's last few entries.
+    const Time rest = whole.shape == Shape::Step ? span_of(points) / 3 : (points.back().time - whole.range.to) * 4 / 5;
+    const Points tail = last_part(points, rest);
+    const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, least) : Trend{};
+    const auto [early, late] = rates_of_halves(floor_of(tail));
+    return later.grows() && late > 0.75 * early ? later : whole;
+}
+
+}  // namespace memtide::analysis
