@@ -48,7 +48,7 @@ public:
     const std::optional<Overview>& overview() const { return overview_; }
     const std::vector<analysis::Lane>& lanes() const { return lanes_; }
     const std::optional<analysis::Report>& report() const { return report_; }
-    /// Of the whole tree over its steady range, whatever is selected.
+    /// Of the whole tree over its working range, whatever is selected.
     const std::optional<analysis::Diagnosis>& diagnosis() const { return diagnosis_; }
     const std::vector<analysis::StackFrame>& stack() const { return stack_; }
     const std::optional<Excerpt>& excerpt() const { return excerpt_; }

@@ -8,7 +8,10 @@ namespace {
 /// Weighs what ending later would add in real growth against the height above the floor that it would add in spikes.
 const Point& last_low_point(Points points, double slope, double passing) {
     constexpr double weight_of_height = 3;
-    const double gain_per_second = std::max(slope, passing / 4 / to_seconds(span_of(points)));
+    // Otherwise the slightest ripple on a flat curve would cost half the range.
+    const double worth_of_all =
+        std::max(passing / 4, std::min<double>(static_cast<double>(points.back().value) / 4, 8 * mib));
+    const double gain_per_second = std::max(slope, worth_of_all / to_seconds(span_of(points)));
     const auto merit = [&](const Point& point) {
         const double seconds = to_seconds(point.time - points.front().time);
         return gain_per_second * seconds - weight_of_height * (static_cast<double>(point.value) - slope * seconds);

@@ -85,8 +85,9 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
 
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request) {
     const Scope scope(capture, request.pid);
-    const TimeRange range = choose_range(scope, request);
-    return diagnose(scope, range.length() > Time{} ? range : steady_range(scope));
+    // Each curve has its floor at other moments, so the detectors get the whole stretch and find their own.
+    const TimeRange given = request.from || request.to ? choose_range(scope, request) : TimeRange{};
+    return diagnose(scope, given.length() > Time{} ? given : working_range(scope));
 }
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after) {

@@ -48,7 +48,7 @@ struct Report {
 /// Throws Error if the request names a time or a process that the capture does not have.
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request);
 
-/// For the request's range, or for the steady range if it names one moment. Slower than the report, and so apart.
+/// For the request's range, or for the working range if it gives none. Slower than the report, and so apart.
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request);
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after);

@@ -9,6 +9,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t detail = 2000;
+
+TimeRange range_of(Points points) {
+    return {points.front().time, points.back().time};
+}
+
+/// Unless that would leave no range at all.
+Points narrowed(Points points, TimeRange wanted) {
+    const Points kept = points_in(points, wanted);
+    return kept.size() > 1 ? kept : points;
+}
+
 /// Climbs back up the final descent. Nothing if the curve does not end in one. A dip of up to `wobble` times the
 /// height does not stop the climb.
 std::optional<Time> top_of_teardown(Points points, double wobble) {
@@ -28,7 +40,15 @@ std::optional<Time> top_of_teardown(Points points, double wobble) {
         }
         top = point->value > top->value ? &*point : top;
     }
-    return top == &points.back() ? std::nullopt : std::optional(top->time);
+    if (top == &points.back()) {
+        return std::nullopt;
+    }
+    // The highest point of a plateau can lie anywhere on it.
+    const Point* edge = top;
+    for (const Point* point = top + 1; point != &points.back() && point->value >= top->value - noise(*top); ++point) {
+        edge = point->value >= point[-1].value ? point : edge;
+    }
+    return edge->time;
 }
 
 /// Imports end at their first long pause, so that a lazy import late in the run does not move the start.
@@ -86,6 +106,18 @@ TimeRange on_surveys(TimeRange range, const Series& memory, const Series& survey
             nearest(points_in(surveys, {range.to - reach, range.to}) | std::views::reverse, range.to)};
 }
 
+Curves curves_of(const Scope& scope) {
+    Curves curves{.footprint = scope.footprint(scope.lifetime(), detail),
+                  .saw_start = !scope.run().attached,
+                  .ending = ending_of(scope)};
+    const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
+    curves.memory = tracked ? scope.tracked() : curves.footprint;
+    for (const SnapshotInfo& snapshot : scope.snapshots()) {
+        curves.imported.push_back({.time = snapshot.time, .value = snapshot.imported.count});
+    }
+    return curves;
+}
+
 }  // namespace
 
 Ending ending_of(const Scope& scope) {
@@ -104,14 +136,9 @@ Ending ending_of(const Scope& scope) {
     return root_lives ? Ending::Open : Ending::Exited;
 }
 
-TimeRange steady_range(const Curves& curves) {
+TimeRange working_range(const Curves& curves) {
     Points points = curves.memory;
-    const auto range = [&] { return TimeRange{points.front().time, points.back().time}; };
-    const auto keep = [&](TimeRange wanted) {
-        if (const Points kept = points_in(points, wanted); kept.size() > 1) {
-            points = kept;
-        }
-    };
+    const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {
         keep({Time::min(), top_of_teardown(points, 0.03).value_or(Time::max())});
         // The footprint wobbles as processes exit or others map the same libraries, so only a clear fall counts. While
@@ -123,27 +150,29 @@ TimeRange steady_range(const Curves& curves) {
         }
     }
     if (curves.saw_start) {
-        keep({end_of_imports(points_in(curves.imported, range()), curves.memory), Time::max()});
+        keep({end_of_imports(points_in(curves.imported, range_of(points)), curves.memory), Time::max()});
         // Memory is allocated first and touched later, so either curve may be the one to settle last.
-        const Points footprint = points_in(curves.footprint, range());
+        const Points footprint = points_in(curves.footprint, range_of(points));
         keep({std::max(end_of_warm_up(points), end_of_warm_up(footprint)), Time::max()});
     }
-    keep({Time::min(), snap_end(points, curves.ending)});
+    return range_of(points);
+}
+
+TimeRange steady_range(const Curves& curves) {
+    Points points = points_in(curves.memory, working_range(curves));
+    points = narrowed(points, {Time::min(), snap_end(points, curves.ending)});
     return {snap_start(points), points.back().time};
 }
 
+TimeRange working_range(const Scope& scope) {
+    const Curves curves = curves_of(scope);
+    return curves.memory.size() < 2 ? scope.lifetime() : working_range(curves);
+}
+
 TimeRange steady_range(const Scope& scope) {
-    constexpr std::size_t detail = 2000;
-    const TimeRange lifetime = scope.lifetime();
-    Curves curves{
-        .footprint = scope.footprint(lifetime, detail), .saw_start = !scope.run().attached, .ending = ending_of(scope)};
-    const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
-    curves.memory = tracked ? scope.tracked() : curves.footprint;
-    for (const SnapshotInfo& snapshot : scope.snapshots()) {
-        curves.imported.push_back({.time = snapshot.time, .value = snapshot.imported.count});
-    }
+    const Curves curves = curves_of(scope);
     if (curves.memory.size() < 2) {
-        return lifetime;
+        return scope.lifetime();
     }
     const TimeRange range = steady_range(curves);
     return on_surveys(range, curves.memory, scope.ledger(Metric::Footprint, range, detail));

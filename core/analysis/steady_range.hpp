@@ -15,8 +15,11 @@ struct Curves {
     Ending ending = Ending::Exited;
 };
 
-/// From the end of warm-up to the last moment before tear-down, both ends on the floor of the curve.
-/// `curves.memory` is not empty.
+/// From the end of warm-up to the last moment before tear-down. `curves.memory` is not empty.
+TimeRange working_range(const Curves& curves);
+TimeRange working_range(const Scope& scope);
+
+/// The same with both ends moved to the floor of the curve, so that the difference between them is growth.
 TimeRange steady_range(const Curves& curves);
 TimeRange steady_range(const Scope& scope);
 

@@ -56,7 +56,9 @@ bool remove_one_offs(Series& floor) {
         jump = largest_jump(rest);
         shrink(rest, jump, 0);
     }
-    const auto stands_out = [&](const Jump& jump) { return jump.size > 2.5 * jumps[2].size; };
+    // Smaller leaps are part of growing, as when a table doubles.
+    const double least = std::max(2.5 * jumps[2].size, (rise_of(floor) - jumps[0].size) / 3);
+    const auto stands_out = [&](const Jump& jump) { return jump.size > least; };
     const Time apart = std::chrono::abs(floor[jumps[0].last].time - floor[jumps[1].last].time);
     if (stands_out(jumps[1]) && jumps[1].size > 0.85 * jumps[0].size && apart > span_of(floor) / 4) {
         return true;
@@ -174,7 +176,17 @@ Trend judge(Points points, double least) {
     return trend;
 }
 
+/// The range is chosen on other curves, and can end just after this one has been cleared away.
+Points before_final_fall(Points points) {
+    const Points body = first_part(points, span_of(points) * 9 / 10);
+    const auto least = body.back().value - std::llround(2 * largest_fall(body));
+    const Points kept(points.begin(),
+                      std::find_if(body.end(), points.end(), [&](const Point& point) { return point.value < least; }));
+    return points.back().value < least && kept.size() >= fewest_points ? kept : points;
+}
+
 Points on_the_floor(Points points) {
+    points = before_final_fall(points);
     const Points to_end = points_in(points, {Time::min(), snap_end(points, Ending::Exited)});
     return points_in(to_end, {snap_start(to_end), Time::max()});
 }

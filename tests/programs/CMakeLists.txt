@@ -21,6 +21,7 @@ target_link_options(sleep_32 PRIVATE -m32 -nostdlib -static -no-pie)
 add_executable(load_python load_python.c)
 
 add_library(native_calls MODULE native_calls.c)
+add_library(native_faults MODULE native_faults.c)
 
 add_library(nvml-stand-in SHARED nvml_stand_in.cpp)
 target_include_directories(nvml-stand-in PRIVATE ${PROJECT_SOURCE_DIR}/core)

@@ -48,8 +48,8 @@ bool is_overestimate(const Trend& of_sites, double error, const Trend& resident,
 double least_retention(const Evidence& evidence) {
     const Points live = points_in(evidence.scope().tracked(), evidence.range());
     const double churn = live.empty() ? 0 : largest_fall(live);
-    // A larger block than glibc's highest threshold is mapped for itself, and leaves no hole.
-    return std::max({2 * least_growth, 3 * evidence.sites().error, std::min<double>(churn, 64 * mib)});
+    // Churn leaves holes in proportion, until its blocks are so large that each is mapped for itself.
+    return std::max({2 * least_growth, 3 * evidence.sites().error, std::min<double>(churn / 2, 32 * mib)});
 }
 
 HeapGrowth judge_heap(const Evidence& evidence) {

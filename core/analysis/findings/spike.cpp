@@ -44,13 +44,18 @@ Spike tallest(const Series& curve, Time reach) {
 
 void name_sites(const Evidence& evidence, const Spike& spike, Finding& finding) {
     const Series& tracked = evidence.scope().tracked();
-    const auto after = std::ranges::lower_bound(tracked, spike.range.to, {}, &Point::time);
-    const auto top = highest_point(points_in(tracked, {spike.range.from, spike.range.to}));
+    // Blocks are allocated before they are touched, so their spike is the wider one.
+    const Time margin = std::max<Time>(std::chrono::milliseconds(300), spike.range.length());
+    const auto top = highest_point(points_in(tracked, spike.range));
     if (!top) {
         return;
     }
-    const TimeRange range{point_at(tracked, spike.range.from).value_or(*top).time,
-                          after != tracked.end() ? after->time : tracked.back().time};
+    const auto foot = [&](TimeRange side) {
+        return std::ranges::min_element(points_in(tracked, side), {}, &Point::value)->time;
+    };
+    const TimeRange range{
+        foot({point_at(tracked, spike.range.from - margin).value_or(tracked.front()).time, top->time}),
+        foot({top->time, spike.range.to + std::max<Time>(margin, std::chrono::seconds(1))})};
     std::vector<Site> sites = top_sites(evidence.scope(), {.range = range, .sort_by = SortBy::Peak, .top = 100}).sites;
     const auto passed = [](const Site& site) {
         return site.sizes.at_peak - std::max(site.sizes.live, site.sizes.live - site.sizes.growth);
