@@ -9,12 +9,13 @@ set(MEMTIDE_TEST_ENVIRONMENTS "" CACHE PATH
 add_subdirectory(programs)
 
 add_executable(unit-tests
-    analysis/sites_test.cpp analysis/steady_range_test.cpp analysis/timeline_test.cpp
+    analysis/sites_test.cpp analysis/steady_range_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
     model/text_test.cpp
     probe/sampling_math_test.cpp
-    record/heap_model_test.cpp record/machine_sampler_test.cpp record/symbols_test.cpp
+    record/accounts_test.cpp record/heap_model_test.cpp record/machine_sampler_test.cpp record/progress_test.cpp
+    record/symbols_test.cpp
     store/capture_file_test.cpp store/series_test.cpp store/snapshots_test.cpp
-    system/machine_test.cpp system/nvml_test.cpp system/proc_test.cpp
+    system/address_space_test.cpp system/machine_test.cpp system/nvml_test.cpp system/proc_test.cpp
     wire/ring_test.cpp)
 target_include_directories(unit-tests PRIVATE .)
 target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>")

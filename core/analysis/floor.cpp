@@ -42,6 +42,9 @@ Series floor_of(Points points) {
 }
 
 double floor_slope(Points points) {
+    if (points.empty()) {
+        return 0;
+    }
     const auto slope = [](const Point& early, const Point& late) {
         return static_cast<double>(late.value - early.value) / to_seconds(late.time - early.time);
     };
@@ -57,7 +60,7 @@ double floor_slope(Points points) {
 }
 
 double largest_fall(Points points) {
-    std::int64_t highest = points.front().value;
+    std::int64_t highest = points.empty() ? 0 : points.front().value;
     std::int64_t fall = 0;
     for (const Point& point : points) {
         highest = std::max(highest, point.value);

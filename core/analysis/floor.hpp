@@ -6,7 +6,7 @@
 
 namespace memtide::analysis {
 
-/// In order of time. None of the functions below takes an empty one.
+/// In order of time. Of the functions below, only floor_slope and largest_fall take an empty one.
 using Points = std::span<const Point>;
 
 enum class Ending {

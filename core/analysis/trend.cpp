@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace memtide::analysis {
 namespace {
@@ -57,7 +58,8 @@ bool remove_one_offs(Series& floor) {
         shrink(rest, jump, 0);
     }
     // Smaller leaps are part of growing, as when a table doubles.
-    const double least = std::max(2.5 * jumps[2].size, (rise_of(floor) - jumps[0].size) / 3);
+    const double least = std::max(2.5 * jumps[2].size, jumps[2].size + 0.4 * (rise_of(floor) - jumps[0].size -
+                                                                              jumps[1].size + 2 * jumps[2].size));
     const auto stands_out = [&](const Jump& jump) { return jump.size > least; };
     const Time apart = std::chrono::abs(floor[jumps[0].last].time - floor[jumps[1].last].time);
     if (stands_out(jumps[1]) && jumps[1].size > 0.85 * jumps[0].size && apart > span_of(floor) / 4) {
@@ -85,24 +87,32 @@ Time longest_pause(Points floor, double little) {
     return longest;
 }
 
-/// Without a flat start that is longer than any later pause.
-Points from_onset(Points floor) {
-    const double little = rise_of(floor) / 50;
+/// Without the start and the end in which the floor rose by no more than `little`.
+Points rising_part(Points floor, double little) {
     const auto risen =
         std::ranges::find_if(floor, [&](const Point& point) { return rise(floor.front(), point) > little; });
-    const Points rest(std::prev(risen), floor.end());
-    const Time lead = rest.front().time - floor.front().time;
-    return lead > span_of(floor) / 5 && lead > longest_pause(rest, little) * 3 / 2 ? rest : floor;
+    const auto stalled =
+        std::find_if(risen, floor.end(), [&](const Point& point) { return rise(point, floor.back()) <= little; });
+    return {std::prev(risen), std::next(stalled)};
 }
 
-/// When the floor came to a rest that is longer than any earlier pause, if it did.
+/// Without a flat start that is longer than any pause in the rise.
+Points from_onset(Points floor) {
+    const double little = rise_of(floor) / 50;
+    const Points rising = rising_part(floor, little);
+    const Time lead = rising.front().time - floor.front().time;
+    const bool starts_late = lead > span_of(floor) / 6 && lead > longest_pause(rising, little) * 3 / 2;
+    return starts_late ? points_in(floor, {rising.front().time, Time::max()}) : floor;
+}
+
+/// When the floor came to a rest that is longer than any pause in the rise, if it did.
 std::optional<Time> levelled_off_at(Points floor) {
     const double little = rise_of(floor) / 16;
-    const auto stalled =
-        std::ranges::find_if(floor, [&](const Point& point) { return rise(point, floor.back()) <= little; });
-    const Time rest = floor.back().time - stalled->time;
-    const Time earlier = longest_pause({floor.begin(), std::next(stalled)}, little);
-    return rest >= span_of(floor) / 4 && rest > earlier * 5 / 4 ? std::optional(stalled->time) : std::nullopt;
+    const Points rising = rising_part(floor, little);
+    const Time rest = floor.back().time - rising.back().time;
+    return rest >= span_of(floor) / 4 && rest > longest_pause(rising, little) * 5 / 4
+               ? std::optional(rising.back().time)
+               : std::nullopt;
 }
 
 /// How far above the floor the lowest points lie. A curve that goes nowhere touches its floor about ln(n) times, and
@@ -115,6 +125,16 @@ double scatter_above(Points points, Points floor) {
     const auto rank = std::min(heights.size() - 1, static_cast<std::size_t>(2 * std::sqrt(heights.size())));
     std::ranges::nth_element(heights, heights.begin() + static_cast<std::ptrdiff_t>(rank));
     return heights[rank];
+}
+
+/// From one point to the next.
+double usual_change(Points points) {
+    std::vector<double> changes{0};
+    for (std::size_t index = 1; index < points.size(); ++index) {
+        changes.push_back(std::abs(rise(points[index - 1], points[index])));
+    }
+    std::ranges::nth_element(changes, changes.begin() + std::ssize(changes) / 2);
+    return changes[changes.size() / 2];
 }
 
 /// A leak beneath a tall sawtooth touches the floor seldom, but on one straight line.
@@ -147,7 +167,9 @@ Trend judge(Points points, double least) {
     Trend trend{.range = {points.front().time, points.back().time}, .threshold = least};
     Series whole_floor = floor_of(points);
     const double scatter = scatter_above(points, whole_floor);
-    trend.threshold = rests_on_a_line(points) ? least : std::max(least, 3 * scatter);
+    // Readings beat against a sawtooth's teeth, which moves their lowest by up to one step.
+    trend.threshold =
+        std::max(least, rests_on_a_line(points) ? std::min(3 * scatter, 2 * usual_change(points)) : 3 * scatter);
     if (points.size() < fewest_points || rise_of(whole_floor) < trend.threshold) {
         return trend;
     }
@@ -185,9 +207,28 @@ Points before_final_fall(Points points) {
     return points.back().value < least && kept.size() >= fewest_points ? kept : points;
 }
 
+/// A final rise may be one more spike or tooth, but only if it has lasted no longer than those before it.
+Time end_on_floor(Points points) {
+    const Series floor = floor_of(points);
+    const double near = largest_fall(points) / 8;
+    Time longest_away{};
+    Time touched = points.front().time;
+    for (std::size_t index = 0; index < points.size(); ++index) {
+        if (rise(floor[index], points[index]) <= near) {
+            longest_away = std::max(longest_away, points[index].time - std::exchange(touched, points[index].time));
+        }
+    }
+    const double slope = floor_slope(points);
+    const auto height = [&](const Point& point) {
+        return static_cast<double>(point.value) - slope * to_seconds(point.time);
+    };
+    return std::max(snap_end(points, Ending::Exited),
+                    std::ranges::min_element(last_part(points, longest_away * 3 / 2), {}, height)->time);
+}
+
 Points on_the_floor(Points points) {
     points = before_final_fall(points);
-    const Points to_end = points_in(points, {Time::min(), snap_end(points, Ending::Exited)});
+    const Points to_end = points_in(points, {Time::min(), end_on_floor(points)});
     return points_in(to_end, {snap_start(to_end), Time::max()});
 }
 
@@ -199,16 +240,21 @@ Trend find_trend(Points points, double least) {
     }
     points = on_the_floor(points);
     const Trend whole = judge(points, least);
-    if (whole.shape != Shape::Step && whole.shape != Shape::LevelledOff) {
+    if (whole.shape == Shape::Flat) {
         return whole;
     }
-    // A large cache or step can hide a leak that goes on after it, or a leak can have started only lately. Either must
-    // keep its pace, or it is just the cache's last few entries.
-    const Time rest = whole.shape == Shape::Step ? span_of(points) / 3 : (points.back().time - whole.range.to) * 4 / 5;
+    // A large cache or step can hide a leak that goes on after it, or be taken for part of it; or a leak can have
+    // started only lately. The tail counts if it keeps its pace, which a cache's last few entries do not.
+    const Time rest = whole.grows() ? whole.range.length() / 2
+                      : whole.shape == Shape::Step
+                          ? span_of(points) / 3
+                          : std::min((points.back().time - whole.range.to) * 4 / 5, span_of(points) / 2);
     const Points tail = last_part(points, rest);
-    const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, least) : Trend{};
+    const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, whole.threshold) : Trend{};
     const auto [early, late] = rates_of_halves(floor_of(tail));
-    return later.grows() && late > 0.75 * early ? later : whole;
+    const bool keeps_pace =
+        later.grows() && later.range.length() > rest * 3 / 4 && late > 0.75 * early && early > 0.5 * late;
+    return keeps_pace && (!whole.grows() || later.rate < 0.6 * whole.rate) ? later : whole;
 }
 
 }  // namespace memtide::analysis

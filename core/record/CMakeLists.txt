@@ -14,7 +14,7 @@ memtide_layer(record
         stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/live_set.cpp stacks/probe_link.cpp
         stacks/probe_notices.cpp stacks/snapshot_builder.cpp
         supervisor/launch.cpp supervisor/output_relay.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
-        supervisor/signal_relay.cpp supervisor/supervisor.cpp
+        supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
         symbols/source_files.cpp symbols/stack_resolver.cpp
     USES model store system wire

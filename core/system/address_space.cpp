@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -106,7 +107,8 @@ void AddressSpace::walk(AddressRange range, Visit visit) const {
         if (length <= 0) {
             return;
         }
-        for (const std::uint64_t entry : std::span(entries).first(static_cast<std::size_t>(length) / sizeof entries[0])) {
+        for (const std::uint64_t entry :
+             std::span(entries).first(static_cast<std::size_t>(length) / sizeof entries[0])) {
             if ((entry & (present_bit | swapped_bit)) != 0 && (entry & guard_bit) == 0) {
                 visit(address, entry);
             }
@@ -127,7 +129,6 @@ bool AddressSpace::may_hold_anonymous_pages(std::size_t index) const {
 }
 
 AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
-    // Such as a sanitizer's shadow. What it holds stays unexplained.
     constexpr std::uint64_t too_long = 64 * gib;
     constexpr std::uint64_t too_sparse = 64;
     AnonymousPages pages;
@@ -135,20 +136,25 @@ AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
     for (std::size_t index = 0; index < mappings_.size(); ++index) {
         const Mapping& mapping = mappings_[index];
         const auto held = static_cast<std::uint64_t>(mapping.anonymous.value_or(resident).count);
-        if (!may_hold_anonymous_pages(index) || mapping.range.length() > std::max(too_long, held * too_sparse)) {
+        if (!may_hold_anonymous_pages(index)) {
+            continue;
+        }
+        if (mapping.range.length() > std::max(too_long, held * too_sparse)) {
+            pages.unwalked += mapping.anonymous.value_or(Bytes{});
             continue;
         }
         // The list is read in pieces while it changes, so its entries can overlap.
-        walk({std::max(mapping.range.start, walked_to), mapping.range.end}, [&](std::uint64_t address, std::uint64_t entry) {
-            if ((entry & file_bit) == 0) {
-                pages.held.append(address);
-                if ((entry & swapped_bit) != 0) {
-                    pages.swapped.append(address);
-                } else if ((entry & exclusive_bit) != 0) {
-                    pages.exclusive.append(address);
-                }
-            }
-        });
+        walk({std::max(mapping.range.start, walked_to), mapping.range.end},
+             [&](std::uint64_t address, std::uint64_t entry) {
+                 if ((entry & file_bit) == 0) {
+                     pages.held.append(address);
+                     if ((entry & swapped_bit) != 0) {
+                         pages.swapped.append(address);
+                     } else if ((entry & exclusive_bit) != 0) {
+                         pages.exclusive.append(address);
+                     }
+                 }
+             });
         walked_to = std::max(walked_to, mapping.range.end);
     }
     const Bytes found = pages.held.size() - pages.swapped.size();
@@ -174,6 +180,13 @@ void AddressSpace::drop_zero_pages(AnonymousPages& pages) const {
         }
     }
     pages.held = pages.held - zeros;
+}
+
+std::optional<Bytes> AddressSpace::size_of_file(const Mapping& mapping) const {
+    constexpr std::int64_t block = 512;
+    struct stat status{};
+    const std::string link = fmt::format("{}map_files/{:x}-{:x}", folder_, mapping.range.start, mapping.range.end);
+    return stat(link.c_str(), &status) == 0 ? std::optional(Bytes{status.st_blocks * block}) : std::nullopt;
 }
 
 PageSet AddressSpace::touched_offsets(const Mapping& mapping) const {

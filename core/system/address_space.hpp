@@ -43,6 +43,8 @@ struct AnonymousPages {
     /// Resident, and mapped by no other process.
     PageSet exclusive;
     PageSet swapped;
+    /// Held, but in mappings so long and sparse that they were not walked, such as a sanitizer's shadow.
+    Bytes unwalked;
 };
 
 /// One look at a running process from outside. It neither stops the process nor makes it touch a page.
@@ -56,6 +58,8 @@ public:
 
     /// Takes about 9 ms per GiB. `resident` is the kernel's own count, which shows whether any are the zero page.
     AnonymousPages anonymous_pages(Bytes resident);
+    /// The pages that exist of the file behind a mapping. The kernel tells only a privileged user.
+    std::optional<Bytes> size_of_file(const Mapping& mapping) const;
     /// The pages of a shared mapping that this process has touched, by their offset in the file.
     PageSet touched_offsets(const Mapping& mapping) const;
 

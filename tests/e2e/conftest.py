@@ -1,7 +1,11 @@
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENTS, PYTHON, Capture
+
+pytest.register_assert_rewrite("faults")
+
+from faults import Recordings  # noqa: E402
+from support import ENVIRONMENTS, PYTHON, Capture  # noqa: E402
 
 VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
 
@@ -9,6 +13,11 @@ VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
 @pytest.fixture
 def capture(tmp_path):
     return Capture(tmp_path / "run.memtide")
+
+
+@pytest.fixture
+def faults(tmp_path):
+    return Recordings(tmp_path)
 
 
 @pytest.fixture(params=["system", *VERSIONS])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from faults import causes, checked
 from support import ENVIRONMENTS, MIB, SOURCES, marked, place
 
 JOB = "torch_training.py"
@@ -23,3 +24,9 @@ def test_kept_graphs_and_shared_batches_are_traced_to_their_lines(capture):
     assert abs(imports[0]["growth_bytes"]) < 5 * MIB
     assert [process["name"] for process in report["processes"]].count("pt_data_worker") == 2
     assert capture.value("SELECT max(shared) FROM v_tree_samples") > 20 * MIB
+
+    leak, shared = causes(checked(report))
+    assert (leak["kind"], place(leak["site"])) == ("leak", marked(JOB, "GRAPH"))
+    assert "Autograd graphs" in leak["summary"]
+    assert (shared["kind"], place(shared["site"])) == ("shared_memory", marked(JOB, "BATCHES"))
+    assert "clone()" in shared["advice"]

@@ -182,6 +182,19 @@ def closed_segments():
             segment.unlink()
 
 
+def staged_input():
+    for step in steps():
+        with (FOLDER / f"input{step}").open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            data.read(1)
+
+
+def removed_pages():
+    area = mmap.mmap(-1, STEPS * MIB)
+    for step in steps():
+        area.write(b"x" * MIB)
+        area.madvise(mmap.MADV_REMOVE, step * MIB, MIB)
+
+
 def read_in_workers(epochs):
     rows = [f"{number:447}" for number in range(STEPS * 1000)]
     table = "".join(rows)

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader, Dataset
 
 class Sequences(Dataset):
     def __len__(self):
-        return 80 * 32
+        return 140 * 32
 
     def __getitem__(self, index):
         return torch.randn(24, 16), torch.zeros(4096)

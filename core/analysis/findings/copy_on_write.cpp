@@ -89,9 +89,9 @@ void find_copy_on_write(const Evidence& evidence, Findings& findings) {
                  "for each worker."
                : "It ends when the workers exit or have copied everything, and starts again with each fork.");
     const Series python = evidence.ledger({Metric::PythonObjects});
-    const bool objects =
-        static_cast<double>(python.back().value) * static_cast<double>(std::max<std::size_t>(workers.size(), 1)) >
-        static_cast<double>(finding.bytes->count);
+    const bool objects = static_cast<double>(highest_point(python).value_or(Point{}).value) *
+                             static_cast<double>(std::max<std::size_t>(workers.size(), 1)) >
+                         static_cast<double>(finding.bytes->count);
     finding.cause = fmt::format(
         "Nothing is allocated: pages inherited by a fork are written to, and so copied, in {}.{}",
         evidence.who(workers), objects ? " Merely reading a Python object writes its reference count." : "");

@@ -111,11 +111,15 @@ std::vector<std::string> remarks_on(const Scope& scope, const Findings& findings
 }  // namespace
 
 Diagnosis diagnose(const Scope& scope, TimeRange range) {
+    const TimeRange life = scope.lifetime();
+    range = {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
     Evidence evidence(scope, range);
+    constexpr std::size_t fewest_readings = 4;
+    const bool long_enough = range.length() >= shortest_range && evidence.footprint().size() >= fewest_readings;
     Diagnosis diagnosis{
         .range = range, .steps = evidence.pace().steps_in(range), .mark_name = evidence.pace().mark_name()};
     Findings& findings = diagnosis.findings;
-    if (range.length() >= shortest_range) {
+    if (long_enough) {
         find_growth(evidence, findings);
     }
     for (const auto find : {find_oom_kill, find_survivors, find_spike}) {
@@ -131,9 +135,11 @@ Diagnosis diagnose(const Scope& scope, TimeRange range) {
         diagnosis.verdict = Verdict::Growing;
         diagnosis.explanation = causes == 1 ? "One cause was found." : fmt::format("{} causes were found.", causes);
         diagnosis.explanation += causes > 1 && diagnosis.forecast ? " " + describe(*diagnosis.forecast) : "";
-    } else if (range.length() >= shortest_range) {
+    } else if (long_enough) {
         diagnosis.verdict = Verdict::Stable;
         explain_stability(evidence, diagnosis);
+    } else if (range.length() >= shortest_range) {
+        diagnosis.explanation = "This range holds too few readings to tell growth from noise. Choose a longer one.";
     } else {
         diagnosis.explanation =
             fmt::format("It takes {} after warm-up to tell growth from noise, and this has {}. Record for longer.",

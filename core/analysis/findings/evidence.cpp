@@ -184,9 +184,8 @@ Finding Evidence::growth_of(FindingKind kind, const Trend& trend, Points curve) 
                             fmt::format("It rose by {} from {} to {}.", size_of(trend.growth),
                                         format_time(trend.range.from), format_time(trend.range.to)));
     if (kind != FindingKind::Gpu && kind != FindingKind::FileCache) {
-        const Series whole = footprint();
         finding.forecast = forecast(memory_limit(capture(), range_.to), range_.to, trend.slowest, trend.fastest,
-                                    whole.empty() ? 0 : largest_fall(whole));
+                                    largest_fall(footprint()));
     }
     return finding;
 }

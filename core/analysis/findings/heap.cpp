@@ -47,7 +47,7 @@ bool is_overestimate(const Trend& of_sites, double error, const Trend& resident,
 
 double least_retention(const Evidence& evidence) {
     const Points live = points_in(evidence.scope().tracked(), evidence.range());
-    const double churn = live.empty() ? 0 : largest_fall(live);
+    const double churn = largest_fall(live);
     // Churn leaves holes in proportion, until its blocks are so large that each is mapped for itself.
     return std::max({2 * least_growth, 3 * evidence.sites().error, std::min<double>(churn / 2, 32 * mib)});
 }

@@ -67,7 +67,8 @@ struct History {
             curve.push_back(
                 {.time = backwards ? times.back() - times[moment] : times[moment], .value = amounts[moment].bytes});
         }
-        return find_trend(curve, least);
+        // Among hundreds of sites that only fluctuate, some will seem to climb. One that leaks hardly ever falls.
+        return find_trend(curve, std::max(least, 1.5 * largest_fall(Points(curve).first(curve.size() - 1))));
     }
 };
 

@@ -38,15 +38,17 @@ private:
 
 Pools weigh(const Relative& relative, const PageSet& pages, Time born_from) {
     Pools pools;
-    relative.regions.for_each([&](AddressRange range, Region region) { pools[region].resident += pages.size_in(range); });
+    relative.regions.for_each(
+        [&](AddressRange range, Region region) { pools[region].resident += pages.size_in(range); });
     if (relative.probe == nullptr) {
         return pools;
     }
     for (const LiveBlock& block : relative.probe->blocks) {
         if (const auto region = relative.regions.at(block.range.start); region && block.born >= born_from) {
             Pool& pool = pools[*region];
-            (block.domain == Domain::Python ? pool.python : block.domain == Domain::Heap ? pool.native : pool.mapped) +=
-                scaled(pages.overlap(block.range), block.weight);
+            (block.domain == Domain::Python ? pool.python
+             : block.domain == Domain::Heap ? pool.native
+                                            : pool.mapped) += scaled(pages.overlap(block.range), block.weight);
         }
     }
     return pools;
@@ -79,12 +81,14 @@ void split_allocators(Pools& pools, bool knows_live, Account& account) {
     const Bytes live = std::min(all.live(), all.resident);
     const Bytes free = all.resident - live;
     const Pool& chunks = pools[Region::Chunk];
-    const Bytes python = scaled(live, ratio(all.python, all.live())) + scaled(chunks.resident, ratio(chunks.python, chunks.live()));
+    const Bytes python =
+        scaled(live, ratio(all.python, all.live())) + scaled(chunks.resident, ratio(chunks.python, chunks.live()));
     account.bytes[Category::PythonObjects] = python;
     account.bytes[Category::NativeHeap] = live + chunks.resident - python;
     account.bytes[Category::AllocatorFree] = free;
     account.free_in_python = std::clamp(pools[Region::PythonArena].free(), Bytes{}, free);
-    account.free_in_thread_arenas = std::clamp(pools[Region::ThreadArena].free(), Bytes{}, free - account.free_in_python);
+    account.free_in_thread_arenas =
+        std::clamp(pools[Region::ThreadArena].free(), Bytes{}, free - account.free_in_python);
 }
 
 /// `originals` are the pages that no ancestor answers for, and `renewed` those among them that have another version.
@@ -98,8 +102,9 @@ Account account_for_originals(const Relative& relative, const PageSet& originals
     Account account;
     split_allocators(pools, relative.probe != nullptr && relative.probe->sees_malloc, account);
     const Pool& mappings = pools[Region::Mapping];
-    account.bytes[Category::Mappings] = mappings.resident;
-    account.mappings_unseen = std::max(Bytes{}, mappings.resident - mappings.mapped);
+    // Of what was not walked, a forked child's share is not known: it shows as copied.
+    account.bytes[Category::Mappings] = mappings.resident + (relative.parent ? Bytes{} : relative.pages.unwalked);
+    account.mappings_unseen = std::max(Bytes{}, account.bytes[Category::Mappings] - mappings.mapped);
     account.bytes[Category::Stacks] = pools[Region::Stack].resident;
     account.bytes[Category::StaticData] = pools[Region::Static].resident;
     account.bytes[Category::Profiler] = pools[Region::Profiler].resident;
@@ -163,7 +168,8 @@ void Account::add(const Account& other, double factor) {
     mappings_unseen += scaled(other.mappings_unseen, factor);
 }
 
-PageSet find_inherited(const system::AnonymousPages& child, const system::AnonymousPages& parent, const PageSet* known) {
+PageSet find_inherited(const system::AnonymousPages& child, const system::AnonymousPages& parent,
+                       const PageSet* known) {
     return (child.held & (known != nullptr ? *known : parent.held)) | (child.held - child.exclusive - child.swapped);
 }
 
@@ -187,7 +193,8 @@ std::vector<Account> account_for(std::span<const Relative> family) {
         const PageSet left_to_children = children.sharing - (relative.pages.held - relative.pages.exclusive);
         const PageSet renewed = originals & relative.pages.exclusive & (children.sharing | children.copied);
 
-        Account& account = accounts.emplace_back(account_for_originals(relative, originals, renewed, children.first_fork));
+        Account& account =
+            accounts.emplace_back(account_for_originals(relative, originals, renewed, children.first_fork));
         account.bytes[Category::Copied] = copies.size() + left_to_children.size();
         take_from_copied(account, newly_live(weigh(relative, copies, relative.forked)));
         Account renewals = newly_live(weigh(relative, renewed, children.first_fork));

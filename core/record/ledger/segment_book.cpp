@@ -24,6 +24,19 @@ bool is_ring(std::string_view path) {
     return kind_of(path) == SegmentKind::Memfd && path.ends_with(wire::ring_name);
 }
 
+/// Also puts together the pages of those who have gone, which stay in the object.
+Bytes size_of_all(std::map<ImageId, system::PageSet>& touched, const std::map<ImageId, SegmentUse>& users) {
+    system::PageSet all;
+    system::PageSet left;
+    for (const auto& [image, pages] : touched) {
+        all = all | pages;
+        left = users.contains(image) ? left : left | pages;
+    }
+    std::erase_if(touched, [&](const auto& entry) { return !users.contains(entry.first); });
+    touched[ImageId{}] = std::move(left);
+    return all.size();
+}
+
 }  // namespace
 
 SegmentBook::Key SegmentBook::key_of(const system::Mapping& mapping) {
@@ -107,7 +120,7 @@ void SegmentBook::note_process(const Image& image, const system::AddressSpace& s
 
 void SegmentBook::note_mapping(ImageId image, const system::AddressSpace& space, const system::Mapping& mapping) {
     Entry& entry = entry_for(key_of(mapping), mapping.path, image);
-    entry.users[image].maps = true;
+    const bool first_mapping = !std::exchange(entry.users[image].maps, true);
     if (entry.measured) {
         return;
     }
@@ -116,8 +129,13 @@ void SegmentBook::note_mapping(ImageId image, const system::AddressSpace& space,
         return measure(entry, *file);
     }
     entry.segment.unlinked = mapping.deleted;
-    entry.touched = entry.touched | space.touched_offsets(mapping);
-    entry.segment.size = std::max(entry.segment.size, entry.touched.size());
+    if (const auto size = space.size_of_file(mapping)) {
+        entry.segment.size = *size;
+        entry.measured = true;
+        return;
+    }
+    system::PageSet& own = entry.touched[image];
+    own = (first_mapping ? system::PageSet{} : own) | space.touched_offsets(mapping);
 }
 
 void SegmentBook::find_left_files(Bytes written) {
@@ -125,7 +143,7 @@ void SegmentBook::find_left_files(Bytes written) {
     Bytes credit = written + unspent_writes_;
     for (const system::MemoryFile& file : file_systems_.files_below(root_, shm_folder)) {
         const Key key{file.id, false};
-        if (!entries_.contains(key) && !mapped_lately_.contains(file.id)) {
+        if (!entries_.contains(key) && (file.born < started_ || !mapped_lately_.contains(file.id))) {
             if (file.born < started_ || file.owner != geteuid()) {
                 continue;
             }
@@ -200,7 +218,11 @@ std::map<ImageId, SegmentBook::Share> SegmentBook::end(Bytes written, MessageSin
     std::map<ImageId, Share> shares;
     for (auto next = entries_.begin(); next != entries_.end();) {
         Entry& entry = next->second;
-        const bool exists = entry.measured || !entry.users.empty();
+        // What was there before is the job's only while the job uses it.
+        const bool exists = !entry.users.empty() || (entry.measured && !entry.segment.preexisting);
+        if (exists && !entry.measured) {
+            entry.segment.size = size_of_all(entry.touched, entry.users);
+        }
         entry.segment.vanished = exists ? std::nullopt : std::optional(now_);
         post_changes(entry, sink);
         if (!exists) {

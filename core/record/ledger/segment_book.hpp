@@ -39,8 +39,8 @@ private:
         Segment segment;
         Segment posted;
         std::map<ImageId, SegmentUse> uses;
-        /// Of an object that cannot be asked for its size: every page that anyone was seen to touch.
-        system::PageSet touched;
+        /// Of an object that cannot be asked for its size: the pages that each process had touched when last seen.
+        std::map<ImageId, system::PageSet> touched;
         /// The rest is of the current survey.
         std::map<ImageId, SegmentUse> users;
         bool measured = false;

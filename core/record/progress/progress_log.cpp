@@ -74,15 +74,17 @@ void ProgressLog::announce_steps(Time time, std::int64_t count, std::optional<st
     add_steps(Source::Job, {time, count, number});
 }
 
-std::int64_t ProgressLog::steps_until(std::int64_t number) {
+std::int64_t ProgressLog::steps_until(std::int64_t number, Time time) {
     const std::int64_t last = latest_.number.value_or(number - 1);
     first_number_ = first_number_.value_or(number);
     if (number > last) {
         stride_ = number - last;
+        interval_ = time - latest_.time;
         return stride_;
     }
-    // Numbers start again each epoch. One that is only a little behind comes from a slower rank.
-    const bool restarts = last - number > stride_ && (number <= *first_number_ || number < last / 2);
+    // Numbers start again each epoch. One that is only a little behind, and comes early, is from a slower rank.
+    const bool far_or_due = last - number > stride_ || (number < last && time - latest_.time > interval_ * 3 / 4);
+    const bool restarts = far_or_due && (number <= *first_number_ || number < last / 2);
     return restarts ? stride_ : 0;
 }
 
@@ -92,7 +94,7 @@ void ProgressLog::add_steps(Source source, Step step) {
     if (source != source_ || step.number.value_or(0) < 0 || step.number > most_steps || latest_.count > most_steps) {
         return;
     }
-    const std::int64_t count = step.number ? steps_until(*step.number) : std::min(step.count, most_steps);
+    const std::int64_t count = step.number ? steps_until(*step.number, step.time) : std::min(step.count, most_steps);
     if (count <= 0) {
         return;
     }

@@ -27,7 +27,7 @@ private:
 
     std::optional<Pattern::Match> search(std::optional<Pattern>& pattern, const OutputLine& line);
     void add_steps(Source source, Step step);
-    std::int64_t steps_until(std::int64_t number);
+    std::int64_t steps_until(std::int64_t number, Time time);
     void flush();
 
     Patterns patterns_;
@@ -37,7 +37,9 @@ private:
     /// When the steps that are not yet posted began.
     std::optional<Time> pending_since_;
     std::optional<std::int64_t> first_number_;
+    /// Between the last two numbers that rose.
     std::int64_t stride_ = 1;
+    Time interval_{};
 
     /// The text of the last mark, if its line is still being redrawn.
     std::string redrawn_mark_;

@@ -2,17 +2,16 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "record/clock.hpp"
 #include "record/progress/output_copy.hpp"
+#include "record/supervisor/stand_in_terminal.hpp"
 #include "system/title.hpp"
 
 namespace memtide::record {
@@ -20,32 +19,59 @@ namespace {
 
 using system::Descriptor;
 
-void copy_window_size(int from, int to) {
-    if (winsize size{}; ioctl(from, TIOCGWINSZ, &size) == 0) {
-        ioctl(to, TIOCSWINSZ, &size);
-    }
-}
-
 /// The relay's end, then the job's.
 std::pair<Descriptor, Descriptor> stand_in_for(int destination) {
-    if (termios modes{}; tcgetattr(destination, &modes) == 0) {
-        Descriptor master(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
-        Descriptor slave(
-            master && unlockpt(master.get()) == 0 ? open(ptsname(master.get()), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1);
-        if (!slave) {
-            system::fail_with_errno("cannot make a pseudo-terminal for --step or --mark");
-        }
-        // The real terminal turns newlines into line ends, and twice would be wrong.
-        modes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
-        tcsetattr(slave.get(), TCSANOW, &modes);
-        copy_window_size(destination, master.get());
-        return {std::move(master), std::move(slave)};
+    if (isatty(destination) != 0) {
+        return open_pty_like(destination);
     }
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         system::fail_with_errno("cannot make a pipe for --step or --mark");
     }
     return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+/// Opened anew, and placed where the job's output will start. Empty unless it is a file that can be read.
+Descriptor reader_of(int destination) {
+    struct stat status{};
+    if (fstat(destination, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return {};
+    }
+    Descriptor reader(open(("/proc/self/fd/" + std::to_string(destination)).c_str(), O_RDONLY | O_CLOEXEC));
+    lseek(reader.get(),
+          (fcntl(destination, F_GETFL) & O_APPEND) != 0 ? status.st_size : lseek(destination, 0, SEEK_CUR), SEEK_SET);
+    return reader;
+}
+
+/// False if the recorder had no room.
+bool send_copy(int tap, OutputCopy& copy, ssize_t length) {
+    copy.time = monotonic_nanoseconds();
+    const std::size_t size = offsetof(OutputCopy, bytes) + static_cast<std::size_t>(length);
+    copy.follows_gap = send(tap, &copy, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
+    return !copy.follows_gap;
+}
+
+/// Reads behind a job that writes to its file directly.
+[[noreturn]] void follow_file(int source, int tap, std::uint8_t stream, int control) {
+    system::set_process_title("output-relay");
+    system::close_all_but(std::array{source, tap, control});
+    OutputCopy copy{.stream = stream};
+    for (bool last = false; !last;) {
+        pollfd finished{control, POLLIN, 0};
+        last = poll(&finished, 1, 10) > 0;
+        if (struct stat status{}; fstat(source, &status) == 0 && status.st_size < lseek(source, 0, SEEK_CUR)) {
+            // The log has been rotated.
+            lseek(source, 0, SEEK_SET);
+        }
+        for (ssize_t length = 0; (length = read(source, copy.bytes.data(), copy.bytes.size())) > 0;) {
+            if (pollfd room{tap, POLLOUT, 0}; poll(&room, 1, 1000) <= 0 || !send_copy(tap, copy, length)) {
+                copy.follows_gap = true;
+                lseek(source, 0, SEEK_END);
+                break;
+            }
+        }
+    }
+    _exit(0);
 }
 
 bool lead_to_same_place(int one, int other) {
@@ -58,7 +84,11 @@ bool lead_to_same_place(int one, int other) {
 class Relay {
 public:
     Relay(int source, int destination, int tap, std::uint8_t stream)
-        : source_(source), destination_(destination), tap_(tap), copy_{.stream = stream} {}
+        : source_(source), destination_(destination), tap_(tap), copy_{.stream = stream} {
+        if (isatty(destination) != 0) {
+            terminal_.emplace(source, destination);
+        }
+    }
 
     /// Exiting closes the source, so the job meets a broken pipe when it would have without a relay.
     [[noreturn]] void run(int control) {
@@ -72,12 +102,17 @@ public:
         while (true) {
             std::array<pollfd, 4> watched{
                 {{source_, POLLIN, 0}, {destination_, 0, 0}, {control, POLLIN, 0}, {resizes, POLLIN, 0}}};
-            poll(watched.data(), watched.size(), -1);
+            // Nothing announces a change of modes.
+            poll(watched.data(), watched.size(), terminal_ ? 100 : -1);
+            if (terminal_) {
+                terminal_->pass_modes_on();
+            }
             if (watched[1].revents != 0) {
                 _exit(0);
             }
-            if (signalfd_siginfo ignored{}; watched[3].revents != 0 && read(resizes, &ignored, sizeof ignored) > 0) {
-                copy_window_size(destination_, source_);
+            if (signalfd_siginfo ignored{};
+                watched[3].revents != 0 && read(resizes, &ignored, sizeof ignored) > 0 && terminal_) {
+                terminal_->take_size();
             }
             // No pipe holds more than this many pieces, but a survivor may keep it full.
             const int pieces = watched[2].revents != 0 ? 64 : 1;
@@ -99,9 +134,7 @@ private:
         if (length <= 0) {
             _exit(0);
         }
-        copy_.time = monotonic_nanoseconds();
-        const std::size_t size = offsetof(OutputCopy, bytes) + static_cast<std::size_t>(length);
-        copy_.follows_gap = send(tap_, &copy_, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
+        send_copy(tap_, copy_, length);
         write_all({copy_.bytes.data(), static_cast<std::size_t>(length)});
         return true;
     }
@@ -126,6 +159,7 @@ private:
     int destination_;
     int tap_;
     OutputCopy copy_;
+    std::optional<TerminalMirror> terminal_;
 };
 
 }  // namespace
@@ -147,15 +181,20 @@ OutputRelay::OutputRelay(const Inheritance& inheritance) {
 }
 
 void OutputRelay::add_stream(std::vector<int> numbers, const Descriptor& tap) {
-    auto [source, job_end] = stand_in_for(numbers.front());
+    Descriptor file = reader_of(numbers.front());
+    auto [source, job_end] = file ? std::pair(std::move(file), Descriptor()) : stand_in_for(numbers.front());
+    const auto stream = static_cast<std::uint8_t>(streams_.size());
+    // Made before the job starts, so that it knows the modes from which the job may change.
+    Relay passer(source.get(), numbers.front(), tap.get(), stream);
     auto [ours, theirs] = system::message_pipe();
     const Pid relay{fork()};
     if (relay.value < 0) {
         system::fail_with_errno("cannot start a process");
     }
     if (relay.value == 0) {
-        Relay(source.get(), numbers.front(), tap.get(), static_cast<std::uint8_t>(streams_.size())).run(theirs.get());
+        job_end ? passer.run(theirs.get()) : follow_file(source.get(), tap.get(), stream, theirs.get());
     }
+    numbers.resize(job_end ? numbers.size() : 0);
     streams_.push_back({std::move(numbers), std::move(job_end), std::move(ours), relay});
 }
 

@@ -9,9 +9,9 @@ namespace memtide::record {
 
 /// Stands between the job and its standard output and error, and sends the recorder a copy if it has room.
 ///
-/// A terminal is replaced by a pty and anything else by a pipe; two streams that go to one place share one, which keeps
-/// their order. Each is served by a process of its own that depends on nobody, and stays for as long as anyone can
-/// write, so that a child that outlives `memtide run` still has its output.
+/// A file is only read behind the job. A terminal is replaced by a pty and anything else by a pipe; two streams that go
+/// to one place share one, which keeps their order. Each is served by a process of its own that depends on nobody, and
+/// stays for as long as anyone can write, so that a child that outlives `memtide run` still has its output.
 class OutputRelay {
 public:
     /// Throws Error. Call with signals blocked: the relays keep them so.
@@ -29,6 +29,7 @@ public:
 
 private:
     struct Stream {
+        /// Those that are replaced by `job_end`.
         std::vector<int> numbers;
         system::Descriptor job_end;
         system::Descriptor control;

@@ -15,12 +15,11 @@ It never blocks, keeps no descriptor open, and raises nothing on account of the 
 from __future__ import annotations
 
 import contextlib
-import operator
 import os
 import socket
 import time
 from collections.abc import Iterator
-from typing import SupportsIndex
+from typing import SupportsInt
 
 __all__ = ["mark", "phase", "step"]
 
@@ -36,7 +35,9 @@ def _send(kind: str, text: str) -> bool:
     message = f"{kind}{time.monotonic_ns()} {text}".encode(errors="replace")
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
-            link.sendto(message, socket.MSG_DONTWAIT, f"\0{_SOCKET}")
+            # Not MSG_DONTWAIT: under setdefaulttimeout() Python would wait all the same.
+            link.setblocking(False)
+            link.sendto(message, f"\0{_SOCKET}")
     except OSError:
         return False
     return True
@@ -52,7 +53,7 @@ def mark(label: str) -> None:
     _send_label("m", label)
 
 
-def step(number: SupportsIndex | None = None) -> None:
+def step(number: SupportsInt | None = None) -> None:
     """Count a step. Give its `number` if several processes take the same steps, or if only some are announced."""
     global _unsent_steps, _last_step_sent
     if not _SOCKET:
@@ -63,7 +64,10 @@ def step(number: SupportsIndex | None = None) -> None:
         return
     _last_step_sent = now
     count = _unsent_steps
-    if _send("s", f"{count}" if number is None else f"{count} {operator.index(number)}"):
+    text = f"{count}"
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        text += "" if number is None else f" {int(number)}"
+    if _send("s", text):
         _unsent_steps -= count
 
 

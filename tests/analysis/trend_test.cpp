@@ -1,0 +1,223 @@
+// Properties of the detector of growth, on seeded families of synthetic curves.
+
+#include "analysis/trend.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <random>
+
+namespace memtide::analysis {
+namespace {
+
+constexpr double least = 4 * mib;
+constexpr int seeds = 300;
+/// With few points and many spikes, noise is now and then bound to look like growth, and growth like noise.
+constexpr int rare = seeds / 100;
+
+/// Draws the parts of one curve. Time runs from 0 to 1, and heights are in MiB.
+class Draw {
+public:
+    explicit Draw(unsigned seed)
+        : random_(seed), seconds_(spread(8, 80'000)), points_(static_cast<int>(spread(40, 1500))) {}
+
+    /// Not std's distributions, whose results differ between libraries.
+    double between(double low, double high) { return std::lerp(low, high, static_cast<double>(random_()) / 0x1p32); }
+    double spread(double low, double high) { return std::exp(between(std::log(low), std::log(high))); }
+
+    /// Adds a constant, a ripple, and passing spikes at up to a third of the points.
+    Trend judge(const std::function<double(double)>& shape) {
+        const double base = spread(10, 5000);
+        const double spike = spread(1, 500);
+        const double duty = between(0, 0.33);
+        Series curve;
+        for (int index = 0; index < points_; ++index) {
+            const double along = (index + between(0, 0.8)) / points_;
+            const double height =
+                base + shape(along) + between(0, 0.3) + (between(0, 1) < duty ? between(0, spike) : 0);
+            curve.push_back({.time = from_seconds(along * seconds_), .value = std::llround(height * mib)});
+        }
+        return find_trend(curve, least);
+    }
+
+    /// In the unit of a shape's slope.
+    double slope_of(double rate) const { return rate * seconds_ / mib; }
+
+private:
+    std::mt19937 random_;
+    double seconds_;
+    int points_;
+};
+
+using Family = std::function<Trend(Draw&)>;
+
+int count_growing(const Family& family) {
+    int count = 0;
+    for (unsigned seed = 1; seed <= seeds; ++seed) {
+        Draw draw(seed);
+        count += family(draw).grows() ? 1 : 0;
+    }
+    return count;
+}
+
+/// `family` returns the true slope along with the trend.
+int count_missed_or_off(double tolerance, const std::function<std::pair<double, Trend>(Draw&)>& family) {
+    int count = 0;
+    for (unsigned seed = 1; seed <= seeds; ++seed) {
+        Draw draw(seed);
+        const auto [slope, trend] = family(draw);
+        count += trend.grows() && std::abs(draw.slope_of(trend.rate) / slope - 1) <= tolerance ? 0 : 1;
+        EXPECT_TRUE(!trend.grows() || (0 < trend.slowest && trend.slowest < trend.rate && trend.rate < trend.fastest));
+    }
+    return count;
+}
+
+double tooth(double along, double teeth, double phase) {
+    return std::fmod(along * teeth + phase, 1);
+}
+
+TEST(Trend, ChurnAloneIsNoGrowth) {
+    EXPECT_EQ(count_growing([](Draw& draw) {
+                  const double churn = draw.spread(1, 500);
+                  return draw.judge([&](double) { return draw.between(0, churn); });
+              }),
+              0);
+}
+
+TEST(Trend, ASawtoothIsNoGrowth) {
+    EXPECT_LE(count_growing([](Draw& draw) {
+                  return draw.judge(
+                      [height = draw.spread(10, 2000), teeth = draw.between(2.2, 12),
+                       phase = draw.between(0, 1)](double along) { return height * tooth(along, teeth, phase); });
+              }),
+              rare);
+}
+
+TEST(Trend, ASingleStepIsNoGrowth) {
+    EXPECT_LE(count_growing([](Draw& draw) {
+                  return draw.judge([height = draw.spread(5, 5000), at = draw.between(0.02, 0.97),
+                                     width = draw.between(0.001, 0.1)](double along) {
+                      return height * std::clamp((along - at) / width, 0.0, 1.0);
+                  });
+              }),
+              rare);
+}
+
+TEST(Trend, ACacheThatFillsIsNoGrowth) {
+    EXPECT_EQ(count_growing([](Draw& draw) {
+                  return draw.judge([size = draw.spread(5, 5000), full = draw.between(0.05, 0.7)](double along) {
+                      return size * std::min(along / full, 1.0);
+                  });
+              }),
+              0);
+}
+
+TEST(Trend, ACacheOfRandomKeysIsNoGrowth) {
+    EXPECT_LE(count_growing([](Draw& draw) {
+                  return draw.judge([size = draw.spread(5, 5000), scale = draw.between(0.02, 0.25)](double along) {
+                      return size * (1 - std::exp(-along / scale));
+                  });
+              }),
+              rare);
+}
+
+TEST(Trend, ARiseTooSmallToMatterIsNoGrowth) {
+    EXPECT_EQ(count_growing([](Draw& draw) {
+                  return draw.judge([rise = draw.between(0, 3)](double along) { return rise * along; });
+              }),
+              0);
+}
+
+TEST(Trend, ASteadyLeakIsFoundAtItsRate) {
+    EXPECT_EQ(count_missed_or_off(0.1,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(8, 5000);
+                                      return std::pair(slope, draw.judge([&](double along) { return slope * along; }));
+                                  }),
+              0);
+}
+
+TEST(Trend, ALeakAtEachEpochIsFound) {
+    EXPECT_EQ(count_missed_or_off(0.35,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(20, 5000);
+                                      const double epochs = draw.between(4, 30);
+                                      const double phase = draw.between(0, 1);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope / epochs * std::floor(along * epochs + phase);
+                                      }));
+                                  }),
+              0);
+}
+
+TEST(Trend, ALeakBeneathASawtoothIsFound) {
+    EXPECT_LE(count_missed_or_off(0.25,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(30, 5000);
+                                      const double height = slope * draw.between(0.05, 0.8);
+                                      const double teeth = draw.between(5, 12);
+                                      const double phase = draw.between(0, 1);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope * along + height * tooth(along, teeth, phase);
+                                      }));
+                                  }),
+              2 * rare);
+}
+
+TEST(Trend, AStepDoesNotCountTowardsALeak) {
+    EXPECT_LE(count_missed_or_off(0.2,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(20, 500);
+                                      const double step = slope * draw.between(1, 30);
+                                      const double at = draw.between(0.1, 0.9);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope * along + (along > at ? step : 0);
+                                      }));
+                                  }),
+              2 * rare);
+}
+
+TEST(Trend, ALeakThatStartsLateIsFoundAtItsOwnRate) {
+    EXPECT_EQ(count_missed_or_off(0.15,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(50, 5000);
+                                      const double onset = draw.between(0.3, 0.6);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope * std::max(0.0, along - onset);
+                                      }));
+                                  }),
+              0);
+}
+
+TEST(Trend, ALeakGoesOnAfterALargeCacheIsFull) {
+    EXPECT_LE(count_missed_or_off(0.2,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(30, 100);
+                                      const double cache = slope * draw.between(2, 50);
+                                      const double full = draw.between(0.15, 0.45);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope * along + cache * std::min(along / full, 1.0);
+                                      }));
+                                  }),
+              5 * rare);
+}
+
+TEST(Trend, AnyCurveAtAllGetsAFiniteAnswer) {
+    for (unsigned seed = 1; seed <= 10 * seeds; ++seed) {
+        Draw draw(seed);
+        Series curve;
+        std::int64_t height = 0;
+        for (unsigned index = 0; index < seed % 20; ++index) {
+            height += std::llround(std::round(draw.between(-1, 2)) * draw.spread(1, 1e9));
+            curve.push_back({.time = (curve.empty() ? Time{} : curve.back().time) + from_seconds(draw.spread(1e-6, 10)),
+                             .value = height});
+        }
+        const Trend trend = find_trend(curve, least);
+        ASSERT_TRUE(std::isfinite(trend.rate + trend.growth + trend.slowest + trend.fastest + trend.threshold)) << seed;
+        ASSERT_TRUE(!trend.grows() || (trend.rate > 0 && trend.range.length() > Time{})) << seed;
+    }
+}
+
+}  // namespace
+}  // namespace memtide::analysis
