@@ -2,8 +2,8 @@ memtide_layer(analysis
     SOURCES
         describe.cpp floor.cpp ledger.cpp limits.cpp pace.cpp processes.cpp report.cpp scope.cpp sites.cpp
         steady_range.cpp timeline.cpp trend.cpp
-        findings/allocator_retention.cpp findings/copy_on_write.cpp findings/descriptors.cpp findings/diagnosis.cpp
-        findings/evidence.cpp findings/file_cache.cpp findings/finding.cpp findings/gpu.cpp findings/heap.cpp
-        findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/shared_memory.cpp
+        findings/allocator_retention.cpp findings/autograd.cpp findings/copy_on_write.cpp findings/descriptors.cpp
+        findings/diagnosis.cpp findings/evidence.cpp findings/file_cache.cpp findings/finding.cpp findings/gpu.cpp
+        findings/heap.cpp findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/shared_memory.cpp
         findings/site_trends.cpp findings/spike.cpp findings/threads.cpp findings/unexplained.cpp
     USES model store)

@@ -32,13 +32,15 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
     return change;
 }
 
-/// Places what the footprint has gained or lost since `surveyed`.
-void settle(const Scope& scope, Time surveyed, Time time, Balance& balance) {
+/// Places what the footprint has gained or lost since `surveyed`, and the change in live blocks that it has not seen.
+void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, Balance& balance) {
     Bytes rest = *balance.footprint;
     for (const auto& bytes : balance.categories.values) {
         rest -= bytes.value_or(Bytes{});
     }
-    const auto is_large = [&] { return std::abs(rest.count) > std::max(2 * mib, balance.footprint->count / 50); };
+    const auto is_large = [&](Bytes bytes) {
+        return std::abs(bytes.count) > std::max(2 * mib, balance.footprint->count / 50);
+    };
     const auto book = [&](Category category, Bytes most) {
         if (auto& bytes = balance.categories[category]) {
             const Bytes part =
@@ -47,14 +49,24 @@ void settle(const Scope& scope, Time surveyed, Time time, Balance& balance) {
             rest -= part;
         }
     };
-    if (is_large() && !scope.tracked().empty()) {
+    if ((is_large(rest) || is_large(unseen_blocks)) && !scope.tracked().empty()) {
         const auto change = change_in_blocks(scope, surveyed, time);
+        // Blocks that came or went while the footprint did not follow have changed places with free memory.
+        const Bytes traded =
+            unseen_blocks - std::clamp(rest, std::min(unseen_blocks, Bytes{}), std::max(unseen_blocks, Bytes{}));
+        if (auto& free = balance.categories[Category::AllocatorFree]; free && is_large(unseen_blocks)) {
+            const Bytes in_heap = change[Category::NativeHeap] + change[Category::PythonObjects];
+            const Bytes part =
+                std::min(std::clamp(traded, std::min(in_heap, Bytes{}), std::max(in_heap, Bytes{})), *free);
+            *free -= part;
+            rest += part;
+        }
         for (const Category category : all_categories) {
             book(category, change[category]);
         }
     }
     // Memory that has gone cannot be unexplained: processes are exiting.
-    if (is_large() && rest < Bytes{}) {
+    if (is_large(rest) && rest < Bytes{}) {
         const double gone = static_cast<double>(rest.count) / static_cast<double>((*balance.footprint - rest).count);
         for (const Category category : all_categories) {
             book(category,
@@ -98,7 +110,17 @@ Balance balance_at(const Scope& scope, Time time) {
         }
     }
     if (balance.has_ledger()) {
-        settle(scope, along < 0.5 ? before.time : after.time, time, balance);
+        const auto live = [&](Time at) {
+            return static_cast<double>(point_at(scope.tracked(), at).value_or(Point{}).value);
+        };
+        // An untouched block counts at its site until a survey has seen it, so the ledger's own figure has to agree.
+        const Bytes surveyed = balance.categories[Category::PythonObjects].value_or(Bytes{}) +
+                               balance.categories[Category::NativeHeap].value_or(Bytes{});
+        const double by_ledger = live(time) - static_cast<double>(surveyed.count);
+        const Bytes unseen{std::llround(std::clamp(live(time) - std::lerp(live(before.time), live(after.time), along),
+                                                   std::min(by_ledger, 0.0), std::max(by_ledger, 0.0)))};
+        // One process's footprint stands from one survey to the next.
+        settle(scope, along < 0.5 ? before.time : after.time, time, scope.whole_tree() ? unseen : Bytes{}, balance);
     }
     return balance;
 }

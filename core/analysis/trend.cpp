@@ -163,10 +163,27 @@ std::pair<double, double> rates_of_halves(Points floor) {
     return {rate(early), rate(floor.subspan(early.size() - 1))};
 }
 
+/// For a floor of a few long treads: from the top of the first stair to that of the last, so that it does not matter
+/// where on a tread the range begins and ends.
+std::optional<double> rate_of_stairs(Points floor) {
+    const double little = rise_of(floor) / 50;
+    const Points rising = rising_part(floor, little);
+    const Time tread = longest_pause(rising, little);
+    const auto top = std::find_if(std::next(rising.begin()), rising.end(), [&](const Point& point) {
+        return rise(point, points_in(floor, {point.time, point.time + tread / 2}).back()) <= little;
+    });
+    if (tread < span_of(floor) / 6 || top == rising.end() || rising.back().time - top->time < span_of(floor) / 2) {
+        return std::nullopt;
+    }
+    const double rate = rise(*top, rising.back()) / to_seconds(rising.back().time - top->time);
+    const double share = rate * to_seconds(span_of(floor)) / rise_of(floor);
+    return share > 0.7 && share < 1.5 ? std::optional(rate) : std::nullopt;
+}
+
 Trend judge(Points points, double least) {
     Trend trend{.range = {points.front().time, points.back().time}, .threshold = least};
     Series whole_floor = floor_of(points);
-    const double scatter = scatter_above(points, whole_floor);
+    const double scatter = trend.scatter = scatter_above(points, whole_floor);
     // Readings beat against a sawtooth's teeth, which moves their lowest by up to one step.
     trend.threshold =
         std::max(least, rests_on_a_line(points) ? std::min(3 * scatter, 2 * usual_change(points)) : 3 * scatter);
@@ -180,17 +197,18 @@ Trend judge(Points points, double least) {
         trend.shape = Shape::Step;
         return trend;
     }
-    if (const auto levelled = levelled_off_at(floor)) {
+    const auto [early, late] = rates_of_halves(floor);
+    const auto stairs = rate_of_stairs(floor);
+    // A cache of random keys never quite stops, but slows down as no leak does.
+    if (const auto levelled = levelled_off_at(floor); levelled || (!stairs && late < 0.3 * early)) {
         trend.shape = Shape::LevelledOff;
-        trend.range = {floor.front().time, *levelled};
+        trend.range = {floor.front().time, levelled.value_or(floor.back().time - span_of(floor) / 2)};
         return trend;
     }
-    const double seconds = to_seconds(span_of(floor));
-    const auto [early, late] = rates_of_halves(floor);
     trend.shape = Shape::Growing;
     trend.range = {floor.front().time, floor.back().time};
     trend.growth = rise_of(floor);
-    trend.rate = trend.growth / seconds;
+    trend.rate = stairs.value_or(trend.growth / to_seconds(span_of(floor)));
     const double doubt = std::clamp(scatter / trend.growth, 0.1, 0.5);
     trend.slowest = std::clamp(late, trend.rate / 4, trend.rate * (1 - doubt));
     trend.fastest = std::max(late, trend.rate * (1 + doubt));
@@ -207,7 +225,7 @@ Points before_final_fall(Points points) {
     return points.back().value < least && kept.size() >= fewest_points ? kept : points;
 }
 
-/// A final rise may be one more spike or tooth, but only if it has lasted no longer than those before it.
+/// A final rise may be one more spike or tooth, but only if it has lasted about as long as those before it.
 Time end_on_floor(Points points) {
     const Series floor = floor_of(points);
     const double near = largest_fall(points) / 8;
@@ -218,12 +236,21 @@ Time end_on_floor(Points points) {
             longest_away = std::max(longest_away, points[index].time - std::exchange(touched, points[index].time));
         }
     }
+    // Teeth differ in length, so one that starts from a deep fall may last three times as long as any before.
+    const Points recent = last_part(points, std::min(longest_away * 3, span_of(points) / 2));
+    const auto trough = std::adjacent_find(recent.rbegin(), recent.rend(), [&](const Point& late, const Point& early) {
+        return rise(late, early) > 2 * near && rise(*point_at(floor, late.time), late) <= near;
+    });
+    const Time reach = trough == recent.rend() ? Time{} : points.back().time - trough->time;
     const double slope = floor_slope(points);
     const auto height = [&](const Point& point) {
         return static_cast<double>(point.value) - slope * to_seconds(point.time);
     };
-    return std::max(snap_end(points, Ending::Exited),
-                    std::ranges::min_element(last_part(points, longest_away * 3 / 2), {}, height)->time);
+    const Time lowest =
+        std::ranges::min_element(last_part(points, std::max(longest_away * 3 / 2, reach)), {}, height)->time;
+    const bool is_tooth = reach > Time{} && rise(*trough, *point_at(floor, trough->time + reach * 3 / 4)) > near / 2 &&
+                          rise(*trough, points.back()) <= 3 * largest_fall(points);
+    return std::min(std::max(snap_end(points, Ending::Exited), lowest), is_tooth ? trough->time : Time::max());
 }
 
 Points on_the_floor(Points points) {
@@ -245,10 +272,10 @@ Trend find_trend(Points points, double least) {
     }
     // A large cache or step can hide a leak that goes on after it, or be taken for part of it; or a leak can have
     // started only lately. The tail counts if it keeps its pace, which a cache's last few entries do not.
-    const Time rest = whole.grows() ? whole.range.length() / 2
-                      : whole.shape == Shape::Step
-                          ? span_of(points) / 3
-                          : std::min((points.back().time - whole.range.to) * 4 / 5, span_of(points) / 2);
+    const Time rest = whole.grows()                ? whole.range.length() / 2
+                      : whole.shape == Shape::Step ? span_of(points) / 3
+                                                   : std::clamp((points.back().time - whole.range.to) * 4 / 5,
+                                                                span_of(points) / 3, span_of(points) / 2);
     const Points tail = last_part(points, rest);
     const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, whole.threshold) : Trend{};
     const auto [early, late] = rates_of_halves(floor_of(tail));

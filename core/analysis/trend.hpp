@@ -25,6 +25,8 @@ struct Trend {
     double rate = 0;
     double slowest = 0;
     double fastest = 0;
+    /// How far above the floor the curve's lowest points lie.
+    double scatter = 0;
     /// The least growth that would have counted.
     double threshold = 0;
     /// The growth is far beyond that, and has neither few steps nor signs of slowing.

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <random>
@@ -94,6 +95,19 @@ TEST(Trend, ASawtoothIsNoGrowth) {
               rare);
 }
 
+TEST(Trend, NorIsOneWithTeethOfDifferentLengths) {
+    EXPECT_LE(count_growing([](Draw& draw) {
+                  std::vector<double> starts{0};
+                  while (starts.back() < 1) {
+                      starts.push_back(starts.back() + draw.between(0.08, 0.24));
+                  }
+                  return draw.judge([&, slope = draw.spread(100, 5000)](double along) {
+                      return slope * (along - *std::prev(std::ranges::upper_bound(starts, along)));
+                  });
+              }),
+              rare);
+}
+
 TEST(Trend, ASingleStepIsNoGrowth) {
     EXPECT_LE(count_growing([](Draw& draw) {
                   return draw.judge([height = draw.spread(5, 5000), at = draw.between(0.02, 0.97),
@@ -115,7 +129,7 @@ TEST(Trend, ACacheThatFillsIsNoGrowth) {
 
 TEST(Trend, ACacheOfRandomKeysIsNoGrowth) {
     EXPECT_LE(count_growing([](Draw& draw) {
-                  return draw.judge([size = draw.spread(5, 5000), scale = draw.between(0.02, 0.25)](double along) {
+                  return draw.judge([size = draw.spread(5, 5000), scale = draw.between(0.02, 0.35)](double along) {
                       return size * (1 - std::exp(-along / scale));
                   });
               }),

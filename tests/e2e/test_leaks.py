@@ -73,6 +73,14 @@ def test_leaks_are_told_from_each_other_and_from_copying(faults):
     assert place(only_cause(mapped, "leak", "mappings")["site"]) == line("mapped")
 
 
+def test_a_buffer_that_fills_has_an_end_and_huge_pages_are_still_the_heap(faults):
+    filled, huge = at_once(faults.prepare("filled_buffer"), faults.prepare("huge_page_blocks", flags=["--no-stacks"]))
+    finding = only_cause(filled, "leak", "native_heap")
+    assert (place(finding["site"]), finding["limit"]) == (line("reserved"), None)
+    assert "240 MiB reserved" in finding["summary"]
+    only_cause(huge, "leak", "native_heap")
+
+
 def test_what_only_looks_like_a_leak_is_stable(faults):
     names = ("reservations", "bounded_cache", "sawtooth", "single_step", "conversion")
     calls = [faults.prepare(name, flags=flags) for flags in ((), ("--no-stacks",)) for name in names]

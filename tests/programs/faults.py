@@ -83,6 +83,23 @@ def two_leaks():
         compute()
 
 
+def filled_buffer():
+    libc.malloc.restype = ctypes.c_size_t
+    buffer = libc.malloc(size_t(2 * STEPS * MIB))  # reserved
+    for step in steps():
+        ctypes.memset(buffer + step * MIB, 1, MIB)
+
+
+def huge_page_blocks():
+    huge_pages = 14
+    libc.malloc.restype = ctypes.c_size_t
+    for step in steps():
+        if step % 10 == 0:
+            block = libc.malloc(size_t(8 * MIB))
+            libc.madvise(size_t((block | 4095) + 1), size_t(7 * MIB), huge_pages)
+            ctypes.memset(block, 1, 8 * MIB)
+
+
 def mappings():
     for _ in steps():
         area = mmap.mmap(-1, 512 * KIB, flags=mmap.MAP_PRIVATE)  # mapped

@@ -35,14 +35,15 @@ void advise_for_glibc(const Evidence& evidence, std::optional<Pid> pid, Finding&
         if (2 * site.sizes.allocated.count >= finding.bytes->count && average >= 16 * kib) {
             smallest = std::min(smallest, average);
             finding.evidence.push_back(fmt::format(
-                "{} went through {} in blocks of about {}.", describe(BlamedSite{site.place}),
+                "{} went through {} in blocks of {} on average.", describe(BlamedSite{site.place}),
                 size_of(static_cast<double>(site.sizes.allocated.count)), size_of(static_cast<double>(average))));
         }
     }
     finding.advice = fmt::format(
         "Set MALLOC_MMAP_THRESHOLD_={}, so that such blocks go back when freed; or {}; or call malloc_trim(0) now and "
         "then. "
-        "In the code, copy the small part that you keep out of a large buffer, rather than shrink it in place.",
+        "Holes stay because small blocks that are kept lie between them: copy what you keep out of a large buffer "
+        "rather than shrink that in place.",
         std::bit_floor(static_cast<std::uint64_t>(smallest) * 3 / 4), try_jemalloc);
 }
 
@@ -73,7 +74,9 @@ void find_retention(const Evidence& evidence, const Trend& retained, Findings& f
             "or make the short-lived objects in a worker process.";
     } else if (!replacement.entries.empty()) {
         keeper = replacement.entries.front().name;
-        finding.advice = advice_for_replacement(keeper);
+        finding.advice =
+            advice_for_replacement(keeper) +
+            " If that changes nothing, a few survivors pin each page: make what is short-lived in a worker process.";
     } else if (holds_most(Metric::FreeInThreadArenas)) {
         keeper = "glibc's malloc, in its arenas for threads,";
         finding.advice =

@@ -102,6 +102,12 @@ void find_copy_on_write(const Evidence& evidence, Findings& findings) {
                              : "Do not write to inherited data in place: work on the part that each worker needs, or "
                                "put the data in shared "
                                "memory before forking. Fewer workers make fewer copies.";
+    const Series originals =
+        evidence.ledger({Metric::PythonObjects, Metric::NativeHeap, Metric::AllocatorFree, Metric::Mappings});
+    if (finding.forecast &&
+        highest_point(originals).value_or(Point{}).value * std::ssize(workers) < finding.forecast->limit.room) {
+        finding.forecast.reset();
+    }
     findings.push_back(std::move(finding));
 }
 

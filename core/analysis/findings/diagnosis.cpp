@@ -68,9 +68,9 @@ void explain_stability(const Evidence& evidence, Diagnosis& diagnosis) {
         diagnosis.explanation +=
             fmt::format(" It crept up by {}, which allocators do as they settle.", size_of(trend.growth));
     }
-    diagnosis.explanation +=
-        fmt::format(" A leak of {} per second would have shown; a longer recording shows slower ones.",
-                    size_of(*diagnosis.detectable_rate));
+    diagnosis.explanation += fmt::format(" {} of {} per second would have shown; a longer recording shows slower ones.",
+                                         evidence.scope().tracked().empty() ? "A rise in the footprint" : "A leak",
+                                         size_of(*diagnosis.detectable_rate));
 }
 
 std::vector<std::string> remarks_on(const Scope& scope, const Findings& findings) {

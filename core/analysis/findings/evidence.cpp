@@ -161,7 +161,7 @@ Finding Evidence::place_in_time(FindingKind kind, const Trend& trend, Points cur
     finding.timing = pace_.timing_of(curve);
     if (finding.timing) {
         constexpr std::array<std::string_view, 3> sentences{
-            "It grows within each {0}, not at the borders: look in the inner loop.",
+            "It grows within each {0}, not at the borders: look at what runs with the steps.",
             "It grows at the border between one {0} and the next, not within: look at what runs once per {0}.",
             "It grows both within each {0} and at the borders."};
         finding.evidence.push_back(

@@ -90,7 +90,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
         late_change(free_curve) > late_change(live_curve) && late_change(free_curve) > 0) {
         heap.retained = rest;
     } else if (heap.live && std::abs(rest.rate) < live_rate &&
-               (resident.threshold < resident.growth / 10 || find_trend(free_curve, least_growth).grows()) &&
+               (resident.scatter < resident.growth / 30 || find_trend(free_curve, least_growth).grows()) &&
                rest.rate > -live_rate / 3) {
         // The holes that a leak pins are part of its cost.
         heap.live = at_rate(*heap.live, resident.rate);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/describe.hpp"
+#include "analysis/findings/autograd.hpp"
 #include "analysis/findings/detectors.hpp"
 #include "analysis/sites.hpp"
 #include "model/quantities.hpp"
@@ -85,32 +86,13 @@ bool is_companion(const Suspect& larger, const Suspect& other) {
                             other.runs_within(larger.site.place));
 }
 
-/// With gradients off, or for a tensor that needs none, PyTorch makes no nodes: so a kept node is a kept graph. Nodes
-/// are small and seldom sampled, so every stack of the sites is looked at.
-bool keeps_autograd_nodes(const Evidence& evidence, std::span<const Suspect* const> group, TimeRange range) {
-    if (std::ranges::none_of(group, [](const Suspect* each) { return each->has_frame({"libtorch", "libc10"}); })) {
-        return false;
-    }
-    const auto before = evidence.capture().live_at(range.from, evidence.scope().images());
-    const auto after = evidence.capture().live_at(range.to, evidence.scope().images());
-    std::int64_t nodes = 0;
-    for (const Suspect* suspect : group) {
-        for (const StackId stack : suspect->growth->stacks) {
-            const auto index = static_cast<std::size_t>(stack.value);
-            const std::int64_t blocks = after[index].blocks - before[index].blocks;
-            const auto site = blocks != 0 ? blame(evidence.capture(), stack, Domain::Heap) : BlamedSite{};
-            const std::string function = site.native ? site.native->function : "";
-            const auto mentions = [&](std::string_view part) { return function.find(part) != std::string::npos; };
-            if (mentions("torch::autograd::") && !mentions("THPVariable") && !mentions("Engine")) {
-                nodes += blocks > 0 ? 1 : -1;
-            }
-        }
-    }
-    return nodes > 0;
+/// Without the tag of a Python extension.
+std::string short_library(std::string_view path) {
+    return std::string(base_name(path).substr(0, base_name(path).find(".cpython-")));
 }
 
 std::string describe_native(const Frame& frame) {
-    const std::string library(base_name(frame.library));
+    const std::string library = short_library(frame.library);
     const std::string function = elide(frame.function.substr(0, frame.function.find('(', 1)), 80);
     return function.empty() ? library : fmt::format("{} in {}", function, library);
 }
@@ -146,6 +128,8 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
             "keeps its whole array: keep a copy instead.",
             short_place(site.place));
         finding.advice +=
+            main.has_frame({"_call_impl"}) ? " A model's output can also keep its whole graph: detach it." : "";
+        finding.advice +=
             main.has_frame({"libtensorflow"}) ? " Between Keras models, call keras.backend.clear_session()." : "";
     } else {
         finding.cause = fmt::format("Blocks allocated at {}{} are never freed, in {}.", place, maker, who);
@@ -168,6 +152,28 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
     }
 }
 
+/// Memory that was allocated once, and counts only as it is touched, has an end.
+void explain_filling(const Evidence& evidence, const Suspect& main, Finding& finding) {
+    const auto allocated_in = [&](TimeRange range) {
+        return evidence.capture().allocated_in(
+            range, evidence.scope().images())[static_cast<std::size_t>(main.growth->heaviest.value)];
+    };
+    if (main.growth->blocks != 0 || main.site.domain == Domain::Mapping ||
+        static_cast<double>(allocated_in(finding.range).bytes) > main.growth->trend.growth / 2) {
+        return;
+    }
+    const Bytes size{allocated_in({Time{}, finding.range.to}).bytes};
+    finding.cause =
+        fmt::format("Nothing new is allocated: the {} reserved at {} become resident as they are filled, in {}.",
+                    format_bytes(size), describe(main.site), evidence.who(main.processes));
+    finding.advice =
+        "The growth ends when that is full. If it will not fit, make it smaller, use a narrower type, or map it from a "
+        "file.";
+    if (finding.forecast && size.count < finding.forecast->limit.room) {
+        finding.forecast.reset();
+    }
+}
+
 Finding describe_group(const Evidence& evidence, std::span<const Suspect* const> group, const Trend& trend) {
     const Suspect& main = *group.front();
     Finding finding = evidence.growth_of(FindingKind::Leak, trend, evidence.scope().tracked());
@@ -177,14 +183,21 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
     for (const Suspect* each : group.first(std::min<std::size_t>(group.size(), 4))) {
         const SiteTrend& growth = *each->growth;
         finding.evidence.push_back(
-            fmt::format("{} grew by {}{} in {} blocks ({}).", describe(each->site), size_of(growth.trend.growth),
+            fmt::format("{} grew by {}{} in {} block{} ({}).", describe(each->site), size_of(growth.trend.growth),
                         growth.error > growth.trend.growth / 200 ? " ±" + size_of(growth.error) : "",
-                        format_count(growth.blocks), describe(each->site.domain)));
+                        format_count(growth.blocks), growth.blocks == 1 ? "" : "s", describe(each->site.domain)));
     }
     if (main.processes.size() > 1) {
         finding.evidence.push_back("The same leak in each: " + evidence.list(main.processes) + ".");
     }
-    explain(main, keeps_autograd_nodes(evidence, group, trend.range), evidence.who(main.processes), finding);
+    std::vector<StackId> stacks;
+    for (const Suspect* each : group) {
+        stacks.insert(stacks.end(), each->growth->stacks.begin(), each->growth->stacks.end());
+    }
+    const bool autograd =
+        main.has_frame({"libtorch", "libc10"}) && keeps_autograd_graphs(evidence.scope(), stacks, trend.range);
+    explain(main, autograd, evidence.who(main.processes), finding);
+    explain_filling(evidence, main, finding);
     return finding;
 }
 

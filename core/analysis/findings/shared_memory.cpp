@@ -67,7 +67,7 @@ void describe_segments(const Evidence& evidence, const Kind& kind, const std::st
     const auto creator = std::ranges::find(evidence.scope().images(), example.segment.creator, &Image::id);
     finding.evidence.push_back(fmt::format(
         "They come to {}{}{}.", format_bytes(kind.size),
-        creator != evidence.scope().images().end() ? ", and that one was made by " + evidence.name(*creator) : "",
+        creator != evidence.scope().images().end() ? "; the one named was made by " + evidence.name(*creator) : "",
         example.segment.kind == SegmentKind::File && example.segment.unlinked
             ? "; they are unlinked, so ls does not show them"
             : ""));

@@ -68,7 +68,8 @@ struct History {
                 {.time = backwards ? times.back() - times[moment] : times[moment], .value = amounts[moment].bytes});
         }
         // Among hundreds of sites that only fluctuate, some will seem to climb. One that leaks hardly ever falls.
-        return find_trend(curve, std::max(least, 1.5 * largest_fall(Points(curve).first(curve.size() - 1))));
+        const Points inner = points_in(curve, {snap_start(curve), curve.back().time - Time{1}});
+        return find_trend(curve, std::max(least, 1.5 * largest_fall(inner)));
     }
 };
 

@@ -36,7 +36,7 @@ Spike tallest(const Series& curve, Time reach) {
             tallest = {{std::find_if(before.rbegin(), before.rend(), is_low)->time, end->time},
                        top->max,
                        height,
-                       end->time == top->time};
+                       end->time == top->time && is_low(before.back())};
         }
     }
     return tallest;
@@ -81,7 +81,8 @@ void find_spike(const Evidence& evidence, Findings& findings) {
     const Series curve =
         scope.whole_tree() ? scope.footprint(life, detail) : scope.process_series(Metric::Rss, life, detail);
     const Spike spike = tallest(curve, std::max<Time>(std::chrono::milliseconds(1200), life.length() / 50));
-    if (spike.height < std::max(32 * mib, spike.top / 4)) {
+    // One that stays well below the job's peak, as imports cause, matters to no limit.
+    if (spike.height < std::max(32 * mib, spike.top / 4) || spike.top < highest_point(curve)->max / 10 * 9) {
         return;
     }
     Finding finding{
@@ -96,6 +97,10 @@ void find_spike(const Evidence& evidence, Findings& findings) {
                                 finding.site ? ", with what " + describe(*finding.site) + " made" : "");
     if (spike.between_polls) {
         finding.evidence.emplace_back("It came and went between two readings; the kernel's high-water mark shows it.");
+    }
+    if (spike.range.length() > std::chrono::seconds(1)) {
+        finding.evidence.emplace_back(
+            "It took a while to build up. If it builds up over an epoch, a longer epoch makes it higher.");
     }
     finding.advice =
         "It is given back, but a limit has to allow for it. To lower it, work in smaller pieces or in place.";

@@ -94,6 +94,12 @@ void find_threads(const Evidence& evidence, Findings& findings) {
         finding.evidence.push_back(fmt::format("Their stacks took {}.", size_of(memory.growth)));
     }
     take_over(evidence, finding, memory, findings);
+    if (findings.empty()) {
+        // Each also takes a little of the heap, too little for a finding.
+        const Series all =
+            evidence.ledger({Metric::Stacks, Metric::PythonObjects, Metric::NativeHeap, Metric::AllocatorFree});
+        memory = at_rate(memory, std::max(memory.rate, floor_slope(all)));
+    }
     if (memory.rate > 1) {
         const Finding growth = evidence.growth_of(FindingKind::Threads, memory, {});
         finding.bytes = growth.bytes;

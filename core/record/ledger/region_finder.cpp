@@ -26,6 +26,19 @@ bool is_plain_memory(const Mapping& mapping) {
     return !mapping.has_file() && mapping.writable && !mapping.shared;
 }
 
+/// With neighbours joined: NumPy's madvise for huge pages cuts one chunk into several mappings.
+std::vector<AddressRange> plain_stretches(std::span<const Mapping> mappings) {
+    std::vector<AddressRange> stretches;
+    for (const Mapping& mapping : mappings) {
+        if (is_plain_memory(mapping) && !stretches.empty() && stretches.back().end == mapping.range.start) {
+            stretches.back().end = mapping.range.end;
+        } else if (is_plain_memory(mapping)) {
+            stretches.push_back(mapping.range);
+        }
+    }
+    return stretches;
+}
+
 /// glibc's heap_info.
 struct HeapHeader {
     std::uint64_t arena;
@@ -106,7 +119,12 @@ private:
     }
 
     Found recognise(AddressRange room) {
-        const PageHeader header = space_.read<PageHeader>(room.start).value_or(PageHeader{});
+        const auto read = space_.read<PageHeader>(room.start);
+        if (!read) {
+            // It has been unmapped since the walk. What comes and goes that fast is nearly always a chunk.
+            return {std::min<std::uint64_t>(room.length(), 256 * kib), Region::Chunk};
+        }
+        const PageHeader& header = *read;
         if (const std::uint64_t length = header.mapped_chunk_length(); length > 0 && length <= room.length()) {
             return {length, Region::Chunk};
         }
@@ -240,9 +258,8 @@ RegionMap RegionFinder::find(const system::AddressSpace& space, const system::Pa
     claim_thread_arenas(space, resident, regions);
     if (space.can_read()) {
         HeaderSearch headers(space, resident, probe);
-        for (const Mapping& mapping : mappings) {
-            for (const AddressRange& gap :
-                 is_plain_memory(mapping) ? regions.gaps_in(mapping.range) : std::vector<AddressRange>{}) {
+        for (const AddressRange& stretch : plain_stretches(mappings)) {
+            for (const AddressRange& gap : regions.gaps_in(stretch)) {
                 headers.search(gap, regions);
             }
         }

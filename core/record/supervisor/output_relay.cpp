@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "record/clock.hpp"
 #include "record/progress/output_copy.hpp"
