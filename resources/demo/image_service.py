@@ -1,7 +1,7 @@
 """A small image service with a leak, for trying memtide on.
 
 Two workers decode images into shared memory and throw their scratch space away. The parent keeps a thumbnail of every
-image that it has ever served.
+image that it has ever served. Start it with `memtide run`, which provides the `memtide` module.
 """
 
 import argparse
@@ -9,6 +9,8 @@ import mmap
 import multiprocessing
 import time
 from multiprocessing.connection import Connection
+
+import memtide
 
 IMAGE_BYTES = 6 << 20
 THUMBNAIL_BYTES = 1 << 20
@@ -52,9 +54,12 @@ def main() -> None:
     gallery = Gallery()
     served = 0
     for number in range(images):
+        if number % 40 == 0:
+            memtide.mark(f"album {number // 40}")
         frame, requests = workers[number % len(workers)]
         requests.send(number)
         served += gallery.serve(requests.recv(), frame)
+        memtide.step()
     for _, requests in workers:
         requests.send(None)
     print(f"served {images} images, {served >> 20} MiB")

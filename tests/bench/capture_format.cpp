@@ -1,4 +1,4 @@
-// Writes a generated run through the real writer, then asks it for top sites as the report and the window do.
+// Writes a generated run through the real writer, then asks it for findings and sites as the report and the window do.
 // Usage: bench-capture-format FILE [HOURS]. Exits 1 if a limit is missed or an answer is wrong.
 
 #include <fmt/core.h>
@@ -24,6 +24,8 @@ constexpr int parent_stacks = 20'000;
 /// Each process allocates 250 MiB/s.
 constexpr int samples_per_second = 1000;
 constexpr int leak_line = 1'000'000;
+constexpr std::int64_t leak_per_second = 80'000;
+constexpr ImageId leaking_image{5};
 
 using Random = std::mt19937_64;
 
@@ -142,29 +144,47 @@ void write_sample(store::CaptureWriter& writer, Family family, Subject subject, 
     writer.add_sample(sample);
 }
 
+void write_ledger(store::CaptureWriter& writer, ImageId image, Time time, std::int64_t live, Random& random) {
+    Sample sample{Family::Ledger, {image}, time};
+    std::int64_t footprint = 0;
+    for (const MetricInfo& metric : metrics_of(Family::Ledger)) {
+        sample.set(metric.metric, 16 * mib + static_cast<std::int64_t>(random() % 256 * 4096));
+    }
+    sample.set(Metric::NativeHeap, live);
+    for (const Category category : all_categories) {
+        footprint += *sample.get(metric_of(category));
+    }
+    sample.set(Metric::Footprint, footprint);
+    writer.add_sample(sample);
+}
+
 /// At the rates that the recorder settles to.
 void write_counters(store::CaptureWriter& writer, int second, std::span<const Churn> processes, Random& random) {
     for (int quarter = 0; quarter < 4; ++quarter) {
         const Time time = std::chrono::seconds(second) - 750ms + 250ms * quarter;
         std::int64_t total = 0;
         for (int index = 0; index < process_count; ++index) {
-            const std::int64_t live = processes[static_cast<std::size_t>(index)].live();
+            const std::int64_t live = processes[static_cast<std::size_t>(index)].live() +
+                                      (index + 1 == leaking_image.value ? second * leak_per_second : 0);
             total += live;
             write_sample(writer, Family::Process, {ImageId{index + 1}}, time, live, random);
             if (quarter == 0 && second % 2 == 0) {
                 write_sample(writer, Family::Pss, {ImageId{index + 1}}, time, live, random);
+                write_ledger(writer, ImageId{index + 1}, time, live, random);
             }
         }
         write_sample(writer, Family::Tree, {}, time, total, random);
+        if (quarter == 0 && second % 2 == 0) {
+            write_ledger(writer, {}, time, total, random);
+        }
         if (quarter == 0) {
+            writer.add_step({time, second, second});
             write_sample(writer, Family::Machine, {}, time, total, random);
             write_sample(writer, Family::Gpu, {.gpu = {1}}, time, 20 * gib, random);
             write_sample(writer, Family::GpuProcess, {ImageId{1}, GpuId{1}}, time, 19 * gib, random);
         }
     }
 }
-
-constexpr std::int64_t leak_per_second = 80'000;
 
 void write_run(const std::filesystem::path& path, int seconds) {
     Random random(1);
@@ -195,7 +215,7 @@ void write_run(const std::filesystem::path& path, int seconds) {
         for (Churn& process : processes) {
             process.advance(second, random, snapshot.changes);
         }
-        snapshot.changes.push_back({ImageId{5}, stacks.back(), {leak_per_second, 40}, {leak_per_second, 40}});
+        snapshot.changes.push_back({leaking_image, stacks.back(), {leak_per_second, 40}, {leak_per_second, 40}});
         writer.add_snapshot(snapshot);
         write_counters(writer, second, processes, random);
         // The recorder commits every second, which changes nothing in the file but the time spent waiting for the disk.
@@ -242,6 +262,17 @@ bool time_queries(const std::filesystem::path& path, int seconds) {
     return right && milliseconds.back() < 100;
 }
 
+bool time_diagnosis(const std::filesystem::path& path) {
+    const auto start = std::chrono::steady_clock::now();
+    const auto findings = analysis::make_diagnosis(store::CaptureReader(path), {}).findings;
+    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+    fmt::print("findings: {:.0f} ms\n", taken.count());
+    for (const analysis::Finding& finding : findings) {
+        fmt::print("  {}\n", finding.summary());
+    }
+    return !findings.empty() && findings.front().site && findings.front().site->place.line == leak_line;
+}
+
 void describe_snapshots(const std::filesystem::path& path) {
     const std::vector<SnapshotInfo> snapshots = store::CaptureReader(path).snapshots();
     Time widest{};
@@ -268,7 +299,8 @@ int main(int count, char** arguments) try {
     fmt::print("{} of {} processes and {} stacks: {:.1f} MB (limit {:.0f} MB)\n",
                format_time(std::chrono::seconds(seconds)), process_count, stack_count, megabytes, limit);
     describe_snapshots(path);
-    return time_queries(path, seconds) && megabytes <= limit ? 0 : 1;
+    const bool diagnosed = time_diagnosis(path);
+    return time_queries(path, seconds) && diagnosed && megabytes <= limit ? 0 : 1;
 } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
     return 2;

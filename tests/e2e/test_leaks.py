@@ -60,7 +60,7 @@ def test_the_same_leak_in_eight_workers_is_one_finding(faults):
 
 
 def test_a_leak_shows_beneath_churn(faults):
-    leak = only_cause(faults.with_twin("slow_leak_under_churn", BYTES_PER_STEP=200_000), "leak")
+    leak = only_cause(faults.with_twin("slow_leak_under_churn", BYTES_PER_SECOND=4_000_000), "leak")
     assert place(leak["site"]) == LOST
 
 

@@ -198,4 +198,4 @@ def test_the_probe_needs_only_libc_and_exports_only_hooks():
     assert re.findall(r"NEEDED.*\[(.*)\]", headers) == ["libc.so.6"]
     assert int(re.search(r"TLS +(?:\S+ +){4}(\S+)", headers)[1], 16) <= 128
     exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", probe], text=True).split()
-    assert all(re.fullmatch(r"\w*(alloc\w*|memalign|free|map|map64)", name) for name in exported), exported
+    assert all(re.fullmatch(r"\w*(alloc\w*|memalign|free|map|map64|sbrk)", name) for name in exported), exported

@@ -64,10 +64,15 @@ def eight_workers():
 
 
 def slow_leak_under_churn():
-    """400 MB a second come and go."""
+    """Some 300 MB a second come and go."""
+    start, lost = time.monotonic(), 0
     for step in steps():
         frames = [b"x" * (MIB + step) for _ in range(step * 7919 % 41)]
-        native.lose_blocks(int(os.environ["BYTES_PER_STEP"]) // 2000, size_t(1992), CURED)
+        if (elapsed := time.monotonic() - start) > float(os.environ.get("SECONDS", "inf")):
+            break
+        due = int(elapsed * int(os.environ["BYTES_PER_SECOND"])) // 2000
+        native.lose_blocks(due - lost, size_t(1992), CURED)
+        lost = due
         del frames[::2]
 
 

@@ -24,9 +24,9 @@ struct Signs {
     /// A stripped build names only the operator whose autograd wrapper made the node.
     std::set<std::string> with_nodes;
     /// By the operator that Python called.
-    std::map<std::string, std::int64_t> activations;
+    std::map<std::string, Amount> activations;
 
-    void read(std::span<const StackFrame> frames, std::int64_t growth) {
+    void read(std::span<const StackFrame> frames, const Amount& growth) {
         const auto python =
             std::ranges::find(frames, Language::Python, [](const StackFrame& each) { return each.frame.language; });
         const std::span native(frames.begin(), python);
@@ -62,9 +62,10 @@ bool keeps_autograd_graphs(const Scope& scope, std::span<const StackId> stacks, 
     std::int64_t total = 0;
     for (const StackId stack : stacks) {
         const auto index = static_cast<std::size_t>(stack.value);
-        if (const std::int64_t growth = after[index].bytes - before[index].bytes; growth != 0) {
-            (growth > 0 ? grown : shrunk).read(frames_of(scope.capture(), stack), growth);
-            total += growth;
+        if (const Amount growth{after[index].bytes - before[index].bytes, after[index].blocks - before[index].blocks};
+            growth.bytes != 0) {
+            (growth.bytes > 0 ? grown : shrunk).read(frames_of(scope.capture(), stack), growth);
+            total += growth.bytes;
         }
     }
     int operators = 0;
@@ -72,8 +73,10 @@ bool keeps_autograd_graphs(const Scope& scope, std::span<const StackId> stacks, 
         // Hardly any model ends in one of these, so one alone is enough; a generator ends in tanh, but then that is
         // all.
         const bool hidden_layer = mentions({.function = name}, {"relu", "gelu", "silu", "dropout"}) ||
-                                  (mentions({.function = name}, {"tanh"}) && growth < total / 5 * 4);
-        operators += growth <= total / 10 ? 0 : hidden_layer ? 2 : 1;
+                                  (mentions({.function = name}, {"tanh"}) && growth.bytes < total / 5 * 4);
+        // More than one step could have in flight.
+        const bool piles_up = growth.bytes > total / 10 || (growth.blocks >= 32 && growth.bytes >= 768 * kib);
+        operators += !piles_up ? 0 : hidden_layer ? 2 : 1;
     }
     // The graph of the step that is under way comes and goes, so nodes only count if none went.
     return operators >= 2 || (grown.named_node && !shrunk.named_node) ||

@@ -101,7 +101,9 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
     const BlamedSite& site = main.site;
     const std::string place = describe(site);
     const bool own_native_code = site.place.language == Language::Native && site.place.origin == Origin::User;
-    const std::string maker = site.native && !own_native_code ? ", by " + describe_native(*site.native) + "," : "";
+    const std::string maker = site.native && !own_native_code && site.native != site.place
+                                  ? ", by " + describe_native(*site.native) + ","
+                                  : "";
     const bool arrays =
         main.has_frame({"libc10", "libtorch", "_multiarray_umath", "libtensorflow", "libarrow", "xla_extension"});
     if (autograd) {
@@ -175,7 +177,12 @@ void explain_filling(const Evidence& evidence, const Suspect& main, Finding& fin
 }
 
 Finding describe_group(const Evidence& evidence, std::span<const Suspect* const> group, const Trend& trend) {
-    const Suspect& main = *group.front();
+    // A framework's own threads have no line of the user's, and one that has is worth more.
+    const auto own = std::ranges::find_if(group, [&](const Suspect* each) {
+        return each->site.place.origin == Origin::User &&
+               each->growth->trend.growth > group.front()->growth->trend.growth / 4;
+    });
+    const Suspect& main = own != group.end() ? **own : *group.front();
     Finding finding = evidence.growth_of(FindingKind::Leak, trend, evidence.scope().tracked());
     finding.site = main.site;
     finding.processes = pids_of(main.processes);

@@ -1,0 +1,30 @@
+"""Too slow, or too large to install, for every run. docs/testing.md has the command."""
+
+import os
+
+from faults import ALLOCATORS, assert_stable, at_once, causes, checked, evidence, only_cause
+from support import MIB, SOURCES, environment, marked, place
+
+
+def test_80_kb_a_second_is_caught_within_90_seconds_beneath_churn(faults):
+    options = {"STEPS": 2000, "SECONDS": 89, "BYTES_PER_SECOND": 80_000}
+    cured, report = at_once(*[faults.prepare("slow_leak_under_churn", cured, **options) for cured in (True, False)])
+    assert report["duration_s"] <= 90
+    assert place(only_cause(report, "leak")["site"]) == marked("native_faults.c", "lost")
+    assert_stable(cured)
+
+
+def test_keras_models_kept_by_optuna_trials_under_tcmalloc(capture):
+    job = "keras_trials.py"
+    env = environment(LD_PRELOAD=ALLOCATORS["tcmalloc"])
+    capture.run(os.environ["TENSORFLOW_PYTHON"], SOURCES / job, flags=["--step", r"^trial (\d+)"], expect=137, env=env)
+    report = checked(capture.report())
+    assert report["exit"]["signal"] == 9
+    leak = causes(report)[0]
+    assert leak["kind"] == "leak"
+    assert place(leak["site"]) in (marked(job, "BUILT"), marked(job, "FITTED"))
+    assert "libtensorflow" in leak["site"]["native"]["library"]
+    assert "clear_session" in leak["advice"]
+    assert "tracemalloc cannot see" in evidence(leak)
+    # The weights, and Adam's two moments for each.
+    assert 3 * 10.5 * MIB < leak["bytes_per_step"] < 2 * 3 * 10.5 * MIB
