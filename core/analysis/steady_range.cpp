@@ -51,17 +51,19 @@ std::optional<Time> top_of_teardown(Points points, double wobble) {
     return edge->time;
 }
 
-/// Imports end at their first long pause, so that a lazy import late in the run does not move the start. A pause with
-/// most of them still to come is only a large library being loaded.
-Time end_of_imports(Points imported, const Series& memory) {
+/// Imports end at their first long pause, so that a lazy import late in the run does not move the start.
+Time end_of_imports(Points raw, const Series& memory) {
     constexpr std::int64_t noticeable = 512 * kib;
+    if (raw.empty()) {
+        return Time{};
+    }
+    // A library's untouched buffers count until a survey has seen them.
+    const Series imported = floor_of(raw);
     const auto total_at = [&](Time time) { return point_at(memory, time).value_or(Point{}).value; };
-    Point last = imported.empty() ? Point{} : imported.front();
+    Point last = imported.front();
     Point previous = last;
-    const std::int64_t early = imported.empty() ? 0 : first_part(imported, span_of(imported) / 3).back().value;
     for (const Point& point : imported) {
-        const bool most_are_done = 2 * last.value >= early;
-        if (most_are_done && point.time - last.time > std::max<Time>(1500ms, (last.time - imported.front().time) / 2)) {
+        if (point.time - last.time > std::max<Time>(1500ms, (last.time - imported.front().time) / 2)) {
             break;
         }
         if (point.value >= last.value + noticeable) {

@@ -70,6 +70,12 @@ TEST(SteadyRange, LoadingDataIsWarmUpButALateImportIsNot) {
     EXPECT_NEAR(to_seconds(range.to), 100, 0.2);
 }
 
+TEST(SteadyRange, AnUntouchedBufferDoesNotEndTheImports) {
+    const auto imported = [](double time) { return 30 * std::min(time, 6.0) + (time > 1.2 && time < 1.5 ? 200 : 0); };
+    const Series memory = curve(30, [&](double time) { return imported(time) + 40 * std::max(0.0, time - 6); });
+    EXPECT_NEAR(to_seconds(steady_range({.memory = memory, .imported = curve(30, imported)}).from), 6, 0.2);
+}
+
 TEST(SteadyRange, ASlowLeakIsMeasuredBetweenTheRareLowsOfHeavyChurn) {
     for (int seed = 0; seed < 50; ++seed) {
         std::mt19937 random(seed);

@@ -14,6 +14,13 @@ def test_80_kb_a_second_is_caught_within_90_seconds_beneath_churn(faults):
     assert_stable(cured)
 
 
+def test_a_spike_between_two_polls_has_its_site(faults):
+    """By the middle of this run there is a reading every 250 ms."""
+    (spike,) = faults.prepare("spike", STEPS=2000)()["findings"]
+    assert (spike["kind"], place(spike["site"])) == ("spike", marked("faults.py", "spiked"))
+    assert spike["bytes"] > 90 * MIB
+
+
 def test_keras_models_kept_by_optuna_trials_under_tcmalloc(capture):
     job = "keras_trials.py"
     env = environment(LD_PRELOAD=ALLOCATORS["tcmalloc"])

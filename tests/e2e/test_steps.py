@@ -92,7 +92,8 @@ def test_modes_set_on_the_output_reach_the_terminal(capture):
 def test_a_terminal_stays_a_terminal(capture):
     ours, theirs = pty.openpty()
     fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("HHHH", 33, 111, 0, 0))
-    code = r"import os; print(os.isatty(1), os.isatty(2), *os.get_terminal_size()); print('\rstep 3\r\33[31mstep 4', end='')"
+    code = "import os; print(os.isatty(1), os.isatty(2), *os.get_terminal_size());"
+    code += r"print('\rstep 3\r\33[31mstep 4', end='')"
     capture.run(PYTHON, "-c", code, flags=STEP, capture_output=False, stdout=theirs, stderr=theirs)
     os.close(theirs)
     assert os.read(ours, 4096).startswith(b"True True 111 33\r\n\rstep 3\r\33[31mstep 4")

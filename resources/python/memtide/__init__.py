@@ -27,8 +27,10 @@ _SOCKET = os.environ.get("MEMTIDE_MARKS")
 _STEP_SPACING_NS = 1_000_000
 _LONGEST_LABEL = 200
 
-_unsent_steps = 0
-_last_step_sent = 0
+
+class _Steps:
+    unsent = 0
+    last_sent = 0
 
 
 def _send(kind: str, text: str) -> bool:
@@ -55,20 +57,19 @@ def mark(label: str) -> None:
 
 def step(number: SupportsInt | None = None) -> None:
     """Count a step. Give its `number` if several processes take the same steps, or if only some are announced."""
-    global _unsent_steps, _last_step_sent
     if not _SOCKET:
         return
-    _unsent_steps += 1
+    _Steps.unsent += 1
     now = time.monotonic_ns()
-    if now - _last_step_sent < _STEP_SPACING_NS:
+    if now - _Steps.last_sent < _STEP_SPACING_NS:
         return
-    _last_step_sent = now
-    count = _unsent_steps
+    _Steps.last_sent = now
+    count = _Steps.unsent
     text = f"{count}"
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         text += "" if number is None else f" {int(number)}"
     if _send("s", text):
-        _unsent_steps -= count
+        _Steps.unsent -= count
 
 
 @contextlib.contextmanager
