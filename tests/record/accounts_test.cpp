@@ -140,6 +140,17 @@ TEST(Accounts, ABlockBornOnACopiedPageIsLiveRatherThanCopied) {
     }
 }
 
+TEST(Accounts, AChildHasNoShareInWhatItsParentMadeAfterTheFork) {
+    Forks family(2);
+    family.allocate(0, {0, 50 * page_size}, 2s);
+    for (std::uint64_t index = 0; index < 50; ++index) {
+        family.write(0, index);
+    }
+    const auto accounts = family.accounts();
+    EXPECT_EQ(accounts[0].bytes[Category::NativeHeap].count, 50 * page);
+    EXPECT_EQ(accounts[1].bytes[Category::NativeHeap].count, 0);
+}
+
 TEST(Accounts, WhatTheWalkDidNotFindIsUnexplained) {
     Relative lone{.share = {9 * page}};
     lone.pages.held.append(AddressRange{0, 4 * page_size});

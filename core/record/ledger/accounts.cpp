@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace memtide::record {
 namespace {
@@ -121,6 +122,35 @@ Account take_from_copied(Account& account, Account live) {
     return live;
 }
 
+/// Moves up to `bytes` in the proportions of `mix`, as far as the giver has them. Copies stay where they were made.
+Bytes hand_over(Account& giver, Account& taker, Account mix, Bytes bytes) {
+    mix.bytes[Category::Copied] = {};
+    Account moved;
+    moved.add(mix, ratio(bytes, mix.total()));
+    for (const Category category : all_categories) {
+        moved.bytes[category] = std::min(moved.bytes[category], giver.bytes[category]);
+    }
+    moved.free_in_python = std::min(moved.free_in_python, giver.free_in_python);
+    moved.free_in_thread_arenas = std::min(moved.free_in_thread_arenas, giver.free_in_thread_arenas);
+    moved.mappings_unseen = std::min(moved.mappings_unseen, giver.mappings_unseen);
+    giver.add(moved, -1);
+    taker.add(moved);
+    return moved.total();
+}
+
+/// With one child, a page that the parent wrote looks just like one that the child did. Where the parent has new blocks
+/// on it, the child holds no copy but the original, which was free then.
+void return_to_parent(Account& child, Account& parent, Account& unplaced) {
+    Account taken;
+    taken.bytes[Category::Copied] = child.bytes[Category::Copied];
+    unplaced = take_from_copied(taken, unplaced);
+    child.bytes[Category::Copied] = std::exchange(taken.bytes[Category::Copied], {});
+    parent.add(taken);
+    Account free;
+    free.bytes[Category::AllocatorFree] = taken.total();
+    hand_over(parent, child, free, taken.total());
+}
+
 /// What a parent's children have of its pages.
 struct Offspring {
     PageSet sharing;
@@ -130,15 +160,19 @@ struct Offspring {
 
 void share_out(std::span<const Relative> family, std::vector<Account>& accounts) {
     Account& first = accounts.front();
+    const system::AnonymousPages& pages = family.front().pages;
+    // Only what is shared: a parent's later growth is none of its children's.
+    const Account shared = family.size() > 1
+                               ? account_for_originals(family.front(), pages.held - pages.exclusive, {}, Time::max())
+                               : Account{};
     for (std::size_t index = 1; index < family.size(); ++index) {
-        const Bytes owed = family[index].share - accounts[index].total();
-        Account& giver = owed > Bytes{} ? first : accounts[index];
-        Account& taker = owed > Bytes{} ? accounts[index] : first;
-        Account originals = giver;
-        originals.bytes[Category::Copied] = {};
-        const double factor = std::min(1.0, ratio({std::abs(owed.count)}, originals.total()));
-        giver.add(originals, -factor);
-        taker.add(originals, factor);
+        Account& own = accounts[index];
+        if (const Bytes owed = family[index].share - own.total(); owed > Bytes{}) {
+            const Bytes missing = owed - hand_over(first, own, shared, owed);
+            hand_over(first, own, first, std::max(missing, Bytes{}));
+        } else {
+            hand_over(own, first, own, Bytes{} - owed);
+        }
     }
     Bytes rest;
     for (std::size_t index = 0; index < family.size(); ++index) {
@@ -146,7 +180,6 @@ void share_out(std::span<const Relative> family, std::vector<Account>& accounts)
     }
     // Within a family, more pages than the walk found are versions that it cannot tell apart, as after two rounds of
     // forks. Fewer mean a sharer outside it, usually a child about to exec, and then the walk is the better count.
-    const system::AnonymousPages& pages = family.front().pages;
     const bool has_sharers = pages.held.size() > pages.exclusive.size() + pages.swapped.size() + Bytes{mib};
     if (rest > Bytes{} || !has_sharers) {
         first.bytes[family.size() > 1 && rest > Bytes{} ? Category::Copied : Category::Unexplained] += rest;
@@ -200,9 +233,8 @@ std::vector<Account> account_for(std::span<const Relative> family) {
         Account renewals = newly_live(weigh(relative, renewed, children.first_fork));
         renewals.bytes[Category::Mappings] = {};
         unplaced.push_back(take_from_copied(account, renewals));
-        // With one child, a page that the parent wrote looks just like one that the child did.
         if (relative.parent) {
-            unplaced[*relative.parent] = take_from_copied(account, unplaced[*relative.parent]);
+            return_to_parent(account, accounts[*relative.parent], unplaced[*relative.parent]);
         }
     }
     share_out(family, accounts);
