@@ -33,8 +33,12 @@ void refuse_without_display(QtMsgType type, const QMessageLogContext& /*context*
 void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) {
     using memtide::ui::Session;
     const auto save = [&window, file] {
-        // The last answers may have changed the layout, and that can ask for more.
-        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+        // The last answers may have changed the layout, and that can ask for more. Each pass reaches one parent
+        // further.
+        constexpr int deepest_nesting = 6;
+        for (int pass = 0; pass < deepest_nesting; ++pass) {
+            QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+        }
         if (!window.session().is_busy()) {
             QObject::disconnect(&window.session(), &Session::settled, &window, nullptr);
             QCoreApplication::exit(
