@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "model/text.hpp"
 
@@ -148,7 +149,7 @@ std::optional<PhaseShare> Pace::phase_of(Points curve) const {
             phases.try_emplace(pattern, Tally{.counted_to = floor.front(), .share = {pattern}}).first->second;
         if (mark.kind == MarkKind::PhaseStart) {
             phase.since = phase.depth++ == 0 ? mark.time : phase.since;
-        } else if (phase.depth > 0 && --phase.depth == 0) {
+        } else if (std::exchange(phase.depth, std::max(phase.depth - 1, 0)) == 1) {
             const auto [start, end] = enclosing(floor, {std::max(phase.since, phase.counted_to.time), mark.time});
             if (end.time > start.time) {
                 phase.share.growth += static_cast<double>(end.value - start.value) / total;

@@ -117,8 +117,8 @@ std::span<const MetricInfo> metrics_of(Family family) {
 }
 
 std::string_view name_of(Family family) {
-    constexpr std::array<std::string_view, all_families.size()> names{"tree",    "process", "pss",
-                                                                      "machine", "gpu",     "gpu_process", "ledger"};
+    constexpr std::array<std::string_view, all_families.size()> names{"tree", "process",     "pss",   "machine",
+                                                                      "gpu",  "gpu_process", "ledger"};
     return names.at(static_cast<std::size_t>(family));
 }
 

@@ -12,7 +12,8 @@ namespace memtide {
 
 /// Metrics that are read together and so share their timestamps.
 enum class Family { Tree, Process, Pss, Machine, Gpu, GpuProcess, Ledger };
-inline constexpr std::array<Family, 7> all_families{Family::Tree, Family::Process, Family::Pss, Family::Machine, Family::Gpu, Family::GpuProcess, Family::Ledger};
+inline constexpr std::array<Family, 7> all_families{Family::Tree, Family::Process,    Family::Pss,   Family::Machine,
+                                                    Family::Gpu,  Family::GpuProcess, Family::Ledger};
 
 /// Grouped by family. docs/capture-format.md defines each one.
 enum class Metric {

@@ -62,7 +62,8 @@ constinit RealFunctions real{
     first_call<&RealFunctions::posix_memalign>, first_call<&RealFunctions::aligned_alloc>,
     first_call<&RealFunctions::memalign>,       first_call<&RealFunctions::valloc>,
     first_call<&RealFunctions::pvalloc>,        first_call<&RealFunctions::mmap>,
-    first_call<&RealFunctions::munmap>,         first_call<&RealFunctions::mremap>, first_call<&RealFunctions::sbrk>,
+    first_call<&RealFunctions::munmap>,         first_call<&RealFunctions::mremap>,
+    first_call<&RealFunctions::sbrk>,
 };
 
 void identify_allocator() {

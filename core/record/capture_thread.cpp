@@ -100,15 +100,15 @@ void CaptureThread::write(Message& message) {
                        writer_.add_histograms(buckets);
                    },
                    [&](Segment& segment) { writer_.put_segment(segment); },
-[&](SegmentUse& use) { writer_.put_segment_use(use); },
-[&](Listing& listing) { writer_.add_listing(listing); },
-[&](Request& request) {
- request.stack = resolver_.stored_id(request.stack);
- writer_.put_request(request);
-},
-[&](Step& step) { writer_.add_step(step); },
-[&](Mark& mark) { writer_.add_mark(mark); },
-[&](auto& definition) { resolver_.add(std::move(definition)); },
+                   [&](SegmentUse& use) { writer_.put_segment_use(use); },
+                   [&](Listing& listing) { writer_.add_listing(listing); },
+                   [&](Request& request) {
+                       request.stack = resolver_.stored_id(request.stack);
+                       writer_.put_request(request);
+                   },
+                   [&](Step& step) { writer_.add_step(step); },
+                   [&](Mark& mark) { writer_.add_mark(mark); },
+                   [&](auto& definition) { resolver_.add(std::move(definition)); },
                },
                message);
 }

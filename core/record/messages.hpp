@@ -49,8 +49,8 @@ struct StackUse {
 
 using Histograms = std::vector<HistogramBucket>;
 
-using Message =
-    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms, Segment, SegmentUse, Listing, Request, Step, Mark>;
+using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
+                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark>;
 
 class MessageSink {
 public:

@@ -135,8 +135,8 @@ std::vector<SnapshotInfo> CaptureReader::snapshots() const {
     std::vector<SnapshotInfo> snapshots;
     for (Query row = database_->query("SELECT time_us, reason, live, imported FROM snapshots ORDER BY time_us");
          row.next();) {
-        snapshots.push_back({row.get<Time>(0), row.code(1, SnapshotReason::Death), row.get<Bytes>(2),
-                             row.get<Bytes>(3)});
+        snapshots.push_back(
+            {row.get<Time>(0), row.code(1, SnapshotReason::Death), row.get<Bytes>(2), row.get<Bytes>(3)});
     }
     return snapshots;
 }

@@ -30,7 +30,9 @@ std::vector<Mount> parse_mounts(std::string_view text) {
         if (dash - fields.begin() < 6 || fields.end() - dash < 4) {
             continue;
         }
-        const auto number = [](std::string_view digits) { return static_cast<unsigned>(leading_number(digits).value_or(0)); };
+        const auto number = [](std::string_view digits) {
+            return static_cast<unsigned>(leading_number(digits).value_or(0));
+        };
         mounts.push_back({makedev(number(fields[2]), number(fields[2].substr(fields[2].find(':') + 1))),
                           unescape(fields[3]), unescape(fields[4]), std::string(dash[1]), std::string(dash[3])});
     }

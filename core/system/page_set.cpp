@@ -37,7 +37,8 @@ void PageSet::append(AddressRange range) {
 bool PageSet::contains(std::uint64_t address) const {
     const std::uint64_t page = address / page_size;
     const auto word = std::ranges::lower_bound(words_, page / pages_per_word, {}, &Word::index);
-    return word != words_.end() && word->index == page / pages_per_word && (word->bits >> page % pages_per_word & 1U) != 0;
+    return word != words_.end() && word->index == page / pages_per_word &&
+           (word->bits >> page % pages_per_word & 1U) != 0;
 }
 
 std::optional<std::uint64_t> PageSet::first_from(std::uint64_t address) const {

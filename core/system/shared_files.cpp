@@ -106,7 +106,9 @@ std::vector<SystemVSegment> system_v_segments() {
     const std::string text = read_text("/proc/sysvipc/shm").value_or("");
     for (const std::string_view line : split(text, '\n')) {
         const auto columns = split(line, ' ');
-        const auto number = [&](Column column, int base = 10) { return leading_number(columns[column], base).value_or(0); };
+        const auto number = [&](Column column, int base = 10) {
+            return leading_number(columns[column], base).value_or(0);
+        };
         if (columns.size() > Swapped && leading_number(columns[Id])) {
             segments.push_back({static_cast<std::uint64_t>(number(Id)), Pid{static_cast<int>(number(Creator))},
                                 Bytes{number(Resident) + number(Swapped)}, (number(Rights, 8) & SHM_DEST) != 0});

@@ -27,7 +27,8 @@ double late_change(Points curve) {
     const auto median = [](Points part) {
         Series sorted(part.begin(), part.end());
         std::ranges::sort(sorted, {}, &Point::value);
-        return static_cast<double>(sorted[sorted.size() / 2].value);
+        const Point& middle = sorted[sorted.size() / 2];
+        return static_cast<double>(middle.value);
     };
     const std::size_t third = curve.size() / 3;
     return third == 0 ? 0 : median(curve.last(third)) - median(curve.last(2 * third).first(third));

@@ -27,10 +27,10 @@ public:
 
 /// Samples every process, and the tree as a whole.
 ///
-/// PSS and the ledger are costly, so they are read in the background, for all processes in one sweep: a fork or an exit shifts shares
-/// between processes, and readings from either side of one do not add up. Between sweeps the tree's PSS is carried
-/// forward by each process's change in anonymous memory. Shared pages that it has newly touched wait for the next
-/// sweep, since another process may be counting them already.
+/// PSS and the ledger are costly, so they are read in the background, for all processes in one sweep: a fork or an exit
+/// shifts shares between processes, and readings from either side of one do not add up. Between sweeps the tree's PSS
+/// is carried forward by each process's change in anonymous memory. Shared pages that it has newly touched wait for the
+/// next sweep, since another process may be counting them already.
 class ProcessSampler {
 public:
     ProcessSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree, ProbeFacts& probes)

@@ -50,7 +50,8 @@ struct Surveyor::Look {
     Bytes pss(Metric metric) const { return {reading.sample.get(metric).value_or(0)}; }
 
     const system::Mapping* shared_mapping_at(std::uint64_t address) const {
-        const auto found = std::ranges::upper_bound(mappings, address, {}, [](const auto& each) { return each.range.end; });
+        const auto found =
+            std::ranges::upper_bound(mappings, address, {}, [](const auto& each) { return each.range.end; });
         return found != mappings.end() && found->range.start <= address ? &*found : nullptr;
     }
 };
@@ -71,19 +72,23 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     look.mappings = space.mappings();
 
     // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
-    const Bytes anonymous{reading->sample.get(Metric::PssAnon).value_or((resident + relative.pages.exclusive.size()).count / 2)};
+    const Bytes anonymous{
+        reading->sample.get(Metric::PssAnon).value_or((resident + relative.pages.exclusive.size()).count / 2)};
     // Pages that came or went between the kernel's count and ours are the process's own. If it has stood still, ours
     // missed them, and they are unexplained.
     const Bytes now_resident = proc_.resident_anonymous(pid).value_or(Bytes{});
-    const Bytes moved = std::clamp(in_memory.size(), std::min(resident, now_resident), std::max(resident, now_resident));
+    const Bytes moved =
+        std::clamp(in_memory.size(), std::min(resident, now_resident), std::max(resident, now_resident));
     relative.share = anonymous + look.pss(Metric::SwapPss) + std::max(moved, in_memory.size()) - resident;
 
     // The recorder maps the ring too, which leaves the job half of it.
-    const Bytes ring{std::min(look.probe() != nullptr ? look.probe()->ring.count / 2 : 0, look.pss(Metric::PssShared).count)};
+    const Bytes ring{
+        std::min(look.probe() != nullptr ? look.probe()->ring.count / 2 : 0, look.pss(Metric::PssShared).count)};
     look.mapped_shared = look.pss(Metric::PssShared) - ring;
     look.account.bytes[Category::Profiler] = ring;
     look.account.bytes[Category::Files] = {
-        reading->sample.get(Metric::PssFile).value_or(std::max<std::int64_t>(0, (look.pss(Metric::Pss) - anonymous).count))};
+        reading->sample.get(Metric::PssFile)
+            .value_or(std::max<std::int64_t>(0, (look.pss(Metric::Pss) - anonymous).count))};
 
     if (!histories_.contains(target.image.id) && !target.forked) {
         segments_.file_systems().learn_from(proc_, pid);
@@ -122,7 +127,8 @@ void Surveyor::list_details(const Look& look, std::vector<std::string> descripto
     if (history.threads.is_due(proc_.thread_count(image.pid), noticeable_count / 2, time)) {
         post(ListingKind::Threads, list_similar(proc_.thread_names(image.pid, most_threads)));
     }
-    if (std::string allocator = replacement_allocator(look.mappings); !allocator.empty() && allocator != history.allocator) {
+    if (std::string allocator = replacement_allocator(look.mappings);
+        !allocator.empty() && allocator != history.allocator) {
         history.allocator = allocator;
         post(ListingKind::Allocator, {{std::move(allocator)}});
     }
@@ -131,7 +137,9 @@ void Surveyor::list_details(const Look& look, std::vector<std::string> descripto
 void Surveyor::account_for_families(std::vector<Look>& looks) {
     std::vector<std::vector<Look*>> families;
     for (Look& look : looks) {
-        const auto is_kin = [&](const auto& family) { return family.front()->target->stack_start == look.target->stack_start; };
+        const auto is_kin = [&](const auto& family) {
+            return family.front()->target->stack_start == look.target->stack_start;
+        };
         const auto family = look.target->forked ? std::ranges::find_if(families, is_kin) : families.end();
         auto& inherited = histories_[look.image().id].inherited;
         if (family == families.end()) {
@@ -139,7 +147,8 @@ void Surveyor::account_for_families(std::vector<Look>& looks) {
             continue;
         }
         // An orphan's pages are now those of its eldest relative.
-        const auto parent = std::ranges::find(*family, look.image().parent, [](const Look* each) { return each->image().id; });
+        const auto parent =
+            std::ranges::find(*family, look.image().parent, [](const Look* each) { return each->image().id; });
         look.relative.parent = parent == family->end() ? 0 : static_cast<std::size_t>(parent - family->begin());
         inherited = find_inherited(look.relative.pages, (*family)[*look.relative.parent]->relative.pages,
                                    inherited ? &*inherited : nullptr);
@@ -164,7 +173,8 @@ Bytes Surveyor::count_transfers(const Look& look) {
     if (!now) {
         return {};
     }
-    const system::Transfers before = std::exchange(histories_[look.image().id].transfers, now).value_or(system::Transfers{});
+    const system::Transfers before =
+        std::exchange(histories_[look.image().id].transfers, now).value_or(system::Transfers{});
     transferred_ += now->read - before.read + now->written - before.written;
     return std::max(Bytes{}, now->written - before.written - (now->stored - before.stored));
 }
@@ -175,8 +185,10 @@ void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vect
     constexpr std::uint64_t large = 64 * kib;
     const auto for_each_block = [&](auto visit) {
         for (const Look& look : looks) {
-            for (const LiveBlock& block : look.probe() != nullptr ? std::span(look.probe()->blocks) : std::span<const LiveBlock>{}) {
-                visit(look, block, block.domain == Domain::Shared ? look.shared_mapping_at(block.range.start) : nullptr);
+            for (const LiveBlock& block :
+                 look.probe() != nullptr ? std::span(look.probe()->blocks) : std::span<const LiveBlock>{}) {
+                visit(look, block,
+                      block.domain == Domain::Shared ? look.shared_mapping_at(block.range.start) : nullptr);
             }
         }
     };
@@ -271,7 +283,8 @@ Survey Surveyor::take(const SurveyRequest& request) {
         }
     }
     std::erase_if(histories_, [&](const auto& entry) {
-        return !std::ranges::binary_search(request.targets, entry.first, {}, [](const SurveyTarget& each) { return each.image.id; });
+        return !std::ranges::binary_search(request.targets, entry.first, {},
+                                           [](const SurveyTarget& each) { return each.image.id; });
     });
     return survey;
 }

@@ -47,13 +47,13 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
         return;
     }
     Block block{.stack = builder_.stack_id(allocation.stack, domain),
-                      .maker = image,
-                      .serial = ++last_serial_,
-                      .born = builder_.now(),
-                      .amount = estimate(allocation, heap.block_fraction),
-                      .size = allocation.size,
-                      .weight = static_cast<float>(allocation.weight),
-                      .domain = domain};
+                .maker = image,
+                .serial = ++last_serial_,
+                .born = builder_.now(),
+                .amount = estimate(allocation, heap.block_fraction),
+                .size = allocation.size,
+                .weight = static_cast<float>(allocation.weight),
+                .domain = domain};
     block.amount.bytes = reserves ? 0 : block.amount.bytes;
     put(image, heap, {allocation.address, block});
     if (!reserves) {
@@ -180,7 +180,8 @@ ProbeView HeapModel::view_of(ImageId image) const {
         view.regions = heap->second.regions;
         heap->second.live.for_each([&](const LiveSet::Piece& piece) {
             const Block& block = piece.block;
-            view.blocks.push_back({{piece.address, piece.address + block.size}, block.weight, block.domain, block.born, block.serial});
+            view.blocks.push_back(
+                {{piece.address, piece.address + block.size}, block.weight, block.domain, block.born, block.serial});
         });
     }
     return view;

@@ -35,8 +35,8 @@ std::vector<LiveSet::Piece> LiveSet::take_range(std::uint64_t address, std::uint
         // A mapping counts as one block for as long as any of it is left; the first part that stays carries the count.
         std::int64_t count = whole.second.amount.blocks;
         const auto resident_before = [&](std::uint64_t border) {
-            return std::llround(static_cast<double>(whole.second.amount.bytes) / static_cast<double>(whole.second.size) *
-                                static_cast<double>(border - whole.first));
+            return std::llround(static_cast<double>(whole.second.amount.bytes) /
+                                static_cast<double>(whole.second.size) * static_cast<double>(border - whole.first));
         };
         const auto part = [&](std::uint64_t from, std::uint64_t to) {
             Piece piece{from, whole.second};
