@@ -96,6 +96,24 @@ Time end_of_warm_up(Points points) {
     return knee == 0 ? Time{} : points[knee].time;
 }
 
+/// What comes before the first step is loading, and what follows the last is saving, unless it is much of the job or
+/// ends in a kill.
+TimeRange within_steps(TimeRange range, TimeRange steps, Ending ending) {
+    const bool short_tail = ending != Ending::Killed && range.to - steps.to < range.length() * 2 / 5;
+    const TimeRange inside{std::max(range.from, steps.from), short_tail ? std::min(range.to, steps.to) : range.to};
+    return inside.length() >= std::max<Time>(3s, range.length() / 3) ? inside : range;
+}
+
+std::optional<TimeRange> span_of_steps(const store::CaptureReader& capture) {
+    constexpr std::int64_t fewest_steps = 8;
+    const auto first = capture.steps_around(Time::min()).second;
+    const auto last = capture.steps_around(Time::max()).first;
+    if (!first || !last || first->late || last->late || last->count < fewest_steps) {
+        return std::nullopt;
+    }
+    return TimeRange{first->time, last->time};
+}
+
 /// Moves each end to a survey nearby that is just as much on the floor, so that footprint, ledger and sites all tell
 /// of one moment.
 TimeRange on_surveys(TimeRange range, const Series& memory, const Series& surveys) {
@@ -113,6 +131,7 @@ TimeRange on_surveys(TimeRange range, const Series& memory, const Series& survey
 
 Curves curves_of(const Scope& scope) {
     Curves curves{.footprint = scope.footprint(scope.lifetime(), detail),
+                  .steps = span_of_steps(scope.capture()),
                   .saw_start = !scope.run().attached,
                   .ending = ending_of(scope)};
     const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
@@ -156,6 +175,11 @@ TimeRange working_range(const Curves& curves) {
     }
     if (curves.saw_start) {
         keep({end_of_imports(points_in(curves.imported, range_of(points)), curves.memory), Time::max()});
+    }
+    if (curves.steps) {
+        keep(within_steps(range_of(points), *curves.steps, curves.ending));
+    }
+    if (curves.saw_start) {
         // Memory is allocated first and touched later, so either curve may be the one to settle last.
         const Points footprint = points_in(curves.footprint, range_of(points));
         keep({std::max(end_of_warm_up(points), end_of_warm_up(footprint)), Time::max()});

@@ -11,6 +11,8 @@ struct Curves {
     Series footprint;
     /// Live bytes allocated by imports.
     Series imported;
+    /// From the first step to the last, if there are enough and they came on time.
+    std::optional<TimeRange> steps;
     bool saw_start = true;
     Ending ending = Ending::Exited;
 };

@@ -48,15 +48,35 @@ void shrink(Series& floor, const Jump& jump, double size) {
     }
 }
 
+/// Largest first.
+using Jumps = std::array<Jump, 3>;
+
+Jumps largest_jumps(Series floor) {
+    Jumps jumps;
+    for (Jump& jump : jumps) {
+        jump = largest_jump(floor);
+        shrink(floor, jump, 0);
+    }
+    return jumps;
+}
+
+/// A table that doubles grows in leaps that are ever larger and further apart. True if the next is not yet overdue.
+bool is_doubling(Points floor, const Jumps& jumps) {
+    const auto time_of = [&](const Jump& jump) {
+        const auto is_halfway = [&](const Point& point) { return rise(floor[jump.first], point) >= jump.size / 2; };
+        return std::ranges::find_if(floor.subspan(jump.first, jump.last - jump.first), is_halfway)->time;
+    };
+    const double gap = to_seconds(time_of(jumps[0]) - time_of(jumps[1]));
+    const double gap_before = to_seconds(time_of(jumps[1]) - time_of(jumps[2]));
+    return jumps[0].size > 1.4 * jumps[1].size && jumps[0].size < 5 * jumps[1].size &&
+           jumps[1].size > 1.1 * jumps[2].size && jumps[2].size > jumps[1].size / 5 && gap > 1.1 * gap_before &&
+           gap_before > gap / 5 && jumps[0].size > rise_of(floor) / 4 &&
+           to_seconds(floor.back().time - time_of(jumps[0])) < 2.3 * gap;
+}
+
 /// Cuts the two largest jumps down to the size of the third if they stand out from it. Two alike and well apart are
 /// kept, as the first two epochs of a leak would be; true is returned then.
-bool remove_one_offs(Series& floor) {
-    Series rest = floor;
-    std::array<Jump, 3> jumps;
-    for (Jump& jump : jumps) {
-        jump = largest_jump(rest);
-        shrink(rest, jump, 0);
-    }
+bool remove_one_offs(Series& floor, const Jumps& jumps) {
     // Smaller leaps are part of growing, as when a table doubles.
     const double least = std::max(2.5 * jumps[2].size, jumps[2].size + 0.4 * (rise_of(floor) - jumps[0].size -
                                                                               jumps[1].size + 2 * jumps[2].size));
@@ -191,7 +211,9 @@ Trend judge(Points points, double least) {
         return trend;
     }
     trend.growth = rise_of(whole_floor);
-    const bool only_two_steps = remove_one_offs(whole_floor);
+    const Jumps jumps = largest_jumps(whole_floor);
+    const bool doubling = is_doubling(whole_floor, jumps);
+    const bool few_steps = doubling || remove_one_offs(whole_floor, jumps);
     const Points floor = rise_of(whole_floor) >= trend.threshold ? from_onset(whole_floor) : Points{};
     if (floor.size() < fewest_points || span_of(floor) < shortest_growth) {
         trend.shape = Shape::Step;
@@ -200,7 +222,7 @@ Trend judge(Points points, double least) {
     const auto [early, late] = rates_of_halves(floor);
     const auto stairs = rate_of_stairs(floor);
     // A cache of random keys never quite stops, but slows down as no leak does.
-    if (const auto levelled = levelled_off_at(floor); levelled || (!stairs && late < 0.3 * early)) {
+    if (const auto levelled = levelled_off_at(floor); !doubling && (levelled || (!stairs && late < 0.3 * early))) {
         trend.shape = Shape::LevelledOff;
         trend.range = {floor.front().time, levelled.value_or(floor.back().time - span_of(floor) / 2)};
         return trend;
@@ -212,7 +234,7 @@ Trend judge(Points points, double least) {
     const double doubt = std::clamp(scatter / trend.growth, 0.1, 0.5);
     trend.slowest = std::clamp(late, trend.rate / 4, trend.rate * (1 - doubt));
     trend.fastest = std::max(late, trend.rate * (1 + doubt));
-    trend.beyond_doubt = trend.growth > 3 * trend.threshold && late > early / 2 && !only_two_steps;
+    trend.beyond_doubt = trend.growth > 3 * trend.threshold && late > early / 2 && !few_steps;
     return trend;
 }
 

@@ -70,6 +70,15 @@ TEST(SteadyRange, LoadingDataIsWarmUpButALateImportIsNot) {
     EXPECT_NEAR(to_seconds(range.to), 100, 0.2);
 }
 
+TEST(SteadyRange, StepsShowWhereLoadingEndsAndSavingBegins) {
+    const Series memory = curve(12, [](double time) { return 10 * std::min(time, 9.0); });
+    const TimeRange steps{from_seconds(4), from_seconds(9)};
+    const TimeRange range = working_range({.memory = memory, .steps = steps});
+    EXPECT_NEAR(to_seconds(range.from), 4, 0.2);
+    EXPECT_NEAR(to_seconds(range.to), 9, 0.2);
+    EXPECT_NEAR(to_seconds(working_range({.memory = memory, .steps = steps, .ending = Ending::Killed}).to), 12, 0.2);
+}
+
 TEST(SteadyRange, AnUntouchedBufferDoesNotEndTheImports) {
     const auto imported = [](double time) { return 30 * std::min(time, 6.0) + (time > 1.2 && time < 1.5 ? 200 : 0); };
     const Series memory = curve(30, [&](double time) { return imported(time) + 40 * std::max(0.0, time - 6); });

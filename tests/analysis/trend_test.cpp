@@ -165,6 +165,15 @@ TEST(Trend, ALeakAtEachEpochIsFound) {
               0);
 }
 
+TEST(Trend, ATableThatDoublesIsFound) {
+    EXPECT_GE(count_growing([](Draw& draw) {
+                  return draw.judge([size = draw.spread(40, 5000), last = draw.between(0.51, 0.9)](double along) {
+                      return size * std::exp2(std::floor(std::log2(std::max(along, 1e-6) / last)));
+                  });
+              }),
+              seeds - 5 * rare);
+}
+
 TEST(Trend, ALeakBeneathASawtoothIsFound) {
     EXPECT_LE(count_missed_or_off(0.25,
                                   [](Draw& draw) {

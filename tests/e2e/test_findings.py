@@ -22,7 +22,17 @@ def test_threads(faults):
 
 
 def test_descriptors(faults):
-    finding = only_cause(faults.with_twin("descriptors", flags=["--no-stacks"]), "descriptors")
+    report, cured, mixed = at_once(
+        faults.prepare("descriptors", flags=["--no-stacks"]),
+        faults.prepare("descriptors", True),
+        faults.prepare("memfds_and_sockets"),
+    )
+    assert_stable(cured)
+    assert [(each["kind"], each["count_per_step"]) for each in causes(mixed)] == [
+        ("shared_memory", roughly(1)),
+        ("descriptors", roughly(1)),
+    ]
+    finding = only_cause(report, "descriptors")
     assert finding["count_per_step"] == roughly(2)
     assert finding["limit"]["kind"] == "descriptors"
     assert "socket:[*]" in evidence(finding)

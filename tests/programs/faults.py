@@ -299,6 +299,13 @@ def descriptors():
         kept.append(socket.socketpair())
 
 
+def memfds_and_sockets():
+    for _ in steps():
+        segment = os.memfd_create("batch")
+        os.write(segment, b"x" * (512 * KIB))
+        kept.append(socket.socket())
+
+
 def hold_until_input_ends():
     kept.append(b"x" * (40 * MIB))
     os.close(1)

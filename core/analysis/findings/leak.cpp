@@ -186,13 +186,14 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
     Finding finding = evidence.growth_of(FindingKind::Leak, trend, evidence.scope().tracked());
     finding.site = main.site;
     finding.processes = pids_of(main.processes);
-    finding.count = main.growth->blocks;
+    finding.count = main.growth->blocks > 0 ? std::optional(main.growth->blocks) : std::nullopt;
     for (const Suspect* each : group.first(std::min<std::size_t>(group.size(), 4))) {
         const SiteTrend& growth = *each->growth;
-        finding.evidence.push_back(
-            fmt::format("{} grew by {}{} in {} block{} ({}).", describe(each->site), size_of(growth.trend.growth),
-                        growth.error > growth.trend.growth / 200 ? " ±" + size_of(growth.error) : "",
-                        format_count(growth.blocks), growth.blocks == 1 ? "" : "s", describe(each->site.domain)));
+        const std::string error = growth.error > growth.trend.growth / 200 ? " ±" + size_of(growth.error) : "";
+        const std::string blocks = growth.blocks > 1 ? fmt::format(" in {} blocks", format_count(growth.blocks)) : "";
+        finding.evidence.push_back(fmt::format("{} grew by {}{}{} ({}).", describe(each->site),
+                                               size_of(growth.trend.growth), error, blocks,
+                                               describe(each->site.domain)));
     }
     if (main.processes.size() > 1) {
         finding.evidence.push_back("The same leak in each: " + evidence.list(main.processes) + ".");

@@ -71,10 +71,19 @@ void describe_segments(const Evidence& evidence, const Kind& kind, const std::st
         example.segment.kind == SegmentKind::File && example.segment.unlinked
             ? "; they are unlinked, so ls does not show them"
             : ""));
-    if (!kind.is_used() && !example.segment.creator) {
-        finding.confidence = std::min(finding.confidence, Confidence::Medium);
-        finding.evidence.emplace_back(
-            "Their making was not seen: they are taken for the job's because it wrote as much when they appeared.");
+}
+
+void note_guesses(std::span<const SegmentRow> rows, Finding& finding) {
+    Bytes guessed;
+    for (const SegmentRow& row : rows) {
+        guessed += row.creator || row.segment.preexisting ? Bytes{} : row.segment.size;
+    }
+    if (guessed.count > finding.bytes->count / 10) {
+        finding.confidence = Confidence::Low;
+        finding.evidence.push_back(
+            fmt::format("The making of {} of it was not seen: those files are taken for the job's because it wrote as "
+                        "much when they appeared.",
+                        format_bytes(guessed)));
     }
 }
 
@@ -104,6 +113,7 @@ void find_shared_memory(const Evidence& evidence, Findings& findings) {
         finding.cause = fmt::format("Shared memory is kept by {}.", evidence.who(keepers));
         finding.advice = "Unmap, close and unlink each segment when done with it, or copy out what you keep.";
     }
+    note_guesses(rows, finding);
     if (keepers.size() > 1) {
         finding.evidence.push_back("By process: " + evidence.list(keepers) + ".");
     }

@@ -140,6 +140,10 @@ void SegmentBook::note_mapping(ImageId image, const system::AddressSpace& space,
 
 void SegmentBook::find_left_files(Bytes written) {
     std::map<system::FileId, Bytes> strangers;
+    // What went into the segments that it is known to have is spent.
+    for (const auto& [key, entry] : entries_) {
+        written -= entry.measured ? std::clamp(entry.segment.size - entry.posted.size, Bytes{}, written) : Bytes{};
+    }
     Bytes credit = written + unspent_writes_;
     for (const system::MemoryFile& file : file_systems_.files_below(root_, shm_folder)) {
         const Key key{file.id, false};
