@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/report.hpp"
+#include "analysis/compare/comparison.hpp"
+#include "record/progress/mark_link.hpp"
 
 // Each subcommand returns the exit code, or throws Error.
 
@@ -21,6 +22,7 @@ struct RunArguments {
     bool exact = false;
     bool no_stacks = false;
     bool no_source = false;
+    bool keep_output = false;
     std::optional<std::string> step;
     std::optional<std::string> mark;
     std::vector<std::string> command;
@@ -36,15 +38,35 @@ struct AttachArguments {
 };
 int attach(const AttachArguments& arguments);
 
+struct ControlArguments {
+    std::string file;
+    record::Order order = record::Order::Snapshot;
+    std::vector<std::string> label;
+};
+int control(const ControlArguments& arguments);
+
+int ps(bool json);
+
+struct CompareArguments {
+    std::string before;
+    std::string after;
+    bool json = false;
+    bool show_hidden = false;
+    analysis::CompareRequest request;
+};
+int compare(const CompareArguments& arguments);
+
 struct ReportArguments {
     std::string file;
     bool json = false;
+    bool show_hidden = false;
     analysis::ReportRequest request;
 };
 int report(const ReportArguments& arguments);
 
 struct OpenArguments {
-    std::string file;
+    /// Two are compared.
+    std::vector<std::string> files;
     std::string screenshot;
 };
 int open(const OpenArguments& arguments);
@@ -56,5 +78,9 @@ inline std::filesystem::path own_folder() {
 
 /// One line on standard error, safe for a terminal.
 void say(std::string_view text);
+/// On standard output. Throws Error if it cannot be written.
+void print(const std::string& text);
+
+analysis::Suppressions hidden_sites(bool show_hidden = false);
 
 }  // namespace memtide::cli

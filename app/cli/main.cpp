@@ -1,6 +1,5 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <cstdio>
 
 #include "cli/commands.hpp"
 #include "model/error.hpp"
@@ -12,7 +11,7 @@
 namespace memtide::cli {
 namespace {
 
-constexpr const char* no_command = "name a command first: run, attach, mark, report or open (see 'memtide --help')";
+constexpr const char* no_command = "name a command first: run, attach, report, compare or open (see 'memtide --help')";
 constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
@@ -45,8 +44,8 @@ CLI::Option* add_count(CLI::App& command, const std::string& name, Store store, 
 }
 
 template <class Target, class Value>
-void add_choice(CLI::App& command, const std::string& name, Target& target,
-                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target,
+                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
     std::string names;
     for (const auto& choice : choices) {
         names += (names.empty() ? "" : "|") + choice.first;
@@ -58,7 +57,15 @@ void add_choice(CLI::App& command, const std::string& name, Target& target,
         }
         target = found->second;
     };
-    command.add_option_function<std::string>(name, parse, help)->type_name(names);
+    return command.add_option_function<std::string>(name, parse, help)->type_name(names);
+}
+
+void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden) {
+    add_count(
+        command, "--top", [&top](int number) { top = static_cast<std::size_t>(number); },
+        "How many sites (default: 10)");
+    command.add_option("--filter", filter.text, "Only stacks with this text in a function, a path or a source line");
+    command.add_flag("--show-hidden", show_hidden, "Also the sites that were hidden in the window");
 }
 
 CLI::App* declare(CLI::App& app, RunArguments& arguments) {
@@ -69,6 +76,7 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
     command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
         ->excludes(exact);
     command->add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+    command->add_flag("--keep-output", arguments.keep_output, "Store the job's output, to read beside the timeline");
     const auto add_pattern = [&](const char* name, std::optional<std::string>& pattern, const char* help) {
         command->add_option_function<std::string>(
                    name, [&pattern](const std::string& text) { pattern = text; }, help)
@@ -108,10 +116,8 @@ CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
     command->add_option_function<std::string>("--at", at, "One moment instead of a range")
         ->type_name("TIME|peak|end")
         ->excludes(from, to);
-    add_count(*command, "--pid", [&](int number) { request.pid = Pid{number}; }, "Only this process");
-    add_count(
-        *command, "--top", [&](int number) { request.top = static_cast<std::size_t>(number); },
-        "How many sites (default: 10)");
+    add_count(*command, "--pid", [&](int number) { request.pids = {Pid{number}}; }, "Only this process");
+    add_site_options(*command, request.top, request.filter, arguments.show_hidden);
     add_choice<std::optional<SortBy>, SortBy>(
         *command, "--sort", request.sort_by,
         {{"growth", SortBy::Growth}, {"live", SortBy::Live}, {"peak", SortBy::Peak}, {"allocated", SortBy::Allocated}},
@@ -127,9 +133,49 @@ CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
     return command;
 }
 
+CLI::App* declare(CLI::App& app, CompareArguments& arguments) {
+    using analysis::GroupBy;
+    analysis::CompareRequest& request = arguments.request;
+    CLI::App* command = app.add_subcommand("compare", "Say what changed between two runs");
+    command->add_option("BEFORE", arguments.before, "The earlier capture")->required();
+    command->add_option("AFTER", arguments.after, "The later capture")->required();
+    command->add_flag("--json", arguments.json, "Print JSON");
+    const auto at = [&](const std::string& text) {
+        request.at_peak = text == "peak";
+        request.before_at = request.after_at = request.at_peak || text == "end" ? Time::max() : parse_time(text);
+    };
+    command->add_option_function<std::string>("--at", at, "The moment compared (default: just before tear-down)")
+        ->type_name("TIME|peak|end");
+    add_site_options(*command, request.top, request.filter, arguments.show_hidden);
+    add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,
+                                 {{"line", GroupBy::Line},
+                                  {"function", GroupBy::Function},
+                                  {"file", GroupBy::File},
+                                  {"library", GroupBy::Library}},
+                                 "What makes a row (default: line)");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, ControlArguments& arguments) {
+    using record::Order;
+    CLI::App* command = app.add_subcommand("control", "Mark, snapshot or stop a recording from outside");
+    command->add_option("FILE", arguments.file, "The capture that is being recorded")->required();
+    add_choice<Order, Order>(*command, "ORDER", arguments.order,
+                             {{"mark", Order::Mark},
+                              {"snapshot", Order::Snapshot},
+                              {"stop", Order::StopRecording},
+                              {"end-job", Order::EndJob},
+                              {"kill-job", Order::KillJob}},
+                             "'stop' ends the recording and leaves the job running")
+        ->required();
+    command->add_option("LABEL", arguments.label, "Of a mark");
+    return command;
+}
+
 CLI::App* declare(CLI::App& app, OpenArguments& arguments) {
-    CLI::App* command = app.add_subcommand("open", "Show a capture in a window");
-    command->add_option("FILE", arguments.file, "The capture, which may still be growing");
+    CLI::App* command = app.add_subcommand("open", "Show a capture in a window, or two side by side");
+    command->add_option("FILE", arguments.files, "The capture, which may still be growing; or before and after")
+        ->expected(0, 2);
     command->add_option("--screenshot", arguments.screenshot, "Save the filled window and exit")->type_name("PNG");
     return command;
 }
@@ -157,13 +203,20 @@ int dispatch(std::vector<std::string> words) {
     RunArguments run_arguments;
     AttachArguments attach_arguments;
     ReportArguments report_arguments;
+    CompareArguments compare_arguments;
+    ControlArguments control_arguments;
     OpenArguments open_arguments;
     const CLI::App* run_command = declare(app, run_arguments);
     const CLI::App* attach_command = declare(app, attach_arguments);
     CLI::App* mark_command = app.add_subcommand("mark", "Put a mark on the timeline, from inside a recorded job");
     std::vector<std::string> label;
     mark_command->add_option("LABEL", label, "Such as \"epoch 1\"");
+    const CLI::App* control_command = declare(app, control_arguments);
+    CLI::App* ps_command =
+        app.add_subcommand("ps", "List the running processes, largest first, to find one to attach to");
+    const CLI::Option* ps_json = ps_command->add_flag("--json")->description("Print JSON");
     const CLI::App* report_command = declare(app, report_arguments);
+    const CLI::App* compare_command = declare(app, compare_arguments);
     const CLI::App* open_command = declare(app, open_arguments);
 
     if (!words.empty() && words.front() == "help") {
@@ -199,6 +252,15 @@ int dispatch(std::vector<std::string> words) {
     if (report_command->parsed()) {
         return report(report_arguments);
     }
+    if (compare_command->parsed()) {
+        return compare(compare_arguments);
+    }
+    if (control_command->parsed()) {
+        return control(control_arguments);
+    }
+    if (ps_command->parsed()) {
+        return ps(ps_json->count() > 0);
+    }
     if (!open_command->parsed()) {
         throw Error(no_command);
     }
@@ -206,10 +268,6 @@ int dispatch(std::vector<std::string> words) {
 }
 
 }  // namespace
-
-void say(std::string_view text) {
-    std::fputs(("memtide: " + printable(text) + "\n").c_str(), stderr);
-}
 
 }  // namespace memtide::cli
 

@@ -13,10 +13,11 @@ int open(const OpenArguments& arguments) {
     if (!arguments.screenshot.empty()) {
         words.insert(words.end(), {"--screenshot", arguments.screenshot.c_str()});
     }
-    if (!arguments.file.empty()) {
+    words.push_back("--");
+    for (const std::string& file : arguments.files) {
         // A bad file is refused here too, since a server has no window to do it.
-        store::CaptureReader(arguments.file).run();
-        words.insert(words.end(), {"--", arguments.file.c_str()});
+        store::CaptureReader(file).run();
+        words.push_back(file.c_str());
     }
     words.push_back(nullptr);
     execv(program.c_str(), const_cast<char* const*>(words.data()));

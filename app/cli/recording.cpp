@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analysis/describe.hpp"
+#include "model/command_line.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 
@@ -13,14 +14,6 @@ namespace memtide::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// "train" for `python -u train.py`.
-std::string job_name(std::span<const std::string> command) {
-    const auto script = std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
-    std::string name = fs::path(script != command.end() ? *script : command.front()).stem();
-    std::erase_if(name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '_' && byte != '-'; });
-    return name.empty() || name.starts_with('-') ? "job" : name.substr(0, 60);
-}
 
 void say_survivors(const analysis::Report& report) {
     std::string pids;
@@ -62,9 +55,12 @@ void say_diagnosis(const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void say_passing_peak(const store::CaptureReader& capture, TimeRange range) {
-    const auto sites = analysis::make_report(
-                           capture, {.from = range.from, .to = range.to, .sort_by = analysis::SortBy::Peak, .top = 20})
+void say_passing_peak(const store::CaptureReader& capture, const analysis::SiteQuery& query) {
+    const auto sites = analysis::make_report(capture, {.from = query.range.from,
+                                                       .to = query.range.to,
+                                                       .sort_by = analysis::SortBy::Peak,
+                                                       .top = 20,
+                                                       .filter = query.filter})
                            .table.sites;
     const auto passed = [](const analysis::Site& site) { return site.sizes.at_peak - site.sizes.live; };
     if (const auto most = std::ranges::max_element(sites, {}, passed); most != sites.end()) {
@@ -87,18 +83,19 @@ fs::path capture_path(const OutputArguments& output, std::span<const std::string
 void print_summary(const fs::path& capture) noexcept {
     try {
         const store::CaptureReader reader(capture);
-        const auto report = analysis::make_report(reader, {.top = 3});
+        const analysis::ReportRequest request{.top = 3, .filter = {.hidden = hidden_sites()}};
+        const auto report = analysis::make_report(reader, request);
         const std::size_t count = report.processes.size();
         say(fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
                         count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
                         analysis::describe_ending(report.run)));
-        const analysis::Diagnosis diagnosis = analysis::make_diagnosis(reader, {});
+        const analysis::Diagnosis diagnosis = analysis::make_diagnosis(reader, request);
         say_diagnosis(diagnosis);
         if (diagnosis.verdict == analysis::Verdict::TooShort) {
             say_growth(report);
         }
         if (analysis::has_passing_peak(report) && diagnosis.findings.empty()) {
-            say_passing_peak(reader, report.query.range);
+            say_passing_peak(reader, report.query);
         }
         say_survivors(report);
         std::ranges::for_each(report.notices, say);

@@ -1,51 +1,10 @@
-#include <cmath>
-#include <nlohmann/json.hpp>
-
+#include "cli/json.hpp"
 #include "cli/report_formats.hpp"
 
 namespace memtide::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// An unknown value is null, never 0 or "".
-
-Json known(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
-Json known(Bytes bytes) {
-    return bytes.count;
-}
-
-Json known(Time time) {
-    return to_seconds(time);
-}
-
-Json known(Pid pid) {
-    return pid.value;
-}
-
-template <class Value>
-Json known(const std::optional<Value>& value) {
-    if constexpr (std::is_arithmetic_v<Value>) {
-        return value ? Json(*value) : Json();
-    } else {
-        return value ? known(*value) : Json();
-    }
-}
-
-Json known(const TimeRange& range) {
-    return {{"from_s", known(range.from)}, {"to_s", known(range.to)}};
-}
-
-Json to_json(const Frame& frame) {
-    return {{"function", known(frame.function)},
-            {"file", known(frame.file)},
-            {"line", frame.line > 0 ? Json(frame.line) : Json()},
-            {"library", known(frame.library)},
-            {"language", name_of(frame.language)}};
-}
+using cli::to_json;
 
 Json to_json(const analysis::Site& site, const store::CaptureReader& capture) {
     Json json = to_json(site.place);
@@ -74,18 +33,6 @@ Json to_json(const analysis::Process& process) {
             {"has_stacks", process.probed}};
 }
 
-Json whole(std::optional<double> bytes) {
-    return bytes ? Json(std::llround(*bytes)) : Json();
-}
-
-Json to_json(std::span<const Pid> pids) {
-    Json json = Json::array();
-    for (const Pid pid : pids) {
-        json.push_back(pid.value);
-    }
-    return json;
-}
-
 Json level_json(std::optional<Bytes> before, std::optional<Bytes> after) {
     return {{"bytes", known(after)}, {"growth_bytes", known(analysis::growth_between(before, after))}};
 }
@@ -105,49 +52,6 @@ Json to_json(const analysis::SegmentRow& row) {
             {"bytes", known(row.segment.size)}, {"unlinked", row.segment.unlinked},
             {"creator", known(row.creator)},    {"mapped_by", to_json(row.mapped_by)},
             {"held_by", to_json(row.held_by)}};
-}
-
-Json to_json(const std::optional<analysis::Forecast>& forecast) {
-    if (!forecast) {
-        return nullptr;
-    }
-    return {{"kind", name_of(forecast->limit.kind)},
-            {"size", forecast->limit.size},
-            {"room", forecast->limit.room},
-            {"soonest_s", known(forecast->soonest)},
-            {"latest_s", known(forecast->latest)}};
-}
-
-Json to_json(const std::optional<analysis::BlamedSite>& site) {
-    if (!site) {
-        return nullptr;
-    }
-    Json json = to_json(site->place);
-    json.update({{"source", known(site->source)},
-                 {"domain", name_of(site->domain)},
-                 {"native", site->native ? to_json(*site->native) : Json()}});
-    return json;
-}
-
-Json to_json(const analysis::Finding& finding) {
-    return {{"kind", name_of(finding.kind)},
-            {"summary", finding.summary()},
-            {"advice", finding.advice},
-            {"evidence", finding.evidence},
-            {"confidence", name_of(finding.confidence)},
-            {"bytes", known(finding.bytes)},
-            {"bytes_per_s", whole(finding.byte_rates.per_second)},
-            {"bytes_per_step", whole(finding.byte_rates.per_step)},
-            {"bytes_per_mark", whole(finding.byte_rates.per_mark)},
-            {"count", known(finding.count)},
-            {"count_per_s", known(finding.count_rates.per_second)},
-            {"count_per_step", known(finding.count_rates.per_step)},
-            {"timing", finding.timing ? Json(name_of(*finding.timing)) : Json()},
-            {"range", known(finding.range)},
-            {"pids", to_json(finding.processes)},
-            {"site", to_json(finding.site)},
-            {"holder", nullptr},
-            {"limit", to_json(finding.forecast)}};
 }
 
 Json tracked_json(const analysis::SiteTable& table) {
@@ -215,8 +119,7 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
     for (const analysis::Site& site : report.table.sites) {
         json["sites"].push_back(to_json(site, capture));
     }
-    // Escaping all that is not ASCII keeps every control character off the terminal.
-    return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+    return as_printed(json);
 }
 
 }  // namespace memtide::cli

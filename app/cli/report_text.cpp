@@ -23,7 +23,8 @@ std::string size_or_unknown(std::optional<Bytes> bytes) {
 void add_heading(Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
     lines.add("{}, {}; peak footprint {}{}", format_time(report.run.duration), analysis::describe_ending(report.run),
-              size_or_unknown(report.peak), report.pid ? fmt::format(" in process {}", report.pid->value) : "");
+              size_or_unknown(report.peak),
+              report.pids.empty() ? "" : fmt::format(" in process {}", report.pids.front().value));
 }
 
 void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {

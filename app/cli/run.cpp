@@ -18,6 +18,7 @@ int run(const RunArguments& arguments) {
                                                : arguments.exact   ? Detail::Exact
                                                                    : Detail::Sampled,
                                      .store_source = !arguments.no_source,
+                                     .keep_output = arguments.keep_output,
                                      .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
                                      .probe_folder = own_folder().parent_path() / "lib" / "memtide"};
     try {

@@ -1,7 +1,10 @@
 memtide_layer(analysis
     SOURCES
-        describe.cpp floor.cpp ledger.cpp limits.cpp pace.cpp processes.cpp report.cpp scope.cpp sites.cpp
-        steady_range.cpp timeline.cpp trend.cpp
+        bands.cpp blocks.cpp call_tree.cpp describe.cpp floor.cpp history.cpp ledger.cpp limits.cpp neighbours.cpp
+        pace.cpp processes.cpp report.cpp scope.cpp sites.cpp steady_range.cpp suppressions.cpp tally.cpp timeline.cpp
+        trend.cpp
+        compare/alignment.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
+        compare/line_match.cpp compare/summary.cpp
         findings/allocator_retention.cpp findings/autograd.cpp findings/copy_on_write.cpp findings/descriptors.cpp
         findings/diagnosis.cpp findings/evidence.cpp findings/file_cache.cpp findings/finding.cpp findings/gpu.cpp
         findings/heap.cpp findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/shared_memory.cpp

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "model/component.hpp"
 #include "model/text.hpp"
 
 namespace memtide::analysis {
@@ -56,13 +57,22 @@ std::string library_of(const Frame& frame) {
     if (frame.language == Language::Native) {
         return frame.library;
     }
-    for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-        if (const std::size_t at = frame.file.rfind(folder); at != std::string::npos) {
-            const std::string_view inside = std::string_view(frame.file).substr(at + folder.size());
-            return fmt::format("{} (Python)", inside.substr(0, inside.find_first_of("/.")));
-        }
+    if (const std::string_view package = package_path(frame.file).name; !package.empty()) {
+        return fmt::format("{} (Python)", package);
     }
     return frame.origin == Origin::Installed ? "standard library (Python)" : "your code (Python)";
+}
+
+std::string short_name(const Frame& frame) {
+    return frame.line > 0 || frame.function.empty() ? short_place(frame) : frame.function;
+}
+
+std::string fold_name(const Frame& frame) {
+    if (is_import_machinery(frame)) {
+        return "import";
+    }
+    std::string name = component_of(frame);
+    return !name.empty() ? name : frame.language == Language::Python ? "standard library" : "unknown code";
 }
 
 std::string_view describe(Domain domain) {

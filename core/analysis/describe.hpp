@@ -18,6 +18,11 @@ std::string describe(const Frame& frame);
 /// A native frame's library, or the package that a Python frame belongs to.
 std::string library_of(const Frame& frame);
 
+/// "train.py:18", or the function where there is no line.
+std::string short_name(const Frame& frame);
+/// What stands for the frame when it is folded away: "torch", "libc", "import".
+std::string fold_name(const Frame& frame);
+
 /// "Python objects", "native heap", ...
 std::string_view describe(Domain domain);
 

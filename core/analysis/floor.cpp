@@ -1,6 +1,7 @@
 #include "analysis/floor.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace memtide::analysis {
 namespace {
@@ -67,6 +68,19 @@ double largest_fall(Points points) {
         fall = std::max(fall, highest - point.value);
     }
     return static_cast<double>(fall);
+}
+
+double roughness_of(Points points) {
+    std::vector<double> distances{0};
+    for (std::size_t index = 2; index < points.size(); ++index) {
+        const Points three = points.subspan(index - 2, 3);
+        const double along = to_seconds(three[1].time - three[0].time) / to_seconds(std::max(span_of(three), Time{1}));
+        const double expected =
+            std::lerp(static_cast<double>(three[0].value), static_cast<double>(three[2].value), along);
+        distances.push_back(std::abs(static_cast<double>(three[1].value) - expected));
+    }
+    std::ranges::nth_element(distances, distances.begin() + std::ssize(distances) / 2);
+    return distances[distances.size() / 2];
 }
 
 Time snap_start(Points points) {

@@ -6,7 +6,8 @@
 
 namespace memtide::analysis {
 
-/// In order of time. Of the functions below, only floor_slope and largest_fall take an empty one.
+/// In order of time. Of the functions below, only floor_slope, largest_fall and roughness_of
+/// take an empty one.
 using Points = std::span<const Point>;
 
 enum class Ending {
@@ -26,6 +27,9 @@ Series floor_of(Points points);
 double floor_slope(Points points);
 /// The largest fall from an earlier height: how big the spikes are that are known to pass.
 double largest_fall(Points points);
+
+/// How far a point usually lies from the line between its neighbours: nothing for steady growth, much under churn.
+double roughness_of(Points points);
 
 /// The first moment on the floor, and the last.
 Time snap_start(Points points);

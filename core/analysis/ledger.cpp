@@ -20,14 +20,12 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
     const auto live_at = [&](Time time) {
         return scope.capture().live_at(point_at(scope.tracked(), time).value_or(Point{}).time, scope.images());
     };
-    constexpr std::array by_domain{Category::NativeHeap, Category::PythonObjects, Category::Mappings, Category::Shared};
     const auto stacks = scope.capture().stacks();
     const auto before = live_at(from);
     const auto after = live_at(to);
     PerCategory<Bytes> change;
     for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
-        change[by_domain.at(static_cast<std::size_t>(stacks[stack].domain))].count +=
-            after[stack].bytes - before[stack].bytes;
+        change[category_of(stacks[stack].domain)].count += after[stack].bytes - before[stack].bytes;
     }
     return change;
 }
@@ -143,9 +141,9 @@ std::vector<SegmentRow> segments_at(const Scope& scope, Time time) {
             }
         }
         row.segment = std::move(segment);
-        const Pid own = scope.whole_tree() ? Pid{} : scope.images().front().pid;
-        if (!own || row.creator == own ||
-            std::ranges::count(row.mapped_by, own) + std::ranges::count(row.held_by, own) > 0) {
+        const auto is_chosen = [&](Pid pid) { return std::ranges::count(scope.pids(), pid) > 0; };
+        if (scope.whole_tree() || is_chosen(row.creator.value_or(Pid{})) ||
+            std::ranges::any_of(row.mapped_by, is_chosen) || std::ranges::any_of(row.held_by, is_chosen)) {
             rows.push_back(std::move(row));
         }
     }

@@ -24,7 +24,7 @@ struct SegmentRow {
     std::vector<Pid> held_by;
 };
 
-/// Largest first. For one process, those that it made or uses.
+/// Largest first. For some processes, those that they made or use.
 std::vector<SegmentRow> segments_at(const Scope& scope, Time time);
 
 /// Files and System V segments that nobody used any more when the job had ended.

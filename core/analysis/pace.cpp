@@ -141,7 +141,7 @@ std::optional<PhaseShare> Pace::phase_of(Points curve) const {
     const auto total = static_cast<double>(floor.back().value - floor.front().value);
     std::map<std::string, Tally> phases;
     for (const Mark& mark : all_marks_) {
-        if (mark.kind == MarkKind::Moment || total <= 0) {
+        if ((mark.kind != MarkKind::PhaseStart && mark.kind != MarkKind::PhaseEnd) || total <= 0) {
             continue;
         }
         const std::string pattern = without_numbers(mark.label);

@@ -8,10 +8,10 @@ namespace memtide::analysis {
 
 std::vector<Process> processes_of(std::span<const Image> images) {
     std::vector<Process> processes;
-    std::unordered_map<ImageId, std::size_t> index_of;
+    std::unordered_map<ImageId, std::size_t> positions;
     const auto known = [&](ImageId image) {
-        const auto found = index_of.find(image);
-        return found == index_of.end() ? std::nullopt : std::optional(found->second);
+        const auto found = positions.find(image);
+        return found == positions.end() ? std::nullopt : std::optional(found->second);
     };
     for (const Image& image : images) {
         const std::size_t index = known(image.replaces).value_or(processes.size());
@@ -21,7 +21,7 @@ std::vector<Process> processes_of(std::span<const Image> images) {
                                  .parent = known(image.parent),
                                  .started = image.started});
         }
-        index_of[image.id] = index;
+        positions[image.id] = index;
         Process& process = processes[index];
         process.command = image.command;
         process.name = image.name;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/describe.hpp"
 #include "analysis/findings/diagnosis.hpp"
 #include "analysis/steady_range.hpp"
 #include "model/error.hpp"
@@ -23,8 +24,7 @@ std::optional<Bytes> peak_of(const Series& series) {
 TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
     const TimeRange lifetime = scope.lifetime();
     if (request.at_peak) {
-        const auto peak = highest_point(scope.tracked().empty() ? scope.footprint(lifetime, 2000) : scope.tracked());
-        const Time time = peak ? peak->time : lifetime.to;
+        const Time time = moment_of_peak(scope);
         return {time, time};
     }
     const Time duration = scope.run().duration;
@@ -54,26 +54,38 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
 
 }  // namespace
 
+Time moment_of_peak(const Scope& scope) {
+    const auto peak =
+        highest_point(scope.tracked().empty() ? scope.footprint(scope.lifetime(), 2000) : scope.tracked());
+    return peak ? peak->time : scope.lifetime().to;
+}
+
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request) {
-    const Scope scope(capture, request.pid);
+    const Scope scope(capture, request.pids);
     const TimeRange range = choose_range(scope, request);
     const SortBy natural_order = range.from == range.to ? SortBy::Live : SortBy::Growth;
-    Report report{.run = scope.run(),
-                  .pid = request.pid,
-                  .query = {range, request.group_by, request.sort_by.value_or(natural_order), request.top},
-                  .peak = std::max(peak_of(scope.footprint(scope.lifetime(), points_for_peak)),
-                                   peak_of(scope.ledger(Metric::Footprint, scope.lifetime(), points_for_peak))),
-                  .before = balance_at(scope, range.from),
-                  .after = balance_at(scope, range.to),
-                  .segments = segments_at(scope, range.to),
-                  .processes = processes_of(scope.images()),
-                  .notices = capture.notices()};
+    Report report{
+        .run = scope.run(),
+        .pids = request.pids,
+        .query = {range, request.group_by, request.sort_by.value_or(natural_order), request.top, request.filter},
+        .peak = std::max(peak_of(scope.footprint(scope.lifetime(), points_for_peak)),
+                         peak_of(scope.ledger(Metric::Footprint, scope.lifetime(), points_for_peak))),
+        .before = balance_at(scope, range.from),
+        .after = balance_at(scope, range.to),
+        .segments = segments_at(scope, range.to),
+        .processes = processes_of(scope.images()),
+        .notices = capture.notices()};
     for (const Gpu& gpu : capture.gpus()) {
         const Series used =
             capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, points_for_peak);
         report.gpus.push_back({gpu, peak_of(used)});
     }
     report.table = top_sites(scope, report.query);
+    if (const auto& hidden = report.table.hidden) {
+        report.notices.push_back(fmt::format("Hidden sites hold {} ({}). They are listed in {}.",
+                                             format_bytes(hidden->live), format_growth(hidden->growth),
+                                             suppressions_path().string()));
+    }
     if (!report.run.complete) {
         report.notices.insert(
             report.notices.begin(),
@@ -85,10 +97,10 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
 }
 
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request) {
-    const Scope scope(capture, request.pid);
+    const Scope scope(capture, request.pids);
     // Each curve has its floor at other moments, so the detectors get the whole stretch and find their own.
     const TimeRange given = request.from || request.to ? choose_range(scope, request) : TimeRange{};
-    return diagnose(scope, given.length() > Time{} ? given : working_range(scope));
+    return diagnose(scope, given.length() > Time{} ? given : working_range(scope), request.filter.hidden);
 }
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after) {
@@ -122,6 +134,16 @@ std::string explain_empty_table(const Report& report) {
     }
     if (std::ranges::none_of(report.processes, &Process::probed)) {
         return "The probe was not loaded here, so there are no sites. The notices say why.";
+    }
+    const SiteFilter& filter = report.query.filter;
+    const auto has_domain = [&](Domain domain) { return category_of(domain) == filter.category; };
+    if (filter.category &&
+        std::ranges::none_of(std::array{Domain::Heap, Domain::Python, Domain::Mapping, Domain::Shared}, has_domain)) {
+        return fmt::format("{} has no sites, since no line of code allocates it: it is {}.", describe(*filter.category),
+                           explain(*filter.category));
+    }
+    if (filter.category || !filter.text.empty() || report.table.hidden) {
+        return "No site passes the filter. Widen it, or show the hidden sites.";
     }
     return report.run.detail == Detail::Exact ? "Nothing was live here. Choose another time or process."
                                               : "No sampled block was live here. Choose another time or process, or "

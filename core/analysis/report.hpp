@@ -14,11 +14,14 @@ struct ReportRequest {
     /// Look at one moment instead: that of the highest snapshot, or the last.
     bool at_peak = false;
     bool at_end = false;
-    std::optional<Pid> pid;
+    /// None means the whole tree.
+    std::vector<Pid> pids;
     GroupBy group_by = GroupBy::Line;
     /// By default growth for a range, and live bytes for a moment.
     std::optional<SortBy> sort_by;
     std::size_t top = 10;
+    /// Findings heed only its suppressions.
+    SiteFilter filter;
 };
 
 struct GpuSummary {
@@ -30,7 +33,7 @@ struct GpuSummary {
 /// Everything that the report prints and the window lists for one selection.
 struct Report {
     RunInfo run;
-    std::optional<Pid> pid;
+    std::vector<Pid> pids;
     SiteQuery query;
     /// The highest footprint in the whole capture.
     std::optional<Bytes> peak;
@@ -50,6 +53,9 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
 
 /// For the request's range, or for the working range if it gives none. Slower than the report, and so apart.
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request);
+
+/// That of the highest snapshot, or without stacks of the highest footprint.
+Time moment_of_peak(const Scope& scope);
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after);
 

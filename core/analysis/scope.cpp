@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "model/error.hpp"
 
@@ -15,56 +16,72 @@ Point level(Time time, std::int64_t value) {
 
 }  // namespace
 
-Scope::Scope(const store::CaptureReader& capture, std::optional<Pid> pid)
+Scope::Scope(const store::CaptureReader& capture, std::vector<Pid> pids)
     : capture_(capture),
       run_(capture.run()),
-      whole_tree_(!pid),
+      pids_(std::move(pids)),
       images_(capture.images()),
       snapshots_(capture.snapshots()) {
-    if (!pid) {
+    if (whole_tree()) {
         for (const SnapshotInfo& snapshot : snapshots_) {
             tracked_.push_back(level(snapshot.time, snapshot.live.count));
         }
         return;
     }
-    std::erase_if(images_, [&](const Image& image) { return image.pid != *pid; });
-    if (images_.empty()) {
-        throw Error(fmt::format("no process in this capture has pid {}: leave out --pid to list them", pid->value));
+    for (const Pid pid : pids_) {
+        if (std::ranges::count(images_, pid, &Image::pid) == 0) {
+            throw Error(fmt::format("no process in this capture has pid {}: leave out --pid to list them", pid.value));
+        }
     }
+    std::erase_if(images_, [&](const Image& image) { return std::ranges::count(pids_, image.pid) == 0; });
+    std::map<Time, std::int64_t> sums;
     for (const Image& image : images_) {
         const Series totals = image.probed ? capture.live_totals(image.id) : Series{};
         for (const SnapshotInfo& snapshot : snapshots_) {
-            const bool later = tracked_.empty() || snapshot.time > tracked_.back().time;
-            if (image.probed && later && snapshot.time >= image.started &&
+            if (image.probed && snapshot.time >= image.started &&
                 snapshot.time <= image.ended.value_or(snapshot.time)) {
-                tracked_.push_back(level(snapshot.time, point_at(totals, snapshot.time).value_or(Point{}).value));
+                sums[snapshot.time] += point_at(totals, snapshot.time).value_or(Point{}).value;
             }
         }
+    }
+    for (const auto& [time, bytes] : sums) {
+        tracked_.push_back(level(time, bytes));
     }
 }
 
 TimeRange Scope::lifetime() const {
-    if (whole_tree_) {
+    if (whole_tree()) {
         return {Time{}, run_.duration};
     }
-    return {images_.front().started, std::max(images_.front().started, images_.back().ended.value_or(run_.duration))};
+    TimeRange life{images_.front().started, images_.front().started};
+    for (const Image& image : images_) {
+        life = {std::min(life.from, image.started), std::max(life.to, image.ended.value_or(run_.duration))};
+    }
+    return life;
 }
 
 Series Scope::process_series(Metric metric, TimeRange range, std::size_t points, GpuId gpu) const {
     Series joined;
+    std::vector<std::pair<Series, Time>> parts;
     for (const Image& image : images_) {
-        const Series part = capture_.series(metric, {image.id, gpu}, range, points);
-        joined.insert(joined.end(), part.begin(), part.end());
+        Series part = capture_.series(metric, {image.id, gpu}, range, points);
+        if (pids_.size() > 1) {
+            // The sum stands to the end of the last process, as one process's curve does.
+            parts.emplace_back(std::move(part),
+                               image.ended < lifetime().to ? image.ended.value_or(Time::max()) : Time::max());
+        } else {
+            joined.insert(joined.end(), part.begin(), part.end());
+        }
     }
-    return joined;
+    return parts.empty() ? joined : sum_of_steps(parts);
 }
 
 Series Scope::ledger(Metric metric, TimeRange range, std::size_t points) const {
-    return whole_tree_ ? capture_.series(metric, {}, range, points) : process_series(metric, range, points);
+    return whole_tree() ? capture_.series(metric, {}, range, points) : process_series(metric, range, points);
 }
 
 Series Scope::footprint(TimeRange range, std::size_t points) const {
-    if (whole_tree_) {
+    if (whole_tree()) {
         return capture_.series(Metric::TreeFootprint, {}, range, points);
     }
     if (Series surveyed = ledger(Metric::Footprint, range, points); !surveyed.empty()) {
@@ -91,6 +108,36 @@ std::optional<Point> highest_point(std::span<const Point> series) {
 std::span<const Point> points_in(std::span<const Point> series, TimeRange range) {
     const auto first = std::ranges::lower_bound(series, range.from, {}, &Point::time);
     return {first, std::ranges::upper_bound(first, series.end(), range.to, {}, &Point::time)};
+}
+
+std::span<const Point> points_around(std::span<const Point> series, TimeRange range) {
+    const auto first = std::ranges::upper_bound(series, range.from, {}, &Point::time);
+    const auto last = std::ranges::lower_bound(series, std::max(range.from, range.to), {}, &Point::time);
+    return {first == series.begin() ? first : first - 1, std::max(first, last == series.end() ? last : last + 1)};
+}
+
+Series sum_of_steps(std::span<const std::pair<Series, Time>> parts) {
+    std::map<Time, Point> changes;
+    for (const auto& [series, end] : parts) {
+        std::int64_t previous = 0;
+        for (const Point& point : series) {
+            Point& change = changes[point.time];
+            change.value += point.value - previous;
+            change.min += point.min - point.value;
+            change.max += point.max - point.value;
+            previous = point.value;
+        }
+        if (!series.empty() && end != Time::max()) {
+            changes[std::max(end, series.back().time + Time{1})].value -= previous;
+        }
+    }
+    Series sum;
+    std::int64_t total = 0;
+    for (const auto& [time, change] : changes) {
+        total += change.value;
+        sum.push_back({time, total, total + change.min, total + change.max});
+    }
+    return sum;
 }
 
 }  // namespace memtide::analysis

@@ -4,20 +4,21 @@
 
 namespace memtide::analysis {
 
-/// The part of a capture that a question is about: the whole tree, or one process.
+/// The part of a capture that a question is about: the whole tree, or some of its processes.
 class Scope {
 public:
-    /// Throws Error if the capture has no such process. `capture` must outlive the scope.
-    explicit Scope(const store::CaptureReader& capture, std::optional<Pid> pid = {});
+    /// No pids mean the whole tree. Throws Error if the capture lacks one. `capture` must outlive the scope.
+    explicit Scope(const store::CaptureReader& capture, std::vector<Pid> pids = {});
 
     const store::CaptureReader& capture() const { return capture_; }
     const RunInfo& run() const { return run_; }
-    bool whole_tree() const { return whole_tree_; }
+    bool whole_tree() const { return pids_.empty(); }
+    const std::vector<Pid>& pids() const { return pids_; }
     const std::vector<Image>& images() const { return images_; }
     /// From its start to its end, or to the end of the recording.
     TimeRange lifetime() const;
 
-    /// A per-process metric, through all images of the one process.
+    /// A per-process metric, through all images of a process, and summed over several.
     Series process_series(Metric metric, TimeRange range, std::size_t points, GpuId gpu = {}) const;
     /// A metric of the Ledger family, at the times of the surveys.
     Series ledger(Metric metric, TimeRange range, std::size_t points) const;
@@ -30,7 +31,7 @@ public:
 private:
     const store::CaptureReader& capture_;
     RunInfo run_;
-    bool whole_tree_;
+    std::vector<Pid> pids_;
     std::vector<Image> images_;
     std::vector<SnapshotInfo> snapshots_;
     Series tracked_;
@@ -41,5 +42,10 @@ std::optional<Point> point_at(const Series& series, Time time);
 /// The first point with the highest maximum.
 std::optional<Point> highest_point(std::span<const Point> series);
 std::span<const Point> points_in(std::span<const Point> series, TimeRange range);
+/// With the nearest one on each side.
+std::span<const Point> points_around(std::span<const Point> series, TimeRange range);
+
+/// The sum of step curves, each of which counts until its end time.
+Series sum_of_steps(std::span<const std::pair<Series, Time>> parts);
 
 }  // namespace memtide::analysis

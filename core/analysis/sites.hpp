@@ -1,17 +1,27 @@
 #pragma once
 
 #include "analysis/scope.hpp"
+#include "analysis/suppressions.hpp"
 
 namespace memtide::analysis {
 
 enum class GroupBy { Line, Function, File, Library, Stack };
 enum class SortBy { Growth, Live, Peak, Allocated };
 
+/// Which stacks count.
+struct SiteFilter {
+    std::optional<Category> category;
+    /// Must be in some frame's function, path or source line.
+    std::string text;
+    Suppressions hidden;
+};
+
 struct SiteQuery {
     TimeRange range;
     GroupBy group_by = GroupBy::Line;
     SortBy sort_by = SortBy::Growth;
     std::size_t top = 10;
+    SiteFilter filter;
 
     bool is_moment() const { return range.from == range.to; }
 };
@@ -46,6 +56,8 @@ struct Site {
     /// The stack that contributes most by the measure sorted on.
     StackId heaviest;
     Domain domain = Domain::Heap;
+    /// All that it stands for, whether they hold anything in the range or not.
+    std::vector<StackId> stacks;
 };
 
 struct SiteTable {
@@ -55,9 +67,14 @@ struct SiteTable {
     /// Of all sites, also those beyond `top`.
     SiteSizes total;
     std::size_t site_count = 0;
+    /// What suppressions have kept out of `total`, if anything.
+    std::optional<SiteSizes> hidden;
 };
 
 SiteTable top_sites(const Scope& scope, const SiteQuery& query);
+
+/// What is left of a site's frame, or for libraries of its owner's, under a grouping.
+Frame grouped_place(Frame frame, GroupBy group_by);
 
 struct StackFrame {
     FrameId id;

@@ -3,108 +3,156 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/bands.hpp"
+#include "analysis/history.hpp"
+
 namespace memtide::analysis {
 namespace {
 
-Series job_gpu_use(const Scope& scope, GpuId gpu, std::span<const ImageId> users, TimeRange range, std::size_t points) {
-    std::vector<std::pair<Series, Time>> parts;
-    for (const Image& image : scope.images()) {
-        if (std::ranges::find(users, image.id) != users.end()) {
-            parts.emplace_back(scope.capture().series(Metric::GpuProcessUsed, {image.id, gpu}, range, points),
+class LaneReader {
+public:
+    LaneReader(const Scope& scope, const LaneRequest& request) : scope_(scope), request_(request) {}
+
+    std::vector<Lane> read(LaneKind kind) const {
+        using enum Metric;
+        switch (kind) {
+            case LaneKind::Memory:
+                return {{.kind = kind,
+                         .curves = {{CurveKind::Footprint, scope_.footprint(request_.range, request_.points)},
+                                    {CurveKind::Tracked, of_job(TreeTracked, Tracked)},
+                                    {CurveKind::Rss, of_job(TreeRss, Rss)}},
+                         .bands = memory_bands(scope_, request_),
+                         .limit = memory_limit(scope_.capture(), request_.range.to)}};
+            case LaneKind::Site:
+                return {{.kind = kind,
+                         .curves = {{CurveKind::Site,
+                                     live_histories(scope_, {&request_.chosen, 1}, request_.range).front()}}}};
+            case LaneKind::Shared:
+                return {{.kind = kind,
+                         .curves = {{CurveKind::Shared, of_job(TreeShared, RssShared)},
+                                    {CurveKind::DevShm, of_machine(ShmUsed)}},
+                         .limit = shm_limit(scope_.capture(), request_.range.to)}};
+            case LaneKind::Swap:
+                return {{.kind = kind, .curves = {{CurveKind::Swap, of_job(TreeSwap, Swap)}}}};
+            case LaneKind::Threads:
+                return {{.kind = kind, .curves = {{CurveKind::Threads, summed(Threads, longest_lived())}}}};
+            case LaneKind::Descriptors:
+                return {{.kind = kind, .curves = {{CurveKind::Descriptors, summed(Descriptors, longest_lived())}}}};
+            case LaneKind::Gpu:
+            case LaneKind::GpuBusy:
+                break;
+        }
+        return gpu_lanes(kind);
+    }
+
+private:
+    Series of_machine(Metric metric, GpuId gpu = {}) const {
+        return scope_.capture().series(metric, {.gpu = gpu}, request_.range, request_.points);
+    }
+
+    Series of_job(Metric of_tree, Metric of_process) const {
+        return scope_.whole_tree() ? of_machine(of_tree)
+                                   : scope_.process_series(of_process, request_.range, request_.points);
+    }
+
+    Series summed(Metric metric, std::span<const Image> images, GpuId gpu = {}) const {
+        std::vector<std::pair<Series, Time>> parts;
+        for (const Image& image : images) {
+            parts.emplace_back(scope_.capture().series(metric, {image.id, gpu}, request_.range, request_.points),
                                image.ended.value_or(Time::max()));
         }
+        return sum_of_steps(parts);
     }
-    return sum_of_steps(parts);
+
+    /// Each image is a query of its own, and a shell script has thousands.
+    std::vector<Image> longest_lived() const {
+        constexpr std::size_t most_images = 128;
+        std::vector<Image> images = scope_.images();
+        std::ranges::stable_sort(images, std::greater{}, [&](const Image& image) {
+            return image.ended.value_or(scope_.run().duration) - image.started;
+        });
+        images.resize(std::min(images.size(), most_images));
+        return images;
+    }
+
+    std::vector<Lane> gpu_lanes(LaneKind kind) const {
+        const std::vector<Subject> uses = scope_.capture().subjects(Family::GpuProcess);
+        std::vector<Lane> lanes;
+        for (const Gpu& gpu : scope_.capture().gpus()) {
+            if (!uses.empty() && std::ranges::count(uses, gpu.id, &Subject::gpu) == 0) {
+                continue;
+            }
+            Lane& lane = lanes.emplace_back(Lane{kind, gpu});
+            if (kind == LaneKind::GpuBusy) {
+                lane.curves = {{CurveKind::GpuBusy, of_machine(Metric::GpuUtilisation, gpu.id)}};
+                continue;
+            }
+            std::vector<Image> users = scope_.images();
+            std::erase_if(users,
+                          [&](const Image& image) { return std::ranges::count(uses, Subject{image.id, gpu.id}) == 0; });
+            lane.curves = {{CurveKind::GpuJob, summed(Metric::GpuProcessUsed, users, gpu.id)},
+                           {CurveKind::GpuDevice, of_machine(Metric::GpuUsed, gpu.id)}};
+            lane.limit = gpu_limit(scope_.capture(), gpu, request_.range.to);
+        }
+        return lanes;
+    }
+
+    const Scope& scope_;
+    const LaneRequest& request_;
+};
+
+std::int64_t height_of(std::span<const Point> points) {
+    return highest_point(points).value_or(Point{}).max;
 }
 
-std::vector<Band> ledger_bands(const Scope& scope, TimeRange range, std::size_t points) {
-    // What seldom changes goes at the bottom, where it leaves the shapes above it as they are.
-    using enum Category;
-    constexpr std::array order{Profiler,   Stacks,        StaticData, Files,  Mappings,   PythonObjects,
-                               NativeHeap, AllocatorFree, Copied,     Shared, Unexplained};
-    static_assert(order.size() == all_categories.size());
-    const Series surveys = scope.ledger(Metric::Footprint, range, points);
-    std::vector<Band> bands;
-    for (const Category category : order) {
-        const Series own = surveys.empty() ? Series{} : scope.ledger(metric_of(category), range, points);
-        Band band{category};
-        for (const Point& survey : surveys) {
-            const auto point = point_at(own, survey.time);
-            const std::int64_t bytes =
-                point && point->time == survey.time ? std::max<std::int64_t>(point->value, 0) : 0;
-            band.points.push_back({survey.time, bytes, bytes, bytes});
+bool has_content(const Scope& scope, const Lane& lane) {
+    const TimeRange life = scope.lifetime();
+    const Series& first = lane.curves.front().points;
+    switch (lane.kind) {
+        case LaneKind::Shared:
+            return std::max(height_of(first), height_of(scope.ledger(Metric::Shared, life, 50))) >= mib;
+        case LaneKind::Threads:
+        case LaneKind::Descriptors: {
+            // Every job has some, and gains them as it starts.
+            constexpr std::int64_t least_swing = 8;
+            const auto middle = points_in(first, {life.from + life.length() / 3, life.to - life.length() / 6});
+            return !middle.empty() &&
+                   height_of(middle) - std::ranges::min(middle, {}, &Point::value).value >= least_swing;
         }
-        if (highest_point(band.points).value_or(Point{}).max > 0) {
-            bands.push_back(std::move(band));
-        }
+        default:
+            return std::ranges::any_of(lane.curves, [](const Curve& curve) { return height_of(curve.points) > 0; });
     }
-    return bands;
 }
 
 }  // namespace
 
-std::vector<Lane> timeline_lanes(const Scope& scope, TimeRange range, std::size_t points) {
-    const auto machine = [&](Metric metric, GpuId gpu = {}) {
-        return scope.capture().series(metric, {.gpu = gpu}, range, points);
-    };
-    const auto job = [&](Metric of_tree, Metric of_process) {
-        return scope.whole_tree() ? machine(of_tree) : scope.process_series(of_process, range, points);
-    };
-    std::vector<Lane> lanes{
-        {.kind = LaneKind::Memory,
-         .curves = {{CurveKind::Footprint, scope.footprint(range, points)},
-                    {CurveKind::Tracked, job(Metric::TreeTracked, Metric::Tracked)},
-                    {CurveKind::Rss, job(Metric::TreeRss, Metric::Rss)}},
-         .bands = ledger_bands(scope, range, points),
-         .limit = memory_limit(scope.capture(), range.to)},
-        {.kind = LaneKind::Shared,
-         .curves = {{CurveKind::Shared, job(Metric::TreeShared, Metric::RssShared)},
-                    {CurveKind::DevShm, machine(Metric::ShmUsed)}},
-         .limit = shm_limit(scope.capture(), range.to)},
-    };
-
-    std::map<GpuId, std::vector<ImageId>> users;
-    for (const Subject& subject : scope.capture().subjects(Family::GpuProcess)) {
-        users[subject.gpu].push_back(subject.image);
-    }
-    const bool attributed = !users.empty();
-    for (const Gpu& gpu : scope.capture().gpus()) {
-        if (!attributed || users.contains(gpu.id)) {
-            lanes.push_back({.kind = LaneKind::Gpu,
-                             .gpu = gpu,
-                             .curves = {{CurveKind::GpuJob, job_gpu_use(scope, gpu.id, users[gpu.id], range, points)},
-                                        {CurveKind::GpuDevice, machine(Metric::GpuUsed, gpu.id)}},
-                             .limit = gpu_limit(scope.capture(), gpu, range.to)});
+std::vector<Lane> timeline_lanes(const Scope& scope, const LaneRequest& request) {
+    std::set<LaneKind> kinds = request.kinds;
+    kinds.insert(LaneKind::Memory);
+    std::vector<Lane> lanes;
+    for (const LaneKind kind : kinds) {
+        for (Lane& lane : LaneReader(scope, request).read(kind)) {
+            std::erase_if(lane.curves, [](const Curve& curve) { return curve.points.empty(); });
+            lanes.push_back(std::move(lane));
         }
-    }
-    for (Lane& lane : lanes) {
-        std::erase_if(lane.curves, [](const Curve& curve) { return curve.points.empty(); });
     }
     return lanes;
 }
 
-Series sum_of_steps(std::span<const std::pair<Series, Time>> parts) {
-    std::map<Time, Point> changes;
-    for (const auto& [series, end] : parts) {
-        std::int64_t previous = 0;
-        for (const Point& point : series) {
-            Point& change = changes[point.time];
-            change.value += point.value - previous;
-            change.min += point.min - point.value;
-            change.max += point.max - point.value;
-            previous = point.value;
-        }
-        if (!series.empty() && end != Time::max()) {
-            changes[std::max(end, series.back().time + Time{1})].value -= previous;
+std::set<LaneKind> lanes_with_content(const Scope& scope) {
+    using enum LaneKind;
+    const LaneRequest whole{scope.lifetime(), 50};
+    std::set<LaneKind> kinds{Memory};
+    if (!scope.tracked().empty()) {
+        kinds.insert(Site);
+    }
+    for (const LaneKind kind : {Shared, Gpu, GpuBusy, Swap, Threads, Descriptors}) {
+        if (std::ranges::any_of(LaneReader(scope, whole).read(kind),
+                                [&](const Lane& lane) { return has_content(scope, lane); })) {
+            kinds.insert(kind);
         }
     }
-    Series sum;
-    std::int64_t total = 0;
-    for (const auto& [time, change] : changes) {
-        total += change.value;
-        sum.push_back({time, total, total + change.min, total + change.max});
-    }
-    return sum;
+    return kinds;
 }
 
 }  // namespace memtide::analysis

@@ -1,30 +1,51 @@
 #pragma once
 
+#include <set>
+
 #include "analysis/limits.hpp"
-#include "model/ledger.hpp"
+#include "analysis/sites.hpp"
 
 namespace memtide::analysis {
 
 /// What a curve means, which fixes its name and colour everywhere.
-enum class CurveKind { Footprint, Rss, Tracked, Shared, DevShm, GpuJob, GpuDevice };
+enum class CurveKind {
+    Footprint,
+    Rss,
+    Tracked,
+    Site,
+    Shared,
+    DevShm,
+    GpuJob,
+    GpuDevice,
+    GpuBusy,
+    Swap,
+    Threads,
+    Descriptors
+};
 
 struct Curve {
     CurveKind kind = CurveKind::Footprint;
     Series points;
 };
 
-/// One category of the ledger. The bands of a lane share their times, and stack up to the footprint.
+/// A category, a process or a site; or, with none of them, all the rest. The bands of a lane share their times.
 struct Band {
-    Category category = Category::PythonObjects;
+    std::optional<Category> category;
+    std::optional<Pid> pid;
+    /// Its place in LaneRequest::sites.
+    std::optional<std::size_t> site;
+    /// Of a process or a site.
+    std::string name;
     Series points;
 };
 
-enum class LaneKind { Memory, Shared, Gpu };
+/// In the order that they are shown.
+enum class LaneKind { Memory, Site, Shared, Gpu, GpuBusy, Swap, Threads, Descriptors };
 
-/// Curves in bytes that share an axis, back to front.
+/// Curves that share an axis, back to front.
 struct Lane {
     LaneKind kind = LaneKind::Memory;
-    /// Only for a GPU's lane.
+    /// Only for a GPU's lanes.
     Gpu gpu;
     std::vector<Curve> curves;
     /// Bottom to top, without those that are empty throughout.
@@ -32,10 +53,23 @@ struct Lane {
     std::optional<Limit> limit;
 };
 
-/// The memory lane, the shared-memory lane, and one for each GPU that the job used (or each GPU, if NVML does not say).
-std::vector<Lane> timeline_lanes(const Scope& scope, TimeRange range, std::size_t points);
+enum class StackBy { Category, Process, Site };
 
-/// The sum of step curves, each of which counts until its end time.
-Series sum_of_steps(std::span<const std::pair<Series, Time>> parts);
+struct LaneRequest {
+    TimeRange range;
+    std::size_t points = 0;
+    /// Beside the memory lane. A GPU has lanes if the job used it, or if NVML does not say.
+    std::set<LaneKind> kinds;
+    StackBy stack_by = StackBy::Category;
+    /// To stack by, most important first.
+    std::vector<Site> sites;
+    /// What the site's lane shows.
+    std::vector<StackId> chosen;
+};
+
+std::vector<Lane> timeline_lanes(const Scope& scope, const LaneRequest& request);
+
+/// Those with something to show at any time: memory in use, or a count that moves.
+std::set<LaneKind> lanes_with_content(const Scope& scope);
 
 }  // namespace memtide::analysis

@@ -1,1 +1,1 @@
-memtide_layer(model SOURCES metric.cpp quantities.cpp stack.cpp text.cpp)
+memtide_layer(model SOURCES command_line.cpp component.cpp metric.cpp quantities.cpp stack.cpp text.cpp)

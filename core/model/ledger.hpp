@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/metric.hpp"
+#include "model/stack.hpp"
 
 namespace memtide {
 
@@ -37,6 +38,12 @@ static_assert(metric_of(Category::Unexplained) == Metric::Unexplained);
 
 inline std::string_view name_of(Category category) {
     return info_of(metric_of(category)).name;
+}
+
+/// The other categories have no sites.
+constexpr Category category_of(Domain domain) {
+    using enum Category;
+    return std::array{NativeHeap, PythonObjects, Mappings, Shared}.at(static_cast<std::size_t>(domain));
 }
 
 template <class Value>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -19,10 +20,10 @@ struct Step {
 };
 
 /// The numbers are stored in captures.
-enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2 };
+enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2, Snapshot = 3 };
 
 constexpr std::string_view name_of(MarkKind kind) {
-    return kind == MarkKind::Moment ? "mark" : kind == MarkKind::PhaseStart ? "phase_start" : "phase_end";
+    return std::array{"mark", "phase_start", "phase_end", "snapshot"}.at(static_cast<std::size_t>(kind));
 }
 
 struct Mark {
@@ -31,6 +32,13 @@ struct Mark {
     std::string label;
     /// As for a step.
     bool late = false;
+};
+
+/// A line of the job's output. A gap in the numbers stands for lines that were not kept.
+struct PrintedLine {
+    std::int64_t number = 0;
+    Time time{};
+    std::string text;
 };
 
 }  // namespace memtide

@@ -122,6 +122,11 @@ std::string without_numbers(std::string_view text) {
     return pattern;
 }
 
+bool mentions_text(std::string_view text, std::string_view part) {
+    const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+    return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
+}
+
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blank = " \t\r\n";
     const std::size_t first = text.find_first_not_of(blank);

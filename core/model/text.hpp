@@ -21,6 +21,9 @@ std::string_view base_name(std::string_view path);
 /// Each run of digits becomes one '*', so that "epoch 9" and "epoch 10" are the same.
 std::string without_numbers(std::string_view text);
 
+/// Whatever the case of its ASCII letters.
+bool mentions_text(std::string_view text, std::string_view part);
+
 std::string_view trim(std::string_view text);
 
 /// At most `limit` bytes, cut between characters and ending in an ellipsis if anything was cut.

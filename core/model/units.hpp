@@ -57,6 +57,12 @@ struct Id {
     auto operator<=>(const Id&) const = default;
 };
 
+/// For a list that is indexed by id.
+template <class Tag>
+constexpr std::size_t index_of(Id<Tag> id) {
+    return static_cast<std::size_t>(id.value);
+}
+
 using Pid = Id<struct PidTag>;
 /// One program run by one process: an exec starts a new image under the same pid.
 using ImageId = Id<struct ImageTag>;

@@ -5,18 +5,18 @@ find_library(LIBIBERTY iberty REQUIRED)
 memtide_layer(record
     SOURCES
         abstract_socket.cpp attach.cpp capture_claim.cpp capture_thread.cpp process_tree.cpp recorder.cpp run_info.cpp
-        tree_scanner.cpp
+        running_processes.cpp tree_scanner.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
         ledger/accounts.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
         ledger/segment_book.cpp ledger/surveyor.cpp
-        progress/line_splitter.cpp progress/mark_link.cpp progress/pattern.cpp progress/progress_log.cpp
-        progress/progress_thread.cpp
+        progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp
+        progress/progress_log.cpp progress/progress_thread.cpp
         stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/live_set.cpp stacks/probe_link.cpp
         stacks/probe_notices.cpp stacks/snapshot_builder.cpp
         supervisor/launch.cpp supervisor/output_relay.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
-        symbols/source_files.cpp symbols/stack_resolver.cpp
+        symbols/source_files.cpp symbols/stack_resolver.cpp symbols/versions.cpp
     USES model store system wire
     LIBRARIES Boost::filesystem PkgConfig::libdw ${LIBIBERTY} Threads::Threads)
 target_compile_definitions(memtide_record PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")

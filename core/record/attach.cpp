@@ -39,6 +39,8 @@ void attach(const AttachOptions& options, const std::function<void()>& started) 
              "user, or as root."});
     }
 
+    const MarkListener orders;
+    setup.progress.marks = &orders;
     CaptureClaim claim(options.capture, options.replace);
     Recorder recorder(std::move(setup));
     claim.keep();

@@ -14,8 +14,9 @@ Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
 }  // namespace
 
-CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source)
-    : writer_(path, run), resolver_(writer_, store_source), thread_([this] {
+CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source,
+                             const std::string& socket)
+    : writer_(path, run, {}, socket), resolver_(writer_, store_source), thread_([this] {
           try {
               write_until_stopped();
           } catch (...) {
@@ -108,6 +109,7 @@ void CaptureThread::write(Message& message) {
                    },
                    [&](Step& step) { writer_.add_step(step); },
                    [&](Mark& mark) { writer_.add_mark(mark); },
+                   [&](PrintedLine& line) { writer_.add_output(line); },
                    [&](auto& definition) { resolver_.add(std::move(definition)); },
                },
                message);

@@ -16,7 +16,7 @@ namespace memtide::record {
 class CaptureThread final : public MessageSink {
 public:
     /// Throws Error if the capture cannot be started.
-    CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source);
+    CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source, const std::string& socket);
     ~CaptureThread() override;
 
     void post(Message message) override;

@@ -50,7 +50,7 @@ struct StackUse {
 using Histograms = std::vector<HistogramBucket>;
 
 using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
-                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark>;
+                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine>;
 
 class MessageSink {
 public:

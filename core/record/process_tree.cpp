@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {
@@ -176,6 +178,18 @@ void ProcessTree::observe(Member& member) {
         sink_.post(member.image);
     }
     member.stat = std::move(stat);
+}
+
+bool ProcessTree::signal_all(int number) const {
+    bool all = true;
+    for (const auto& [pid, member] : members_) {
+        // By descriptor where there is one, since that cannot reach a stranger who has been given the pid.
+        const long result = member.exit_signal
+                                ? syscall(SYS_pidfd_send_signal, member.exit_signal.get(), number, nullptr, 0)
+                                : kill(pid.value, number);
+        all = all && (result == 0 || errno == ESRCH);
+    }
+    return all;
 }
 
 void ProcessTree::retire_the_gone() {

@@ -48,6 +48,9 @@ public:
     /// Ends the members that are marked as gone.
     void retire_the_gone();
 
+    /// False if some member could not be signalled.
+    bool signal_all(int number) const;
+
     /// Images that have ended since the last call. They are not posted: the caller settles their last moment.
     std::vector<Image> take_ended() { return std::exchange(ended_, {}); }
 

@@ -46,7 +46,8 @@ system::Descriptor catch_stop_signals() {
 class Recorder::Loop {
 public:
     explicit Loop(RecorderSetup setup)
-        : setup_(std::move(setup)), capture_(setup_.capture, setup_.run, setup_.store_source) {
+        : setup_(std::move(setup)),
+          capture_(setup_.capture, setup_.run, setup_.store_source, setup_.progress.marks->name()) {
         for (const Notice& notice : setup_.notices) {
             capture_.post(notice);
         }
@@ -61,7 +62,8 @@ public:
         tree_.add_root(root, setup_.run.command);
         while (true) {
             take_introductions();
-            const bool sampling = samples_.is_due(clock_.now());
+            const std::set<Order> orders = progress_.take_orders();
+            const bool sampling = samples_.is_due(clock_.now()) || !orders.empty();
             if (sampling) {
                 tree_.refresh();
             }
@@ -70,10 +72,12 @@ public:
                 // Helpers such as multiprocessing's resource tracker leave just after the root, and are no survivors.
                 deadline = std::min(deadline, *root_image_->ended + 100ms);
             }
+            obey(orders);
             if (sampling) {
                 sample();
             }
             if (tree_.members().empty() || capture_.has_failed() || clock_.now() >= deadline ||
+                orders.contains(Order::StopRecording) ||
                 !wait(std::min(pause_after(fullest_ring), std::min(samples_.due(), deadline) - clock_.now()))) {
                 return root_image_.has_value();
             }
@@ -89,7 +93,7 @@ public:
         gpus_.finish();
         progress_.finish();
         Exit exit = root.exit;
-        exit.oom = machine_->was_oom_kill(exit, clock_.now());
+        exit.oom = killed_on_order_ ? std::optional(false) : machine_->was_oom_kill(exit, clock_.now());
         if (root_image_ && root.peak_rss && tree_.process_count() == 1) {
             processes_.note_final_peak(*root.peak_rss);
             root_image_->peak_rss = std::max(root_image_->peak_rss, root.peak_rss);
@@ -109,6 +113,21 @@ public:
     }
 
 private:
+    void obey(const std::set<Order>& orders) {
+        if (orders.contains(Order::Snapshot)) {
+            capture_.post(Mark{tracker_.snapshot_now(), MarkKind::Snapshot, "snapshot"});
+            processes_.survey_soon();
+        }
+        if (orders.contains(Order::EndJob) || orders.contains(Order::KillJob)) {
+            const bool kill = orders.contains(Order::KillJob);
+            killed_on_order_ = killed_on_order_ || kill;
+            const bool all = tree_.signal_all(kill ? SIGKILL : SIGTERM);
+            capture_.post(Notice{"ended", std::string(kill ? "The job was killed" : "The job was asked to end") +
+                                              " through memtide" +
+                                              (all ? "." : ", but some of its processes could not be signalled.")});
+        }
+    }
+
     void take_introductions() {
         if (setup_.listener == nullptr) {
             return;
@@ -227,6 +246,7 @@ private:
     /// The root's last image, once it has exited.
     std::optional<Image> root_image_;
     bool fell_behind_ = false;
+    bool killed_on_order_ = false;
 };
 
 Recorder::Recorder(RecorderSetup setup) : loop_(std::make_unique<Loop>(std::move(setup))) {}

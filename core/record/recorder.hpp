@@ -43,8 +43,8 @@ public:
     explicit Recorder(RecorderSetup setup);
     ~Recorder();
 
-    /// A launched job is recorded until its root exits, an attached one until all of it has. A signal or a failure to
-    /// write ends it sooner. True if the root has exited.
+    /// A launched job is recorded until its root exits, an attached one until all of it has. A signal, an order or a
+    /// failure to write ends it sooner. True if the root has exited.
     bool record(Pid root, Time deadline = Time::max());
 
     /// Throws Error if the capture could not be written to its end.

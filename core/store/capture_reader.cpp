@@ -12,8 +12,6 @@
 namespace memtide::store {
 namespace {
 
-constexpr std::size_t deepest_stack = 4096;
-
 template <class Value>
 Value& element(const Database& database, std::vector<Value>& values, std::int64_t id) {
     if (id < 1 || id >= std::ssize(values)) {
@@ -56,7 +54,9 @@ void add_allocated(const Database& database, const Image& image, Time time, doub
 
 }  // namespace
 
-CaptureReader::CaptureReader(const std::filesystem::path& path) : database_(open_capture(path)) {}
+CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token stop) : database_(open_capture(path)) {
+    database_->give_up_on(std::move(stop));
+}
 CaptureReader::CaptureReader(CaptureReader&& other) noexcept = default;
 CaptureReader::~CaptureReader() = default;
 
@@ -123,6 +123,11 @@ std::vector<std::string> CaptureReader::notices() const {
     return notices;
 }
 
+std::string CaptureReader::recorder_socket() const {
+    Query row = database_->query("SELECT socket FROM recorder");
+    return row.next() ? row.text(0) : "";
+}
+
 Series CaptureReader::series(Metric metric, Subject subject, TimeRange range, std::size_t points) const {
     return read_series(*database_, metric, subject, range, points);
 }
@@ -160,6 +165,27 @@ StackAmounts CaptureReader::live_at(Time time, std::span<const Image> images) co
         }
     }
     return amounts;
+}
+
+void CaptureReader::replay_live(ImageId image, TimeRange range,
+                                const std::function<void(Time, StackId, Bytes)>& visit) const {
+    Time time = range.from;
+    const auto feed = [&](std::span<const TrackEntry> entries) {
+        for (const auto& [stack, amount] : entries) {
+            visit(time, stack, Bytes{amount.bytes});
+        }
+    };
+    replay_track(*database_, Track::Live, image, time, feed);
+    std::vector<TrackEntry> entries;
+    for (Query row = database_->query("SELECT time_us, data FROM track_changes WHERE track = ? AND image = ? "
+                                      "AND time_us > ? AND time_us <= ? ORDER BY time_us",
+                                      Track::Live, image, range.from, range.to);
+         row.next();) {
+        time = row.get<Time>(0);
+        entries.clear();
+        decode_or_fail(*database_, row.blob(1), entries);
+        feed(entries);
+    }
 }
 
 StackAmounts CaptureReader::allocated_in(TimeRange range, std::span<const Image> images) const {

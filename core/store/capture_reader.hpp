@@ -1,9 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
+#include <stop_token>
 
+#include "model/component.hpp"
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -36,7 +39,8 @@ using StackAmounts = std::vector<Amount>;
 /// recorder's checkpoints: make one for each batch of questions. Any call may throw Error.
 class CaptureReader {
 public:
-    explicit CaptureReader(const std::filesystem::path& path);
+    /// Once `stop` is requested, what is being read is given up with an Error.
+    explicit CaptureReader(const std::filesystem::path& path, std::stop_token stop = {});
     CaptureReader(CaptureReader&& other) noexcept;
     ~CaptureReader();
 
@@ -45,6 +49,10 @@ public:
     std::vector<Image> images() const;
     std::vector<Gpu> gpus() const;
     std::vector<std::string> notices() const;
+    /// In order of name.
+    std::vector<Component> components() const;
+    /// Empty once the recording has finished.
+    std::string recorder_socket() const;
 
     /// The points in `range` and the nearest one on each side. Within the limits of its zoom levels, there are
     /// between `points` and about ten times as many.
@@ -65,25 +73,38 @@ public:
     std::pair<std::optional<Step>, std::optional<Step>> steps_around(Time time) const;
     /// In order of time.
     std::vector<Mark> marks() const;
+    std::vector<Step> steps() const;
+    std::vector<PrintedLine> output() const;
 
     std::vector<SnapshotInfo> snapshots() const;
     /// An image's live bytes at each snapshot that changed them.
     Series live_totals(ImageId image) const;
     /// What was live at the snapshot taken at `time`.
     StackAmounts live_at(Time time, std::span<const Image> images) const;
+    /// Visits an image's live bytes by stack: their level at the start of the range, and then each change within it.
+    void replay_live(ImageId image, TimeRange range, const std::function<void(Time, StackId, Bytes)>& visit) const;
     /// Where an end of the range falls inside a stored change, that change is shared out evenly over its time.
     StackAmounts allocated_in(TimeRange range, std::span<const Image> images) const;
 
     std::vector<StackInfo> stacks() const;
-    /// Indexed by frame id.
+    /// These three are indexed by frame id.
     std::vector<FrameKey> frame_keys() const;
+    std::vector<Frame> frames() const;
+    /// The text of each frame's line, or else nothing.
+    std::vector<std::string> frame_sources() const;
     Frame frame(FrameId id) const;
     /// Innermost first.
     std::vector<FrameId> stack_frames(StackId stack) const;
+    /// The same for every stack.
+    void for_each_path(const std::function<void(StackId, std::span<const FrameId>)>& visit) const;
+    /// Over the whole capture and all processes.
+    std::vector<HistogramBucket> histograms(StackId stack) const;
     /// Those of the lines `first` to `last` that the capture holds, in the file of `frame`.
     std::vector<SourceLine> source(FrameId frame, int first, int last) const;
 
 private:
+    static constexpr std::size_t deepest_stack = 4096;
+
     /// One more than the table's highest id.
     std::size_t id_limit(std::string_view table) const;
 

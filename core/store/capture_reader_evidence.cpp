@@ -1,7 +1,7 @@
 #include "store/capture_reader.hpp"
 #include "store/sqlite.hpp"
 
-// What findings draw on beside series and stacks: segments, listings, requests, steps and marks.
+// What findings draw on beside series and stacks: segments, listings, requests, steps, marks and output.
 
 namespace memtide::store {
 
@@ -72,9 +72,26 @@ std::vector<Mark> CaptureReader::marks() const {
     std::vector<Mark> marks;
     for (Query row = database_->query("SELECT time_us, kind, label, late FROM marks ORDER BY time_us, id");
          row.next();) {
-        marks.push_back({row.get<Time>(0), row.code(1, MarkKind::PhaseEnd), row.text(2), row.get<bool>(3)});
+        marks.push_back({row.get<Time>(0), row.code(1, MarkKind::Snapshot), row.text(2), row.get<bool>(3)});
     }
     return marks;
+}
+
+std::vector<Step> CaptureReader::steps() const {
+    std::vector<Step> steps;
+    for (Query row = database_->query("SELECT time_us, count, number, late FROM steps ORDER BY time_us"); row.next();) {
+        steps.push_back({row.get<Time>(0), row.integer(1), row.maybe<std::int64_t>(2), row.get<bool>(3)});
+    }
+    return steps;
+}
+
+std::vector<PrintedLine> CaptureReader::output() const {
+    std::vector<PrintedLine> lines;
+    for (Query row = database_->query("SELECT line, time_us, text FROM output ORDER BY line LIMIT 100000");
+         row.next();) {
+        lines.push_back({row.integer(0), row.get<Time>(1), row.text(2)});
+    }
+    return lines;
 }
 
 }  // namespace memtide::store

@@ -20,7 +20,8 @@ Database& begin_capture(Database& database) {
 
 }  // namespace
 
-CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget)
+CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget,
+                             std::string_view socket)
     : database_(path.string(), Database::Access::Write),
       series_(begin_capture(database_)),
       stacks_(database_),
@@ -29,6 +30,7 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& r
                   null_if_empty(run.command), null_if_empty(run.directory), null_if_empty(run.host),
                   run.memtide_version, null_if_empty(run.allocator_settings), null_if_empty(run.started_unix_us),
                   run.attached, name_of(run.detail));
+    database_.run("INSERT INTO recorder VALUES (?)", socket);
     commit(Time{});
 }
 
@@ -102,6 +104,22 @@ void CaptureWriter::add_mark(const Mark& mark) {
     database_.run("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", mark.time, mark.kind, mark.label, mark.late);
 }
 
+void CaptureWriter::add_output(const PrintedLine& line) {
+    constexpr std::int64_t first_lines = 2000;
+    constexpr std::int64_t most_lines = 20'000;
+    database_.run("INSERT INTO output VALUES (?, ?, ?)", line.number, line.time, line.text);
+    if (++output_lines_ <= first_lines) {
+        last_of_first_lines_ = line.number;
+    } else if (output_lines_ > most_lines) {
+        database_.run("DELETE FROM output WHERE line = (SELECT min(line) FROM output WHERE line > ?)",
+                      last_of_first_lines_);
+    }
+}
+
+void CaptureWriter::put_component(const Component& component) {
+    database_.run("REPLACE INTO components VALUES (?, ?)", component.name, null_if_empty(component.version));
+}
+
 void CaptureWriter::commit(Time now) {
     series_.expire(now);
     snapshots_.fit_budget();
@@ -113,7 +131,7 @@ void CaptureWriter::finish(Time duration, const Exit& exit) {
     series_.close_all();
     database_.run("UPDATE run SET duration_us = ?, complete = 1, exit_code = ?, exit_signal = ?, exit_oom = ?",
                   duration, exit.code, exit.signal, exit.oom);
-    database_.execute("PRAGMA incremental_vacuum; COMMIT");
+    database_.execute("DELETE FROM recorder; PRAGMA incremental_vacuum; COMMIT");
     // Leaving WAL needs the file to ourselves, and SQLite does not wait for that. Readers come and go quickly.
     constexpr int attempts = 100;
     for (int attempt = 0; attempt < attempts; ++attempt) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "model/component.hpp"
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -13,8 +14,9 @@ namespace memtide::store {
 /// Writes a new capture. Readers, and the file after a kill, show everything up to the last commit.
 class CaptureWriter {
 public:
-    /// `path` must be missing or empty.
-    CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget = {});
+    /// `path` must be missing or empty. `socket` is where the recorder takes orders, until the capture is finished.
+    CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget = {},
+                  std::string_view socket = {});
 
     /// Adds an image, or replaces what was known about it.
     void put_image(const Image& image);
@@ -32,6 +34,9 @@ public:
     void put_request(const Request& request);
     void add_step(const Step& step);
     void add_mark(const Mark& mark);
+    /// Past a limit, the oldest lines after the first few thousand are forgotten.
+    void add_output(const PrintedLine& line);
+    void put_component(const Component& component);
     StackWriter& stacks() { return stacks_; }
 
     /// Also checkpoints, so that a copy of the main file alone is up to date.
@@ -45,6 +50,8 @@ private:
     StackWriter stacks_;
     SnapshotWriter snapshots_;
     std::int64_t brief_segments_ = 0;
+    std::int64_t output_lines_ = 0;
+    std::int64_t last_of_first_lines_ = 0;
 };
 
 }  // namespace memtide::store

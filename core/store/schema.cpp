@@ -155,7 +155,12 @@ CREATE TABLE steps (time_us INTEGER PRIMARY KEY, count INTEGER NOT NULL, number 
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY, time_us INTEGER NOT NULL, kind INTEGER NOT NULL, label TEXT NOT NULL,
     late INTEGER NOT NULL);
+CREATE TABLE output (line INTEGER PRIMARY KEY, time_us INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE TABLE components (name TEXT PRIMARY KEY, version TEXT) WITHOUT ROWID;
+CREATE TABLE recorder (socket TEXT NOT NULL);
 
+CREATE VIEW v_output AS SELECT line, time_us / 1e6 AS time_s, text FROM output;
+CREATE VIEW v_components AS SELECT name, version FROM components;
 CREATE VIEW v_segments AS
 SELECT segments.id AS segment,
        CASE kind WHEN 0 THEN 'tmpfs' WHEN 1 THEN 'memfd' WHEN 2 THEN 'sysv' ELSE 'anonymous' END AS kind,
@@ -174,7 +179,8 @@ CREATE VIEW v_requests AS
 SELECT time_us / 1e6 AS time_s, image, pid, refused, bytes, stack FROM requests JOIN images ON images.id = image;
 CREATE VIEW v_steps AS SELECT time_us / 1e6 AS time_s, count, number, late FROM steps;
 CREATE VIEW v_marks AS
-SELECT time_us / 1e6 AS time_s, CASE kind WHEN 0 THEN 'mark' WHEN 1 THEN 'phase_start' ELSE 'phase_end' END AS kind,
+SELECT time_us / 1e6 AS time_s,
+       CASE kind WHEN 0 THEN 'mark' WHEN 1 THEN 'phase_start' WHEN 2 THEN 'phase_end' ELSE 'snapshot' END AS kind,
        label, late
 FROM marks;
 )sql";

@@ -36,6 +36,7 @@ void Query::Reset::operator()(sqlite3_stmt* statement) const {
 }
 
 bool Query::next() {
+    database_->check_stop();
     const int status = sqlite3_step(statement_.get());
     if (status != SQLITE_ROW && status != SQLITE_DONE) {
         database_->fail();
@@ -119,6 +120,12 @@ void Database::execute(const std::string& script) {
 
 bool Database::try_execute(const std::string& script) {
     return sqlite3_exec(connection_.get(), script.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+void Database::check_stop() const {
+    if (stop_.stop_requested()) {
+        throw Error("reading was cancelled");
+    }
 }
 
 void Database::copy_from(const Database& source) {

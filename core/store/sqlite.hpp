@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -132,6 +133,10 @@ public:
         return row.next() ? row.maybe<Result>(0) : std::nullopt;
     }
 
+    /// From when it is requested, asking for a row throws Error.
+    void give_up_on(std::stop_token stop) { stop_ = std::move(stop); }
+    void check_stop() const;
+
     void copy_from(const Database& source);
     const std::string& path() const { return path_; }
 
@@ -148,6 +153,7 @@ private:
 
     std::string path_;
     Access access_;
+    std::stop_token stop_;
     std::unique_ptr<sqlite3, Close> connection_;
     mutable std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
 };

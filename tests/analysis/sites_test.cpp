@@ -100,9 +100,10 @@ TEST_F(SitesTest, EachOrder) {
 
 TEST_F(SitesTest, MomentsAndProcesses) {
     EXPECT_THAT(rows({.at_peak = true, .top = 1}), ElementsAre(Pair("/b.py:7 in evaluate", 9000)));
-    EXPECT_THAT(rows({.from = 2200ms, .to = 2200ms, .pid = Pid{11}}), ElementsAre(Pair("/b.py:7 in evaluate", 9000)));
-    EXPECT_THAT(rows({.from = 3s, .to = 3s, .pid = Pid{11}}), ElementsAre());
-    EXPECT_THAT(test::error_of([&] { report({.pid = Pid{12}}); }), HasSubstr("no process"));
+    EXPECT_THAT(rows({.from = 2200ms, .to = 2200ms, .pids = {Pid{11}}}),
+                ElementsAre(Pair("/b.py:7 in evaluate", 9000)));
+    EXPECT_THAT(rows({.from = 3s, .to = 3s, .pids = {Pid{11}}}), ElementsAre());
+    EXPECT_THAT(test::error_of([&] { report({.pids = {Pid{12}}}); }), HasSubstr("no process"));
     EXPECT_THAT(test::error_of([&] { report({.from = 5s}); }), HasSubstr("past the end"));
     EXPECT_THAT(test::error_of([&] { report({.from = 2s, .to = 1s}); }), HasSubstr("ends before it starts"));
 }

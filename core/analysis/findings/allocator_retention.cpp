@@ -26,7 +26,7 @@ std::string advice_for_replacement(const std::string& allocator) {
 
 /// Holes are left by the blocks that come and go most.
 void advise_for_glibc(const Evidence& evidence, std::optional<Pid> pid, Finding& finding) {
-    const Scope process(evidence.capture(), pid);
+    const Scope process(evidence.capture(), pid ? std::vector{*pid} : std::vector<Pid>{});
     const SiteTable table = top_sites(process, {.range = finding.range, .sort_by = SortBy::Allocated, .top = 5});
     std::int64_t smallest = 128 * kib;
     for (const Site& site : table.sites) {

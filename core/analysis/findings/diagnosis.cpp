@@ -108,12 +108,26 @@ std::vector<std::string> remarks_on(const Scope& scope, const Findings& findings
     return remarks;
 }
 
+/// Turns the findings at hidden sites into remarks. True if one of them was growth.
+bool drop_hidden(const Evidence& evidence, Diagnosis& diagnosis) {
+    bool growth = false;
+    std::erase_if(diagnosis.findings, [&](const Finding& finding) {
+        if (finding.kind == FindingKind::OomKill || !finding.site || !evidence.is_hidden(*finding.site)) {
+            return false;
+        }
+        growth = growth || finding.is_growth();
+        diagnosis.remarks.push_back(fmt::format("Hidden, at {}: {}", describe(*finding.site), finding.headline));
+        return true;
+    });
+    return growth;
+}
+
 }  // namespace
 
-Diagnosis diagnose(const Scope& scope, TimeRange range) {
+Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidden) {
     const TimeRange life = scope.lifetime();
     range = {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
-    Evidence evidence(scope, range);
+    Evidence evidence(scope, range, hidden);
     constexpr std::size_t fewest_readings = 4;
     const bool long_enough = range.length() >= shortest_range && evidence.footprint().size() >= fewest_readings;
     Diagnosis diagnosis{
@@ -128,13 +142,18 @@ Diagnosis diagnose(const Scope& scope, TimeRange range) {
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
         return std::tuple(finding.kind == FindingKind::OomKill, finding.is_growth(), finding.bytes);
     });
+    // Memory that is hidden still fills the machine.
     diagnosis.forecast = nearest_limit(findings);
     diagnosis.remarks = remarks_on(scope, findings);
+    const bool hid_growth = drop_hidden(evidence, diagnosis);
 
     if (const auto causes = std::ranges::count_if(findings, &Finding::is_growth); causes > 0) {
         diagnosis.verdict = Verdict::Growing;
         diagnosis.explanation = causes == 1 ? "One cause was found." : fmt::format("{} causes were found.", causes);
         diagnosis.explanation += causes > 1 && diagnosis.forecast ? " " + describe(*diagnosis.forecast) : "";
+    } else if (hid_growth) {
+        diagnosis.verdict = Verdict::Stable;
+        diagnosis.explanation = "Nothing keeps growing, other than at hidden sites.";
     } else if (long_enough) {
         diagnosis.verdict = Verdict::Stable;
         explain_stability(evidence, diagnosis);

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "analysis/findings/finding.hpp"
+#include "analysis/suppressions.hpp"
 
 namespace memtide::analysis {
 
 /// Why memory grows over the range, if it does. Kills, spikes and survivors are sought in the whole capture.
-Diagnosis diagnose(const Scope& scope, TimeRange range);
+Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidden = {});
 
 }  // namespace memtide::analysis

@@ -21,9 +21,10 @@ Series within(const Series& series, TimeRange range) {
 
 }  // namespace
 
-Evidence::Evidence(const Scope& scope, TimeRange range)
+Evidence::Evidence(const Scope& scope, TimeRange range, Suppressions hidden)
     : scope_(scope),
       range_(range),
+      hidden_(std::move(hidden)),
       pace_(scope.capture()),
       processes_(processes_of(scope.whole_tree() ? scope.images() : scope.capture().images())) {
     constexpr std::size_t fewest_surveys = 5;

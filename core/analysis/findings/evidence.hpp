@@ -5,6 +5,7 @@
 
 #include "analysis/findings/site_trends.hpp"
 #include "analysis/processes.hpp"
+#include "analysis/suppressions.hpp"
 
 namespace memtide::analysis {
 
@@ -22,7 +23,7 @@ class Evidence {
 public:
     using Metrics = std::initializer_list<Metric>;
 
-    Evidence(const Scope& scope, TimeRange range);
+    Evidence(const Scope& scope, TimeRange range, Suppressions hidden);
 
     const Scope& scope() const { return scope_; }
     const store::CaptureReader& capture() const { return scope_.capture(); }
@@ -30,6 +31,10 @@ public:
     const Pace& pace() const { return pace_; }
     /// There are enough surveys in the range to judge their trend.
     bool has_ledger() const { return has_ledger_; }
+
+    bool is_hidden(const BlamedSite& site) const {
+        return analysis::is_hidden(hidden_, site.place, site.source.value_or(""));
+    }
 
     /// Leaves these images out of all that is asked from now on, since a finding already answers for them.
     void set_aside(std::span<const Image* const> images);
@@ -67,6 +72,7 @@ private:
 
     const Scope& scope_;
     TimeRange range_;
+    Suppressions hidden_;
     Pace pace_;
     bool has_ledger_;
     std::vector<Process> processes_;

@@ -34,6 +34,13 @@ double late_change(Points curve) {
     return third == 0 ? 0 : median(curve.last(third)) - median(curve.last(2 * third).first(third));
 }
 
+/// Under churn, the ends of a total's floor are wherever the readings happened to fall, while a site's are not.
+bool can_overrule(const Trend& total, Points curve, const Trend& of_sites) {
+    constexpr double doubt_per_roughness = 6;
+    return std::abs(total.rate - of_sites.rate) * to_seconds(total.range.length()) >
+           doubt_per_roughness * roughness_of(curve);
+}
+
 /// Sampling can put a rise of 3 MiB at 4. Where the resident size is quiet and agrees, it has the last word.
 bool is_overestimate(const Trend& of_sites, double error, const Trend& resident, Points curve) {
     if (resident.grows() || resident.threshold > least_growth || curve.empty()) {
@@ -76,8 +83,8 @@ HeapGrowth judge_heap(const Evidence& evidence) {
     const Trend total = find_trend(live_curve, std::max(least_growth, resident.grows() ? 0 : 3 * sites.error));
     const bool total_counts = total.grows() && (of_sites || total.growth > 3 * sites.error ||
                                                 late_change(live_curve) > late_change(free_curve));
-    if (total_counts &&
-        (!of_sites || (total.rate > of_sites->rate && total.range.length() > of_sites->range.length() / 2))) {
+    if (total_counts && (!of_sites || (total.rate > of_sites->rate && can_overrule(total, live_curve, *of_sites) &&
+                                       total.range.length() > of_sites->range.length() / 2))) {
         heap.live = total;
         heap.live->beyond_doubt = total.beyond_doubt || (of_sites && of_sites->beyond_doubt);
     }
@@ -92,7 +99,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
         heap.retained = rest;
     } else if (heap.live && std::abs(rest.rate) < live_rate &&
                (resident.scatter < resident.growth / 30 || find_trend(free_curve, least_growth).grows()) &&
-               rest.rate > -live_rate / 3) {
+               rest.rate > -live_rate / 3 && can_overrule(resident, resident_curve, *heap.live)) {
         // The holes that a leak pins are part of its cost.
         heap.live = at_rate(*heap.live, resident.rate);
     }

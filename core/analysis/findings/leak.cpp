@@ -74,7 +74,11 @@ std::vector<Suspect> gather(const Evidence& evidence) {
 }
 
 /// One thing that is kept is often made on several lines. Only clear signs part a site from a larger one.
-bool is_companion(const Suspect& larger, const Suspect& other) {
+bool is_companion(const Evidence& evidence, const Suspect& larger, const Suspect& other) {
+    // Hiding one leak must not hide the next.
+    if (evidence.is_hidden(larger.site) != evidence.is_hidden(other.site)) {
+        return other.growth->trend.growth < least_growth;
+    }
     if (other.growth->trend.growth < std::max(least_growth, larger.growth->trend.growth / 10)) {
         return true;
     }
@@ -244,8 +248,8 @@ void find_leaks(const Evidence& evidence, const Trend& live, Findings& findings)
     double rate_of_all = 0;
     std::vector<std::vector<const Suspect*>> groups;
     for (const Suspect& suspect : suspects) {
-        const auto group =
-            std::ranges::find_if(groups, [&](const auto& each) { return is_companion(*each.front(), suspect); });
+        const auto group = std::ranges::find_if(
+            groups, [&](const auto& each) { return is_companion(evidence, *each.front(), suspect); });
         (group != groups.end() ? *group : groups.emplace_back()).push_back(&suspect);
         rate_of_all += suspect.growth->trend.rate;
     }

@@ -85,6 +85,10 @@ void find_spike(const Evidence& evidence, Findings& findings) {
     if (spike.height < std::max(32 * mib, spike.top / 4) || spike.top < highest_point(curve)->max / 10 * 9) {
         return;
     }
+    // Nor is the tallest tooth of a curve that is all teeth one.
+    if (static_cast<double>(spike.height) < 10 * roughness_of(curve)) {
+        return;
+    }
     Finding finding{
         .kind = FindingKind::Spike,
         .confidence = Confidence::High,

@@ -45,7 +45,8 @@ void ProcessSampler::sample() {
         last_tree_sample_ = tree;
     }
     const bool eager = tree_.generation() != swept_generation_;
-    if (!sweep_.busy() && (sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
+    if (!sweep_.busy() &&
+        (std::exchange(survey_wanted_, false) || sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
         start_sweep();
     }
 }

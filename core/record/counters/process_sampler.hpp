@@ -39,6 +39,8 @@ public:
     /// Call right after the tree has been refreshed.
     void sample();
     void forget(ImageId image);
+    /// At the next sample, whatever the budget says.
+    void survey_soon() { survey_wanted_ = true; }
     /// One last sweep, for what has survived the job or been left behind by it. Gives up if that takes long.
     void finish();
 
@@ -86,6 +88,7 @@ private:
     Bytes unmapped_shared_;
     Cadence sweeps_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
     Time earliest_sweep_{};
+    bool survey_wanted_ = false;
     std::int64_t swept_generation_ = 0;
     int sweeps_discarded_ = 0;
     /// The shares of those who have ended since the last sweep.

@@ -44,20 +44,32 @@ std::optional<std::string> MarkListener::receive() const {
     return sender.uid == geteuid() || sender.uid == 0 ? std::string(text.data(), static_cast<std::size_t>(length)) : "";
 }
 
-void send_mark(const std::string& label) {
-    const char* name = std::getenv(marks_variable);
-    if (name == nullptr) {
-        throw Error("nothing is being recorded here: call 'memtide mark' from a job that 'memtide run' has started");
+bool send_order(const std::string& socket_name, Order order, const std::string& label) {
+    // The name may come from a capture, which must not be able to aim this at another program.
+    if (!socket_name.starts_with("memtide-")) {
+        return false;
     }
     const system::Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     // A recorder that is stopped must not hold up the job.
     constexpr timeval patience{.tv_usec = 200'000};
     setsockopt(sender.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     sockaddr_un address{};
-    const socklen_t length = wire::abstract_address(name, address);
-    const std::string text = fmt::format("m{} {}", monotonic_nanoseconds(), elide(label, longest_datagram / 2));
+    const socklen_t length = wire::abstract_address(socket_name.c_str(), address);
+    const std::string text =
+        fmt::format("{}{} {}", static_cast<char>(order), monotonic_nanoseconds(), elide(label, longest_datagram / 2));
+    return sendto(sender.get(), text.data(), text.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
+                  length) > 0;
+}
+
+void send_mark(const std::string& label) {
+    const char* name = std::getenv(marks_variable);
+    if (name == nullptr) {
+        throw Error(
+            "nothing is being recorded here: call 'memtide mark' from a job that 'memtide run' has started, or use "
+            "'memtide control FILE mark LABEL'");
+    }
     // A mark that is lost with its recorder is no reason for the job's script to fail.
-    sendto(sender.get(), text.data(), text.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address), length);
+    send_order(name, Order::Mark, label);
 }
 
 }  // namespace memtide::record

@@ -8,12 +8,15 @@
 // The job announces steps and marks in datagrams of text: a letter, CLOCK_MONOTONIC in nanoseconds, a space, and then
 //   m, b, e: the label of a mark, or of a phase that begins or ends
 //   s: a count of steps, and optionally a space and the last one's number
+// `memtide control` sends the letters of Order in the same form.
 // resources/python speaks this too, and a copy of it may be older than the recorder: only ever add to it.
 
 namespace memtide::record {
 
 /// The socket's name in the abstract namespace.
 constexpr const char* marks_variable = "MEMTIDE_MARKS";
+
+enum class Order : char { Mark = 'm', Snapshot = 'S', StopRecording = 'Q', EndJob = 'T', KillJob = 'K' };
 
 class MarkListener {
 public:
@@ -30,6 +33,9 @@ private:
     std::string name_;
     system::Descriptor socket_;
 };
+
+/// False if no recorder took it.
+bool send_order(const std::string& socket_name, Order order, const std::string& label);
 
 /// From inside a recorded tree. Throws Error anywhere else.
 void send_mark(const std::string& label);

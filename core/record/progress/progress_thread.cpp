@@ -22,6 +22,19 @@ void ProgressThread::finish() {
     }
 }
 
+std::set<Order> ProgressThread::take_orders() {
+    const std::lock_guard lock(orders_mutex_);
+    return std::exchange(orders_, {});
+}
+
+void ProgressThread::read(std::span<const OutputLine> lines) {
+    log_.read(lines);
+    if (setup_.keep_output) {
+        output_.read(lines);
+        output_.flush_if_due(clock_.now());
+    }
+}
+
 void ProgressThread::run() {
     // More than the sockets hold, but a bound all the same on what a survivor may keep sending.
     constexpr int most_per_round = 2000;
@@ -35,11 +48,13 @@ void ProgressThread::run() {
             }
         }
         log_.flush_if_due(clock_.now());
+        output_.flush_if_due(clock_.now());
     }
     for (LineSplitter& stream : streams_) {
-        log_.read(stream.add("\n", clock_.now()));
+        read(stream.add("\n", clock_.now()));
     }
     log_.finish();
+    output_.flush();
 }
 
 bool ProgressThread::take_output() {
@@ -55,12 +70,12 @@ bool ProgressThread::take_output() {
         stream.resynchronise();
         if (!std::exchange(lost_output_, true)) {
             sink_.post(Notice{"output",
-                              "Some output came too fast to be searched, so steps or marks may be missing. Steps "
+                              "Some output came too fast to be read, so lines, steps or marks may be missing. Steps "
                               "are still counted right if --step captures their number."});
         }
     }
-    log_.read(stream.add({copy.bytes.data(), static_cast<std::size_t>(length - header)},
-                         clock_.from_probe(copy.time, clock_.now())));
+    read(stream.add({copy.bytes.data(), static_cast<std::size_t>(length - header)},
+                    clock_.from_probe(copy.time, clock_.now())));
     return true;
 }
 
@@ -78,6 +93,9 @@ bool ProgressThread::take_announcement() {
     } else if (const auto numbers = system::split(rest, ' '); text->front() == 's' && !numbers.empty()) {
         log_.announce_steps(time, system::leading_number(numbers[0]).value_or(0),
                             numbers.size() > 1 ? system::leading_number(numbers[1]) : std::nullopt);
+    } else {
+        const std::lock_guard lock(orders_mutex_);
+        orders_.insert(static_cast<Order>(text->front()));
     }
     return true;
 }

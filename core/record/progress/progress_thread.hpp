@@ -1,9 +1,12 @@
 #pragma once
 
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "record/clock.hpp"
 #include "record/progress/mark_link.hpp"
+#include "record/progress/output_log.hpp"
 #include "record/progress/progress_log.hpp"
 
 namespace memtide::record {
@@ -13,19 +16,24 @@ struct ProgressSetup {
     /// Where the relays send their copies of the output.
     int output = -1;
     Patterns patterns;
+    bool keep_output = false;
 };
 
-/// Takes in steps and marks, away from the loop that has to keep the rings drained: both sockets hold little.
+/// Takes in output, steps, marks and orders, away from the loop that has to keep the rings drained: both sockets hold
+/// little.
 class ProgressThread {
 public:
     ProgressThread(ProgressSetup setup, const Clock& clock, MessageSink& sink);
     ~ProgressThread() { finish(); }
 
+    /// Those that have come since the last call, other than marks.
+    std::set<Order> take_orders();
     /// Reads what is still waiting, and stops.
     void finish();
 
 private:
     void run();
+    void read(std::span<const OutputLine> lines);
     /// Each is false if nothing was waiting.
     bool take_output();
     bool take_announcement();
@@ -34,6 +42,9 @@ private:
     const Clock& clock_;
     MessageSink& sink_;
     ProgressLog log_;
+    OutputLog output_{sink_};
+    std::mutex orders_mutex_;
+    std::set<Order> orders_;
     std::array<LineSplitter, 2> streams_;
     std::pair<system::Descriptor, system::Descriptor> stop_ = system::message_pipe();
     bool lost_output_ = false;

@@ -168,6 +168,14 @@ void AllocationTracker::snapshot_if_due() {
     }
 }
 
+Time AllocationTracker::snapshot_now() {
+    if (started_) {
+        builder_.take_snapshot(SnapshotReason::Periodic);
+        builder_.flush_histograms();
+    }
+    return builder_.now();
+}
+
 void AllocationTracker::finish() {
     // Without survivors the capture ends on what was live at the last death.
     if (!sources_.empty() || builder_.has_unsaved_allocations()) {

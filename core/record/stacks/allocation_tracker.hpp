@@ -23,6 +23,8 @@ public:
     Bytes drain(std::span<Image> ended);
 
     void snapshot_if_due();
+    /// With the histograms. Returns its time.
+    Time snapshot_now();
     void finish();
 
     std::optional<ProbeUse> use_of(ImageId image) const override;

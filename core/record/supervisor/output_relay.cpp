@@ -27,7 +27,7 @@ std::pair<Descriptor, Descriptor> stand_in_for(int destination) {
     }
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        system::fail_with_errno("cannot make a pipe for --step or --mark");
+        system::fail_with_errno("cannot make a pipe for the job's output");
     }
     return {Descriptor(ends[0]), Descriptor(ends[1])};
 }

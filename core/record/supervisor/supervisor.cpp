@@ -104,7 +104,7 @@ RunOutcome supervise(const RunOptions& options) {
     }
 
     std::optional<MarkListener> marks(std::in_place);
-    setup.progress = {.marks = &*marks, .patterns = options.patterns};
+    setup.progress = {.marks = &*marks, .patterns = options.patterns, .keep_output = options.keep_output};
     environment = with_marks(std::move(environment), options.probe_folder / "python", marks->name());
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -113,7 +113,7 @@ RunOutcome supervise(const RunOptions& options) {
     setup.rules.excluded.push_back(relay.witness());
     CaptureClaim claim(options.capture, options.replace);
     std::optional<OutputRelay> output;
-    if (options.patterns.any()) {
+    if (options.patterns.any() || options.keep_output) {
         setup.progress.output = output.emplace(inheritance).copies();
         inheritance.redirections = output->redirections();
         std::ranges::copy(output->pids(), std::back_inserter(setup.rules.excluded));

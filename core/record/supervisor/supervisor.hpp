@@ -15,6 +15,7 @@ struct RunOptions {
     bool replace = false;
     Detail detail = Detail::Sampled;
     bool store_source = true;
+    bool keep_output = false;
     Patterns patterns;
     /// Holds the probe, and the Python helper under python/.
     std::filesystem::path probe_folder;

@@ -34,6 +34,9 @@ void StackResolver::add(const RawModule& module) {
     code.interpreter = module.interpreter;
     // The vDSO has a name but no file.
     if (module.path.starts_with('/')) {
+        if (const auto component = versions_.discover(code.frame, module.build_id)) {
+            writer_.put_component(*component);
+        }
         code.symbols = open_symbols(module);
         if (!code.symbols) {
             const std::string_view name = base_name(module.path);
@@ -47,6 +50,9 @@ void StackResolver::add(RawFunction function) {
     Frame& frame = code_[function.key].frame;
     frame = {.function = std::move(function.name), .file = std::move(function.file), .language = Language::Python};
     frame.origin = origins_.classify(frame);
+    if (const auto component = versions_.discover(frame, {})) {
+        writer_.put_component(*component);
+    }
 }
 
 void StackResolver::add(const RawStack& stack) {

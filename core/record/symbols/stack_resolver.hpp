@@ -6,6 +6,7 @@
 #include "record/symbols/module_symbols.hpp"
 #include "record/symbols/origin.hpp"
 #include "record/symbols/source_files.hpp"
+#include "record/symbols/versions.hpp"
 
 namespace memtide::store {
 class CaptureWriter;
@@ -44,6 +45,7 @@ private:
     bool store_source_;
     OriginClassifier origins_;
     SourceFiles sources_;
+    Versions versions_;
     std::unordered_map<std::uint64_t, Code> code_;
 
     struct ResolvedStack {

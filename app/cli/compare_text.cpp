@@ -1,0 +1,74 @@
+#include "analysis/describe.hpp"
+#include "cli/compare_formats.hpp"
+#include "cli/lines.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::cli {
+namespace {
+
+void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& run) {
+    lines.add("{:<7} {}", name, elide(run.run.command, 200));
+    lines.add("        {}, {}; {}; taken at {}", format_time(run.run.duration), analysis::describe_ending(run.run),
+              describe(run.diagnosis.verdict), format_time(run.at));
+    for (const analysis::Finding& finding : run.diagnosis.findings) {
+        lines.add_paragraph("        - ", finding.headline + " " + finding.cause);
+    }
+}
+
+void add_change(Lines& lines, std::optional<Bytes> before, std::optional<Bytes> after, std::string_view name) {
+    const auto size = [](std::optional<Bytes> bytes) { return bytes ? format_bytes(*bytes) : "unknown"; };
+    const auto change = analysis::growth_between(before, after);
+    lines.add("{:>10} {:>10} {:>11}  {}", size(before), size(after), change ? format_growth(*change) : "", name);
+}
+
+void add_ledger(Lines& lines, const analysis::ComparedRun& before, const analysis::ComparedRun& after) {
+    lines.add("{:>10} {:>10} {:>11}", "before", "after", "change");
+    add_change(lines, before.peak, after.peak, "peak");
+    add_change(lines, before.balance.footprint, after.balance.footprint, "footprint");
+    for (const Category category : all_categories) {
+        const auto earlier = before.balance.categories[category];
+        const auto later = after.balance.categories[category];
+        if (earlier > Bytes{} || later > Bytes{}) {
+            add_change(lines, earlier, later, fmt::format("  {}", analysis::describe(category)));
+        }
+    }
+}
+
+void add_sites(Lines& lines, const analysis::Comparison& comparison) {
+    lines.add("");
+    lines.add("Sites by change ({} of {}); ~ is within sampling error", comparison.sites.size(), comparison.site_count);
+    for (const analysis::SiteChange& site : comparison.sites) {
+        const std::string place = analysis::short_place(site.place);
+        const std::string earlier = analysis::short_place(site.earlier_place.value_or(site.place));
+        add_change(lines, Bytes{site.tally.before.bytes}, Bytes{site.tally.after.bytes},
+                   fmt::format("{} {}{}  {}", analysis::is_significant(site.tally) ? ' ' : '~', place,
+                               earlier == place ? "" : " (was " + earlier + ")",
+                               elide(site.source.empty() ? site.place.function : trim(site.source), 70)));
+    }
+}
+
+}  // namespace
+
+std::string as_text(const analysis::Comparison& comparison) {
+    Lines lines;
+    lines.add_paragraph("", comparison.summary);
+    lines.add("");
+    add_run(lines, "Before", comparison.before);
+    add_run(lines, "After", comparison.after);
+    lines.add("");
+    add_ledger(lines, comparison.before, comparison.after);
+    if (!comparison.sites.empty()) {
+        add_sites(lines, comparison);
+    }
+    lines.add("");
+    lines.add("{}", comparison.differences.empty() ? "Command, Python and libraries are the same." : "What differed");
+    for (const analysis::Difference& difference : comparison.differences) {
+        lines.add("  {}: {}  ->  {}", difference.what, elide(difference.before, 200), elide(difference.after, 200));
+    }
+    for (const std::string& notice : comparison.notices) {
+        lines.add("Note: {}", notice);
+    }
+    return lines.text();
+}
+
+}  // namespace memtide::cli

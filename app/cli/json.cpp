@@ -1,0 +1,71 @@
+#include "cli/json.hpp"
+
+namespace memtide::cli {
+namespace {
+
+Json site_json(const std::optional<analysis::BlamedSite>& site) {
+    if (!site) {
+        return nullptr;
+    }
+    Json json = to_json(site->place);
+    json.update({{"source", known(site->source)},
+                 {"domain", name_of(site->domain)},
+                 {"native", site->native ? to_json(*site->native) : Json()}});
+    return json;
+}
+
+}  // namespace
+
+Json to_json(const Frame& frame) {
+    return {{"function", known(frame.function)},
+            {"file", known(frame.file)},
+            {"line", frame.line > 0 ? Json(frame.line) : Json()},
+            {"library", known(frame.library)},
+            {"language", name_of(frame.language)}};
+}
+
+Json to_json(std::span<const Pid> pids) {
+    Json json = Json::array();
+    for (const Pid pid : pids) {
+        json.push_back(pid.value);
+    }
+    return json;
+}
+
+Json to_json(const std::optional<analysis::Forecast>& forecast) {
+    if (!forecast) {
+        return nullptr;
+    }
+    return {{"kind", name_of(forecast->limit.kind)},
+            {"size", forecast->limit.size},
+            {"room", forecast->limit.room},
+            {"soonest_s", known(forecast->soonest)},
+            {"latest_s", known(forecast->latest)}};
+}
+
+Json to_json(const analysis::Finding& finding) {
+    return {{"kind", name_of(finding.kind)},
+            {"summary", finding.summary()},
+            {"advice", finding.advice},
+            {"evidence", finding.evidence},
+            {"confidence", name_of(finding.confidence)},
+            {"bytes", known(finding.bytes)},
+            {"bytes_per_s", whole(finding.byte_rates.per_second)},
+            {"bytes_per_step", whole(finding.byte_rates.per_step)},
+            {"bytes_per_mark", whole(finding.byte_rates.per_mark)},
+            {"count", known(finding.count)},
+            {"count_per_s", known(finding.count_rates.per_second)},
+            {"count_per_step", known(finding.count_rates.per_step)},
+            {"timing", finding.timing ? Json(name_of(*finding.timing)) : Json()},
+            {"range", known(finding.range)},
+            {"pids", to_json(finding.processes)},
+            {"site", site_json(finding.site)},
+            {"holder", nullptr},
+            {"limit", to_json(finding.forecast)}};
+}
+
+std::string as_printed(const Json& json) {
+    return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace memtide::cli

@@ -1,0 +1,183 @@
+#include "analysis/compare/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/compare/code_match.hpp"
+#include "analysis/compare/differences.hpp"
+#include "analysis/compare/summary.hpp"
+#include "analysis/describe.hpp"
+#include "model/component.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+std::optional<double> rate_of(const Report& steady, const Diagnosis& diagnosis) {
+    std::optional<double> rate;
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.is_growth() && finding.kind != FindingKind::Gpu && finding.byte_rates.per_second) {
+            rate = rate.value_or(0) + *finding.byte_rates.per_second;
+        }
+    }
+    const auto growth = growth_between(steady.before.footprint, steady.after.footprint);
+    if (rate || !growth || diagnosis.verdict == Verdict::TooShort || steady.query.is_moment()) {
+        return rate;
+    }
+    return static_cast<double>(growth->count) / to_seconds(steady.query.range.length());
+}
+
+/// One run, with its code and what was live in it at the moment compared.
+struct Side {
+    Side(const store::CaptureReader& capture, std::optional<Time> at, const CompareRequest& request,
+         Amount Tally::* column)
+        : scope(capture), code{capture.frames(), capture.frame_sources()} {
+        const ReportRequest whole{.top = 0, .filter = {.hidden = request.filter.hidden}};
+        const Report steady = make_report(capture, whole);
+        const Time time = request.at_peak
+                              ? moment_of_peak(scope)
+                              : std::clamp(at.value_or(steady.query.range.to), Time{}, scope.run().duration);
+        run = {scope.run(), time, steady.peak, balance_at(scope, time), make_diagnosis(capture, whole)};
+        run.bytes_per_second = rate_of(steady, run.diagnosis);
+        run.has_stacks = !scope.tracked().empty();
+        live = tally_stacks(scope, {.range = {time, time}, .filter = request.filter});
+        for (Tally& tally : live.tallies) {
+            const Amount amount = std::exchange(tally, {}).after;
+            tally.*column = amount;
+        }
+    }
+
+    std::string identity_of(std::size_t frame, GroupBy group_by) const {
+        const Frame& place = code.frames[frame];
+        switch (group_by) {
+            case GroupBy::Function:
+                return fmt::format("{} {}", keys[frame].unit, place.function);
+            case GroupBy::File:
+                return std::to_string(keys[frame].unit);
+            case GroupBy::Library:
+                return place.language == Language::Native ? unversioned_name(place.library) : library_of(place);
+            default:
+                return std::to_string(keys[frame].line);
+        }
+    }
+
+    std::optional<int> line_key_of(const Finding& finding) const {
+        const auto found = finding.site ? std::ranges::find(code.frames, finding.site->place) : code.frames.end();
+        return found == code.frames.end()
+                   ? std::nullopt
+                   : std::optional(keys[static_cast<std::size_t>(found - code.frames.begin())].line);
+    }
+
+    Scope scope;
+    Code code;
+    std::vector<CodeKey> keys;
+    ComparedRun run;
+    StackTallies live;
+};
+
+std::vector<SiteChange> site_changes(const Side& before, const Side& after, GroupBy group_by) {
+    std::map<std::string, SiteChange> changes;
+    for (const Side* side : {&after, &before}) {
+        // Every stack, so that a site which holds nothing any more is still named as it is now.
+        for (std::size_t stack = 1; stack < side->live.stacks.size(); ++stack) {
+            const store::StackInfo& info = side->live.stacks[stack];
+            const std::size_t frame = index_of(group_by == GroupBy::Library ? info.owner : info.site);
+            const auto [entry, added] = changes.try_emplace(side->identity_of(frame, group_by));
+            SiteChange& change = entry->second;
+            if (added) {
+                change.place = grouped_place(side->code.frames[frame], group_by);
+                change.source = change.place.line > 0 ? side->code.sources[frame] : "";
+            }
+            if (side == &before && !change.earlier_place) {
+                change.earlier_place = grouped_place(side->code.frames[frame], group_by);
+            }
+            change.tally += side->live.tallies[stack];
+        }
+    }
+    std::vector<SiteChange> sites;
+    for (auto& [identity, change] : changes) {
+        if (change.tally.before.bytes != 0 || change.tally.after.bytes != 0) {
+            sites.push_back(std::move(change));
+        }
+    }
+    std::ranges::stable_sort(sites, std::greater{}, [](const SiteChange& site) {
+        return std::pair(std::abs(site.tally.by(SortBy::Growth).count), site.tally.after.bytes);
+    });
+    return sites;
+}
+
+CallTree differential_tree(const Side& before, const Side& after, const CompareRequest& request) {
+    CallTreeBuilder builder(*request.tree);
+    for (const Side* side : {&after, &before}) {
+        std::vector<Frame> frames = side->code.frames;
+        std::vector<std::string> identities;
+        for (Frame& frame : frames) {
+            const bool by_line = request.group_by == GroupBy::Line && is_own_code(frame);
+            frame.line = by_line ? frame.line : 0;
+            identities.push_back(side->identity_of(identities.size(), by_line ? GroupBy::Line : GroupBy::Function));
+        }
+        builder.add(side->scope.capture(), frames, identities, side->live.tallies);
+    }
+    return std::move(builder).build(
+        [](const Tally& tally) { return static_cast<double>(std::max(tally.before.bytes, tally.after.bytes)); });
+}
+
+std::vector<std::string> notices_on(const Side& before, const Side& after, const CompareRequest& request) {
+    std::vector<std::string> notices;
+    for (const auto& [side, name] : {std::pair{&before, "earlier"}, std::pair{&after, "later"}}) {
+        if (!side->run.has_stacks) {
+            notices.push_back(fmt::format("The {} run has no stacks, so sites cannot be compared.", name));
+        }
+        if (!side->run.run.complete) {
+            notices.push_back(fmt::format("The {} run is still being recorded, or was cut off.", name));
+        }
+    }
+    const auto [shorter, longer] = std::minmax(before.run.at, after.run.at);
+    if (!request.before_at && !request.at_peak && longer > shorter * 3 / 2) {
+        notices.push_back(fmt::format(
+            "One run is taken at {} and the other at {}, so whatever grows with time differs for that alone.",
+            format_time(before.run.at), format_time(after.run.at)));
+    }
+    if (before.live.hidden != Tally{} || after.live.hidden != Tally{}) {
+        notices.push_back(fmt::format("Hidden sites hold {} before and {} after.",
+                                      format_bytes({before.live.hidden.after.bytes}),
+                                      format_bytes({after.live.hidden.after.bytes})));
+    }
+    return notices;
+}
+
+}  // namespace
+
+bool is_significant(const Tally& change) {
+    const SiteSizes sizes = change.sizes();
+    return std::abs(sizes.growth.count) > 3 * sizes.growth_error.count;
+}
+
+Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after,
+                   const CompareRequest& request) {
+    Side earlier(before, request.before_at, request, &Tally::before);
+    Side later(after, request.after_at, request, &Tally::after);
+    CodeMatch match = match_code(earlier.code, later.code);
+    earlier.keys = std::move(match.before);
+    later.keys = std::move(match.after);
+
+    const auto same_site = [&](const Finding& one, const Finding& other) {
+        return earlier.line_key_of(one) == later.line_key_of(other);
+    };
+    Comparison comparison{.before = earlier.run,
+                          .after = later.run,
+                          .summary = summarise(earlier.run, later.run, same_site),
+                          .differences = differences_between(earlier.scope, later.scope),
+                          .notices = notices_on(earlier, later, request)};
+    if (earlier.run.has_stacks && later.run.has_stacks) {
+        comparison.sites = site_changes(earlier, later, request.group_by);
+        comparison.site_count = comparison.sites.size();
+        comparison.sites.resize(std::min(comparison.site_count, request.top));
+        comparison.tree = request.tree ? differential_tree(earlier, later, request) : CallTree{};
+    }
+    return comparison;
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "analysis/call_tree.hpp"
+#include "analysis/report.hpp"
+
+namespace memtide::analysis {
+
+struct CompareRequest {
+    /// The moment at which each run is taken: by default, the end of its steady range. One past its end is its end.
+    std::optional<Time> before_at;
+    std::optional<Time> after_at;
+    bool at_peak = false;
+    /// By line, function, file or library.
+    GroupBy group_by = GroupBy::Line;
+    std::size_t top = 10;
+    SiteFilter filter;
+    /// Asks for Comparison::tree.
+    std::optional<CallTreeShape> tree;
+};
+
+struct ComparedRun {
+    RunInfo run;
+    Time at{};
+    std::optional<Bytes> peak;
+    Balance balance;
+    Diagnosis diagnosis;
+    /// Of the host's memory. Nothing if the run is too short to tell.
+    std::optional<double> bytes_per_second;
+    bool has_stacks = false;
+};
+
+struct SiteChange {
+    /// Where it is in the later run, or else where it was.
+    Frame place;
+    /// Only if the earlier run has it.
+    std::optional<Frame> earlier_place;
+    std::string source;
+    /// `before` and `after` are the two runs.
+    Tally tally;
+};
+
+/// Beyond three standard errors, which sampling alone exceeds for one site in 370.
+bool is_significant(const Tally& change);
+
+struct Difference {
+    std::string what;
+    std::string before;
+    std::string after;
+    /// A package or a library, rather than a setting.
+    bool is_component = false;
+};
+
+struct Comparison {
+    ComparedRun before;
+    ComparedRun after;
+    /// "The leak at train.py:18 is gone; peak fell 41%."
+    std::string summary;
+    /// Largest change first, whichever its sign. Empty unless both runs have stacks.
+    std::vector<SiteChange> sites;
+    std::size_t site_count = 0;
+    /// Each stack is as wide as the larger of its two sizes.
+    CallTree tree;
+    std::vector<Difference> differences;
+    std::vector<std::string> notices;
+};
+
+Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after,
+                   const CompareRequest& request);
+
+}  // namespace memtide::analysis

@@ -1,0 +1,58 @@
+#include "analysis/history.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace memtide::analysis {
+
+std::vector<Series> live_histories(const Scope& scope, std::span<const std::vector<StackId>> groups, TimeRange range) {
+    Series moments;
+    for (const Point& point : points_around(scope.tracked(), range)) {
+        moments.push_back({.time = point.time});
+    }
+    std::vector<Series> histories(groups.size(), moments);
+    if (moments.empty()) {
+        return histories;
+    }
+    std::vector<std::optional<std::size_t>> group_of;
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+        for (const StackId stack : groups[group]) {
+            group_of.resize(std::max(group_of.size(), index_of(stack) + 1));
+            group_of[index_of(stack)] = group;
+        }
+    }
+
+    // Changes first, and their running sums afterwards.
+    const auto moment_from = [&](Time time) {
+        return static_cast<std::size_t>(std::ranges::lower_bound(moments, time, {}, &Point::time) - moments.begin());
+    };
+    for (const Image& image : scope.images()) {
+        const Time last = std::min(moments.back().time, image.ended.value_or(Time::max()));
+        if (!image.probed || last < moments.front().time) {
+            continue;
+        }
+        std::unordered_map<std::size_t, std::int64_t> held;
+        scope.capture().replay_live(
+            image.id, {moments.front().time, last}, [&](Time time, StackId stack, Bytes change) {
+                if (const auto group = index_of(stack) < group_of.size() ? group_of[index_of(stack)] : std::nullopt) {
+                    histories[*group][moment_from(time)].value += change.count;
+                    held[*group] += change.count;
+                }
+            });
+        for (const auto& [group, bytes] : held) {
+            if (const std::size_t gone = moment_from(last + Time{1}); gone < moments.size()) {
+                histories[group][gone].value -= bytes;
+            }
+        }
+    }
+    for (Series& history : histories) {
+        std::int64_t sum = 0;
+        for (Point& point : history) {
+            sum += point.value;
+            point = {point.time, sum, sum, sum};
+        }
+    }
+    return histories;
+}
+
+}  // namespace memtide::analysis
