@@ -25,7 +25,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(core)
 if(MEMTIDE_GUI)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS PrintSupport Widgets)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS PrintSupport Svg Widgets)
     find_package(QCustomPlotQt6 REQUIRED)
     add_subdirectory(ui)
 endif()

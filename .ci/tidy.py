@@ -27,8 +27,11 @@ def tool_version() -> bytes:
 
 def compiler_words(entry: dict[str, str]) -> list[str]:
     words = shlex.split(entry["command"])
-    output = words.index("-o")
-    return words[:output] + words[output + 2 :]
+    # Clang cannot read GCC's precompiled header. Without it, each file must also include what it needs.
+    for option in ("-o", "-include"):
+        if option in words:
+            del words[words.index(option) : words.index(option) + 2]
+    return words
 
 
 def key_of(entry: dict[str, str]) -> str:

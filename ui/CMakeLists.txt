@@ -1,12 +1,28 @@
 memtide_check_includes(ui analysis model)
 
 add_library(memtide_ui STATIC
-    main_window.cpp session.cpp theme.cpp
-    models/process_model.cpp models/site_model.cpp models/stack_model.cpp
-    timeline/curve_plottable.cpp timeline/lane_plot.cpp timeline/mark_painter.cpp timeline/timeline.cpp
-    views/banner.cpp views/findings_view.cpp views/ledger_view.cpp views/process_view.cpp views/selection_summary.cpp
-    views/sites_view.cpp views/source_view.cpp views/stack_view.cpp)
+    icons.cpp layout.cpp main_window.cpp menus.cpp text.cpp theme.cpp
+    calls/call_text.cpp calls/flame_graph.cpp calls/flame_panel.cpp
+    capture/banner.cpp capture/blocks_view.cpp capture/call_views.cpp capture/capture_page.cpp capture/findings_view.cpp
+    capture/hidden_sites.cpp capture/ledger_view.cpp capture/live_controls.cpp capture/neighbours_view.cpp
+    capture/output_view.cpp capture/process_view.cpp capture/segments_view.cpp capture/selection_bar.cpp
+    capture/sites_view.cpp capture/source_view.cpp capture/stack_view.cpp capture/summary.cpp capture/timeline.cpp
+    compare/change_views.cpp compare/compare_page.cpp compare/pair_timeline.cpp
+    models/row_model.cpp models/table_text.cpp
+    plot/annotations.cpp plot/canvas.cpp plot/curve_plottable.cpp plot/lanes.cpp plot/legend.cpp plot/overview_strip.cpp
+    plot/read_out.cpp plot/scene.cpp plot/tickers.cpp plot/time_plot.cpp plot/viewport.cpp
+    source/editor.cpp source/highlighter.cpp source/source_page.cpp
+    start/attach_dialog.cpp start/choose_captures.cpp start/job_dialog.cpp start/launch_dialog.cpp
+    start/process_list.cpp start/start_page.cpp
+    state/invocation.cpp state/job.cpp state/recordings.cpp state/run_pair.cpp state/session.cpp state/settings.cpp
+    state/tasks.cpp
+    widgets/banner.cpp widgets/chip.cpp widgets/list_view.cpp widgets/parts.cpp widgets/progress_bar.cpp
+    widgets/saving.cpp)
+qt_add_resources(memtide_ui icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
+    FILES ${PROJECT_SOURCE_DIR}/resources/icons/memtide.svg)
 set_target_properties(memtide_ui PROPERTIES AUTOMOC ON)
 target_include_directories(memtide_ui PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(memtide_ui PRIVATE QCUSTOMPLOT_USE_LIBRARY PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(memtide_ui PUBLIC memtide_analysis Qt6::Widgets PRIVATE QCustomPlotQt6::QCustomPlotQt6)
+target_link_libraries(memtide_ui PUBLIC memtide_analysis Qt6::Widgets PRIVATE Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
+# Qt's headers are most of each file's work.
+target_precompile_headers(memtide_ui PRIVATE <QtWidgets> <algorithm> <filesystem> <map> <set> <span> <stop_token>)

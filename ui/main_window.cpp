@@ -1,191 +1,288 @@
 #include "ui/main_window.hpp"
 
-#include <QBoxLayout>
-#include <QFileDialog>
-#include <QLabel>
+#include <QApplication>
+#include <QCloseEvent>
+#include <QFileInfo>
 #include <QMenuBar>
-#include <QMessageBox>
-#include <QPushButton>
-#include <QSplitter>
+#include <QMimeData>
 #include <QStackedWidget>
 #include <QStatusBar>
-#include <QTabWidget>
 #include <QToolBar>
 
 #include "analysis/describe.hpp"
+#include "model/error.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
-#include "ui/timeline/timeline.hpp"
-#include "ui/views/banner.hpp"
-#include "ui/views/findings_view.hpp"
-#include "ui/views/ledger_view.hpp"
-#include "ui/views/process_view.hpp"
-#include "ui/views/selection_summary.hpp"
-#include "ui/views/sites_view.hpp"
-#include "ui/views/source_view.hpp"
-#include "ui/views/stack_view.hpp"
+#include "ui/capture/capture_page.hpp"
+#include "ui/capture/summary.hpp"
+#include "ui/compare/compare_page.hpp"
+#include "ui/icons.hpp"
+#include "ui/layout.hpp"
+#include "ui/menus.hpp"
+#include "ui/source/editor.hpp"
+#include "ui/start/choose_captures.hpp"
+#include "ui/start/job_dialog.hpp"
+#include "ui/start/start_page.hpp"
+#include "ui/text.hpp"
+#include "ui/widgets/parts.hpp"
+#include "ui/widgets/progress_bar.hpp"
 
 namespace memtide::ui {
 namespace {
 
-enum Page { StartPage, CapturePage };
+enum Way { Launch, Attach, Open, Compare, Demo };
 
-/// The weights give the shares of the room, now and when the window is resized.
-QSplitter* split(Qt::Orientation orientation, QWidget* first, int first_weight, QWidget* second, int second_weight) {
-    auto* splitter = new QSplitter(orientation);
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(first);
-    splitter->addWidget(second);
-    splitter->setSizes({first_weight * 100, second_weight * 100});
-    return splitter;
+QStringList files_in(const QMimeData& data) {
+    QStringList files;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile()) {
+            files << url.toLocalFile();
+        }
+    }
+    return files;
+}
+
+/// The one with the focus, or else the largest in sight.
+ListView* table_in(const QWidget& page) {
+    QList<ListView*> tables = page.findChildren<ListView*>();
+    tables.removeIf([](const ListView* table) { return !table->isVisible(); });
+    const auto best = std::ranges::max_element(tables, {}, [](const ListView* table) {
+        return std::pair(table->hasFocus(), table->width() * table->height());
+    });
+    return best == tables.end() ? nullptr : *best;
 }
 
 }  // namespace
 
-MainWindow::MainWindow() : pages_(new QStackedWidget), start_message_(new QLabel), status_(new QLabel) {
-    setWindowTitle("memtide");
+MainWindow::MainWindow(bool remembers)
+    : remembers_(remembers),
+      pages_(new QStackedWidget),
+      capture_(new CapturePage(session_)),
+      compare_(new ComparePage(pair_)),
+      status_(new ElidedLabel("Status")),
+      summary_(new ElidedLabel("Selection summary")) {
+    setWindowIcon(application_icon());
     setContextMenuPolicy(Qt::NoContextMenu);
-    pages_->addWidget(make_start_page());
-    pages_->addWidget(make_capture_page());
+    setAcceptDrops(true);
+    const QList<QAction*> ways = make_ways_to_begin();
+    start_ = new StartPage(ways);
+    for (Page* each : std::initializer_list<Page*>{start_, capture_, compare_}) {
+        pages_->addWidget(each);
+    }
+    // Text fields would take a dropped file for its name.
+    for (QWidget* widget : pages_->findChildren<QWidget*>()) {
+        widget->setAcceptDrops(false);
+    }
     setCentralWidget(pages_);
-    make_actions();
+    make_menus(ways);
+    make_bars(ways);
 
-    const auto show_page = [this](Page page) {
-        pages_->setCurrentIndex(page);
-        status_->clear();
-        statusBar()->setVisible(page == CapturePage);
-        for (QAction* action : view_actions_) {
-            action->setEnabled(page == CapturePage);
-        }
-    };
-    show_page(StartPage);
-    connect(&session_, &Session::cleared, this, [this, show_page] {
-        setWindowTitle(plain(session_.path().filename().string()) + " – memtide");
-        show_page(CapturePage);
-        timeline_->setFocus();
-    });
-    connect(&session_, &Session::failed, this, [this, show_page](const QString& reason) {
-        start_message_->setText(reason);
-        show_page(StartPage);
-    });
+    connect(start_, &StartPage::captures_chosen, this, &MainWindow::open_names);
+    connect(compare_, &ComparePage::captures_chosen, this, &MainWindow::open);
+    connect(&recordings_, &Recordings::began, this, [this](const QString& capture) { open_names({capture}); });
+    connect(&recordings_, &Recordings::job_finished, this, &MainWindow::show_status);
+    connect(&tasks_, &Tasks::failed, this, &MainWindow::take_failure);
     connect(&session_, &Session::overview_changed, this, &MainWindow::show_status);
+    connect(&session_, &Session::diagnosis_changed, this, &MainWindow::note_recent);
+    connect(&session_, &Session::report_changed, this,
+            [this] { summary_->setText(session_.report() != nullptr ? summary_of(*session_.report()) : ""); });
+    open({});
 }
 
 MainWindow::~MainWindow() {
     // The views refer to the session, which would otherwise go first.
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete pages_;
 }
 
-QWidget* MainWindow::make_start_page() {
-    start_message_->setObjectName("start message");
-    start_message_->setTextFormat(Qt::PlainText);
-    start_message_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    start_message_->setAlignment(Qt::AlignCenter);
-    start_message_->setWordWrap(true);
-    start_message_->setText("No capture is open. Record one in a terminal with\n\nmemtide run -- python train.py");
-    auto* open = new QPushButton("Open a capture…");
-    connect(open, &QPushButton::clicked, this, &MainWindow::choose_file);
-
-    auto* page = new QWidget;
-    auto* layout = new QVBoxLayout(page);
-    layout->setSpacing(20);
-    layout->addStretch();
-    layout->addWidget(start_message_);
-    layout->addWidget(open, 0, Qt::AlignCenter);
-    layout->addStretch();
-    return page;
+QList<QAction*> MainWindow::make_ways_to_begin() {
+    const auto way = [this](const ActionText& text, const std::function<void()>& act) {
+        QAction* action = make_action(*this, text, act);
+        action->setWhatsThis(text.help);
+        return action;
+    };
+    return {
+        way({"&Launch…", {QKeySequence::New}, "Start a command and watch its memory as it runs", icon_of(Icon::Launch)},
+            [this] { open_launch_dialog(*this, recordings_); }),
+        way({"&Attach…",
+             {Qt::CTRL | Qt::Key_T},
+             "Watch a job or a notebook that is running already",
+             icon_of(Icon::Attach)},
+            [this] { open_attach_dialog(*this, recordings_); }),
+        way({"&Open…", {QKeySequence::Open}, "Look at a capture, saved or still being recorded", icon_of(Icon::Open)},
+            [this] {
+                if (const QString name = choose_capture(*this); !name.isEmpty()) {
+                    open_names({name});
+                }
+            }),
+        way({"&Compare…", {Qt::CTRL | Qt::Key_D}, "See what a fix or an upgrade has changed", icon_of(Icon::Compare)},
+            [this] { open_compare_dialog(*this, [this](const QStringList& names) { open_names(names); }); }),
+        way({"&Demo", {}, "Record a small Python service that leaks", icon_of(Icon::Demo)}, [this] { record_demo(); })};
 }
 
-QWidget* MainWindow::make_capture_page() {
-    timeline_ = new Timeline(session_);
-    auto* breakdown = new QTabWidget;
-    breakdown->setObjectName("breakdown");
-    breakdown->setDocumentMode(true);
-    breakdown->addTab(new ProcessView(session_), "P&rocesses");
-    breakdown->addTab(new LedgerView(session_), "&Ledger");
-    QSplitter* side = split(Qt::Vertical, new FindingsView(session_), 58, breakdown, 42);
-    QSplitter* detail = split(Qt::Vertical, new StackView(session_), 45, new SourceView(session_), 55);
-    QSplitter* below = split(Qt::Horizontal, new SitesView(session_), 60, detail, 40);
-
-    auto* page = new QWidget;
-    auto* layout = new QVBoxLayout(page);
-    layout->setContentsMargins(6, 4, 6, 0);
-    layout->setSpacing(4);
-    layout->addWidget(new Banner(session_));
-    layout->addWidget(split(Qt::Vertical, split(Qt::Horizontal, side, 32, timeline_, 68), 58, below, 42), 1);
-
-    auto* summary = new QLabel;
-    summary->setObjectName("headline");
-    summary->setTextFormat(Qt::PlainText);
-    summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    statusBar()->addWidget(summary, 1);
-    const auto refresh = [this, summary] {
-        summary->setText(session_.report() ? plain(summarise(*session_.report())) : "");
-    };
-    connect(&session_, &Session::cleared, summary, refresh);
-    connect(&session_, &Session::report_changed, summary, refresh);
-
-    auto* hint = new QLabel("Drag: range · click: moment · wheel: zoom · right-drag: pan");
-    hint->setForegroundRole(QPalette::PlaceholderText);
-    statusBar()->addWidget(hint);
-    return page;
-}
-
-void MainWindow::make_actions() {
-    QToolBar* tools = addToolBar("Tools");
-    tools->setMovable(false);
-
-    QMenu* file = menuBar()->addMenu("&File");
-    tools->addAction(file->addAction("&Open…", QKeySequence::Open, this, &MainWindow::choose_file));
-    file->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &MainWindow::close);
-    tools->addSeparator();
-
-    QMenu* view = menuBar()->addMenu("&View");
-    const auto add = [&](const QString& text, const QList<QKeySequence>& keys, const QString& help, auto act) {
-        QAction* action = view->addAction(text, this, act);
-        action->setShortcuts(keys);
-        action->setToolTip(help + " (" + keys.front().toString() + ")");
-        tools->addAction(action);
-        view_actions_ << action;
-    };
-    add("&Steady range", {Qt::Key_Escape}, "Select from the end of warm-up to just before tear-down",
-        [this] { session_.select_range({}); });
-    add("&Peak", {Qt::Key_P}, "Select the moment when most was live", [this] { session_.select_peak(); });
-    view->addSeparator();
-    tools->addSeparator();
-    add("Zoom &in", {Qt::Key_Plus, Qt::Key_Equal}, "Show less time", [this] { timeline_->zoom(0.5); });
-    add("Zoom &out", {Qt::Key_Minus}, "Show more time", [this] { timeline_->zoom(2); });
-    add("Show &all", {Qt::Key_0}, "Show the whole capture", [this] { timeline_->show_all(); });
-
-    menuBar()->addMenu("&Help")->addAction("&About memtide", this, [this] {
-        QMessageBox::about(
-            this, "About memtide",
-            "memtide " MEMTIDE_VERSION
-            " shows why a job's memory grows.\n\nThe window uses Qt, and QCustomPlot under the GNU GPL, version 3.");
+void MainWindow::make_menus(const QList<QAction*>& ways) {
+    home_ = make_action(
+        *this, {"Start &page", {Qt::CTRL | Qt::Key_W}, "Close this and go to the start page", icon_of(Icon::Home)},
+        [this] { open({}); });
+    save_plot_ =
+        make_action(*this, {"&Save plot as PNG or SVG…", {QKeySequence::Save}}, [this] { page().plot_saver()(); });
+    save_table_ = make_action(*this, {"Save &table as CSV…", {Qt::CTRL | Qt::SHIFT | Qt::Key_S}}, [this] {
+        if (ListView* table = table_in(page())) {
+            table->save_as_csv();
+        }
     });
+    fill_menu(
+        *menuBar()->addMenu("&File"),
+        {ways[Open], ways[Compare], make_action(*this, {"&Reload", {Qt::Key_F5}}, [this] { page().reload(); }), home_,
+         nullptr, save_plot_, save_table_, nullptr, make_action(*this, {"&Editor…"}, [this] { choose_editor(*this); }),
+         nullptr, make_action(*this, {"&Quit", {Qt::CTRL | Qt::Key_Q}}, [this] { close(); })});
+    fill_menu(*menuBar()->addMenu("&Record"),
+              QList<QAction*>{ways[Launch], ways[Attach], ways[Demo], nullptr} + live_.actions());
+    view_menu_ = menuBar()->addMenu("&View");
+    add_theme_menu(*view_menu_);
+    fill_help_menu(*menuBar()->addMenu("&Help"), *this);
+}
 
-    status_->setObjectName("status");
-    status_->setTextFormat(Qt::PlainText);
+void MainWindow::make_bars(const QList<QAction*>& ways) {
+    QToolBar* tools = addToolBar("Tools");
+    tools->setObjectName("Tools");
+    tools->setMovable(false);
+    tools->setIconSize({16, 16});
+    for (QAction* action : QList{home_} + ways.first(Demo)) {
+        tools->addWidget(make_button(action, action == home_ ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon));
+    }
+    tools->addSeparator();
+    for (QAction* action : live_.buttons()) {
+        QAction* place = tools->addWidget(make_button(action, Qt::ToolButtonTextBesideIcon));
+        place->setVisible(action->isEnabled());
+        connect(action, &QAction::enabledChanged, place, &QAction::setVisible);
+    }
     status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    status_->setContentsMargins(0, 0, 8, 0);
+    status_->setMinimumWidth(60);
+    status_->setContentsMargins(8, 0, 8, 0);
     tools->addWidget(status_);
+
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->addWidget(summary_, 1);
+    statusBar()->addPermanentWidget(new ProgressBar(tasks_));
+    summary_->setContentsMargins(4, 0, 0, 0);
 }
 
-void MainWindow::choose_file() {
-    const QString name =
-        QFileDialog::getOpenFileName(this, "Open a capture", QString::fromStdString(session_.path().parent_path()),
-                                     "Captures (*.memtide);;All files (*)");
-    if (!name.isEmpty()) {
-        session_.open(QFile::encodeName(name).toStdString());
+Page& MainWindow::page() const {
+    return *static_cast<Page*>(pages_->currentWidget());
+}
+
+void MainWindow::show_page(Page& page) {
+    pages_->setCurrentWidget(&page);
+    page.setFocus();
+    home_->setEnabled(&page != start_);
+    save_plot_->setEnabled(page.plot_saver() != nullptr);
+    // All but the theme. In the menu, another page's shortcuts would work too.
+    for (QAction* action : view_menu_->actions().mid(1)) {
+        view_menu_->removeAction(action);
+    }
+    fill_menu(*view_menu_, QList<QAction*>{nullptr} + page.view_actions());
+}
+
+void MainWindow::open(const std::vector<std::filesystem::path>& paths) {
+    session_.close();
+    pair_.close();
+    QStringList names;
+    for (const std::filesystem::path& path : paths) {
+        names << name_of_path(path.filename());
+    }
+    setWindowTitle(names.isEmpty() ? "memtide" : names.join(" and ").replace("[*]", "[*][*]") + " – memtide");
+    start_->show_failure(paths.size() > 2 ? "Open one capture, or two to compare them." : "");
+    if (paths.size() == 1) {
+        show_page(*capture_);
+        session_.open(paths[0]);
+    } else if (paths.size() == 2) {
+        show_page(*compare_);
+        pair_.open({paths[0], paths[1]});
+    } else {
+        start_->reload();
+        show_page(*start_);
+    }
+}
+
+void MainWindow::open_names(const QStringList& names) {
+    std::vector<std::filesystem::path> paths;
+    std::ranges::transform(names, std::back_inserter(paths), path_of);
+    open(paths);
+}
+
+void MainWindow::record_demo() {
+    try {
+        Job& job = recordings_.add(demo_invocation());
+        connect(&job, &Job::failed, this, [this](const QString& reason) { show_failure(*this, reason); });
+        job.start();
+    } catch (const Error& error) {
+        show_failure(*this, plain(error.what()));
+    }
+}
+
+void MainWindow::take_failure(const QString& reason) {
+    // Any other failure is told by the view that it has left empty.
+    if ((&page() == capture_ && session_.overview() == nullptr) ||
+        (&page() == compare_ && pair_.overviews() == nullptr)) {
+        open({});
+        start_->show_failure(reason);
+    } else {
+        statusBar()->showMessage(capitalised(reason), 10'000);
     }
 }
 
 void MainWindow::show_status() {
+    if (session_.overview() == nullptr) {
+        status_->setToolTip("");
+        return status_->clear();
+    }
     const RunInfo& run = session_.overview()->run;
-    status_->setText(plain(elide(analysis::short_command(run.command), 60) + "  ·  " + format_time(run.duration) +
-                           "  ·  " + (session_.is_live() ? "● recording" : analysis::describe_ending(run))));
-    status_->setToolTip(tooltip(plain(run.command) + "\nin " + plain(run.directory) + " on " + plain(run.host)));
+    const bool runs_on = run.complete && !run.attached && !run.exit.code && !run.exit.signal &&
+                         recordings_.job_of(QFile::decodeName(session_.path().c_str())) != nullptr;
+    const std::string state = session_.is_live() ? "● recording"
+                              : runs_on          ? "recording stopped; the job runs on"
+                                                 : analysis::describe_ending(run);
+    status_->setText(
+        plain(state + "  ·  " + format_time(run.duration) + "  ·  " + elide(analysis::short_command(run.command), 80)));
+    status_->setToolTip(
+        tooltip(plain(elide(run.command, 600)) + "\nin " + plain(run.directory) + " on " + plain(run.host)));
+}
+
+void MainWindow::note_recent() const {
+    if (remembers_ && session_.diagnosis() != nullptr && session_.overview() != nullptr) {
+        const RunInfo& run = session_.overview()->run;
+        remember_capture({QFileInfo(QFile::decodeName(session_.path().c_str())).absoluteFilePath(),
+                          plain(elide(analysis::short_command(run.command), 120)),
+                          QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000), verdict_of(*session_.diagnosis()),
+                          headline_of(*session_.diagnosis()).left(400)});
+    }
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->setAccepted(live_.may_close());
+    if (event->isAccepted() && remembers_) {
+        save_layout(*this);
+    }
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (!files_in(*event->mimeData()).isEmpty()) {
+        // Never a move, after which a file manager would delete the file.
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    QStringList files = files_in(*event->mimeData());
+    std::stable_sort(files.begin(), files.end(), [](const QString& one, const QString& other) {
+        return QFileInfo(one).lastModified() < QFileInfo(other).lastModified();
+    });
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    open_names(files);
 }
 
 }  // namespace memtide::ui

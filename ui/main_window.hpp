@@ -2,36 +2,67 @@
 
 #include <QMainWindow>
 
-#include "ui/session.hpp"
+#include "ui/capture/live_controls.hpp"
+#include "ui/state/run_pair.hpp"
 
 class QLabel;
 class QStackedWidget;
 
 namespace memtide::ui {
 
-class Timeline;
+class CapturePage;
+class ComparePage;
+class Page;
+class StartPage;
 
 class MainWindow : public QMainWindow {
+    Q_OBJECT
+
 public:
-    MainWindow();
+    /// Unless it `remembers`, it leaves the saved layout and the list of recent captures as they are.
+    explicit MainWindow(bool remembers = true);
     ~MainWindow() override;
 
+    /// None shows the start page, one that capture, and two their comparison.
+    void open(const std::vector<std::filesystem::path>& paths);
+
+    Tasks& tasks() { return tasks_; }
     Session& session() { return session_; }
+    RunPair& pair() { return pair_; }
 
 private:
-    QWidget* make_start_page();
-    QWidget* make_capture_page();
-    void make_actions();
-    void choose_file();
-    void show_status();
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
 
-    Session session_;
+    QList<QAction*> make_ways_to_begin();
+    void make_menus(const QList<QAction*>& ways);
+    void make_bars(const QList<QAction*>& ways);
+    void open_names(const QStringList& names);
+    void record_demo();
+    void show_page(Page& page);
+    Page& page() const;
+    void show_status();
+    void take_failure(const QString& reason);
+    void note_recent() const;
+
+    bool remembers_;
+    Tasks tasks_;
+    Session session_{tasks_};
+    RunPair pair_{tasks_};
+    Recordings recordings_{tasks_};
+    LiveControls live_{*this, session_, recordings_};
+
     QStackedWidget* pages_;
-    QLabel* start_message_;
+    StartPage* start_ = nullptr;
+    CapturePage* capture_;
+    ComparePage* compare_;
+    QAction* home_ = nullptr;
+    QAction* save_plot_ = nullptr;
+    QAction* save_table_ = nullptr;
+    QMenu* view_menu_ = nullptr;
     QLabel* status_;
-    Timeline* timeline_ = nullptr;
-    /// Those that need an open capture.
-    QList<QAction*> view_actions_;
+    QLabel* summary_;
 };
 
 }  // namespace memtide::ui

@@ -1,9 +1,12 @@
 #include "ui/theme.hpp"
 
+#include <QApplication>
 #include <QPalette>
+#include <QStyle>
+#include <QToolTip>
 
 #include "analysis/describe.hpp"
-#include "model/text.hpp"
+#include "ui/text.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -15,59 +18,129 @@ constexpr QRgb orange = 0xE69F00;
 constexpr QRgb vermilion = 0xD55E00;
 constexpr QRgb purple = 0xCC79A7;
 
+QPalette make_palette(bool dark) {
+    const auto pick = [&](QRgb by_day, QRgb by_night) { return QColor(dark ? by_night : by_day); };
+    QPalette palette(pick(0xF7F7F8, 0x3A3D42), pick(0xF0F1F3, 0x2B2D31));
+    for (const auto role : {QPalette::Text, QPalette::WindowText, QPalette::ButtonText, QPalette::ToolTipText}) {
+        palette.setColor(role, pick(0x1B1D21, 0xE6E7EA));
+        palette.setColor(QPalette::Disabled, role, pick(0xA3A6AC, 0x74787F));
+    }
+    palette.setColor(QPalette::Base, pick(0xFFFFFF, 0x1E1F22));
+    palette.setColor(QPalette::AlternateBase, pick(0xF6F7F9, 0x26282C));
+    palette.setColor(QPalette::ToolTipBase, pick(0xFFFFFF, 0x3A3D42));
+    palette.setColor(QPalette::PlaceholderText, pick(0x6B6F76, 0x9DA1A8));
+    palette.setColor(QPalette::Highlight, pick(0x2F6FB3, 0x35649A));
+    palette.setColor(QPalette::HighlightedText, Qt::white);
+    palette.setColor(QPalette::Link, pick(blue, sky_blue));
+    return palette;
+}
+
 }  // namespace
 
-CurveStyle style_of(analysis::CurveKind kind, bool whole_tree, const QPalette& palette) {
+void apply_theme(Theme theme) {
+    static const bool desktop_is_dark = is_dark();
+    // A desktop's own style may draw with its own colours, whatever the palette says.
+    if (QApplication::style()->name() != "fusion") {
+        QApplication::setStyle("fusion");
+    }
+    const QPalette palette = make_palette(theme == Theme::System ? desktop_is_dark : theme == Theme::Dark);
+    QApplication::setPalette(palette);
+    QToolTip::setPalette(palette);
+}
+
+bool is_dark() {
+    return QApplication::palette().base().color().lightness() < 128;
+}
+
+CurveStyle style_of(analysis::CurveKind kind, bool whole_tree) {
     using enum analysis::CurveKind;
     switch (kind) {
         case Footprint:
             return {"Footprint",
                     "PSS (resident memory, with each shared page divided among those who share it), swap, and shared "
                     "memory that nobody has mapped",
-                    palette.text().color(), true};
+                    QApplication::palette().text().color(), true};
         case Rss:
             return {whole_tree ? "RSS, summed" : "RSS",
-                    "resident memory, counting shared pages in full in every process", muted_text(palette)};
+                    "resident memory, counting shared pages in full in every process", muted_text()};
         case Tracked:
-            return {"Tracked", "live blocks and mappings that the sites below account for", vermilion};
+            return {"Tracked", "live blocks and mappings that the sites account for", vermilion};
+        case Site:
+            return {"Live", "what the chosen site or call holds", vermilion, true};
         case Shared:
             return {"Touched by the job", "resident pages of the shared memory that the job has mapped", purple, true};
         case DevShm:
-            return {"/dev/shm in use", "all of /dev/shm, whoever uses it and whether it is mapped or not", orange};
+            return {"/dev/shm in use", "all of /dev/shm, whoever uses it and whether it is mapped or not",
+                    muted_text()};
         case GpuJob:
-            return {"This job", "device memory that the driver attributes to these processes", green, true};
+            return {"This job", "device memory that the driver attributes to these processes", 0x117733, true};
+        case GpuBusy:
+            return {"Whole device", "the share of time in which a kernel was running", 0x117733, true};
+        case Swap:
+            return {"Swapped out", "memory of these processes that is on disk", 0x999933, true};
+        case Threads:
+            return {"Running", "summed over the processes, of which at most the 128 longest-lived", 0x8877DD, true};
+        case Descriptors:
+            return {"Open", "summed over the processes, of which at most the 128 longest-lived", 0x44AA99, true};
         case GpuDevice:
             break;
     }
-    return {"Whole device", "device memory in use by anyone", muted_text(palette)};
+    return {"Whole device", "device memory in use by anyone", muted_text()};
 }
 
 CurveStyle style_of(Category category) {
     constexpr QRgb yellow = 0xF0E442;
     // The causes of growth get the palette, and the fixed costs get greys.
-    constexpr std::array<QRgb, all_categories.size()> colours{sky_blue, blue,     yellow,   green,    orange,   purple,
-                                                              0xC4C4C4, 0x707070, 0x9A9A9A, 0x505050, vermilion};
+    const std::array<QColor, all_categories.size()> colours{sky_blue,
+                                                            blue,
+                                                            yellow,
+                                                            green,
+                                                            orange,
+                                                            purple,
+                                                            tinted(muted_text(), 0.35),
+                                                            tinted(muted_text(), 0.8),
+                                                            tinted(muted_text(), 0.58),
+                                                            muted_text(),
+                                                            vermilion};
     return {plain(analysis::describe(category)), plain(analysis::explain(category)),
             colours.at(static_cast<std::size_t>(category)), true};
 }
 
-QColor limit_colour() {
-    return vermilion;
+QColor series_colour(std::size_t index) {
+    constexpr std::array<QRgb, 7> colours{0xCC6677, 0x44AA99, 0xDDCC77, 0x6655BB, 0x999933, 0xAA4499, 0x88CCEE};
+    return colours.at(index % colours.size());
 }
 
-QColor growth_colour(Bytes growth) {
-    return growth.count < 0 ? green : vermilion;
+QColor rest_colour() {
+    return tinted(muted_text(), 0.35);
+}
+
+QColor own_code_colour() {
+    return 0xE0B030;
+}
+
+QColor before_colour() {
+    return 0x8877DD;
+}
+
+QColor after_colour() {
+    return 0x2A9D8F;
+}
+
+QColor limit_colour() {
+    return is_dark() ? 0xFF7B6B : 0xB3261E;
+}
+
+QColor growth_colour(double growth) {
+    return growth < 0 ? blue : vermilion;
 }
 
 QColor selection_colour() {
     return orange;
 }
 
-QColor muted_text(const QPalette& palette) {
-    const auto blend = [](int text, int base) { return (text * 62 + base * 38) / 100; };
-    const QColor text = palette.text().color();
-    const QColor base = palette.base().color();
-    return {blend(text.red(), base.red()), blend(text.green(), base.green()), blend(text.blue(), base.blue())};
+QColor muted_text() {
+    return QApplication::palette().placeholderText().color();
 }
 
 QColor with_alpha(QColor colour, int alpha) {
@@ -75,12 +148,10 @@ QColor with_alpha(QColor colour, int alpha) {
     return colour;
 }
 
-QString plain(std::string_view text) {
-    return QString::fromStdString(printable(text));
-}
-
-QString tooltip(const QString& text) {
-    return "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+QColor tinted(const QColor& colour, double strength) {
+    const QColor paper = QApplication::palette().base().color();
+    const auto mix = [&](int from, int to) { return qRound(from + (to - from) * strength); };
+    return {mix(paper.red(), colour.red()), mix(paper.green(), colour.green()), mix(paper.blue(), colour.blue())};
 }
 
 }  // namespace memtide::ui

@@ -5,8 +5,10 @@
 #include <QScreen>
 #include <cstdio>
 
+#include "ui/layout.hpp"
 #include "ui/main_window.hpp"
-#include "ui/theme.hpp"
+#include "ui/menus.hpp"
+#include "ui/text.hpp"
 
 namespace {
 
@@ -31,7 +33,7 @@ void refuse_without_display(QtMsgType type, const QMessageLogContext& /*context*
 }
 
 void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) {
-    using memtide::ui::Session;
+    using memtide::ui::Tasks;
     const auto save = [&window, file] {
         // The last answers may have changed the layout, and that can ask for more. Each pass reaches one parent
         // further.
@@ -39,16 +41,15 @@ void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) 
         for (int pass = 0; pass < deepest_nesting; ++pass) {
             QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
         }
-        if (!window.session().is_busy()) {
-            QObject::disconnect(&window.session(), &Session::settled, &window, nullptr);
+        if (!window.tasks().is_busy()) {
+            QObject::disconnect(&window.tasks(), &Tasks::settled, &window, nullptr);
             QCoreApplication::exit(
                 window.grab().save(file, "PNG") ? 0 : fail("cannot write " + file + ": check its folder"));
         }
     };
-    QObject::connect(&window.session(), &Session::settled, &window, save);
-    QObject::connect(&window.session(), &Session::failed, &window,
-                     [](const QString& reason) { std::_Exit(fail(reason)); });
-    if (!window.session().is_busy()) {
+    QObject::connect(&window.tasks(), &Tasks::settled, &window, save);
+    QObject::connect(&window.tasks(), &Tasks::failed, &window, [](const QString& reason) { std::_Exit(fail(reason)); });
+    if (!window.tasks().is_busy()) {
         QTimer::singleShot(0, &window, save);
     }
 }
@@ -71,14 +72,16 @@ int main(int count, char** arguments) {
     QApplication::setApplicationVersion(MEMTIDE_VERSION);
 
     QCommandLineParser parser;
-    parser.setApplicationDescription("Show a memtide capture.");
+    parser.setApplicationDescription("Record, show and compare memtide captures.");
     const QCommandLineOption screenshot("screenshot", "Save the filled window and exit.", "PNG");
     parser.addOption(screenshot);
-    parser.addPositionalArgument("FILE", "The capture, which may still be growing.", "[FILE]");
+    parser.addPositionalArgument("FILE", "The capture, which may still be growing; or before and after.",
+                                 "[FILE [FILE]]");
     parser.addHelpOption();
     parser.addVersionOption();
-    if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 1) {
-        return fail((parser.errorText().isEmpty() ? "name one capture" : parser.errorText()) + " (see --help)");
+    if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 2) {
+        return fail((parser.errorText().isEmpty() ? "name one capture, or two to compare" : parser.errorText()) +
+                    " (see --help)");
     }
     parser.process(application);
     if (const QFileInfo old(parser.value(screenshot));
@@ -86,16 +89,22 @@ int main(int count, char** arguments) {
         return fail(old.filePath() + " exists and is not a picture: give --screenshot another name");
     }
 
-    memtide::ui::MainWindow window;
+    memtide::ui::apply_theme(memtide::ui::chosen_theme());
+    memtide::ui::MainWindow window(!parser.isSet(screenshot));
     const QSize wanted(1400, 860);
     window.resize(parser.isSet(screenshot) ? wanted : wanted.boundedTo(window.screen()->availableSize()));
+    if (!parser.isSet(screenshot)) {
+        memtide::ui::restore_layout(window);
+    }
     window.show();
+    std::vector<std::filesystem::path> paths;
     for (const QString& file : parser.positionalArguments()) {
         // The bytes as they were given, since a name need not be valid in the locale's encoding.
         const auto given = std::ranges::find(
             words, file, [](const std::string& word) { return QString::fromLocal8Bit(word.c_str()); });
-        window.session().open(given != words.end() ? *given : file.toStdString());
+        paths.emplace_back(given != words.end() ? *given : file.toStdString());
     }
+    window.open(paths);
     if (parser.isSet(screenshot)) {
         exit_with_screenshot(window, parser.value(screenshot));
     }

@@ -1,0 +1,74 @@
+#include "ui/capture/views.hpp"
+#include "ui/theme.hpp"
+#include "ui/widgets/list_view.hpp"
+#include "ui/widgets/parts.hpp"
+
+namespace memtide::ui {
+namespace {
+
+/// A row's item is its category, or this.
+constexpr std::size_t total = all_categories.size();
+
+std::vector<Row> rows_of(const analysis::Report& report) {
+    if (!report.after.has_ledger()) {
+        return {};
+    }
+    const auto growth_of = [&](Category category) {
+        return analysis::growth_between(report.before.categories[category], report.after.categories[category]);
+    };
+    auto categories = all_categories;
+    std::ranges::stable_sort(categories, std::greater{}, [&](Category category) {
+        return std::pair(growth_of(category), report.after.categories[category]);
+    });
+    Bytes largest;
+    for (const Category category : categories) {
+        largest = std::max(largest, Bytes{std::abs(growth_of(category).value_or(Bytes{}).count)});
+    }
+    const CurveStyle footprint = style_of(analysis::CurveKind::Footprint);
+    std::vector<Row> rows{
+        {.key = footprint.name,
+         .cells = {footprint.name, Cell::size(report.after.footprint),
+                   Cell::growth(analysis::growth_between(report.before.footprint, report.after.footprint))},
+         .item = total,
+         .tip = footprint.name + ": " + footprint.explanation + ".",
+         .bold = true}};
+    for (const Category category : categories) {
+        const CurveStyle style = style_of(category);
+        const auto size = report.after.categories[category];
+        rows.push_back({style.name,
+                        {style.name, Cell::size(size, report.after.footprint.value_or(Bytes{})),
+                         Cell::growth(growth_of(category), largest)},
+                        static_cast<std::size_t>(category),
+                        style.name + ": " + style.explanation + ".",
+                        size.value_or(Bytes{}) == Bytes{}});
+        rows.back().cells.front().swatch = style.colour;
+    }
+    return rows;
+}
+
+}  // namespace
+
+QWidget* make_ledger_view(Session& session) {
+    auto* view = new ListView("Ledger", {{"Category", Column::Text, "Click one to see only its sites"},
+                                         {"Size", Column::Size, "At the end of the selection"},
+                                         {"Growth", Column::Size, "Over the selection"}});
+    view->setSelectionMode(ListView::SingleSelection);
+    const auto refresh = [view, &session] {
+        const analysis::Report* report = session.report();
+        view->show_rows(report != nullptr ? rows_of(*report) : std::vector<Row>{},
+                        report != nullptr
+                            ? "No ledger was taken: the process was too brief, or an older memtide recorded it."
+                            : session.why_no_report());
+        view->setColumnHidden(2, report != nullptr && report->query.is_moment());
+        const auto category = session.selection().filter.category;
+        view->point_to(category ? view->rows().find(style_of(*category).name) : QModelIndex());
+    };
+    QObject::connect(&session, &Session::report_changed, view, refresh);
+    on_event(*view, QEvent::PaletteChange, refresh);
+    QObject::connect(view, &ListView::chosen, view, [&session](const Row& row) {
+        session.select_category(row.item == total ? std::nullopt : std::optional(all_categories.at(row.item)));
+    });
+    return view;
+}
+
+}  // namespace memtide::ui

@@ -1,0 +1,115 @@
+#include "ui/capture/live_controls.hpp"
+
+#include <QInputDialog>
+#include <QMessageBox>
+#include <QPushButton>
+
+#include "analysis/describe.hpp"
+#include "model/text.hpp"
+#include "ui/icons.hpp"
+#include "ui/text.hpp"
+#include "ui/widgets/parts.hpp"
+
+namespace memtide::ui {
+namespace {
+
+/// The index of the answer, or -1 for Cancel. The first is the default.
+qsizetype ask(QWidget& window, const QString& question, const QStringList& answers) {
+    QMessageBox box(QMessageBox::Question, "memtide", question, QMessageBox::Cancel, &window);
+    box.setTextFormat(Qt::PlainText);
+    QList<QAbstractButton*> buttons;
+    for (const QString& answer : answers) {
+        buttons << box.addButton(answer, QMessageBox::ActionRole);
+        name_widget(*buttons.last(), QString(answer).remove('&'));
+    }
+    box.setDefaultButton(qobject_cast<QPushButton*>(buttons.first()));
+    box.exec();
+    return buttons.indexOf(box.clickedButton());
+}
+
+}  // namespace
+
+LiveControls::LiveControls(QWidget& window, Session& session, Recordings& recordings)
+    : window_(window),
+      session_(session),
+      recordings_(recordings),
+      mark_(make_action(window, {"&Mark now", {Qt::Key_M}, "Put a mark on the timeline", icon_of(Icon::Mark)},
+                        [this] { recordings_.order(capture(), {"mark", QString("mark %1").arg(++marks_)}); })),
+      named_mark_(make_action(window, {"Mark with a &label…", {Qt::SHIFT | Qt::Key_M}},
+                              [this] {
+                                  const QString label = QInputDialog::getText(&window_, "Mark", "Label:").trimmed();
+                                  if (!label.isEmpty()) {
+                                      recordings_.order(capture(), {"mark", label});
+                                  }
+                              })),
+      snapshot_(make_action(
+          window, {"S&napshot now", {Qt::Key_S}, "Keep what is live at this very moment", icon_of(Icon::Snapshot)},
+          [this] { recordings_.order(capture(), {"snapshot"}); })),
+      stop_recording_(make_action(window,
+                                  {"Stop &recording",
+                                   {Qt::CTRL | Qt::Key_Period},
+                                   "Finish the capture. The job runs on",
+                                   icon_of(Icon::StopRecording)},
+                                  [this] { recordings_.order(capture(), {"stop"}); })),
+      stop_job_(make_action(window,
+                            {"Stop &job…", {Qt::CTRL | Qt::Key_K}, "End the job itself", icon_of(Icon::StopJob)},
+                            [this] { ask_to_stop_job(); })) {
+    connect(&session, &Session::overview_changed, this, &LiveControls::refresh);
+    connect(&session, &Session::cleared, this, [this] { marks_ = 0; });
+    connect(&recordings, &Recordings::job_finished, this, &LiveControls::refresh);
+    connect(&recordings, &Recordings::order_failed, this,
+            [this](const QString& reason) { show_failure(window_, reason); });
+    refresh();
+}
+
+QString LiveControls::capture() const {
+    return QFile::decodeName(session_.path().c_str());
+}
+
+void LiveControls::refresh() {
+    for (QAction* action : {mark_, named_mark_, snapshot_, stop_recording_}) {
+        action->setEnabled(session_.is_live());
+    }
+    snapshot_->setEnabled(session_.is_live() && session_.overview()->run.detail != Detail::Counters);
+    const Job* job = session_.overview() != nullptr ? recordings_.job_of(capture()) : nullptr;
+    stop_job_->setEnabled(session_.is_live() || (job != nullptr && !job->invocation().attaches()));
+}
+
+void LiveControls::ask_to_stop_job() {
+    const QString path = capture();
+    const qsizetype answer =
+        ask(window_,
+            "Stop " + plain(elide(analysis::short_command(session_.overview()->run.command), 80)) +
+                " and its children?\n\nEnding sends SIGTERM, which lets a job save its work. Killing does not.",
+            {"&End it", "&Kill it"});
+    if (answer >= 0) {
+        recordings_.end_job(path, answer == 1);
+    }
+}
+
+bool LiveControls::may_close() {
+    QStringList captures;
+    QString names;
+    for (const Job* job : recordings_.running()) {
+        captures << job->invocation().capture;
+        names += "\n" + plain(captures.last().toStdString());
+    }
+    if (captures.isEmpty()) {
+        recordings_.finish_orders();
+        return true;
+    }
+    const qsizetype answer = ask(window_,
+                                 (captures.size() == 1 ? "A job is still running. What is to become of it?\n"
+                                                       : "Some jobs are still running. What is to become of them?\n") +
+                                     names,
+                                 {"&Keep recording", "&Stop recording only", "&End the job"});
+    // A recording that has been stopped already, or has finished meanwhile, is no failure.
+    const QSignalBlocker quiet(recordings_);
+    for (const QString& path : answer > 0 ? captures : QStringList{}) {
+        answer == 1 ? recordings_.order(path, {"stop"}) : recordings_.end_job(path, false);
+    }
+    recordings_.finish_orders();
+    return answer >= 0;
+}
+
+}  // namespace memtide::ui

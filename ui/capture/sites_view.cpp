@@ -1,0 +1,175 @@
+#include <QHeaderView>
+
+#include "analysis/describe.hpp"
+#include "analysis/history.hpp"
+#include "model/text.hpp"
+#include "ui/capture/hidden_sites.hpp"
+#include "ui/capture/views.hpp"
+#include "ui/text.hpp"
+#include "ui/widgets/list_view.hpp"
+#include "ui/widgets/parts.hpp"
+
+namespace memtide::ui {
+namespace {
+
+using analysis::GroupBy;
+using analysis::SortBy;
+/// By a row's key.
+using Trends = std::map<QString, std::vector<double>>;
+
+/// In the order of SortBy.
+constexpr std::array measure_columns{3, 4, 8, 9};
+
+std::vector<Column> columns() {
+    return {{"Site", Column::Text, "The innermost frame in your own code"},
+            {"Code", Column::Text, "The source line, or else the function"},
+            {"Trend", Column::Trend, "Live bytes over the selection, or for a moment over the whole run"},
+            {"Growth", Column::Size, "The change in live bytes over the selection"},
+            {"Live", Column::Size, "Allocated and not yet freed at the end of the selection"},
+            {"±", Column::Size, "One standard error of Live, from sampling"},
+            {"Blocks", Column::Count, "The estimated number of live blocks"},
+            {"Average", Column::Size, "The size of a live block, or if there are none, of an allocated one"},
+            {"At peak", Column::Size, "Live at the highest moment within the selection"},
+            {"Allocated", Column::Size, "All that was allocated within the selection, freed or not"}};
+}
+
+QString key_of(const analysis::Site& site, GroupBy grouping) {
+    return grouping == GroupBy::Stack ? QString::number(site.heaviest.value) : plain(analysis::describe(site.place));
+}
+
+std::optional<Bytes> average_of(const analysis::SiteSizes& sizes) {
+    return sizes.blocks > 0             ? std::optional(Bytes{sizes.live.count / sizes.blocks})
+           : sizes.allocated_blocks > 0 ? std::optional(Bytes{sizes.allocated.count / sizes.allocated_blocks})
+                                        : std::nullopt;
+}
+
+/// From zero, so that a plateau with noise on it looks flat. Each point is the highest of its stretch.
+std::vector<double> heights_of(const Series& history, TimeRange range) {
+    constexpr int points = 32;
+    std::vector<double> heights;
+    for (int point = 0; point <= points; ++point) {
+        const auto time_of = [&](int place) { return range.from + range.length() * std::max(place, 0) / points; };
+        std::int64_t level = analysis::point_at(history, time_of(point)).value_or(Point{}).value;
+        for (const Point& each : analysis::points_in(history, {time_of(point - 1), time_of(point)})) {
+            level = std::max(level, each.value);
+        }
+        heights.push_back(static_cast<double>(level));
+    }
+    const double highest = std::max(1.0, std::ranges::max(heights));
+    for (double& height : heights) {
+        height = std::max(0.0, height / highest);
+    }
+    return heights;
+}
+
+Trends read_trends(const analysis::Scope& scope, const analysis::SiteQuery& query,
+                   std::span<const analysis::Site> sites) {
+    const TimeRange range = query.is_moment() ? scope.lifetime() : query.range;
+    std::vector<std::vector<StackId>> groups;
+    std::ranges::transform(sites, std::back_inserter(groups), &analysis::Site::stacks);
+    const std::vector<Series> histories = analysis::live_histories(scope, groups, range);
+    Trends trends;
+    for (std::size_t site = 0; site < sites.size(); ++site) {
+        trends[key_of(sites[site], query.group_by)] = heights_of(histories[site], range);
+    }
+    return trends;
+}
+
+class SitesView : public ListView {
+public:
+    explicit SitesView(Session& session)
+        : ListView("Top sites", columns(), 1),
+          session_(session),
+          trends_(session.tasks(), "Reading the trends", [this] { refresh(); }) {
+        header()->setSectionsClickable(true);
+        header()->setSortIndicatorShown(true);
+        hide_ = make_action(*this, {"&Hide this site", {Qt::Key_Delete}}, [this] {
+            if (const Row* row = current_row()) {
+                hide_site(*this, session_, session_.report()->table.sites.at(row->item));
+            }
+        });
+        hide_->setShortcutContext(Qt::WidgetShortcut);
+        connect(this, &ListView::chosen, this, [this](const Row& row) { session_.choose_site(row.item); });
+        connect(header(), &QHeaderView::sectionClicked, this, [this](int column) {
+            if (const auto* found = std::ranges::find(measure_columns, column); found != measure_columns.end()) {
+                session_.sort_by(static_cast<SortBy>(found - measure_columns.begin()));
+            }
+            refresh();
+        });
+        connect(&session, &Session::report_changed, this, &SitesView::refresh);
+        connect(&session, &Session::report_changed, this, when_shown(*this, [this] { load_trends(); }));
+        connect(&session, &Session::focus_moved, this, &SitesView::show_choice);
+    }
+
+private:
+    void load_trends() {
+        const analysis::Report* report = session_.report();
+        session_.ask(trends_, [sites = report != nullptr ? report->table.sites : std::vector<analysis::Site>{}](
+                                  const analysis::Scope& scope, const analysis::SiteQuery& query) {
+            return read_trends(scope, query, sites);
+        });
+    }
+
+    Row row_of(const analysis::Site& site, const analysis::SiteQuery& query, Bytes largest) const {
+        const analysis::SiteSizes& sizes = site.sizes;
+        const auto bar = [&](SortBy measure) { return measure == query.sort_by ? largest : Bytes{}; };
+        Row row{.key = key_of(site, query.group_by),
+                .cells = {plain(analysis::short_place(site.place)),
+                          plain(site.source ? trim(*site.source) : site.place.function),
+                          {},
+                          Cell::growth(sizes.growth, bar(SortBy::Growth)),
+                          Cell::size(sizes.live, bar(SortBy::Live)),
+                          Cell::size(sizes.error),
+                          Cell::count(sizes.blocks),
+                          Cell::size(average_of(sizes)),
+                          Cell::size(sizes.at_peak, bar(SortBy::Peak)),
+                          Cell::size(sizes.allocated, bar(SortBy::Allocated))}};
+        row.tip = plain(analysis::describe(site.place)) + (site.source ? "\n" + row.cells[1].text : "") + "\nMostly " +
+                  plain(analysis::describe(site.domain));
+        if (const auto& trends = trends_.answer(); trends && trends->contains(row.key)) {
+            row.cells[2].trend = trends->at(row.key);
+        }
+        return row;
+    }
+
+    void refresh() {
+        const analysis::Report* report = session_.report();
+        hide_->setEnabled(report != nullptr && !report->table.sites.empty() &&
+                          report->query.group_by != GroupBy::Library);
+        if (report == nullptr) {
+            return show_rows({}, session_.why_no_report());
+        }
+        const analysis::SiteQuery& query = report->query;
+        Bytes largest;
+        for (const analysis::Site& site : report->table.sites) {
+            largest = std::max(largest, Bytes{std::abs(site.sizes.by(query.sort_by).count)});
+        }
+        std::vector<Row> list;
+        for (const analysis::Site& site : report->table.sites) {
+            list.push_back(row_of(site, query, largest));
+            list.back().item = list.size() - 1;
+        }
+        show_rows(std::move(list), plain(analysis::explain_empty_table(*report)));
+        for (const SortBy measure : {SortBy::Growth, SortBy::Peak, SortBy::Allocated}) {
+            setColumnHidden(measure_columns.at(static_cast<std::size_t>(measure)), query.is_moment());
+        }
+        header()->setSortIndicator(measure_columns.at(static_cast<std::size_t>(query.sort_by)), Qt::DescendingOrder);
+        show_choice();
+    }
+
+    void show_choice() {
+        point_to(session_.site_row() ? rows().index(static_cast<int>(*session_.site_row()), 0) : QModelIndex());
+    }
+
+    Session& session_;
+    QAction* hide_ = nullptr;
+    Query<Trends> trends_;
+};
+
+}  // namespace
+
+QWidget* make_sites_view(Session& session) {
+    return new SitesView(session);
+}
+
+}  // namespace memtide::ui

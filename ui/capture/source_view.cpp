@@ -1,0 +1,77 @@
+#include "analysis/describe.hpp"
+#include "ui/capture/views.hpp"
+#include "ui/icons.hpp"
+#include "ui/source/editor.hpp"
+#include "ui/source/source_page.hpp"
+#include "ui/text.hpp"
+#include "ui/widgets/parts.hpp"
+
+namespace memtide::ui {
+namespace {
+
+QString explain_missing_source(const Frame& frame) {
+    const QString place = plain(analysis::short_place(frame));
+    if (frame.line == 0) {
+        return place + " has no line information." +
+               (frame.origin == Origin::User ? " Build it with -g to get lines." : "");
+    }
+    if (frame.origin != Origin::User) {
+        return place + " is not in a file of your own, so the capture does not hold its source.";
+    }
+    return "The capture does not hold " + place + ": the file was not there, or it was recorded with --no-source.";
+}
+
+class SourceView : public QWidget {
+public:
+    explicit SourceView(Session& session)
+        : session_(session), source_(session.tasks(), "Reading the source", [this] { refresh(); }) {
+        edit_ = make_action(*this, {"Open in &editor", {Qt::CTRL | Qt::Key_E}, "", icon_of(Icon::Edit)}, [this] {
+            const Frame& frame = source_.answer()->first.frame;
+            const std::filesystem::path folder = session_.report() != nullptr ? session_.report()->run.directory : "";
+            open_in_editor(*this, QFile::decodeName((folder / frame.file).c_str()),
+                           page_->current_line() > 0 ? page_->current_line() : frame.line);
+        });
+        lay_out(*this, make_row({title_, make_button(edit_, Qt::ToolButtonTextBesideIcon)}), page_);
+        layout()->setContentsMargins(0, 0, 0, 0);
+        connect(&session, &Session::frame_changed, this, &SourceView::load);
+        connect(&session, &Session::report_changed, this, &SourceView::load);
+        refresh();
+    }
+
+private:
+    void load() {
+        if (!session_.frame()) {
+            return source_.clear();
+        }
+        session_.ask(source_,
+                     [frame = session_.frame()](const analysis::Scope& scope, const analysis::SiteQuery& query) {
+                         return std::pair(analysis::annotate_source(scope, query, frame), query.sort_by);
+                     });
+    }
+
+    void refresh() {
+        const auto& answer = source_.answer();
+        edit_->setEnabled(answer && answer->first.frame.line > 0 && answer->first.frame.origin != Origin::Generated);
+        title_->setText(answer ? plain(analysis::short_place(answer->first.frame)) : "");
+        title_->setToolTip(answer ? tooltip(plain(analysis::describe(answer->first.frame))) : "");
+        if (answer) {
+            page_->show_source(answer->first, answer->second, explain_missing_source(answer->first.frame));
+        } else {
+            page_->show_source({}, {}, "The source of the chosen frame appears here.");
+        }
+    }
+
+    Session& session_;
+    ElidedLabel* title_ = new ElidedLabel("Source file");
+    SourcePage* page_ = new SourcePage;
+    QAction* edit_ = nullptr;
+    Query<std::pair<analysis::AnnotatedSource, analysis::SortBy>> source_;
+};
+
+}  // namespace
+
+QWidget* make_source_view(Session& session) {
+    return new SourceView(session);
+}
+
+}  // namespace memtide::ui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QComboBox>
+
+#include "analysis/timeline.hpp"
+#include "ui/plot/overview_strip.hpp"
+#include "ui/state/session.hpp"
+
+class QMenu;
+
+namespace memtide::ui {
+
+/// The session's lanes, with their tools and the overview.
+class Timeline : public QWidget {
+public:
+    explicit Timeline(Session& session);
+    ~Timeline() override;
+
+    TimePlot& plot() const { return *plot_; }
+
+private:
+    /// What does not depend on the view.
+    struct Outline {
+        Series footprint;
+        std::set<analysis::LaneKind> with_content;
+    };
+
+    QLayout* make_tools();
+    QMenu* make_lanes_menu();
+    bool shows(analysis::LaneKind kind) const;
+    void follow_capture();
+    void follow_selection();
+    void load_outline();
+    void load_lanes();
+    void show_lanes();
+    void show_axis();
+    std::function<void()> choice_for(const analysis::Band& band);
+
+    Session& session_;
+    Viewport viewport_;
+    TimePlot* plot_;
+    OverviewStrip* strip_;
+    QComboBox* stacking_;
+    QComboBox* axis_;
+    QAction* follow_ = nullptr;
+    /// The lanes that the user has switched on or off.
+    std::map<analysis::LaneKind, bool> forced_;
+    Query<Outline> outline_;
+    Query<std::vector<analysis::Lane>> lanes_;
+};
+
+}  // namespace memtide::ui

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/run_pair.hpp"
+
+namespace memtide::ui {
+
+QWidget* make_ledger_changes(RunPair& pair);
+QWidget* make_site_changes(RunPair& pair);
+QWidget* make_flame_changes(RunPair& pair);
+QWidget* make_finding_changes(RunPair& pair);
+/// What differed in command, Python and libraries.
+QWidget* make_differences(RunPair& pair);
+
+}  // namespace memtide::ui

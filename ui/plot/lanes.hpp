@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/timeline.hpp"
+#include "ui/plot/scene.hpp"
+
+namespace memtide::ui {
+
+/// "GPU memory"
+QString title_of(analysis::LaneKind kind);
+
+/// Gives a lane its names and colours. `choose` makes what a click on a band's name does.
+PlotLane styled(const analysis::Lane& lane, bool whole_tree,
+                const std::function<std::function<void()>(const analysis::Band&)>& choose);
+
+}  // namespace memtide::ui

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "analysis/compare/alignment.hpp"
+#include "ui/theme.hpp"
+
+// What a plot shows, with no word of where it came from.
+
+namespace memtide::ui {
+
+enum class Unit { Bytes, Count, Percent };
+
+QString format_value(std::int64_t value, Unit unit);
+
+struct Trace {
+    Series points;
+    CurveStyle style;
+    /// Bands come first, share their times, and are stacked in order.
+    bool is_band = false;
+    /// What a click on its entry in the legend does, if anything.
+    std::function<void()> choose;
+};
+
+struct PlotLane {
+    QString title;
+    Unit unit = Unit::Bytes;
+    std::vector<Trace> traces;
+    std::optional<analysis::Limit> limit;
+    /// Drawn onward from the first curve.
+    std::optional<analysis::Forecast> forecast;
+    /// The scale reaches at least this far.
+    std::int64_t least_height = 0;
+    QString if_empty = "No samples here.";
+};
+
+struct ProcessEvent {
+    enum Kind { Start, End, Kill };
+
+    Time time{};
+    Kind kind = Start;
+    QString text;
+};
+
+/// How time is labelled.
+struct TimeAxis {
+    enum Kind { Elapsed, Clock, Steps };
+
+    Kind kind = Elapsed;
+    std::int64_t started_unix_us = 0;
+    /// Where the steps lie. Without it, an axis of steps is aligned already.
+    std::optional<analysis::Alignment> steps;
+
+    QString describe(Time time) const;
+};
+
+struct Scene {
+    std::vector<PlotLane> lanes;
+    TimeAxis axis;
+    std::vector<Mark> marks;
+    std::vector<ProcessEvent> events;
+    std::optional<TimeRange> selection;
+    /// A moment that another view points at.
+    std::optional<Time> cursor;
+};
+
+}  // namespace memtide::ui

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QDateTime>
+#include <QSettings>
+
+namespace memtide::ui {
+
+/// What the window remembers from one use to the next, beside the list of hidden sites.
+inline QSettings settings() {
+    return {QSettings::IniFormat, QSettings::UserScope, "memtide", "window"};
+}
+
+struct RecentCapture {
+    QString path;
+    QString command;
+    QDateTime recorded;
+    /// "Growing", "Stable" or "Too short to tell", and then why.
+    QString verdict;
+    QString headline;
+};
+
+/// The most recently opened first.
+QList<RecentCapture> recent_captures();
+void remember_capture(const RecentCapture& capture);
+void forget_capture(const QString& path);
+
+}  // namespace memtide::ui

@@ -1,0 +1,67 @@
+#include "ui/widgets/saving.hpp"
+
+#include <QBuffer>
+#include <QFileDialog>
+#include <QSaveFile>
+#include <QSvgGenerator>
+
+#include "ui/widgets/parts.hpp"
+
+namespace memtide::ui {
+namespace {
+
+QString ask_for_name(QWidget& parent, const QString& what, const QStringList& suffixes) {
+    QFileDialog dialog(parent.window(), "Save " + what.toLower());
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    QStringList filters;
+    for (const QString& suffix : suffixes) {
+        filters << suffix.toUpper() + " (*." + suffix + ")";
+    }
+    dialog.setNameFilters(filters);
+    dialog.setDefaultSuffix(suffixes.front());
+    dialog.selectFile(what.toLower().replace(' ', '-'));
+    QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog,
+                     [&](const QString& filter) { dialog.setDefaultSuffix(suffixes.value(filters.indexOf(filter))); });
+    return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : QString();
+}
+
+void write_file(QWidget& parent, const QString& name, const QByteArray& content) {
+    QSaveFile file(name);
+    if (!file.open(QFile::WriteOnly) || file.write(content) != content.size() || !file.commit()) {
+        show_failure(parent, "cannot write " + name + ": " + file.errorString());
+    }
+}
+
+}  // namespace
+
+void save_text(QWidget& parent, const QString& what, const QString& suffix, const QByteArray& text) {
+    if (const QString name = ask_for_name(parent, what, {suffix}); !name.isEmpty()) {
+        write_file(parent, name, text);
+    }
+}
+
+void save_picture(QWidget& parent, const QString& what, QSize size, const std::function<void(QPaintDevice&)>& paint) {
+    const QString name = ask_for_name(parent, what, {"png", "svg"});
+    if (name.isEmpty()) {
+        return;
+    }
+    QBuffer content;
+    content.open(QBuffer::WriteOnly);
+    if (name.endsWith(".svg", Qt::CaseInsensitive)) {
+        QSvgGenerator picture;
+        picture.setOutputDevice(&content);
+        picture.setResolution(parent.logicalDpiY());
+        picture.setSize(size);
+        picture.setViewBox(QRect({}, size));
+        picture.setTitle(what);
+        paint(picture);
+    } else {
+        QImage picture(size * 2, QImage::Format_RGB32);
+        picture.setDevicePixelRatio(2);
+        paint(picture);
+        picture.save(&content, "PNG");
+    }
+    write_file(parent, name, content.data());
+}
+
+}  // namespace memtide::ui
