@@ -9,8 +9,9 @@ set(MEMTIDE_TEST_ENVIRONMENTS "" CACHE PATH
 add_subdirectory(programs)
 
 add_executable(unit-tests
-    analysis/sites_test.cpp analysis/steady_range_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
-    model/text_test.cpp
+    analysis/compare_test.cpp analysis/sites_test.cpp analysis/steady_range_test.cpp analysis/suppressions_test.cpp
+    analysis/timeline_test.cpp analysis/trend_test.cpp
+    model/command_line_test.cpp model/text_test.cpp
     probe/sampling_math_test.cpp
     record/accounts_test.cpp record/heap_model_test.cpp record/machine_sampler_test.cpp record/progress_test.cpp
     record/symbols_test.cpp

@@ -151,7 +151,9 @@ void MainWindow::make_bars(const QList<QAction*>& ways) {
     for (QAction* action : QList{home_} + ways.first(Demo)) {
         tools->addWidget(make_button(action, action == home_ ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon));
     }
-    tools->addSeparator();
+    QAction* separator = tools->addSeparator();
+    separator->setVisible(false);
+    connect(live_.buttons().last(), &QAction::enabledChanged, separator, &QAction::setVisible);
     for (QAction* action : live_.buttons()) {
         QAction* place = tools->addWidget(make_button(action, Qt::ToolButtonTextBesideIcon));
         place->setVisible(action->isEnabled());

@@ -60,6 +60,8 @@ def main() -> None:
         requests.send(number)
         served += gallery.serve(requests.recv(), frame)
         memtide.step()
+        if number % 10 == 9:
+            print(f"image {number + 1} of {images}")
     for _, requests in workers:
         requests.send(None)
     print(f"served {images} images, {served >> 20} MiB")

@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "analysis/call_tree.hpp"
 #include "analysis/describe.hpp"
+#include "analysis/history.hpp"
+#include "analysis/neighbours.hpp"
 #include "analysis/report.hpp"
 #include "store/capture_writer.hpp"
 #include "support/errors.hpp"
@@ -66,6 +69,52 @@ protected:
     test::TemporaryFolder folder;
     std::filesystem::path path = folder / "run.memtide";
 };
+
+TEST_F(SitesTest, ATreeAddsUpFromEitherEndAndFoldsLibraries) {
+    const store::CaptureReader capture(path);
+    const auto outline = [&](CallTreeShape shape) {
+        const CallTree tree = call_tree(Scope(capture), {.range = {3s, 3s}, .sort_by = SortBy::Live}, shape, true);
+        const std::function<std::string(const CallNode&)> text_of = [&](const CallNode& node) {
+            std::string text;
+            for (const std::size_t child : node.children) {
+                const CallNode& below = tree.nodes[child];
+                text += tree.labels[below.label].frame.function + ' ' + std::to_string(below.total.after.bytes) + '(' +
+                        text_of(below) + ')';
+            }
+            return text;
+        };
+        return text_of(tree.nodes.front());
+    };
+    EXPECT_EQ(outline({}),
+              "libc10 5000()main 500(forward 500(libc10 500()))forward 50(yaml 50())forward 30(libc10 30())");
+    EXPECT_EQ(outline({.bottom_up = true}), "libc10 5530(forward 500(main 500())forward 30())yaml 50(forward 50())");
+    EXPECT_THAT(outline({.fold = false}), HasSubstr("alloc_cpu 5000(operator new 5000())"));
+}
+
+TEST_F(SitesTest, AFunctionKnowsItsNeighboursAndALineItsHistory) {
+    const store::CaptureReader capture(path);
+    const Scope scope(capture);
+    const SiteQuery query{.range = {0s, 3s}};
+    const Site line = top_sites(scope, query).sites.at(1);
+    const FrameId frame = capture.stacks().at(index_of(line.heaviest)).site;
+    const Neighbours around = neighbours_of(scope, query, frame);
+    EXPECT_EQ(around.total.after.bytes, 580);
+    ASSERT_EQ(around.callers.size(), 1U);
+    EXPECT_EQ(around.callers[0].tally.after.bytes, 500);
+    ASSERT_EQ(around.callees.size(), 2U);
+    EXPECT_EQ(around.callees[0].tally.after.bytes, 530);
+    EXPECT_THAT(annotate_source(scope, query, frame).sizes,
+                ElementsAre(Pair(18, Bytes{550}), Pair(19, Bytes{30}), Pair(40, Bytes{500})));
+    const Series history = live_histories(scope, std::array{line.stacks}, query.range).front();
+    EXPECT_EQ(point_at(history, 2s)->value, 100);
+    EXPECT_EQ(point_at(history, 3s)->value, 550);
+}
+
+TEST_F(SitesTest, AFilterLooksAtEveryFrameAndAtTheSource) {
+    const auto found = [&](const char* text) { return rows({.from = 0s, .to = 3s, .filter = {.text = text}}); };
+    EXPECT_THAT(found("YAML"), ElementsAre(Pair("/a.py:18 in forward", 50)));
+    EXPECT_THAT(found("self.gru"), ElementsAre(Pair("/a.py:18 in forward", 550)));
+}
 
 TEST_F(SitesTest, ALineAddsUpItsStacksAndTheirVariances) {
     const Report made = report({.from = 1s, .to = 3500ms});

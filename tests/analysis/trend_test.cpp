@@ -17,6 +17,18 @@ constexpr int seeds = 300;
 /// With few points and many spikes, noise is now and then bound to look like growth, and growth like noise.
 constexpr int rare = seeds / 100;
 
+TEST(Roughness, IsNothingForSteadyGrowthOrOneSpikeAndTheToothForChurn) {
+    const auto roughness = [](const std::function<std::int64_t(int)>& value_at) {
+        Series curve;
+        for (int second = 0; second < 50; ++second) {
+            curve.push_back({std::chrono::seconds(second), value_at(second)});
+        }
+        return roughness_of(curve);
+    };
+    EXPECT_EQ(roughness([](int second) { return second * mib + (second == 20 ? gib : 0); }), 0);
+    EXPECT_EQ(roughness([](int second) { return second * mib + second % 2 * 8 * mib; }), 8 * mib);
+}
+
 /// Draws the parts of one curve. Time runs from 0 to 1, and heights are in MiB.
 class Draw {
 public:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ pytest.register_assert_rewrite("faults")
 
 from faults import Recordings  # noqa: E402
 from support import ENVIRONMENTS, PYTHON, Capture  # noqa: E402
+
+# Not the sites that the developer has hidden.
+os.environ["MEMTIDE_SUPPRESSIONS"] = "/nonexistent/suppressions"
 
 VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
 

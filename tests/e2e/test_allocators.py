@@ -8,6 +8,9 @@ from support import MIB
 
 KIB = 1 << 10
 
+# By default these two give freed pages back after a while, and then what is kept depends on the machine's speed.
+NO_DECAY = {"jemalloc": {"MALLOC_CONF": "dirty_decay_ms:-1"}, "mimalloc": {"MIMALLOC_ALLOW_DECOMMIT": "0"}}
+
 
 def settings_in(advice):
     return dict(re.findall(r"((?:[A-Z]+_[A-Z_]+|PYTHONMALLOC))=([\w:,.]*\w)", advice))
@@ -23,7 +26,7 @@ def settings_in(advice):
 )
 def test_retention_names_the_allocator_and_its_advice_cures_it(faults, cases):
     jobs = [
-        (name, {"LD_PRELOAD": ALLOCATORS.get(allocator, "")})
+        (name, {"LD_PRELOAD": ALLOCATORS.get(allocator, "")} | NO_DECAY.get(allocator, {}))
         for name, _, allocator in (case.partition(" ") for case in cases)
     ]
     reports = at_once(*[faults.prepare(name, **variables) for name, variables in jobs])

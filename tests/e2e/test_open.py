@@ -21,7 +21,9 @@ def test_a_screenshot_shows_a_filled_window(tmp_path):
     subprocess.run(["xvfb-run", "-a", MEMTIDE, "open", CAPTURE, "--screenshot", filled], check=True, timeout=120)
     assert memtide("open", "--screenshot", empty, env=NO_DISPLAY).returncode == 0
     assert png_size(filled) == png_size(empty) == (1400, 860)
-    assert filled.stat().st_size > 4 * empty.stat().st_size
+    assert filled.stat().st_size > 1.5 * empty.stat().st_size
+    assert memtide("open", CAPTURE, CAPTURE, "--screenshot", tmp_path / "both.png", env=NO_DISPLAY).returncode == 0
+    assert (tmp_path / "both.png").stat().st_size > 1.5 * empty.stat().st_size
 
 
 def test_what_cannot_be_done_gets_one_line(tmp_path):

@@ -20,7 +20,9 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     script = shutil.copy(DEMO, folder)
     capture = Capture(folder / "demo.memtide")
-    capture.run(PYTHON, script, 100, env=environment(API_TOKEN="hunter2-secret", MALLOC_ARENA_MAX=2))
+    capture.run(
+        PYTHON, script, 100, flags=["--keep-output"], env=environment(API_TOKEN="hunter2-secret", MALLOC_ARENA_MAX=2)
+    )
     (folder / DEMO.name).unlink()
     return capture
 

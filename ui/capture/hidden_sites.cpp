@@ -23,6 +23,7 @@ public:
                       name_of_path(analysis::suppressions_path()) + ".");
         auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
         QPushButton* restore = buttons->addButton("&Show again", QDialogButtonBox::ActionRole);
+        name_widget(*restore, "Show again");
         auto* layout = new QVBoxLayout(this);
         for (QWidget* part : std::initializer_list<QWidget*>{help, list_, buttons}) {
             layout->addWidget(part);

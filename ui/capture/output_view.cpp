@@ -86,9 +86,10 @@ private:
             return show_rows({}, output_.why_missing());
         }
         const bool at_end = verticalScrollBar()->value() == verticalScrollBar()->maximum();
-        show_rows(output->rows, output->was_kept ? "No line has the filter's text."
-                                                 : "The capture holds no output. It is kept for a job that is launched "
-                                                   "from this window, or with memtide run --keep-output.");
+        show_rows(output->rows, output->was_kept
+                                    ? "No line has the filter's text."
+                                    : "The job has printed nothing, or its output was not kept.\nIt is kept for a job "
+                                      "that is launched from this window, or with memtide run --keep-output.");
         if (std::exchange(scrolled_to_, output->range) != output->range && output->range && !output->rows.empty()) {
             const auto first = std::ranges::lower_bound(output->rows, output->range->from, {}, time_of);
             scrollTo(rows().index(std::min(static_cast<int>(first - output->rows.begin()), rows().rowCount() - 1), 0),

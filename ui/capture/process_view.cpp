@@ -11,7 +11,30 @@ struct Family {
     std::vector<analysis::Process> processes;
     /// By a process's index. The last entry has those with no parent in the job.
     std::vector<std::vector<std::size_t>> children;
+    /// It is more than a brief helper, or has such a descendant.
+    std::vector<bool> matters;
 };
+
+/// A shell script can start hundreds of helpers. They come last.
+Family family_of(const std::vector<analysis::Process>& processes) {
+    const std::size_t count = processes.size();
+    Family family{processes, std::vector<std::vector<std::size_t>>(count + 1), std::vector<bool>(count + 1)};
+    for (std::size_t index = count; index-- > 0;) {
+        const analysis::Process& process = processes[index];
+        if (family.matters[index] || !process.parent || !process.ended ||
+            *process.ended - process.started > std::chrono::seconds(1) || process.peak_rss > Bytes{32 * mib}) {
+            family.matters[index] = family.matters[process.parent.value_or(count)] = true;
+        }
+    }
+    for (const bool matters : {true, false}) {
+        for (std::size_t index = 0; index < count; ++index) {
+            if (family.matters[index] == matters) {
+                family.children[processes[index].parent.value_or(count)].push_back(index);
+            }
+        }
+    }
+    return family;
+}
 
 QString details_of(const analysis::Process& process) {
     QString text = plain(process.command).left(600) + "\nStarted at " + plain(format_time(process.started));
@@ -34,6 +57,7 @@ std::function<std::vector<Row>()> children_of(const std::shared_ptr<const Family
                                       Cell::id(process.pid.value), Cell::size(process.peak_rss)},
                             .item = index_of(process.pid),
                             .tip = details_of(process),
+                            .muted = !family->matters[index],
                             .children = children_of(family, index)});
         }
         return rows;
@@ -60,17 +84,22 @@ private:
         if (session_.overview() == nullptr) {
             return show_rows({}, session_.why_no_report());
         }
-        auto family = std::make_shared<Family>(Family{session_.overview()->processes});
+        const auto family = std::make_shared<const Family>(family_of(session_.overview()->processes));
         const std::size_t count = family->processes.size();
-        family->children.resize(count + 1);
-        for (std::size_t index = 0; index < count; ++index) {
-            family->children[family->processes[index].parent.value_or(count)].push_back(index);
-        }
         show_rows({{.cells = {QString("Whole job")}, .children = children_of(family, count)}}, "");
         if (std::exchange(shown_count_, count) != count || !isExpanded(rows().index(0, 0))) {
-            expandAll();
+            expand_what_matters({});
         }
         show_selection();
+    }
+
+    void expand_what_matters(const QModelIndex& parent) {
+        for (int row = 0; row < rows().rowCount(parent); ++row) {
+            if (const QModelIndex index = rows().index(row, 0, parent); !rows().row_at(index).muted) {
+                expand(index);
+                expand_what_matters(index);
+            }
+        }
     }
 
     std::vector<Pid> selected_pids() const {

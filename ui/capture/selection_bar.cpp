@@ -83,7 +83,7 @@ private:
                                : "");
         grouping_->setCurrentIndex(static_cast<int>(selection.group_by));
         if (report != nullptr) {
-            measure_->setCurrentIndex(static_cast<int>(report->query.sort_by));
+            measure_->setCurrentIndex(static_cast<int>(selection.sort_by.value_or(report->query.sort_by)));
             for (const auto measure : {Growth, Peak, Allocated}) {
                 enable_item(*measure_, static_cast<int>(measure), !report->query.is_moment(),
                             "This needs a range: drag over the timeline.");

@@ -82,7 +82,6 @@ public:
           session_(session),
           trends_(session.tasks(), "Reading the trends", [this] { refresh(); }) {
         header()->setSectionsClickable(true);
-        header()->setSortIndicatorShown(true);
         hide_ = make_action(*this, {"&Hide this site", {Qt::Key_Delete}}, [this] {
             if (const Row* row = current_row()) {
                 hide_site(*this, session_, session_.report()->table.sites.at(row->item));
@@ -94,7 +93,6 @@ public:
             if (const auto* found = std::ranges::find(measure_columns, column); found != measure_columns.end()) {
                 session_.sort_by(static_cast<SortBy>(found - measure_columns.begin()));
             }
-            refresh();
         });
         connect(&session, &Session::report_changed, this, &SitesView::refresh);
         connect(&session, &Session::report_changed, this, when_shown(*this, [this] { load_trends(); }));
@@ -153,7 +151,6 @@ private:
         for (const SortBy measure : {SortBy::Growth, SortBy::Peak, SortBy::Allocated}) {
             setColumnHidden(measure_columns.at(static_cast<std::size_t>(measure)), query.is_moment());
         }
-        header()->setSortIndicator(measure_columns.at(static_cast<std::size_t>(query.sort_by)), Qt::DescendingOrder);
         show_choice();
     }
 

@@ -78,9 +78,9 @@ std::vector<Row> site_rows(const Comparison& comparison) {
                         .cells = {place, plain(site.source.empty() ? site.place.function : trim(site.source)),
                                   Cell::size(Bytes{site.tally.before.bytes}), Cell::size(sizes.live),
                                   Cell::growth(sizes.growth, largest), Cell::size(sizes.growth_error),
-                                  !site.earlier_place ? "new"
-                                  : earlier != place  ? "was " + earlier
-                                                      : QString()},
+                                  !site.earlier_place && clear ? "new"
+                                  : earlier != place           ? "was " + earlier
+                                                               : QString()},
                         .tip = plain(analysis::describe(site.place)) +
                                (clear ? "" : "\nSampling alone could explain this change."),
                         .muted = !clear});

@@ -166,7 +166,7 @@ void Canvas::draw_overlay(QPainter& painter) const {
             painter.fillRect(qRound(x) - width / 2, frame.area.top(), width, frame.area.height(), colour);
         };
         if (scene_.cursor) {
-            draw_line(frame.x_of(*scene_.cursor), 3, QGuiApplication::palette().text().color());
+            draw_line(frame.x_of(*scene_.cursor), 2, QGuiApplication::palette().text().color());
         }
         if (pointer) {
             draw_line(frame.x_of(frame.time_at(pointer->x())), 1, muted_text());

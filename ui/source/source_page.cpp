@@ -79,7 +79,11 @@ void SourcePage::show_frame_line() {
     setExtraSelections({highlight});
     setTextCursor(highlight.cursor);
     centerCursor();
-    horizontalScrollBar()->setValue(0);
+    // Where the line does not fit, its indentation is the part to lose.
+    const QString line = highlight.cursor.block().text();
+    const int indentation = fontMetrics().horizontalAdvance(line.left(line.indexOf(line.trimmed())));
+    horizontalScrollBar()->setValue(
+        std::clamp(fontMetrics().horizontalAdvance(line + "  ") - viewport()->width(), 0, indentation));
 }
 
 int SourcePage::number_of(int block) const {
@@ -136,7 +140,7 @@ void SourcePage::paintEvent(QPaintEvent* event) {
 void SourcePage::resizeEvent(QResizeEvent* event) {
     QPlainTextEdit::resizeEvent(event);
     gutter_->setGeometry({contentsRect().topLeft(), QSize(gutter_->width(), viewport()->height())});
-    centerCursor();
+    show_frame_line();
 }
 
 }  // namespace memtide::ui

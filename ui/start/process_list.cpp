@@ -13,6 +13,8 @@ namespace memtide::ui {
 
 struct ProcessList::Search {
     QString text;
+    /// The text as a number. If that is a pid, nothing else matches.
+    Pid pid;
     bool only_python = false;
     std::multimap<Pid, Pid> children;
     Bytes largest;
@@ -58,8 +60,9 @@ std::vector<Row> ProcessList::rows_under(Pid parent, const Search& search, Bytes
         std::vector<Row> below = rows_under(pid, search, size);
         family_size += size;
         const bool matches = (!search.only_python || !entry.kind.isEmpty()) &&
-                             (QString::number(pid.value) == search.text ||
-                              (entry.command + ' ' + entry.kind).contains(search.text, Qt::CaseInsensitive));
+                             (processes_.contains(search.pid)
+                                  ? pid == search.pid
+                                  : (entry.command + ' ' + entry.kind).contains(search.text, Qt::CaseInsensitive));
         if (!matches && below.empty()) {
             continue;
         }
@@ -89,7 +92,7 @@ std::vector<Row> ProcessList::rows_under(Pid parent, const Search& search, Bytes
 }
 
 std::vector<Row> ProcessList::rows(const QString& sought, bool only_python) const {
-    Search search{sought.trimmed(), only_python};
+    Search search{sought.trimmed(), {sought.toInt()}, only_python};
     for (const auto& [pid, entry] : processes_) {
         search.children.emplace(processes_.contains(entry.parent) ? entry.parent : Pid{}, pid);
         search.largest = std::max(search.largest, entry.rss);

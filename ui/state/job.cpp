@@ -91,7 +91,7 @@ void Job::take_look() {
 }
 
 void Job::fail() {
-    QByteArray output = process_.isOpen() ? process_.readAll() : QByteArray();
+    QByteArray output = process_.isReadable() ? process_.readAll() : QByteArray();
     if (QFile log(log_path()); !invocation_.attaches() && log.open(QFile::ReadOnly)) {
         log.seek(std::max<qint64>(0, log.size() - 4096));
         output = log.readAll();

@@ -38,7 +38,7 @@ public:
         }
         if (cell.trend.size() > 1) {
             const bool rises = cell.trend.back() - cell.trend.front() > 0.25;
-            paint_trend(*painter, room.adjusted(1, 1, -4, -1), cell.trend,
+            paint_trend(*painter, room.adjusted(1, 2, -4, 0), cell.trend,
                         selected ? Qt::white
                         : rises  ? growth_colour(1)
                                  : muted_text());
@@ -50,6 +50,16 @@ public:
     }
 
 private:
+    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+        QStyledItemDelegate::initStyleOption(option, index);
+        // Text would otherwise touch the number on its left.
+        const auto column = static_cast<std::size_t>(index.column());
+        if (column > 0 && rows_.columns()[column].kind == Column::Text &&
+            rows_.columns()[column - 1].kind != Column::Text) {
+            option->text.prepend("  ");
+        }
+    }
+
     static void paint_trend(QPainter& painter, const QRectF& room, const std::vector<double>& heights,
                             const QColor& colour) {
         QPolygonF line;
@@ -60,7 +70,10 @@ private:
         }
         painter.save();
         painter.setRenderHint(QPainter::Antialiasing);
-        painter.setPen(QPen(colour, 1.3));
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(with_alpha(colour, 40));
+        painter.drawPolygon(QPolygonF(line) << room.bottomRight() << room.bottomLeft());
+        painter.setPen(QPen(colour, 1.2));
         painter.drawPolyline(line);
         painter.restore();
     }
@@ -79,6 +92,7 @@ ListView::ListView(const QString& name, std::vector<Column> columns, int stretch
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
     setIndentation(14);
+    setWordWrap(false);
     setIconSize({11, 11});
     setSelectionMode(ExtendedSelection);
     header()->setStretchLastSection(false);
@@ -93,10 +107,10 @@ ListView::ListView(const QString& name, std::vector<Column> columns, int stretch
 int ListView::sizeHintForColumn(int column) const {
     switch (rows_->columns().at(static_cast<std::size_t>(column)).kind) {
         case Column::Trend:
-            return fontMetrics().height() * 4;
+            return fontMetrics().height() * 7 / 2;
         case Column::Text:
-            return std::min(QTreeView::sizeHintForColumn(column),
-                            viewport()->width() / (rows_->columnCount() > 4 ? 6 : 3));
+            return std::min(QTreeView::sizeHintForColumn(column) + 8,
+                            viewport()->width() / (std::clamp(rows_->columnCount(), 2, 6)));
         default:
             return QTreeView::sizeHintForColumn(column);
     }

@@ -22,16 +22,15 @@ std::optional<Trend> trend_of_sites(const SiteTrends& sites) {
     return rate > 0 ? std::optional(at_rate(largest, rate)) : std::nullopt;
 }
 
-/// Between the middle values of the last third and the third before.
-double late_change(Points curve) {
-    const auto median = [](Points part) {
+/// Between the last third and the third before, each taken at the value that `share` of its readings lie below.
+double late_change(Points curve, double share) {
+    const auto level = [share](Points part) {
         Series sorted(part.begin(), part.end());
         std::ranges::sort(sorted, {}, &Point::value);
-        const Point& middle = sorted[sorted.size() / 2];
-        return static_cast<double>(middle.value);
+        return static_cast<double>(sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size()))].value);
     };
     const std::size_t third = curve.size() / 3;
-    return third == 0 ? 0 : median(curve.last(third)) - median(curve.last(2 * third).first(third));
+    return third == 0 ? 0 : level(curve.last(third)) - level(curve.last(2 * third).first(third));
 }
 
 /// Under churn, the ends of a total's floor are wherever the readings happened to fall, while a site's are not.
@@ -72,17 +71,21 @@ HeapGrowth judge_heap(const Evidence& evidence) {
     const Series free_curve = evidence.ledger({AllocatorFree});
     const Series resident_curve = add(live_curve, free_curve);
     const Trend resident = find_trend(resident_curve, least_growth);
+    // What is left of two large estimates that nearly cancel, as when data is converted, may be all error.
     if (of_sites && !resident.grows() &&
-        (of_sites->growth < least_growth ||
+        (of_sites->growth < least_growth || of_sites->rate < sites.shrinking_rate / 4 ||
          is_overestimate(*of_sites, sites.growing.front().error, resident, resident_curve))) {
         of_sites.reset();
     }
 
+    // As they are between bursts, during which the free memory is briefly live.
+    const double late_live = late_change(live_curve, 0.15);
+    const double late_free = late_change(free_curve, 0.85);
+
     // Many sites can each grow by too little to show, and a process without a probe has none.
     HeapGrowth heap{.live = of_sites};
     const Trend total = find_trend(live_curve, std::max(least_growth, resident.grows() ? 0 : 3 * sites.error));
-    const bool total_counts = total.grows() && (of_sites || total.growth > 3 * sites.error ||
-                                                late_change(live_curve) > late_change(free_curve));
+    const bool total_counts = total.grows() && (of_sites || total.growth > 3 * sites.error || late_live > late_free);
     if (total_counts && (!of_sites || (total.rate > of_sites->rate && can_overrule(total, live_curve, *of_sites) &&
                                        total.range.length() > of_sites->range.length() / 2))) {
         heap.live = total;
@@ -94,8 +97,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
 
     const double live_rate = heap.live ? heap.live->rate : 0;
     const Trend rest = at_rate(resident, resident.rate - live_rate);
-    if (rest.rate > live_rate && rest.growth >= least_retention(evidence) &&
-        late_change(free_curve) > late_change(live_curve) && late_change(free_curve) > 0) {
+    if (rest.rate > live_rate && rest.growth >= least_retention(evidence) && late_free > late_live && late_free > 0) {
         heap.retained = rest;
     } else if (heap.live && std::abs(rest.rate) < live_rate &&
                (resident.scatter < resident.growth / 30 || find_trend(free_curve, least_growth).grows()) &&

@@ -1,0 +1,436 @@
+// A saved capture.
+
+#include <QClipboard>
+#include <QHeaderView>
+#include <QLabel>
+#include <QMenu>
+#include <QSemaphore>
+#include <QSplitter>
+#include <QTextBlock>
+#include <QXmlStreamReader>
+
+#include "ui/calls/flame_graph.hpp"
+#include "ui/driver.hpp"
+#include "ui/source/source_page.hpp"
+#include "ui/state/settings.hpp"
+
+namespace memtide::ui {
+
+class CaptureTest : public Driver {
+    Q_OBJECT
+
+    TimePlot& timeline() const { return find<TimePlot>("Timeline"); }
+    TimeRange view() const { return timeline().viewport().view(); }
+    Time share(double part) const { return from_seconds(to_seconds(session().overview()->run.duration) * part); }
+    QPoint point_at(double part) const { return timeline().position_of(share(part)); }
+    bool is_near(Time actual, Time expected) const { return std::chrono::abs(actual - expected) < share(0.005); }
+    QString top_code() const { return cell("Top sites", 0, "Code"); }
+
+    QStringList lane_titles() const {
+        QStringList titles;
+        std::ranges::transform(timeline().scene().lanes, std::back_inserter(titles), &PlotLane::title);
+        return titles;
+    }
+
+    QString band_names() const {
+        QString names;
+        for (const Trace& trace : timeline().scene().lanes.front().traces) {
+            names += trace.is_band ? trace.style.name + '\n' : "";
+        }
+        return names;
+    }
+
+    QPoint box_of(const QString& name) const {
+        const auto& graph = find<FlameGraph>("Flame graph");
+        const auto box = std::ranges::find_if(
+            graph.boxes(), [&](const FlameGraph::Box& each) { return graph.name_of(each.node).startsWith(name); });
+        return box != graph.boxes().end() ? box->area.center().toPoint() : throw std::runtime_error("no such box");
+    }
+
+private slots:
+    void initTestCase() { record("demo", {"--keep-output", python, qEnvironmentVariable("DEMO"), "100"}); }
+
+    void init() {
+        start_window();
+        open("demo");
+    }
+
+    void cleanup() { window.reset(); }
+
+    void opens_on_the_answer() {
+        QCOMPARE(window->size(), QSize(1280, 720));
+        QVERIFY(label("Verdict").contains("Leak") && label("Verdict").contains("Gallery.serve"));
+        QVERIFY(label("Selection summary").contains("(Gallery.serve) grew most"));
+        QVERIFY(label("Status").contains("exited with 0"));
+        QVERIFY(source_line().contains("self.thumbnails[number] ="));
+        const auto& source = find<SourcePage>("Source");
+        QCOMPARE(source.size_text(source.textCursor().blockNumber()), cell("Top sites", 0, "Growth"));
+        QVERIFY(!source.textCursor().block().previous().layout()->formats().isEmpty());
+        QVERIFY(pixels_of(timeline(), style_of(Category::PythonObjects).colour) > 10'000);
+        QCOMPARE(lane_titles(), QStringList({"Memory", cell("Top sites", 0, "Site"), "Shared memory"}));
+        const std::vector<double> trend = list("Top sites").rows().cell_at(list("Top sites").rows().index(0, 2)).trend;
+        QVERIFY(trend.size() > 10 && trend.front() < 0.5 && trend.back() > 0.95);
+    }
+
+    void dragging_over_the_growth_leads_to_the_guilty_line() {
+        drag(timeline(), point_at(0.85), point_at(0.15));
+        const TimeRange range = session().report()->query.range;
+        QVERIFY(is_near(range.from, share(0.15)) && is_near(range.to, share(0.85)));
+        QVERIFY(top_code().startsWith("self.thumbnails"));
+
+        click("Top sites", row_with("Top sites", "frame = mmap"));
+        QVERIFY(source_line().contains("frame = mmap.mmap"));
+        QCOMPARE(analysis::point_at(timeline().scene().lanes.at(1).traces.front().points, share(0.6))->value, 12 * mib);
+        click("Top sites", row_with("Top sites", "self.thumbnails"));
+        click("Stack", row_with("Stack", "main"));
+        QVERIFY(source_line().contains("gallery.serve("));
+        QVERIFY(list("Stack").rows().hasChildren(row_with("Stack", " frames")));
+    }
+
+    void clicking_shows_a_moment_and_escape_goes_back() {
+        const TimeRange steady = session().report()->query.range;
+        drag(timeline(), point_at(0.5), point_at(0.5) + QPoint(2, 0));
+        QVERIFY(chip("Range chip").startsWith("At "));
+        QVERIFY(list("Top sites").isColumnHidden(3));
+        const Bytes earlier = session().report()->table.total.live;
+        press(Qt::Key_P);
+        QVERIFY(chip("Range chip").startsWith("Peak") && session().report()->table.total.live > earlier);
+        press(Qt::Key_Escape);
+        QVERIFY(session().report()->query.range == steady);
+    }
+
+    void zooming_and_panning_have_a_history() {
+        const TimeRange all = view();
+        const QPoint point = point_at(0.4);
+        QWheelEvent wheel(point, timeline().mapToGlobal(point), {}, {0, 600}, Qt::NoButton, {}, Qt::NoScrollPhase,
+                          false);
+        QApplication::sendEvent(&timeline(), &wheel);
+        const TimeRange zoomed = view();
+        QVERIFY(zoomed.length() < all.length() / 3);
+        QVERIFY(std::abs(point_at(0.4).x() - point.x()) < 8);
+
+        drag(timeline(), point, point - QPoint(200, 0), Qt::RightButton);
+        QVERIFY(view().length() == zoomed.length() && view().from > zoomed.from);
+        press(Qt::Key_Left, Qt::AltModifier);
+        QVERIFY(view() == zoomed);
+        click("Back");
+        QVERIFY(view() == all);
+        click("Forward");
+        QVERIFY(view() == zoomed);
+
+        QWidget& strip = find("Overview");
+        click(strip, {strip.width() * 4 / 5, strip.height() / 2});
+        QVERIFY(view().from > zoomed.to);
+        press(Qt::Key_0);
+        QVERIFY(view() == all);
+    }
+
+    void the_timeline_stacks_and_counts_in_other_ways() {
+        const auto read_out = [&] {
+            QMouseEvent move(QEvent::MouseMove, point_at(0.6), timeline().mapToGlobal(point_at(0.6)), Qt::NoButton,
+                             Qt::NoButton, {});
+            QApplication::sendEvent(&timeline(), &move);
+            return timeline().read_out();
+        };
+        QCOMPARE(read_out().filter(QRegularExpression("^(Footprint|Python objects) [0-9]")).size(), 2);
+        pick("Time axis", "Steps");
+        QVERIFY(read_out().front().contains(QRegularExpression("step [0-9]{2}")));
+        pick("Time axis", "Clock time");
+        QVERIFY(read_out().front().contains(QRegularExpression("^[0-9]{4}-[0-9]{2}-")));
+        pick("Stack by", "By process");
+        QCOMPARE(band_names().count("fork"), 2);
+        pick("Stack by", "By top sites");
+        QVERIFY(band_names().contains(cell("Top sites", 0, "Site")));
+        QCOMPARE(timeline().scene().events.size(), 5U);
+
+        when_asked([](QWidget& widget) {
+            auto& menu = dynamic_cast<QMenu&>(widget);
+            QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().last()).center());
+        });
+        click("Lanes");
+        QCOMPARE(lane_titles().last(), "Descriptors");
+    }
+
+    void every_part_of_the_selection_is_a_chip() {
+        const std::size_t all = session().report()->table.site_count;
+        click_tab("Breakdown", "Processes");
+        const QModelIndex worker = row_with("Processes", "fork");
+        click("Processes", worker);
+        click("Processes", worker.siblingAtRow(1), Qt::ControlModifier);
+        QCOMPARE(chip("Process chip"), "2 processes");
+        const QHeaderView& header = *list("Top sites").header();
+        click(*header.viewport(), {header.sectionViewportPosition(9) + 30, 5});
+        pick("Group by", "By function");
+        QCOMPARE(top_code(), "decode_images");
+        click("Process chip");
+        QCOMPARE(list("Processes").selectionModel()->selectedRows().value(0).data().toString(), "Whole job");
+        pick("Group by", "By line");
+        pick("Measure", "Growth");
+
+        click_tab("Breakdown", "Ledger");
+        click("Ledger", row_with("Ledger", "Shared"));
+        QCOMPARE(chip("Category chip"), "Shared");
+        QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Top sites", "thumbnails").isValid());
+        type("Filter", "THUMBNAILS");
+        QVERIFY(!list("Top sites").explanation().isEmpty());
+        click("Category chip");
+        QCOMPARE(list("Top sites").rows().rowCount(), 1);
+        click("Text chip");
+        QCOMPARE(session().report()->table.site_count, all);
+        QCOMPARE(chip("Process chip") + chip("Category chip") + chip("Text chip"), "");
+    }
+
+    void the_flame_graph_zooms_and_searches() {
+        pick("Measure", "Live");
+        press(Qt::Key_2, Qt::ControlModifier);
+        auto& graph = find<FlameGraph>("Flame graph");
+        click(graph, box_of("main"));
+        QVERIFY(source_line().contains("gallery.serve("));
+        press(Qt::Key_Down);
+        QVERIFY(lane_titles().at(1).startsWith("Gallery.serve"));
+        type("Search calls", "gallery");
+        QVERIFY(graph.share_found() > 0.5 && graph.share_found() < 0.99);
+
+        double_click(graph, box_of("Gallery.serve"));
+        QVERIFY(graph.name_of(graph.boxes().front().node).startsWith("Gallery.serve"));
+        QCOMPARE(label("Share found"), "100.0% found");
+        pick("Measure", "At peak");
+        QVERIFY(graph.name_of(graph.trail().back()).startsWith("Gallery.serve"));
+        click("Breadcrumb 3");
+        QVERIFY(graph.name_of(graph.trail().back()).startsWith("main"));
+        click("Breadcrumb 1");
+        QCOMPARE(graph.trail().size(), 1U);
+
+        const std::size_t folded = graph.boxes().size();
+        click(find("Fold libraries"), {8, 10});
+        QVERIFY(graph.boxes().size() > folded);
+    }
+
+    void trees_and_neighbours_lead_from_call_to_call() {
+        click_tab("Drill-down", "Call tree");
+        const QModelIndex serve = row_with("Call tree", "Gallery.serve");
+        QVERIFY(serve.parent().data().toString().startsWith("main") && list("Call tree").isExpanded(serve.parent()));
+        click(find("Bottom-up"), {8, 10});
+        QVERIFY(row_with("Call tree", "main  ").parent().data().toString().startsWith("Gallery.serve"));
+
+        click_tab("Drill-down", "Callers");
+        QCOMPARE(cell("Callers", 0, "Callers"), "main");
+        QCOMPARE(cell("Callers", 0, "Size"), label("Function").section(": ", 1).section(" with", 0, 0));
+        double_click(*list("Callers").viewport(), list("Callers").visualRect(row_with("Callers", "main")).center());
+        QVERIFY(label("Function").startsWith("main in"));
+        QCOMPARE(cell("Callees", 0, "Callees"), "Gallery.serve");
+        QVERIFY(source_line().contains("gallery.serve("));
+    }
+
+    void churn_is_told_from_survivors() {
+        pick("Measure", "Allocated");
+        click("Top sites", row_with("Top sites", "sharpened = "));
+        click_tab("Drill-down", "Blocks");
+        QVERIFY(label("Churn or survivors").contains("Churn"));
+        QCOMPARE(cell("Block sizes", 0, "Size"), "4.00 MiB to 8.00 MiB");
+        QCOMPARE(cell("Block sizes", 0, "Blocks"), "100");
+        click_tab("Drill-down", "Top sites");
+        click("Top sites", row_with("Top sites", "self.thumbnails"));
+        click_tab("Drill-down", "Blocks");
+        QVERIFY(label("Churn or survivors").contains("Survivors"));
+    }
+
+    void segments_and_output_are_linked_to_time() {
+        click_tab("Drill-down", "Shared segments");
+        QCOMPARE(list("Shared segments").rows().rowCount(), 2);
+        QCOMPARE(cell("Shared segments", 0, "Size"), "6.00 MiB");
+        click_tab("Drill-down", "Output");
+        click("Output", row_with("Output", "image 10 of"));
+        const auto cursor = timeline().scene().cursor;
+        QVERIFY(cursor > Time{});
+        click("Output", row_with("Output", "served 100"), Qt::ShiftModifier);
+        list("Output").setFocus();
+        press(Qt::Key_Return);
+        QVERIFY(session().report()->query.range.from == cursor);
+        drag(timeline(), point_at(0), point_at(0.01));
+        QVERIFY(list("Output").rows().row_at(row_with("Output", "served 100")).muted);
+    }
+
+    void a_hidden_site_is_hidden_from_the_command_line_too() {
+        list("Top sites").setFocus();
+        press(Qt::Key_Delete);
+        QVERIFY(!row_with("Top sites", "thumbnails[").isValid() && !label("Verdict").contains("Gallery.serve"));
+        QVERIFY(chip("Hidden sites chip").endsWith("MiB hidden"));
+        QProcess report;
+        report.start(memtide_program(), {"report", path("demo")});
+        QVERIFY(report.waitForFinished(patience_ms));
+        const QByteArray text = report.readAll();
+        QVERIFY(text.contains("frame = mmap") && !text.contains("thumbnails["));
+
+        click("Hidden sites chip");
+        QVERIFY(top_code().startsWith("self.thumbnails"));
+        click("Hidden sites chip");
+        window->findChild<QAction*>("Hidden sites")->trigger();
+        QVERIFY(row_with("Suppressions", "Gallery.serve").isValid());
+        click("Show again");
+        QCOMPARE(list("Suppressions").rows().rowCount(), 0);
+        press(Qt::Key_Escape);
+        QVERIFY(top_code().startsWith("self.thumbnails"));
+    }
+
+    void rows_and_plots_can_be_taken_away() {
+        list("Top sites").setFocus();
+        press(Qt::Key_C, Qt::ControlModifier);
+        QVERIFY(QApplication::clipboard()->text().contains("\tself.thumbnails[number] ="));
+        when_asked_to_save("sites.csv");
+        press(Qt::Key_S, Qt::ControlModifier | Qt::ShiftModifier);
+        const QByteArray growth =
+            QByteArray::number(qint64{session().report()->table.sites.front().sizes.growth.count});
+        QVERIFY(content_of("sites.csv").split('\n').value(1).contains(',' + growth + ','));
+
+        when_asked_to_save("plot.png");
+        press(Qt::Key_S, Qt::ControlModifier);
+        QCOMPARE(QImage(path("plot.png")).size(), timeline().size() * 2);
+        when_asked_to_save("plot.svg");
+        press(Qt::Key_S, Qt::ControlModifier);
+        QXmlStreamReader svg(content_of("plot.svg"));
+        QVERIFY(svg.readNextStartElement());
+        QVERIFY(svg.readElementText(QXmlStreamReader::IncludeChildElements).contains("Python objects"));
+        QVERIFY(!svg.hasError());
+    }
+
+    void a_finding_leads_to_its_range_process_and_site() {
+        const std::string job = folder.write("job.py",
+                                             "import os, time\n"
+                                             "if os.fork() == 0:\n"
+                                             "    kept = []\n"
+                                             "    for step in range(120):\n"
+                                             "        kept.append(b'x' * (1 << 20))\n"
+                                             "        time.sleep(0.05)\n"
+                                             "    os._exit(0)\n"
+                                             "os.wait()\n");
+        folder.write("cgroup/memory.max", "300000000\n");
+        folder.write("cgroup/memory.current", "100000000\n");
+        qputenv("MEMTIDE_CGROUP", path("cgroup").toUtf8());
+        record("leak", {python, job.c_str()});
+        qunsetenv("MEMTIDE_CGROUP");
+        open("leak");
+        QVERIFY(find<QPlainTextEdit>("Evidence and next step").toPlainText().contains("Next: "));
+        const PlotLane memory = timeline().scene().lanes.front();
+        QVERIFY(memory.limit && memory.limit->size == 300'000'000 && memory.forecast);
+
+        for (const bool by_banner : {true, false}) {
+            press(Qt::Key_Escape);
+            drag(timeline(), point_at(0), point_at(0));
+            by_banner ? click("Show") : click("Findings", row_with("Findings", "Leak"));
+            QVERIFY(session().report()->query.range == session().diagnosis()->findings.front().range);
+            QCOMPARE(chip("Process chip"), QString("Process %1").arg(session().overview()->processes.at(1).pid.value));
+            QVERIFY(source_line().contains("kept.append"));
+        }
+    }
+
+    void a_gpu_gets_a_lane_and_no_stacks_an_explanation() {
+        qputenv("LD_LIBRARY_PATH", qgetenv("NVML_FOLDER"));
+        qputenv("NVML_STAND_IN_STATE", path("gpu state").toUtf8());
+        record("gpu", {"--no-stacks", "sh", "-c", "echo process $$ 4000000000 > \"$NVML_STAND_IN_STATE\"; sleep 2"});
+        qunsetenv("LD_LIBRARY_PATH");
+        open("gpu");
+        QVERIFY(!lane_titles().filter("GPU 0: ").isEmpty());
+        QVERIFY(pixels_of(timeline(), style_of(analysis::CurveKind::GpuJob).colour) > 2'000);
+        for (const auto& [tab, table] : {std::pair{"Top sites", "Top sites"},
+                                         {"Call tree", "Call tree"},
+                                         {"Callers", "Callers"},
+                                         {"Blocks", "Block sizes"}}) {
+            click_tab("Drill-down", tab);
+            QVERIFY2(list(table).explanation().contains("--no-stacks"), table);
+        }
+    }
+
+    void names_from_a_capture_stay_text() {
+        const std::string name = "<img src=x>&b $(touch hit) {line}.py";
+        const QString job =
+            folder.write(name, "import os\nprint('<b>', flush=True); kept = bytes(90 << 20)  # <i>\nos._exit(0)")
+                .c_str();
+        record("markup", {"--keep-output", python, job});
+        open("markup");
+        press(Qt::Key_P);
+        for (int tab = 6; tab >= 0; --tab) {
+            press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
+        }
+        for (const QWidget* each : window->findChildren<QWidget*>()) {
+            const auto* text = qobject_cast<const QLabel*>(each);
+            QVERIFY(text == nullptr || !text->text().contains('<') || text->textFormat() == Qt::PlainText);
+            QVERIFY(!each->toolTip().contains("<img"));
+        }
+        QVERIFY(label("Selection summary").startsWith(QString::fromStdString(name) + ":2"));
+        QVERIFY(row_with("Top sites", "<img").data(Qt::ToolTipRole).toString().contains("&lt;img"));
+        QVERIFY(source_line().endsWith("# <i>"));
+
+        const QString editor =
+            folder.write("editor.py", "import sys\nopen(sys.argv[0] + '.got', 'w').write('|'.join(sys.argv[1:]))")
+                .c_str();
+        settings().setValue("editor", python + ' ' + editor + " +{line} {file}");
+        click("Open in editor");
+        EVENTUALLY(content_of("editor.py.got") == "+2|" + job);
+    }
+
+    void a_bad_file_is_explained_and_a_recent_one_opens() {
+        folder.write("empty", "");
+        open("empty");
+        QVERIFY(find("Start failure").isVisible() && label("Start failure").contains("is empty"));
+        QCOMPARE(list("Recent captures").rows().rowCount(), 1);
+        QCOMPARE(cell("Recent captures", 0, "Verdict"), "Growing");
+        click("Recent captures", row_with("Recent captures", "demo"));
+        click("Open selected");
+        QVERIFY(timeline().isVisible() && top_code().startsWith("self.thumbnails"));
+    }
+
+    void long_work_shows_and_can_be_cancelled() {
+        Query<int> slow(window->tasks(), "Counting", [] {});
+        slow.ask([](const std::stop_token& stop) {
+            QSemaphore given_up;
+            const std::stop_callback wake(stop, [&] { given_up.release(); });
+            given_up.acquire();
+            return 0;
+        });
+        EVENTUALLY(find("Progress").isVisible());
+        QCOMPARE(label("Work"), "Counting…");
+        session().select_peak();
+        QTest::mouseClick(&find("Cancel"), Qt::LeftButton);
+        QVERIFY(!window->tasks().is_busy() && !slow.answer());
+        QVERIFY(list("Top sites").explanation().startsWith("Cancelled"));
+        press(Qt::Key_F5);
+        QVERIFY(list("Top sites").rows().rowCount() > 0);
+    }
+
+    void layout_and_theme_are_remembered() {
+        QSplitter& splitter = find<QSplitter>("Above");
+        const int before = splitter.sizes().front();
+        drag(*splitter.handle(1), {1, 50}, {61, 50});
+        const int width = splitter.sizes().front();
+        QVERIFY(width > before + 20);
+        const QList<QAction*> actions = window->findChildren<QAction*>();
+        (*std::ranges::find(actions, "&Dark", &QAction::text))->trigger();
+        settle();
+        QVERIFY(timeline().grab().toImage().pixelColor(2, 2).lightness() < 60);
+        QCOMPARE(settings().value("theme"), "Dark");
+        QVERIFY(window->close());
+        start_window(true);
+        open("demo");
+        QVERIFY(std::abs(find<QSplitter>("Above").sizes().front() - width) < 3);
+    }
+
+    void whatever_takes_the_focus_has_a_name() {
+        for (QWidget* each : window->findChildren<QWidget*>()) {
+            const bool inner = each->parentWidget()->inherits("QComboBoxPrivateContainer") ||
+                               each->inherits("QTabBar") || each->parentWidget()->inherits("QTabBar") ||
+                               each->objectName().startsWith("qt_");
+            if ((each->focusPolicy() & Qt::TabFocus) != 0 && each->focusProxy() == nullptr && !inner) {
+                QVERIFY2(!each->accessibleName().isEmpty(), each->metaObject()->className());
+            }
+        }
+    }
+};
+
+std::unique_ptr<QObject> make_capture_test() {
+    return std::make_unique<CaptureTest>();
+}
+
+}  // namespace memtide::ui
+
+#include "capture_test.moc"
