@@ -100,7 +100,7 @@ def test_moment_grouping_and_filter_can_be_chosen(runs):
     (table,) = compared(*pair, "--filter", "table = ")["sites"]
     assert table["line"] == 5
     libraries = compared(*pair, "--group-by", "library", "--top", 100)["sites"]
-    (shelf,) = [site for site in libraries if site["library"] == "shelf"]
+    (shelf,) = [site for site in libraries if site["library"] == "shelf (Python)"]
     assert shelf["before_bytes"] == shelf["after_bytes"] >= 20 * MIB
 
 

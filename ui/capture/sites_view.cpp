@@ -43,7 +43,7 @@ std::optional<Bytes> average_of(const analysis::SiteSizes& sizes) {
                                         : std::nullopt;
 }
 
-/// From zero, so that a plateau with noise on it looks flat. Each point is the highest of its stretch.
+/// From zero, so that a plateau with noise on it looks flat. Lows and highs take turns, so that churn looks jagged.
 std::vector<double> heights_of(const Series& history, TimeRange range) {
     constexpr int points = 32;
     std::vector<double> heights;
@@ -51,7 +51,7 @@ std::vector<double> heights_of(const Series& history, TimeRange range) {
         const auto time_of = [&](int place) { return range.from + range.length() * std::max(place, 0) / points; };
         std::int64_t level = analysis::point_at(history, time_of(point)).value_or(Point{}).value;
         for (const Point& each : analysis::points_in(history, {time_of(point - 1), time_of(point)})) {
-            level = std::max(level, each.value);
+            level = point % 2 == 0 ? std::min(level, each.value) : std::max(level, each.value);
         }
         heights.push_back(static_cast<double>(level));
     }

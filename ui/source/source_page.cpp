@@ -79,9 +79,10 @@ void SourcePage::show_frame_line() {
     setExtraSelections({highlight});
     setTextCursor(highlight.cursor);
     centerCursor();
-    // Where the line does not fit, its indentation is the part to lose.
+    // Where the line does not fit, deep indentation is the part to lose.
     const QString line = highlight.cursor.block().text();
-    const int indentation = fontMetrics().horizontalAdvance(line.left(line.indexOf(line.trimmed())));
+    const int indentation =
+        fontMetrics().horizontalAdvance(line.left(std::max<qsizetype>(0, line.indexOf(line.trimmed()) - 8)));
     horizontalScrollBar()->setValue(
         std::clamp(fontMetrics().horizontalAdvance(line + "  ") - viewport()->width(), 0, indentation));
 }
