@@ -81,8 +81,10 @@ MainWindow::MainWindow(bool remembers)
     connect(compare_, &ComparePage::captures_chosen, this, &MainWindow::open);
     connect(&recordings_, &Recordings::began, this, [this](const QString& capture) { open_names({capture}); });
     connect(&recordings_, &Recordings::job_finished, this, &MainWindow::show_status);
+    connect(&tasks_, &Tasks::cancelled, this, &MainWindow::show_status);
     connect(&tasks_, &Tasks::failed, this, &MainWindow::take_failure);
     connect(&session_, &Session::overview_changed, this, &MainWindow::show_status);
+    connect(&pair_, &RunPair::comparison_changed, this, &MainWindow::note_recent);
     connect(&session_, &Session::diagnosis_changed, this, &MainWindow::note_recent);
     connect(&session_, &Session::report_changed, this,
             [this] { summary_->setText(session_.report() != nullptr ? summary_of(*session_.report()) : ""); });
@@ -243,9 +245,10 @@ void MainWindow::show_status() {
     const RunInfo& run = session_.overview()->run;
     const bool runs_on = run.complete && !run.attached && !run.exit.code && !run.exit.signal &&
                          recordings_.job_of(QFile::decodeName(session_.path().c_str())) != nullptr;
-    const std::string state = session_.is_live() ? "● recording"
-                              : runs_on          ? "recording stopped; the job runs on"
-                                                 : analysis::describe_ending(run);
+    const std::string state = session_.is_paused() ? "recording; the view is paused (F5 resumes)"
+                              : session_.is_live() ? "● recording"
+                              : runs_on            ? "recording stopped; the job runs on"
+                                                   : analysis::describe_ending(run);
     status_->setText(
         plain(state + "  ·  " + format_time(run.duration) + "  ·  " + elide(analysis::short_command(run.command), 80)));
     status_->setToolTip(
@@ -254,11 +257,16 @@ void MainWindow::show_status() {
 
 void MainWindow::note_recent() const {
     if (remembers_ && session_.diagnosis() != nullptr && session_.overview() != nullptr) {
-        const RunInfo& run = session_.overview()->run;
-        remember_capture({QFileInfo(QFile::decodeName(session_.path().c_str())).absoluteFilePath(),
-                          plain(elide(analysis::short_command(run.command), 120)),
-                          QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000), verdict_of(*session_.diagnosis()),
-                          headline_of(*session_.diagnosis()).left(400)});
+        const RecentCapture now = recent_of(session_.path(), session_.overview()->run, *session_.diagnosis());
+        // Not at every turn of a live capture.
+        const RecentCapture last = recent_captures().value(0);
+        if (!session_.is_live() || last.path != now.path || last.verdict != now.verdict) {
+            remember_capture(now);
+        }
+    }
+    if (const auto& both = pair_.comparison(); remembers_ && both) {
+        remember_capture(recent_of(pair_.paths()[0], both->before.run, both->before.diagnosis));
+        remember_capture(recent_of(pair_.paths()[1], both->after.run, both->after.diagnosis));
     }
 }
 

@@ -1,8 +1,10 @@
 #include "ui/theme.hpp"
 
 #include <QApplication>
+#include <QPainter>
 #include <QPalette>
-#include <QStyle>
+#include <QProxyStyle>
+#include <QStyleOption>
 #include <QToolTip>
 
 #include "analysis/describe.hpp"
@@ -17,6 +19,28 @@ constexpr QRgb green = 0x009E73;
 constexpr QRgb orange = 0xE69F00;
 constexpr QRgb vermilion = 0xD55E00;
 constexpr QRgb purple = 0xCC79A7;
+
+class Style : public QProxyStyle {
+public:
+    Style() : QProxyStyle("fusion") {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        // Fusion outlines it in a darker shade of the window, which cannot be seen in the dark.
+        if (element == PE_IndicatorCheckBox && is_dark()) {
+            painter->save();
+            painter->setPen(muted_text());
+            painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
+            painter->restore();
+        }
+    }
+
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* more) const override {
+        return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, more);
+    }
+};
 
 QPalette make_palette(bool dark) {
     const auto pick = [&](QRgb by_day, QRgb by_night) { return QColor(dark ? by_night : by_day); };
@@ -40,8 +64,8 @@ QPalette make_palette(bool dark) {
 void apply_theme(Theme theme) {
     static const bool desktop_is_dark = is_dark();
     // A desktop's own style may draw with its own colours, whatever the palette says.
-    if (QApplication::style()->name() != "fusion") {
-        QApplication::setStyle("fusion");
+    if (dynamic_cast<Style*>(QApplication::style()) == nullptr) {
+        QApplication::setStyle(new Style);
     }
     const QPalette palette = make_palette(theme == Theme::System ? desktop_is_dark : theme == Theme::Dark);
     QApplication::setPalette(palette);

@@ -39,13 +39,13 @@ void CallTreeBuilder::add(const store::CaptureReader& capture, std::span<const F
         }
         Path path{.stack = stack, .tally = tallies[index_of(stack)]};
         bool importing = false;
-        for (auto id = innermost_first.rbegin(); id != innermost_first.rend(); ++id) {
-            const std::size_t index = index_of(*id);
+        for (std::size_t depth = innermost_first.size(); depth-- > 0;) {
+            const std::size_t index = index_of(innermost_first[depth]);
             const bool absorbed =
                 folds(frames[index]) && !path.calls.empty() &&
                 (importing || path.calls.back().label == labels[index] || frames[index].origin == Origin::Allocator);
             if (!absorbed) {
-                path.calls.push_back({labels[index], *id});
+                path.calls.push_back({labels[index], innermost_first[depth]});
             }
             importing = folds(frames[index]) && (importing || imports[index]);
         }

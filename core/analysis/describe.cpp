@@ -90,7 +90,7 @@ std::string describe_ending(const RunInfo& run) {
     if (run.exit.code) {
         return fmt::format("exited with {}", *run.exit.code);
     }
-    return run.attached ? "attached" : "exit status unknown";
+    return run.attached ? "was attached" : "exit status unknown";
 }
 
 std::string short_command(std::string_view command) {

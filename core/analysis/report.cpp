@@ -55,8 +55,8 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
 }  // namespace
 
 Time moment_of_peak(const Scope& scope) {
-    const auto peak =
-        highest_point(scope.tracked().empty() ? scope.footprint(scope.lifetime(), 2000) : scope.tracked());
+    const auto peak = scope.tracked().empty() ? highest_point(scope.footprint(scope.lifetime(), 2000))
+                                              : highest_snapshot(scope, {Time{}, scope.run().duration});
     return peak ? peak->time : scope.lifetime().to;
 }
 

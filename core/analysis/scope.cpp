@@ -116,6 +116,22 @@ std::span<const Point> points_around(std::span<const Point> series, TimeRange ra
     return {first == series.begin() ? first : first - 1, std::max(first, last == series.end() ? last : last + 1)};
 }
 
+std::optional<Point> highest_snapshot(const Scope& scope, TimeRange range) {
+    const std::span<const Point> snapshots = points_in(scope.tracked(), range);
+    const auto highest = highest_point(snapshots);
+    if (!highest) {
+        return std::nullopt;
+    }
+    const Series footprint = scope.footprint(range, 2000);
+    const auto resident_at = [&](const Point& point) {
+        return point.value >= highest->value - highest->value / 256
+                   ? point_at(footprint, point.time).value_or(Point{}).value
+                   : 0;
+    };
+    const Point fullest = *std::ranges::max_element(snapshots, {}, resident_at);
+    return resident_at(fullest) - resident_at(*highest) > std::max(8 * mib, highest->value / 16) ? fullest : highest;
+}
+
 Series sum_of_steps(std::span<const std::pair<Series, Time>> parts) {
     std::map<Time, Point> changes;
     for (const auto& [series, end] : parts) {

@@ -45,6 +45,10 @@ std::span<const Point> points_in(std::span<const Point> series, TimeRange range)
 /// With the nearest one on each side.
 std::span<const Point> points_around(std::span<const Point> series, TimeRange range);
 
+/// The snapshot within the range at which most was live. A block is allocated before it is touched, so of several that
+/// are about as high, it is the one with much the highest footprint.
+std::optional<Point> highest_snapshot(const Scope& scope, TimeRange range);
+
 /// The sum of step curves, each of which counts until its end time.
 Series sum_of_steps(std::span<const std::pair<Series, Time>> parts);
 

@@ -96,6 +96,10 @@ std::optional<Suppression> parse(std::string_view line) {
     return rule;
 }
 
+bool is_nameless(std::string_view function) {
+    return function.ends_with("<lambda>") || function.ends_with("comp>") || function.ends_with("<genexpr>");
+}
+
 const std::string& path_of(const Frame& site) {
     return site.file.empty() ? site.library : site.file;
 }
@@ -104,7 +108,10 @@ const std::string& path_of(const Frame& site) {
 
 bool Suppression::matches(const Frame& site, std::string_view site_source) const {
     const std::string path = printable(path_of(site));
-    if ((path != file && !path.ends_with("/" + file)) || (!function.empty() && function != printable(site.function))) {
+    // A lambda or a comprehension belongs to the line that it stands in.
+    const bool inline_function = (line > 0 || !source.empty()) && (is_nameless(function) || is_nameless(site.function));
+    if ((path != file && !path.ends_with("/" + file)) ||
+        (!function.empty() && !inline_function && function != printable(site.function))) {
         return false;
     }
     if (!source.empty() && !site_source.empty()) {

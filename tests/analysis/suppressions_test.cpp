@@ -16,6 +16,8 @@ using testing::ElementsAre;
 TEST(Suppressions, ARuleFollowsItsLineAndNoOther) {
     const Suppression rule = suppression_for({"load", "/old/data.py", 7}, "  cache[key] = a | b");
     EXPECT_TRUE(rule.matches({"load", "/new/data.py", 90}, "cache[key] = a | b"));
+    EXPECT_TRUE(rule.matches({"load.<locals>.<listcomp>", "/old/data.py", 7}, "cache[key] = a | b"));
+    EXPECT_FALSE(rule.matches({"save", "/old/data.py", 20}, "cache[key] = a | b"));
     EXPECT_FALSE(rule.matches({"load", "/old/data.py", 7}, "other = 1"));
     EXPECT_FALSE(rule.matches({"load", "/old/metadata.py", 7}, "cache[key] = a | b"));
     EXPECT_TRUE(Suppression{"libcuda.so"}.matches({.function = "any", .library = "/lib/libcuda.so"}, ""));

@@ -121,3 +121,4 @@ def test_a_hidden_site_is_left_out_and_said_to_be(runs, tmp_path):
     assert any("idden" in notice for notice in report["notices"])
     assert "kept.append" in memtide("report", runs["leaky"], "--show-hidden", env=env).stdout
     assert compared(runs["leaky"], runs["fixed"], env=env)["sites"][0]["change_bytes"] > -20 * MIB
+    assert "hidden" in compared(runs["leaky"], runs["leaky"], env=env)["summary"]

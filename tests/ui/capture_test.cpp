@@ -324,6 +324,24 @@ private slots:
         }
     }
 
+    void lanes_come_and_go_in_a_crowded_plot() {
+        for (const int lane : {4, 5, 6, 0, 0, 1, 0, 1, 0}) {
+            when_asked([lane](QWidget& widget) {
+                auto& menu = dynamic_cast<QMenu&>(widget);
+                QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().at(lane)).center());
+            });
+            click("Lanes");
+        }
+        QCOMPARE(lane_titles().mid(2), QStringList({"Shared memory", "Swap", "Threads", "Descriptors"}));
+    }
+
+    void the_peak_is_where_the_block_has_been_touched() {
+        record("touched", {python, "-c", "import time\nblock = bytearray(b'x') * (300 << 20)\ntime.sleep(1)"});
+        open("touched");
+        press(Qt::Key_P);
+        QVERIFY(session().report()->after.footprint > Bytes{280 * mib});
+    }
+
     void a_gpu_gets_a_lane_and_no_stacks_an_explanation() {
         qputenv("LD_LIBRARY_PATH", qgetenv("NVML_FOLDER"));
         qputenv("NVML_STAND_IN_STATE", path("gpu state").toUtf8());

@@ -90,6 +90,8 @@ private slots:
         QVERIFY(leaked > 30 * mib && leaked < 66 * mib);
         click("Moment chip");
         QVERIFY(comparison().sites.front().tally.before.bytes > 150 * mib);
+        click("Swap");
+        QCOMPARE(find<QComboBox>("Alignment").currentText(), "Aligned by step");
     }
 
     void the_flame_graph_shows_the_direction_and_swapping_turns_it() {

@@ -87,7 +87,7 @@ private slots:
         const pid_t job = job_pid();
         click("Stop recording");
         EVENTUALLY(label("Status").contains("the job runs on"));
-        const std::filesystem::path log = std::filesystem::path(session().path()).replace_extension("log");
+        const std::filesystem::path log = session().path().string() + ".log";
         const auto printed = std::filesystem::file_size(log);
         EVENTUALLY(std::filesystem::file_size(log) > printed);
         QVERIFY(is_alive(job) && !find("Mark now").isVisible());
@@ -95,6 +95,7 @@ private slots:
         click("Stop job…");
         EVENTUALLY(!is_alive(job) && !find("Stop job…").isVisible());
 
+        settle();
         press(Qt::Key_W, Qt::ControlModifier);
         QCOMPARE(cell("Recent captures", 0, "Verdict"), "Growing");
         press(Qt::Key_N, Qt::ControlModifier);
@@ -116,6 +117,10 @@ private slots:
         const Time later = port.extent().to;
         EVENTUALLY(port.extent().to > later);
         QVERIFY(port.view().to >= port.extent().to && port.view().from > left.from);
+        window->tasks().cancel_all();
+        QVERIFY(label("Status").contains("paused"));
+        press(Qt::Key_F5);
+        QVERIFY(is_recording());
         answer("Kill it");
         press(Qt::Key_K, Qt::ControlModifier);
         EVENTUALLY(label("Status").contains("killed by signal 9"));
@@ -135,10 +140,9 @@ private slots:
         }
         QCOMPARE(QDir(path("")).entryList({"*.memtide", "*.log"}), QStringList());
         type("Step pattern", "");
-        type("Command", "echo one | tr a-z A-Z");
+        type("Command", "echo one | tr a-z A-Z; exit 3");
         click("Start recording");
-        EVENTUALLY(QApplication::activeModalWidget() == nullptr && label("Status").contains("exited with 0"));
-        click_tab("Drill-down", "Output");
+        EVENTUALLY(QApplication::activeModalWidget() == nullptr && label("Verdict").contains("The job exited with 3"));
         EVENTUALLY(cell("Output", 0, "Line") == "ONE");
     }
 

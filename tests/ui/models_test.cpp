@@ -56,11 +56,13 @@ TEST(RowModel, SortsSizesByTheirNumberThroughUpdates) {
 
 TEST(TableText, NoTextBecomesAFormulaAndNumbersStayExact) {
     RowModel model({{"Code"}, {"Growth", Column::Size}}, nullptr);
-    model.update(
-        {{"a", {QString(R"(=f("a,b"))"), Cell::growth(Bytes{-1025})}}, {"b", {QString("@cache"), Cell::growth({})}}});
+    model.update({{"a", {QString(R"(=f("a,b"))"), Cell::growth(Bytes{-1025})}},
+                  {"b", {QString("@cache"), Cell::growth({})}},
+                  {"c", {QString(), QString("12.5%")}}});
     const QStringList lines = as_csv(model, {0, 1}).split("\r\n");
     EXPECT_EQ(lines.value(1).toStdString(), R"x("'=f(""a,b"")",-1025)x");
     EXPECT_EQ(lines.value(2).toStdString(), R"("'@cache",)");
+    EXPECT_EQ(lines.value(3).toStdString(), R"("","12.5%")");
     EXPECT_TRUE(as_copied(model, {0, 1}, {model.index(0, 0)}).contains("'=f("));
 }
 

@@ -57,11 +57,9 @@ QWidget* make_banner(Session& session, const std::function<void()>& show_finding
                                                : verdict_of(*diagnosis) + ". " + headline_of(*diagnosis),
                           grows);
         banner->show_notices(notices_of(session));
-        show->setVisible(grows);
-        more->setVisible(findings > (grows ? 1U : 0U));
-        more->setText(grows           ? QString("%1 more").arg(findings - 1)
-                      : findings == 1 ? "1 finding"
-                                      : QString("%1 findings").arg(findings));
+        show->setVisible(findings > 0);
+        more->setVisible(findings > 1);
+        more->setText(QString("%1 more").arg(findings - 1));
     };
     for (const auto signal : {&Session::overview_changed, &Session::report_changed, &Session::diagnosis_changed}) {
         QObject::connect(&session, signal, banner, refresh);

@@ -12,6 +12,7 @@ namespace memtide::ui {
 
 CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Timeline(session)) {
     QWidget* findings = make_findings_view(session);
+    QWidget* output = make_output_view(session);
     QWidget* ledger = make_ledger_view(session);
     QTabWidget* side =
         make_tabs("Breakdown", {{"Findings", findings}, {"Processes", make_process_view(session)}, {"Ledger", ledger}});
@@ -21,7 +22,7 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
                                                  {"Callers and callees", make_neighbours_view(session)},
                                                  {"Blocks", make_blocks_view(session)},
                                                  {"Shared segments", make_segments_view(session)},
-                                                 {"Output", make_output_view(session)}});
+                                                 {"Output", output}});
     QWidget* selection = make_selection_bar(session);
     QWidget* source = make_source_view(session);
     auto* drill_down = new QWidget;
@@ -45,6 +46,11 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
     connect(&session, &Session::diagnosis_changed, this, [=, this] {
         if (session_.diagnosis() != nullptr && std::exchange(awaits_verdict_, false)) {
             side->setCurrentWidget(session_.diagnosis()->findings.empty() && !session_.is_live() ? ledger : findings);
+        }
+        // A job that failed at once has said why, and has nothing else to show.
+        if (session_.diagnosis() != nullptr && session_.diagnosis()->verdict == analysis::Verdict::TooShort &&
+            session_.overview() != nullptr && session_.overview()->run.exit.code > 0) {
+            views->setCurrentWidget(output);
         }
     });
 }

@@ -41,7 +41,10 @@ private:
             const Finding& finding = diagnosis->findings[item];
             rows.push_back({plain(std::string(name_of(finding.kind)) +
                                   (finding.site ? analysis::describe(finding.site->place) : "")),
-                            {plain(finding.headline), Cell::size(finding.bytes)},
+                            {plain(finding.site ? std::string(title_of(finding.kind)) + " at " +
+                                                      analysis::short_place(finding.site->place)
+                                                : finding.headline),
+                             Cell::size(finding.bytes)},
                             item,
                             plain(finding.summary())});
         }
@@ -63,7 +66,10 @@ private:
         bold.setFontWeight(QFont::Bold);
         page_->clear();
         QTextCursor cursor(page_->document());
-        cursor.insertText(plain(finding.cause + (finding.forecast ? " " + describe(*finding.forecast) : "")), {});
+        const bool alone = session_.diagnosis()->findings.size() == 1;
+        cursor.insertText(plain(finding.headline) + "\n", bold);
+        cursor.insertText(plain(finding.cause + (finding.forecast && alone ? " " + describe(*finding.forecast) : "")),
+                          {});
         cursor.insertText("\nNext: ", bold);
         cursor.insertText(plain(finding.advice), {});
         cursor.insertText("\nEvidence (" + plain(name_of(finding.confidence)) + " confidence)", bold);

@@ -92,7 +92,11 @@ bool LiveControls::may_close() {
     QString names;
     for (const Job* job : recordings_.running()) {
         captures << job->invocation().capture;
-        names += "\n" + plain(captures.last().toStdString());
+        const QStringList& words = job->invocation().arguments;
+        names += "\n" + plain((job->invocation().attaches() ? "process " + words.at(1)
+                                                            : words.mid(words.indexOf("--") + 1).join(' '))
+                                  .left(120)
+                                  .toStdString());
     }
     if (captures.isEmpty()) {
         recordings_.finish_orders();

@@ -148,6 +148,9 @@ private:
             list.back().item = list.size() - 1;
         }
         show_rows(std::move(list), plain(analysis::explain_empty_table(*report)));
+        const bool has_code = query.group_by != GroupBy::File && query.group_by != GroupBy::Library;
+        setColumnHidden(1, !has_code);
+        header()->setSectionResizeMode(0, has_code ? QHeaderView::ResizeToContents : QHeaderView::Stretch);
         for (const SortBy measure : {SortBy::Growth, SortBy::Peak, SortBy::Allocated}) {
             setColumnHidden(measure_columns.at(static_cast<std::size_t>(measure)), query.is_moment());
         }

@@ -1,5 +1,7 @@
 #include "ui/capture/summary.hpp"
 
+#include <QFileInfo>
+
 #include "analysis/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -56,8 +58,19 @@ QString verdict_of(const analysis::Diagnosis& diagnosis) {
 }
 
 QString headline_of(const analysis::Diagnosis& diagnosis) {
-    return plain(diagnosis.verdict == analysis::Verdict::Growing ? diagnosis.findings.front().summary()
-                                                                 : diagnosis.explanation);
+    if (diagnosis.findings.empty()) {
+        return plain(diagnosis.explanation);
+    }
+    // All causes together meet the limit sooner than the first would.
+    const analysis::Finding& first = diagnosis.findings.front();
+    return plain(first.headline + " " + first.cause + (diagnosis.forecast ? " " + describe(*diagnosis.forecast) : ""));
+}
+
+RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, const analysis::Diagnosis& diagnosis) {
+    return {QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath(),
+            plain(elide(analysis::short_command(run.command), 120)),
+            QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000),
+            verdict_of(diagnosis) + (run.complete ? "" : ", unfinished"), headline_of(diagnosis).left(400)};
 }
 
 QString summary_of(const analysis::Report& report) {

@@ -92,7 +92,7 @@ Timeline::Timeline(Session& session)
         plot_->annotate([](Scene& scene) { scene = {.lanes = scene.lanes}; });
     });
     connect(&session, &Session::overview_changed, this, &Timeline::follow_capture);
-    connect(&session, &Session::diagnosis_changed, this, &Timeline::follow_capture);
+    connect(&session, &Session::diagnosis_changed, this, &Timeline::fit_view);
     connect(&session, &Session::report_changed, this, &Timeline::follow_selection);
     connect(&session, &Session::focus_changed, this, &Timeline::load_lanes);
     connect(&session, &Session::pointed_at, this, [this](Time time) {
@@ -169,8 +169,6 @@ void Timeline::follow_capture() {
     if (overview == nullptr) {
         return;
     }
-    const bool forecasts = session_.diagnosis() != nullptr && session_.diagnosis()->forecast;
-    viewport_.set_extent({Time{}, overview->run.duration}, forecasts ? 0.1 : 0);
     enable_item(*axis_, TimeAxis::Steps, overview->steps.has_value(),
                 "This capture has no steps. Record it with a step pattern.");
     plot_->annotate([&](Scene& scene) {
@@ -178,7 +176,16 @@ void Timeline::follow_capture() {
         scene.events = events_of(*overview);
     });
     show_axis();
-    emit plot_->view_changed();
+    fit_view();
+}
+
+void Timeline::fit_view() {
+    if (session_.overview() != nullptr) {
+        const bool forecasts = session_.diagnosis() != nullptr && session_.diagnosis()->forecast;
+        viewport_.set_extent({Time{}, session_.overview()->run.duration}, forecasts ? 0.1 : 0);
+        plot_->redraw();
+        emit plot_->view_changed();
+    }
 }
 
 void Timeline::follow_selection() {

@@ -29,6 +29,7 @@ private:
     QMenu* make_lanes_menu();
     bool shows(analysis::LaneKind kind) const;
     void follow_capture();
+    void fit_view();
     void follow_selection();
     void load_outline();
     void load_lanes();

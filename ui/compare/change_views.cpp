@@ -97,7 +97,8 @@ std::vector<Row> finding_rows(const Comparison& comparison) {
         add(verdict_of(run->diagnosis) + ". " + plain(run->diagnosis.explanation));
         rows.back().bold = true;
         for (const analysis::Finding& finding : run->diagnosis.findings) {
-            add(plain(finding.summary()));
+            add(plain(finding.headline));
+            add("    " + plain(finding.cause));
         }
     }
     return rows;

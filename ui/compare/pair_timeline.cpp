@@ -76,13 +76,7 @@ PairTimeline::PairTimeline(RunPair& pair)
 
     for (TimePlot* plot : plots_) {
         plots->setStretchFactor(plot, 1);
-        connect(plot, &TimePlot::range_chosen, this, [this](TimeRange range) {
-            pair_.change([&](analysis::CompareRequest& request) {
-                request.at_peak = false;
-                request.before_at = (*aligned_)[0].to_time(range.to);
-                request.after_at = (*aligned_)[1].to_time(range.to);
-            });
-        });
+        connect(plot, &TimePlot::range_chosen, this, [this](TimeRange range) { compare_at(range.to); });
     }
     connect(plots_[1], &TimePlot::view_changed, plots_[0], &TimePlot::view_changed);
     connect(plots_[0], &TimePlot::view_changed, this, [this] {
@@ -94,7 +88,10 @@ PairTimeline::PairTimeline(RunPair& pair)
         show_lanes();
         show_moments();
     });
-    connect(alignment_, &QComboBox::activated, this, &PairTimeline::align);
+    connect(alignment_, &QComboBox::activated, this, [this] {
+        wanted_alignment_ = alignment_->currentText();
+        align();
+    });
     connect(&pair, &RunPair::overviews_changed, this, &PairTimeline::offer_alignments);
     connect(&pair, &RunPair::comparison_changed, this, &PairTimeline::show_moments);
     on_event(*this, QEvent::PaletteChange, [this] { show_lanes(); });
@@ -105,9 +102,23 @@ PairTimeline::~PairTimeline() {
     delete area_;
 }
 
+void PairTimeline::compare_at(Time axis) {
+    if (!aligned_) {
+        return;
+    }
+    // Only where both runs have got to is like compared with like.
+    for (const Alignment& run : *aligned_) {
+        axis = std::clamp(axis, run.extent().from, run.extent().to);
+    }
+    pair_.change([&](analysis::CompareRequest& request) {
+        request.at_peak = false;
+        request.before_at = (*aligned_)[0].to_time(axis);
+        request.after_at = (*aligned_)[1].to_time(axis);
+    });
+}
+
 void PairTimeline::offer_alignments() {
     const Both<Overview>* runs = pair_.overviews();
-    const QString chosen = alignment_->currentText();
     marks_ = runs != nullptr ? analysis::shared_marks((*runs)[0].marks, (*runs)[1].marks) : decltype(marks_){};
     marks_.resize(std::min(marks_.size(), most_marks));
     while (alignment_->count() > first_mark) {
@@ -118,7 +129,7 @@ void PairTimeline::offer_alignments() {
     }
     const bool have_steps = runs != nullptr && (*runs)[0].steps && (*runs)[1].steps;
     enable_item(*alignment_, by_step, have_steps, "Both runs need steps. Record them with a step pattern.");
-    const int index = std::max(0, alignment_->findText(chosen));
+    const int index = std::max(0, alignment_->findText(wanted_alignment_));
     alignment_->setCurrentIndex(index == by_step && !have_steps ? 0 : index);
     align();
 }
@@ -211,8 +222,13 @@ void PairTimeline::show_moments() {
     }
     for (std::size_t side = 0; side < 2; ++side) {
         plots_[side]->annotate([&](Scene& scene) {
-            scene.selection = moments[side] ? std::optional(TimeRange{*moments[side], *moments[side]}) : std::nullopt;
-            scene.cursor = is_overlaid() ? moments[1] : std::nullopt;
+            scene.selection.reset();
+            scene.pins.clear();
+            if (moments[side] && is_overlaid()) {
+                scene.pins = {{*moments[0], before_colour()}, {*moments[1], after_colour()}};
+            } else if (moments[side]) {
+                scene.selection = {*moments[side], *moments[side]};
+            }
         });
     }
 }

@@ -22,6 +22,7 @@ private:
     using Lanes = std::vector<analysis::Lane>;
 
     bool is_overlaid() const { return arrangement_->currentIndex() == 1; }
+    void compare_at(Time axis);
     void offer_alignments();
     void align();
     void load_lanes();
@@ -35,6 +36,8 @@ private:
     QWidget* area_ = new QWidget;
     QComboBox* arrangement_;
     QComboBox* alignment_;
+    /// It holds for the next pair too, if that has it.
+    QString wanted_alignment_;
     std::vector<analysis::SharedMark> marks_;
     std::optional<Both<analysis::Alignment>> aligned_;
     /// Their times lie on the shared axis.

@@ -18,8 +18,9 @@ void add_rows(const RowModel& model, const QList<int>& columns, const QModelInde
         QStringList fields = depth ? QStringList{QString::number(*depth)} : QStringList{};
         for (const int column : columns) {
             const Cell& cell = model.cell_at(model.index(row, column, parent));
-            const bool is_text = model.columns()[static_cast<std::size_t>(column)].kind == Column::Text;
-            fields << (is_text ? quoted(defused(cell.text)) : cell.number ? QString::number(*cell.number) : "");
+            fields << (cell.number        ? QString::number(*cell.number)
+                       : cell.text == "–" ? ""
+                                          : quoted(defused(cell.text)));
         }
         csv += fields.join(',') + "\r\n";
         if (depth) {

@@ -36,9 +36,6 @@ void draw_forecast(QPainter& painter, const LaneFrame& frame, const analysis::Fo
     painter.setBrush(with_alpha(limit_colour(), 60));
     painter.drawPolygon(QPolygonF({origin, end_for(forecast.soonest), end_for(forecast.latest)}));
     painter.restore();
-    painter.setPen(limit_colour());
-    draw_note(painter, frame.area.bottomRight() - QPoint(2, 12), Qt::AlignRight | Qt::AlignBottom,
-              painter.fontMetrics().elidedText(plain(describe(forecast)), Qt::ElideMiddle, frame.area.width() - 12));
 }
 
 }  // namespace
@@ -81,18 +78,24 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
         }
     };
     int last_line = area.left() - closest_lines;
+    std::pair last_phase(-1, -1);
     std::map<std::string_view, Time> open_phases;
     for (const Mark& mark : marks) {
         const bool snapshot = mark.kind == MarkKind::Snapshot;
-        if (mark.kind == MarkKind::PhaseStart) {
+        if (mark.time > view.to && open_phases.empty()) {
+            break;
+        }
+        if (mark.kind == MarkKind::PhaseStart && with_labels) {
             open_phases.try_emplace(mark.label, mark.time);
         } else if (mark.kind == MarkKind::PhaseEnd) {
             const auto start = open_phases.extract(mark.label);
-            if (with_labels && start && start.mapped() <= view.to && mark.time >= view.from) {
+            if (start && start.mapped() <= view.to && mark.time >= view.from &&
+                std::exchange(last_phase, {x_of(start.mapped()), x_of(mark.time)}) !=
+                    std::pair(x_of(start.mapped()), x_of(mark.time))) {
                 painter.fillRect(x_of(start.mapped()), area.top(), x_of(mark.time) - x_of(start.mapped()) + 1, 3, ink);
                 add_label(mark.label, x_of(start.mapped()), 1);
             }
-        } else if (mark.time >= view.from && mark.time <= view.to &&
+        } else if (mark.kind != MarkKind::PhaseStart && mark.time >= view.from && mark.time <= view.to &&
                    (snapshot || x_of(mark.time) >= last_line + closest_lines)) {
             last_line = x_of(mark.time);
             painter.fillRect(last_line, area.top(), 1, area.height(), with_alpha(ink, snapshot ? 200 : 70));
@@ -133,15 +136,20 @@ void draw_outlook(QPainter& painter, const LaneFrame& frame, const PlotLane& lan
         lane.forecast && curve != lane.traces.end()) {
         draw_forecast(painter, frame, *lane.forecast, curve->points);
     }
+    // Beneath the row of the marks' labels, and on the left, which a growing curve leaves free.
+    const int line = painter.fontMetrics().height();
+    int top = frame.area.top() + (frame.area.height() > 5 * line ? line + 4 : 0);
+    QString text = lane.forecast ? plain(describe(*lane.forecast)) : "";
+    painter.setPen(QPen(limit_colour(), 2, Qt::DashLine));
     if (lane.limit && static_cast<double>(lane.limit->size) <= frame.highest) {
         const int y = qRound(frame.y_of(static_cast<double>(lane.limit->size)));
-        painter.setPen(QPen(limit_colour(), 2, Qt::DashLine));
         painter.drawLine(frame.area.left(), y, frame.area.right(), y);
-        // Beneath the row of the marks' labels.
-        const int below =
-            frame.area.height() > 80 ? std::max(y, frame.area.top() + painter.fontMetrics().height() + 4) : y;
-        draw_note(painter, {frame.area.left() + 4, below + 2}, Qt::AlignLeft,
-                  capitalised(plain(describe(*lane.limit))));
+        top = std::max(top, y);
+        text = text.isEmpty() ? capitalised(plain(describe(*lane.limit))) : text;
+    }
+    if (!text.isEmpty()) {
+        draw_note(painter, {frame.area.left() + 4, top + 2}, Qt::AlignLeft,
+                  painter.fontMetrics().elidedText(text, Qt::ElideMiddle, frame.area.width() - 12));
     }
 }
 

@@ -73,6 +73,10 @@ void Canvas::rebuild() {
         add_lane(lane);
     }
     frames_.resize(scene_.lanes.size());
+    // A resize can paint before the next redraw, and the old legends point into the old lanes.
+    for (LaneFrame& frame : frames_) {
+        frame.legend = {};
+    }
 }
 
 void Canvas::add_lane(const PlotLane& lane) {
@@ -167,6 +171,9 @@ void Canvas::draw_overlay(QPainter& painter) const {
         };
         if (scene_.cursor) {
             draw_line(frame.x_of(*scene_.cursor), 2, QGuiApplication::palette().text().color());
+        }
+        for (const auto& [time, colour] : scene_.pins) {
+            draw_line(frame.x_of(time), 2, colour);
         }
         if (pointer) {
             draw_line(frame.x_of(frame.time_at(pointer->x())), 1, muted_text());

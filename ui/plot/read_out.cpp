@@ -25,17 +25,15 @@ std::vector<ReadOutLine> read_out(const Scene& scene, std::size_t lane, const La
 
     constexpr std::size_t most_notes = 3;
     const std::size_t values = lines.size();
-    const auto note = [&](Time when, const auto& describe) {
-        if (lines.size() < values + most_notes && std::abs(frame.x_of(when) - frame.x_of(time)) <= 5) {
-            lines.push_back({describe().left(70)});
+    const Time reach = frame.view.length() * 5 / std::max(1, frame.area.width());
+    const auto note = [&]<class Item>(const std::vector<Item>& items, const auto& describe) {
+        for (auto item = std::ranges::lower_bound(items, time - reach, {}, &Item::time);
+             item != items.end() && item->time <= time + reach && lines.size() < values + most_notes; ++item) {
+            lines.push_back({describe(*item).left(70)});
         }
     };
-    for (const Mark& mark : scene.marks) {
-        note(mark.time, [&] { return plain(mark.label); });
-    }
-    for (const ProcessEvent& event : scene.events) {
-        note(event.time, [&] { return event.text; });
-    }
+    note(scene.marks, [](const Mark& mark) { return plain(mark.label); });
+    note(scene.events, [](const ProcessEvent& event) { return event.text; });
     return lines;
 }
 

@@ -55,11 +55,14 @@ struct TimeAxis {
 struct Scene {
     std::vector<PlotLane> lanes;
     TimeAxis axis;
+    /// Both in order of time.
     std::vector<Mark> marks;
     std::vector<ProcessEvent> events;
     std::optional<TimeRange> selection;
     /// A moment that another view points at.
     std::optional<Time> cursor;
+    /// Moments that belong to the curves of the same colours.
+    std::vector<std::pair<Time, QColor>> pins;
 };
 
 }  // namespace memtide::ui

@@ -34,6 +34,7 @@ SourcePage::SourcePage() {
     fixed.setPointSizeF(font().pointSizeF());
     setFont(fixed);
     gutter_->setToolTip("What each line holds in the chosen measure, with all that it calls");
+    gutter_->setFixedWidth(0);
     gutter_->installEventFilter(this);
     connect(this, &QPlainTextEdit::updateRequest, gutter_, qOverload<>(&QWidget::update));
     on_event(*this, QEvent::PaletteChange, [this] { highlighter_->rehighlight(); });

@@ -77,6 +77,14 @@ private:
         return first.isValid() && list_->rows().row_at(first).muted ? first_match(first) : first;
     }
 
+    QModelIndex find_key(const QString& key, const QModelIndex& parent) const {
+        QModelIndex found = list_->rows().find(key, parent);
+        for (int row = 0; !found.isValid() && row < list_->rows().rowCount(parent); ++row) {
+            found = find_key(key, list_->rows().index(row, 0, parent));
+        }
+        return found;
+    }
+
     void refresh() {
         const QString chosen = list_->selectionModel()->hasSelection() ? list_->current_row()->key : "";
         list_->show_rows(processes_.rows(search_->text(), only_python_->isChecked()),
@@ -84,11 +92,8 @@ private:
         if (std::exchange(grew_, false)) {
             list_->expandAll();
         }
-        // When the chosen process ends, the choice must not slip to its neighbour.
-        if (list_->current_row() == nullptr || list_->current_row()->key != chosen) {
-            list_->point_to(search_->text().isEmpty() || !chosen.isEmpty() || searched_ ? QModelIndex()
-                                                                                        : first_match({}));
-        }
+        // The choice follows a process to a new parent, and never slips to a neighbour when it ends.
+        list_->point_to(searched_ || search_->text().isEmpty() ? find_key(chosen, {}) : first_match({}));
         searched_ = !processes_.empty();
     }
 

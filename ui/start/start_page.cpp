@@ -147,9 +147,9 @@ void StartPage::reload() {
                                   .cells = {plain(QFileInfo(each.path).fileName().toStdString()), each.command,
                                             each.recorded.toString("yyyy-MM-dd HH:mm"), each.verdict, each.headline},
                                   .tip = plain(each.path.toStdString()) + "\n" + each.headline});
-        row.cells[3].swatch = each.verdict == "Growing"  ? growth_colour(1)
-                              : each.verdict == "Stable" ? growth_colour(-1)
-                                                         : rest_colour();
+        row.cells[3].swatch = each.verdict.startsWith("Growing")  ? growth_colour(1)
+                              : each.verdict.startsWith("Stable") ? growth_colour(-1)
+                                                                  : rest_colour();
     }
     list_->show_rows(std::move(rows),
                      "Captures that you record or open appear here, with their verdicts.\n"

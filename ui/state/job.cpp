@@ -34,7 +34,7 @@ Job::Job(Tasks& tasks, Invocation invocation, QObject* parent)
 }
 
 QString Job::log_path() const {
-    return invocation_.capture.chopped(qsizetype{sizeof "memtide"} - 1) + "log";
+    return invocation_.capture + ".log";
 }
 
 void Job::start() {

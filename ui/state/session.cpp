@@ -29,25 +29,31 @@ Overview read_overview(const CaptureReader& capture) {
 Session::Session(Tasks& tasks) : tasks_(tasks) {
     poll_timer_.setInterval(1000);
     connect(&poll_timer_, &QTimer::timeout, this, &Session::poll);
-    connect(&tasks, &Tasks::cancelled, &poll_timer_, &QTimer::stop);
+    // The next poll would only start the same work again.
+    connect(&tasks, &Tasks::cancelled, this, [this] {
+        poll_timer_.stop();
+        diagnosed_state_.reset();
+    });
 }
 
 void Session::poll() {
-    if (!tasks_.is_busy()) {
+    if (tasks_.running_count() == (diagnosis_.is_pending() ? 1 : 0)) {
         load_overview();
     }
 }
 
-bool Session::is_live() const {
+bool Session::is_paused() const {
+    return is_live() && !poll_timer_.isActive();
+}
+
+bool Session::seems_live() const {
     constexpr qint64 patience_ms = 5000;
-    if (overview() == nullptr || overview()->run.complete) {
-        return false;
-    }
     // The clock serves from the first look on; growth also when the recorder is on a machine with another clock.
     const RunInfo& run = overview()->run;
     const qint64 age_ms =
         QDateTime::currentMSecsSinceEpoch() - run.started_unix_us / 1000 - run.duration.count() / 1000;
-    return std::abs(age_ms) < patience_ms || (since_growth_.isValid() && since_growth_.elapsed() < patience_ms);
+    return !run.complete &&
+           (std::abs(age_ms) < patience_ms || (since_growth_.isValid() && since_growth_.elapsed() < patience_ms));
 }
 
 std::span<const analysis::StackFrame> Session::stack() const {
@@ -60,6 +66,7 @@ void Session::close() {
     shows_hidden_ = keeps_focus_ = false;
     pinned_.reset();
     seen_state_.reset();
+    diagnosed_state_.reset();
     poll_timer_.stop();
     since_growth_.invalidate();
     report_.clear();
@@ -79,6 +86,7 @@ void Session::open(const std::filesystem::path& path) {
 
 void Session::reload() {
     seen_state_.reset();
+    diagnosed_state_.reset();
     if (!path_.empty()) {
         load_overview();
     }
@@ -97,21 +105,36 @@ void Session::take_overview() {
     if (before && before->first != state.first) {
         since_growth_.start();
     }
+    live_ = seems_live();
     state.second ? poll_timer_.stop() : poll_timer_.start();
     request_.filter.hidden = shows_hidden_ ? analysis::Suppressions{} : overview()->hidden;
     emit overview_changed();
     if (before != state) {
         load_report();
+    }
+    const bool may_wait = diagnosed_state_ && !state.second && (diagnosis_.is_pending() || !rest_.hasExpired());
+    if (diagnosed_state_ != state && !may_wait) {
+        diagnosed_state_ = state;
+        diagnosing_.start();
         diagnosis_.ask([path = path_, hidden = request_.filter.hidden](const std::stop_token& stop) {
             return analysis::make_diagnosis(CaptureReader(path, stop), {.filter = {.hidden = hidden}});
         });
     }
 }
 
+void Session::take_diagnosis() {
+    // It grows with the capture, and must not take a core from the job.
+    rest_.setRemainingTime(diagnosing_.isValid() ? 4 * diagnosing_.elapsed() : 0);
+    emit diagnosis_changed();
+}
+
 void Session::change_selection() {
     keeps_focus_ = false;
     emit selection_changed();
     load_report();
+    if (is_paused()) {
+        poll_timer_.start();
+    }
 }
 
 void Session::select_range(std::optional<TimeRange> range) {
@@ -204,6 +227,7 @@ void Session::load_report() {
 void Session::take_report() {
     site_row_.reset();
     if (report() == nullptr || report()->table.sites.empty()) {
+        keeps_focus_ = false;
         set_focus({});
     } else if (!keeps_focus_) {
         const auto& sites = report()->table.sites;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDeadlineTimer>
 #include <QElapsedTimer>
 #include <QTimer>
 #include <filesystem>
@@ -81,7 +82,9 @@ public:
     std::span<const analysis::StackFrame> stack() const;
     FrameId frame() const { return frame_; }
     /// The capture has grown within the last few seconds.
-    bool is_live() const;
+    bool is_live() const { return overview() != nullptr && live_; }
+    /// It is live, but work was cancelled. Reloading resumes it, and so does a new selection.
+    bool is_paused() const;
 
     /// Asks `work(scope, query)` about the selection as the report has resolved it.
     template <class Answer, class Work>
@@ -111,11 +114,13 @@ signals:
     void pointed_at(Time time);
 
 private:
+    bool seems_live() const;
     void poll();
     void load_overview();
     void take_overview();
     void load_report();
     void take_report();
+    void take_diagnosis();
     void take_stack();
     void change_selection();
     void set_focus(std::optional<Focus> focus);
@@ -136,11 +141,15 @@ private:
 
     /// What the report and the diagnosis were last asked about.
     std::optional<std::pair<Time, bool>> seen_state_;
+    std::optional<std::pair<Time, bool>> diagnosed_state_;
+    QElapsedTimer diagnosing_;
+    QDeadlineTimer rest_;
+    bool live_ = false;
     QTimer poll_timer_;
     QElapsedTimer since_growth_;
     Query<Overview> overview_{tasks_, "Opening the capture", [this] { take_overview(); }};
     Query<analysis::Report> report_{tasks_, "Finding the top sites", [this] { take_report(); }};
-    Query<analysis::Diagnosis> diagnosis_{tasks_, "Looking for causes", [this] { emit diagnosis_changed(); }};
+    Query<analysis::Diagnosis> diagnosis_{tasks_, "Looking for causes", [this] { take_diagnosis(); }};
     Query<std::vector<analysis::StackFrame>> stack_{tasks_, "Reading the stack", [this] { take_stack(); }};
 };
 

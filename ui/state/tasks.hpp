@@ -2,6 +2,7 @@
 
 #include <QObject>
 #include <QThreadPool>
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <optional>
@@ -26,6 +27,7 @@ public:
     void start(const QString& name, const std::stop_source& stop, Work work, const Loss& on_loss);
     void stop(std::stop_source& stop);
 
+    bool is_running(const std::stop_source& stop) const { return std::ranges::count(running_, stop, &Task::stop) > 0; }
     bool is_busy() const { return !running_.empty(); }
     /// "Reading the call tree"
     QString oldest_name() const { return running_.empty() ? QString() : running_.front().name; }
@@ -85,6 +87,7 @@ public:
         forget({});
     }
 
+    bool is_pending() const { return tasks_.is_running(stop_); }
     /// Null while there is none. It may be kept beyond the next answer.
     const std::shared_ptr<const Answer>& answer() const { return answer_; }
     /// What an empty view says while there is no answer.

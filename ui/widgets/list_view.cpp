@@ -110,7 +110,7 @@ int ListView::sizeHintForColumn(int column) const {
             return fontMetrics().height() * 7 / 2;
         case Column::Text:
             return std::min(QTreeView::sizeHintForColumn(column) + 8,
-                            viewport()->width() / (std::clamp(rows_->columnCount(), 2, 6)));
+                            viewport()->width() / (std::clamp(2 * rows_->columnCount() - 4, 2, 6)));
         default:
             return QTreeView::sizeHintForColumn(column);
     }
@@ -160,7 +160,13 @@ QList<int> ListView::shown_columns() const {
 
 void ListView::copy_rows() const {
     QModelIndexList rows = selectionModel()->selectedRows();
-    std::ranges::sort(rows, {}, [this](const QModelIndex& index) { return visualRect(index).top(); });
+    std::ranges::sort(rows, {}, [](QModelIndex index) {
+        std::vector<int> path;
+        for (; index.isValid(); index = index.parent()) {
+            path.insert(path.begin(), index.row());
+        }
+        return path;
+    });
     QGuiApplication::clipboard()->setText(as_copied(*rows_, shown_columns(), rows));
 }
 
@@ -194,6 +200,10 @@ void ListView::keyPressEvent(QKeyEvent* event) {
 }
 
 void ListView::contextMenuEvent(QContextMenuEvent* event) {
+    // Or a live update could move the choice while the menu is open.
+    if (indexAt(event->pos()).isValid() && current_row() != nullptr) {
+        emit chosen(*current_row());
+    }
     QMenu menu(this);
     menu.addActions(actions());
     menu.addSeparator();

@@ -160,6 +160,10 @@ QTabWidget* make_tabs(const QString& name, std::initializer_list<std::pair<QStri
     auto* widget = new QTabWidget;
     name_widget(*widget, name);
     widget->setDocumentMode(true);
+    // Copying and saving go by the focus.
+    QObject::connect(
+        widget, &QTabWidget::tabBarClicked, widget, [widget] { widget->currentWidget()->setFocus(); },
+        Qt::QueuedConnection);
     for (const auto& [title, tab] : tabs) {
         widget->addTab(tab, title);
     }

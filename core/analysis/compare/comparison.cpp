@@ -135,6 +135,10 @@ std::vector<std::string> notices_on(const Side& before, const Side& after, const
         }
     }
     const auto [shorter, longer] = std::minmax(before.run.at, after.run.at);
+    if (request.before_at < Time::max() && (request.before_at > before.run.at || request.after_at > after.run.at)) {
+        notices.push_back(fmt::format("A run ends before that moment, so they are taken at {} and {}.",
+                                      format_time(before.run.at), format_time(after.run.at)));
+    }
     if (!request.before_at && !request.at_peak && longer > shorter * 3 / 2) {
         notices.push_back(fmt::format(
             "One run is taken at {} and the other at {}, so whatever grows with time differs for that alone.",

@@ -90,7 +90,7 @@ std::string summarise(const ComparedRun& before, const ComparedRun& after, const
             clauses.push_back(subject_of((*again)->site ? **again : *cause) + " " + describe_fate(*cause, **again));
             fresh.erase(again);
         } else if (would_show(*cause, after)) {
-            clauses.push_back(subject_of(*cause) + " is gone");
+            clauses.push_back(subject_of(*cause) + (after.diagnosis.hides_growth ? " is gone or hidden" : " is gone"));
         } else {
             clauses.push_back("the later run is too short to show " + subject_of(*cause));
         }
@@ -98,9 +98,11 @@ std::string summarise(const ComparedRun& before, const ComparedRun& after, const
     // What is new comes first, so that it is never cut off.
     auto place = clauses.begin();
     for (const Finding* cause : fresh) {
-        place = 1 + clauses.insert(place, would_show(*cause, before)
-                                              ? subject_of(*cause) + " is new"
-                                              : "the earlier run is too short to show " + subject_of(*cause));
+        place =
+            1 + clauses.insert(place, would_show(*cause, before)
+                                          ? subject_of(*cause) +
+                                                (before.diagnosis.hides_growth ? " is new or was hidden" : " is new")
+                                          : "the earlier run is too short to show " + subject_of(*cause));
     }
     constexpr std::size_t most_clauses = 3;
     if (clauses.size() > most_clauses) {
@@ -111,10 +113,11 @@ std::string summarise(const ComparedRun& before, const ComparedRun& after, const
     if (clauses.empty()) {
         const bool early = before.diagnosis.verdict == Verdict::TooShort;
         const bool late = after.diagnosis.verdict == Verdict::TooShort;
-        clauses.push_back(!early && !late ? "neither run grows"
-                          : early && late
-                              ? "both runs are too short to show growth"
-                              : fmt::format("the {} run is too short to show growth", early ? "earlier" : "later"));
+        const bool hidden = before.diagnosis.hides_growth || after.diagnosis.hides_growth;
+        clauses.push_back(
+            !early && !late ? (hidden ? "neither run grows, other than at hidden sites" : "neither run grows")
+            : early && late ? "both runs are too short to show growth"
+                            : fmt::format("the {} run is too short to show growth", early ? "earlier" : "later"));
     }
     clauses.push_back(describe_peaks(before.peak, after.peak));
     std::string sentence = fmt::format("{}.", fmt::join(clauses, "; "));

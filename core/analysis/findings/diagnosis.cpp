@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/describe.hpp"
 #include "analysis/findings/detectors.hpp"
 #include "analysis/ledger.hpp"
 #include "model/quantities.hpp"
@@ -145,13 +146,13 @@ Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidd
     // Memory that is hidden still fills the machine.
     diagnosis.forecast = nearest_limit(findings);
     diagnosis.remarks = remarks_on(scope, findings);
-    const bool hid_growth = drop_hidden(evidence, diagnosis);
+    diagnosis.hides_growth = drop_hidden(evidence, diagnosis);
 
     if (const auto causes = std::ranges::count_if(findings, &Finding::is_growth); causes > 0) {
         diagnosis.verdict = Verdict::Growing;
         diagnosis.explanation = causes == 1 ? "One cause was found." : fmt::format("{} causes were found.", causes);
         diagnosis.explanation += causes > 1 && diagnosis.forecast ? " " + describe(*diagnosis.forecast) : "";
-    } else if (hid_growth) {
+    } else if (diagnosis.hides_growth) {
         diagnosis.verdict = Verdict::Stable;
         diagnosis.explanation = "Nothing keeps growing, other than at hidden sites.";
     } else if (long_enough) {
@@ -159,10 +160,13 @@ Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidd
         explain_stability(evidence, diagnosis);
     } else if (range.length() >= shortest_range) {
         diagnosis.explanation = "This range holds too few readings to tell growth from noise. Choose a longer one.";
+    } else if (const RunInfo& run = scope.run(); run.exit.code > 0 && run.duration < 3 * shortest_range) {
+        diagnosis.explanation = fmt::format("The job {} after {}. Its output may say why.", describe_ending(run),
+                                            format_time(run.duration));
     } else {
-        diagnosis.explanation =
-            fmt::format("It takes {} after warm-up to tell growth from noise, and this has {}. Record for longer.",
-                        format_time(shortest_range), format_time(range.length()));
+        diagnosis.explanation = fmt::format("It takes {} after warm-up to tell growth from noise, and this has {}{}",
+                                            format_time(shortest_range), format_time(range.length()),
+                                            run.complete ? ". Record for longer." : " so far.");
     }
     return diagnosis;
 }

@@ -182,7 +182,7 @@ Finding Evidence::growth_of(FindingKind kind, const Trend& trend, Points curve) 
     finding.byte_rates = rates_of(trend);
     finding.headline = fmt::format("{}: {}.", title_of(kind), describe_rates(finding.byte_rates, size_of));
     finding.evidence.insert(finding.evidence.begin(),
-                            fmt::format("It rose by {} from {} to {}.", size_of(trend.growth),
+                            fmt::format("In all it took up {} more from {} to {}.", size_of(trend.growth),
                                         format_time(trend.range.from), format_time(trend.range.to)));
     if (kind != FindingKind::Gpu && kind != FindingKind::FileCache) {
         finding.forecast = forecast(memory_limit(capture(), range_.to), range_.to, trend.slowest, trend.fastest,

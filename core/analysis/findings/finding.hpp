@@ -86,6 +86,8 @@ struct Diagnosis {
     TimeRange range;
     /// Most important first.
     std::vector<Finding> findings;
+    /// A cause of growth is missing from them, because its site is hidden.
+    bool hides_growth = false;
     /// Bytes per second: slower growth would have gone unnoticed.
     std::optional<double> detectable_rate;
     /// The nearest limit, with all causes taken together.

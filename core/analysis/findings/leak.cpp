@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/describe.hpp"
 #include "analysis/findings/autograd.hpp"
@@ -180,6 +181,39 @@ void explain_filling(const Evidence& evidence, const Suspect& main, Finding& fin
     }
 }
 
+double rate_of(std::span<const Suspect* const> group) {
+    double rate = 0;
+    for (const Suspect* suspect : group) {
+        rate += suspect->growth->trend.rate;
+    }
+    return rate;
+}
+
+/// Of the allocators' free memory, in the processes where the site grows.
+double free_growth_around(const Evidence& evidence, const Suspect& suspect) {
+    double growth = 0;
+    for (const Grower& grower : evidence.growers({Metric::AllocatorFree})) {
+        growth += std::ranges::count(suspect.processes, grower.image, &Grower::image) > 0 ? grower.growth : 0;
+    }
+    return growth;
+}
+
+/// What the whole gains beyond its sites is the holes that they pin, so it goes to the processes that have those.
+std::vector<double> share_out(const Evidence& evidence, std::span<const std::vector<const Suspect*>> groups,
+                              double beyond) {
+    std::vector<double> weights;
+    for (const auto& group : groups) {
+        weights.push_back(rate_of(group) *
+                          (least_growth + (beyond > 0 ? free_growth_around(evidence, *group.front()) : 0)));
+    }
+    const double sum = std::reduce(weights.begin(), weights.end());
+    std::vector<double> rates;
+    for (const auto& group : groups) {
+        rates.push_back(rate_of(group) + beyond * weights[rates.size()] / sum);
+    }
+    return rates;
+}
+
 Finding describe_group(const Evidence& evidence, std::span<const Suspect* const> group, const Trend& trend) {
     // A framework's own threads have no line of the user's, and one that has is worth more.
     const auto own = std::ranges::find_if(group, [&](const Suspect* each) {
@@ -199,6 +233,12 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
                                                size_of(growth.trend.growth), error, blocks,
                                                describe(each->site.domain)));
     }
+    if (const double beyond = trend.growth - rate_of(group) * to_seconds(trend.range.length());
+        beyond > std::max(least_growth, trend.growth / 5) && free_growth_around(evidence, main) > beyond / 2) {
+        finding.evidence.push_back(fmt::format(
+            "The other {} was freed, but lies between the kept blocks, so the allocator cannot give it back.",
+            size_of(beyond)));
+    }
     if (main.processes.size() > 1) {
         finding.evidence.push_back("The same leak in each: " + evidence.list(main.processes) + ".");
     }
@@ -216,8 +256,8 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
 Finding without_site(const Evidence& evidence, const Trend& live) {
     Finding finding = evidence.growth_of(FindingKind::Leak, live, evidence.footprint());
     const auto growers = evidence.growers({Metric::PythonObjects, Metric::NativeHeap});
-    const auto rate_of = [&](Metric metric) { return floor_slope(evidence.ledger({metric})); };
-    const bool python = rate_of(Metric::PythonObjects) > rate_of(Metric::NativeHeap);
+    const bool python =
+        floor_slope(evidence.ledger({Metric::PythonObjects})) > floor_slope(evidence.ledger({Metric::NativeHeap}));
     finding.processes = pids_of(growers);
     if (growers.size() > 1) {
         finding.evidence.push_back("By process: " + evidence.list(growers) + ".");
@@ -235,7 +275,9 @@ Finding without_site(const Evidence& evidence, const Trend& live) {
                                 evidence.who(growers));
     finding.evidence.emplace_back(
         "Without stacks, live blocks cannot be told from freed ones that the allocator has kept.");
-    finding.advice = evidence.scope().run().detail == Detail::Counters
+    finding.advice = evidence.scope().run().attached
+                         ? "To get the line, launch the job from memtide, or with 'memtide run'."
+                     : evidence.scope().run().detail == Detail::Counters
                          ? "Record the job with 'memtide run', without --no-stacks, to get the line."
                          : "The probe was not loaded in this process: the notices say why, and what to do.";
     return finding;
@@ -258,15 +300,11 @@ void find_leaks(const Evidence& evidence, const Trend& live, Findings& findings)
     if (!sites_explain_it) {
         findings.push_back(without_site(evidence, at_rate(live, live.rate - rate_of_all)));
     }
-    for (const auto& group : groups) {
-        double rate = 0;
-        for (const Suspect* suspect : group) {
-            rate += suspect->growth->trend.rate;
-        }
+    const std::vector<double> rates = share_out(evidence, groups, sites_explain_it ? live.rate - rate_of_all : 0);
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        const auto& group = groups[index];
         const Trend trend =
-            groups.size() == 1 && sites_explain_it
-                ? live
-                : at_rate(group.front()->growth->trend, sites_explain_it ? live.rate * rate / rate_of_all : rate);
+            groups.size() == 1 && sites_explain_it ? live : at_rate(group.front()->growth->trend, rates[index]);
         if (sites_explain_it || trend.growth >= least_growth) {
             findings.push_back(describe_group(evidence, group, trend));
         }

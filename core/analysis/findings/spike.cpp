@@ -46,7 +46,7 @@ void name_sites(const Evidence& evidence, const Spike& spike, Finding& finding) 
     const Series& tracked = evidence.scope().tracked();
     // Blocks are allocated before they are touched, so their spike is the wider one.
     const Time margin = std::max<Time>(std::chrono::milliseconds(300), spike.range.length());
-    const auto top = highest_point(points_in(tracked, spike.range));
+    const auto top = highest_snapshot(evidence.scope(), spike.range);
     if (!top) {
         return;
     }
