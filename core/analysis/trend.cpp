@@ -270,7 +270,9 @@ Time end_on_floor(Points points) {
     };
     const Time lowest =
         std::ranges::min_element(last_part(points, std::max(longest_away * 3 / 2, reach)), {}, height)->time;
-    const bool is_tooth = reach > Time{} && rise(*trough, *point_at(floor, trough->time + reach * 3 / 4)) > near / 2 &&
+    // A ripple on the plateau that a tall rise has ended in is no tooth: the plateau is what tells a cache from a leak.
+    const bool is_tooth = reach > Time{} && largest_fall(points) > rise_of(floor) / 20 &&
+                          rise(*trough, *point_at(floor, trough->time + reach * 3 / 4)) > near / 2 &&
                           rise(*trough, points.back()) <= 3 * largest_fall(points);
     return std::min(std::max(snap_end(points, Ending::Exited), lowest), is_tooth ? trough->time : Time::max());
 }

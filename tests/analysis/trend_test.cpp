@@ -238,6 +238,20 @@ TEST(Trend, ALeakGoesOnAfterALargeCacheIsFull) {
               5 * rare);
 }
 
+TEST(Trend, OneDipDoesNotCutOffThePlateauOfAFullCache) {
+    for (int dip = 32; dip < 59; ++dip) {
+        for (const int second_dip : {dip, 58, 59}) {
+            Series curve;
+            for (int index = 0; index < 60; ++index) {
+                const std::int64_t height =
+                    std::min(index, 30) * 2 * mib - (index == dip || index == second_dip ? mib : 0);
+                curve.push_back({.time = from_seconds(index * 0.125), .value = height});
+            }
+            EXPECT_EQ(find_trend(curve, least).shape, Shape::LevelledOff) << dip << ' ' << second_dip;
+        }
+    }
+}
+
 TEST(Trend, AnyCurveAtAllGetsAFiniteAnswer) {
     for (unsigned seed = 1; seed <= 10 * seeds; ++seed) {
         Draw draw(seed);

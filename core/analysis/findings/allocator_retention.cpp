@@ -51,7 +51,11 @@ void advise_for_glibc(const Evidence& evidence, std::optional<Pid> pid, Finding&
 
 void find_retention(const Evidence& evidence, const Trend& retained, Findings& findings) {
     Finding finding = evidence.growth_of(FindingKind::AllocatorRetention, retained, evidence.footprint());
-    const auto growers = evidence.growers({Metric::AllocatorFree});
+    auto growers = evidence.growers({Metric::AllocatorFree});
+    if (growers.empty()) {
+        // Each burst uses the free memory up for a moment, so its floor need not rise.
+        growers = evidence.growers({Metric::AllocatorFree, Metric::NativeHeap, Metric::PythonObjects});
+    }
     const auto holds_most = [&](Metric part) { return floor_slope(evidence.ledger({part})) > retained.rate / 2; };
     const Listing replacement =
         growers.empty() ? Listing{}

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "model/text.hpp"
 #include "system/executable.hpp"
@@ -85,14 +86,15 @@ struct PageHeader {
 /// Looks through unclaimed memory for mapped chunks and CPython's arenas.
 class HeaderSearch {
 public:
-    HeaderSearch(const system::AddressSpace& space, const system::PageSet& resident, const ProbeView* probe)
-        : space_(space), resident_(resident) {
+    HeaderSearch(const system::AddressSpace& space, const system::PageSet& resident, const ProbeView* probe,
+                 std::vector<std::uint64_t>& headers)
+        : space_(space), resident_(resident), likely_pages_(std::exchange(headers, {})), headers_(headers) {
         for (const LiveBlock& block : probe != nullptr ? std::span(probe->blocks) : std::span<const LiveBlock>{}) {
             if (block.range.length() >= page_size) {
-                block_pages_.push_back((block.range.start - 1) / page_size * page_size);
+                likely_pages_.push_back((block.range.start - 1) / page_size * page_size);
             }
         }
-        std::ranges::sort(block_pages_);
+        std::ranges::sort(likely_pages_);
     }
 
     void search(AddressRange gap, RegionMap& regions) {
@@ -102,6 +104,9 @@ public:
         for (auto page = resident_.first_from(gap.start); page && *page < gap.end && budget_ > 0;) {
             const auto [length, region] = misses < patience || is_likely(*page) ? recognise({*page, gap.end}) : Found{};
             regions.assign({*page, *page + length}, region);
+            if (length > 0) {
+                headers_.push_back(*page);
+            }
             misses = length > 0 ? 0 : misses + 1;
             page = resident_.first_from(*page + std::max(length, page_size));
         }
@@ -115,7 +120,7 @@ private:
 
     bool is_likely(std::uint64_t page) const {
         return page % mib == 0 || !resident_.contains(page - page_size) ||
-               std::ranges::binary_search(block_pages_, page);
+               std::ranges::binary_search(likely_pages_, page);
     }
 
     Found recognise(AddressRange room) {
@@ -142,7 +147,8 @@ private:
 
     const system::AddressSpace& space_;
     const system::PageSet& resident_;
-    std::vector<std::uint64_t> block_pages_;
+    std::vector<std::uint64_t> likely_pages_;
+    std::vector<std::uint64_t>& headers_;
     std::uint32_t arena_ = 0;
     std::uint64_t arena_end_ = 0;
     int budget_ = 50'000;
@@ -246,7 +252,7 @@ void RegionFinder::claim_modules(std::span<const Mapping> mappings, const std::s
 }
 
 RegionMap RegionFinder::find(const system::AddressSpace& space, const system::PageSet& resident,
-                             const std::string& root, const ProbeView* probe) {
+                             const std::string& root, const ProbeView* probe, std::vector<std::uint64_t>& headers) {
     const auto& mappings = space.mappings();
     RegionMap regions = probe != nullptr ? probe->regions : RegionMap{};
     claim_modules(mappings, root, regions);
@@ -257,10 +263,10 @@ RegionMap RegionFinder::find(const system::AddressSpace& space, const system::Pa
     }
     claim_thread_arenas(space, resident, regions);
     if (space.can_read()) {
-        HeaderSearch headers(space, resident, probe);
+        HeaderSearch search(space, resident, probe, headers);
         for (const AddressRange& stretch : plain_stretches(mappings)) {
             for (const AddressRange& gap : regions.gaps_in(stretch)) {
-                headers.search(gap, regions);
+                search.search(gap, regions);
             }
         }
     }

@@ -12,9 +12,10 @@ std::string replacement_allocator(std::span<const system::Mapping> mappings);
 /// allocators' own headers. What is left is a plain mapping, never an allocator's.
 class RegionFinder {
 public:
-    /// `probe` may be null.
+    /// `probe` may be null. `headers` carries the places of those that were found from one survey of a process to the
+    /// next: one that changes while it is read would otherwise hide all that follow it.
     RegionMap find(const system::AddressSpace& space, const system::PageSet& resident, const std::string& root,
-                   const ProbeView* probe);
+                   const ProbeView* probe, std::vector<std::uint64_t>& headers);
 
 private:
     void claim_modules(std::span<const system::Mapping> mappings, const std::string& root, RegionMap& regions);

@@ -68,7 +68,8 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     Relative& relative = look.relative;
     relative = {.forked = target.image.started, .pages = space.anonymous_pages(resident), .probe = look.probe()};
     const system::PageSet in_memory = relative.pages.held - relative.pages.swapped;
-    relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe());
+    const auto [history, is_first_look] = histories_.try_emplace(target.image.id);
+    relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe(), history->second.headers);
     look.mappings = space.mappings();
 
     // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
@@ -90,7 +91,7 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
         reading->sample.get(Metric::PssFile)
             .value_or(std::max<std::int64_t>(0, (look.pss(Metric::Pss) - anonymous).count))};
 
-    if (!histories_.contains(target.image.id) && !target.forked) {
+    if (is_first_look && !target.forked) {
         segments_.file_systems().learn_from(proc_, pid);
     }
     system::OpenFiles files = segments_.file_systems().open_files(proc_, pid);

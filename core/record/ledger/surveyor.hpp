@@ -49,6 +49,7 @@ private:
     struct History {
         std::optional<system::PageSet> inherited;
         std::optional<system::Transfers> transfers;
+        std::vector<std::uint64_t> headers;
         ListingPace mappings;
         ListingPace descriptors;
         ListingPace threads;
