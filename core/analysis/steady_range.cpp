@@ -164,7 +164,13 @@ TimeRange working_range(const Curves& curves) {
     Points points = curves.memory;
     const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {
-        keep({Time::min(), top_of_teardown(points, 0.03).value_or(Time::max())});
+        Time end = top_of_teardown(points, 0.03).value_or(Time::max());
+        // A plateau that sags a little while the steps go on is no tear-down yet.
+        if (const auto last = curves.steps ? point_at(curves.memory, curves.steps->to) : std::nullopt;
+            last && last->time > end && last->value > point_at(curves.memory, end)->value / 10 * 9) {
+            end = last->time;
+        }
+        keep({Time::min(), end});
         // The footprint wobbles as processes exit or others map the same libraries, so only a clear fall counts. While
         // `memory` is still climbing, it is the finer of the two.
         const auto top = top_of_teardown(curves.footprint, 0.15);

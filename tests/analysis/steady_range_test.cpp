@@ -53,6 +53,14 @@ TEST(SteadyRange, LeavesOutImportsSpikesAndTearDown) {
     }
 }
 
+TEST(SteadyRange, APlateauThatSagsWhileStepsGoOnIsNoTearDown) {
+    const Series memory = curve(9, [](double time) {
+        return time < 5 ? 14 * time : time < 6 ? 70 : time < 8.5 ? 67 : 5;
+    });
+    const TimeRange steps{from_seconds(1), from_seconds(8.4)};
+    EXPECT_GT(to_seconds(working_range({.memory = memory, .steps = steps}).to), 8.3);
+}
+
 TEST(SteadyRange, ASawtoothDoesNotGrow) {
     for (const double period : {3.0, 7.0, 11.0, 17.0}) {
         const Series memory = curve(100, [&](double time) { return 50 + 100 * std::fmod(time + 1, period) / period; });
