@@ -1,9 +1,13 @@
 """Too slow, or too large to install, for every run. docs/testing.md has the command."""
 
 import os
+import random
+import shutil
+import signal
+import time
 
 from faults import ALLOCATORS, assert_stable, at_once, causes, checked, evidence, only_cause
-from support import MIB, SOURCES, environment, marked, place
+from support import MIB, PYTHON, SOURCES, Capture, children_of, environment, marked, place
 
 
 def test_80_kb_a_second_is_caught_within_90_seconds_beneath_churn(faults):
@@ -35,3 +39,38 @@ def test_keras_models_kept_by_optuna_trials_under_tcmalloc(capture):
     assert "tracemalloc cannot see" in evidence(leak)
     # The weights, and Adam's two moments for each.
     assert 3 * 10.5 * MIB < leak["bytes_per_step"] < 2 * 3 * 10.5 * MIB
+
+
+BUSY = """
+import select, sys
+print("step 0", flush=True)
+kept = []
+while not select.select([sys.stdin], [], [], 0.002)[0]:
+    kept = kept[-50:] + [b"x" * 500_000]
+    print("step", end="\\r", flush=True)
+print("unharmed")
+"""
+
+
+def test_100_kills_at_random_moments_leave_100_captures(tmp_path):
+    choices = random.Random(3)
+    for number in range(100):
+        capture = Capture(tmp_path / f"{number}.memtide")
+        victim = ("job", "recorder", "both")[number % 3]
+        with capture.running(PYTHON, "-c", BUSY, flags=["--step", "step"] if number % 2 else []) as run:
+            run.stdout.readline()
+            time.sleep(choices.uniform(0, 3))
+            children = children_of(run.pid)
+            (job,) = [pid for name, pid in children.items() if name.startswith("python")]
+            killed_at = time.time()
+            for pid in {"job": [job], "recorder": [children["memtide-rec"]], "both": [children["memtide-rec"], job]}[
+                victim
+            ]:
+                os.kill(pid, signal.SIGKILL)
+            output, _ = run.communicate("\n")
+        assert output.endswith("unharmed\n") == (victim == "recorder")
+        alone = Capture(shutil.copy(capture.path, tmp_path / "alone.memtide"))
+        assert alone.report()["complete"] == (victim == "job")
+        assert alone.value("SELECT started_unix_s + duration_s FROM v_run") > killed_at - 2
+        for each in tmp_path.iterdir():
+            each.unlink()

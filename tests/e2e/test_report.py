@@ -5,9 +5,10 @@ import random
 import re
 import shutil
 import sqlite3
+import subprocess
 
 import pytest
-from support import MIB, PYTHON, TESTS, Capture, environment, memtide
+from support import MIB, PYTHON, SOURCES, TESTS, Capture, environment, memtide
 
 DEMO = TESTS.parent / "resources" / "demo" / "image_service.py"
 GUILTY = "self.thumbnails[number] = response[:THUMBNAIL_BYTES]"
@@ -200,4 +201,15 @@ def test_flipped_bytes_never_crash(tmp_path):
             damaged[choices.randrange(100, len(whole))] = choices.randrange(256)
         (tmp_path / "damaged").write_bytes(damaged)
         codes.add(memtide("report", tmp_path / "damaged", "--json", timeout=60).returncode)
+    assert codes == {0, 2}
+
+
+def test_wrong_values_never_crash(tmp_path):
+    damaged, codes = tmp_path / "damaged", set()
+    for seed in range(60):
+        done = subprocess.check_output([PYTHON, SOURCES / "damage.py", FIXTURES[-1], damaged, str(seed)])
+        for words in (["report", damaged], ["compare", FIXTURES[-1], damaged]):
+            result = memtide(*words, timeout=60)
+            assert result.returncode == 0 or str(damaged) in result.stderr, done
+            codes.add(result.returncode)
     assert codes == {0, 2}

@@ -13,6 +13,7 @@ foreach(use capture compare live)
     set_property(TEST window.${use} PROPERTY TIMEOUT 900)
     set_property(TEST window.${use} PROPERTY ENVIRONMENT
         PYTHON=${MEMTIDE_PYTHON}
+        TESTS=${PROJECT_SOURCE_DIR}/tests
         DEMO=${PROJECT_SOURCE_DIR}/resources/demo/image_service.py
         NVML_FOLDER=$<TARGET_FILE_DIR:nvml-stand-in>
         QT_QPA_PLATFORM=xcb

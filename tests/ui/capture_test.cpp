@@ -398,6 +398,28 @@ private slots:
         QVERIFY(timeline().isVisible() && top_code().startsWith("self.thumbnails"));
     }
 
+    void wrong_values_in_a_capture_never_crash_a_view() {
+        const QString tests = qEnvironmentVariable("TESTS");
+        const int rounds = std::max(25, qEnvironmentVariableIntValue("DAMAGED_CAPTURES"));
+        int opened = 0;
+        for (int seed = 0; seed < rounds; ++seed) {
+            QProcess damage;
+            damage.start(python, {tests + "/programs/damage.py", tests + "/fixtures/format-2.memtide", path("damaged"),
+                                  QString::number(seed)});
+            QVERIFY(damage.waitForFinished(patience_ms) && damage.exitCode() == 0);
+            qInfo() << damage.readAll().trimmed();
+            open("damaged");
+            opened += list("Top sites").rows().rowCount() > 0 ? 1 : 0;
+            for (int tab = 6; tab >= 0; --tab) {
+                press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
+                press(static_cast<Qt::Key>(Qt::Key_1 + tab % 3), Qt::AltModifier);
+            }
+            drop({"demo", "damaged"});
+            window->open({});
+        }
+        QVERIFY(opened > rounds / 2 && opened < rounds);
+    }
+
     void long_work_shows_and_can_be_cancelled() {
         Query<int> slow(window->tasks(), "Counting", [] {});
         slow.ask([](const std::stop_token& stop) {

@@ -1,5 +1,6 @@
 #include "ui/capture/live_controls.hpp"
 
+#include <QFile>
 #include <QInputDialog>
 #include <QMessageBox>
 #include <QPushButton>
