@@ -1,3 +1,5 @@
+#include <QFile>
+
 #include "analysis/describe.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/icons.hpp"

@@ -1,5 +1,7 @@
 #include "ui/compare/change_views.hpp"
 
+#include <QHeaderView>
+
 #include "analysis/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -155,7 +157,11 @@ QWidget* make_finding_changes(RunPair& pair) {
 }
 
 QWidget* make_differences(RunPair& pair) {
-    return follow(pair, new ListView("What differed", {{"What"}, {"Before"}, {"After"}}, 2), difference_rows,
+    auto* view = new ListView("What differed", {{"What"}, {"Before"}, {"After"}}, 2);
+    view->header()->setSectionResizeMode(1, QHeaderView::Stretch);
+    // Commands and paths mostly differ at their ends.
+    view->setTextElideMode(Qt::ElideLeft);
+    return follow(pair, view, difference_rows,
                   [](const Comparison&) { return QString("Command, Python and libraries are the same."); });
 }
 

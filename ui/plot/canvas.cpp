@@ -53,6 +53,8 @@ double scale_for(const PlotLane& lane, TimeRange view) {
 Canvas::Canvas(const Scene& scene, QWidget* parent) : QCustomPlot(parent), scene_(scene) {
     setAttribute(Qt::WA_TransparentForMouseEvents);
     setFocusPolicy(Qt::NoFocus);
+    // Painting in the middle of the window's resize leaves stale pixels around other widgets.
+    setPlottingHint(QCP::phImmediateRefresh, false);
     setAutoAddPlottableToLegend(false);
     // The cache keeps a label's old colour.
     setPlottingHint(QCP::phCacheLabels, false);
