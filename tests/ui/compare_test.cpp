@@ -44,7 +44,7 @@ private slots:
         QCOMPARE(window->size(), QSize(1280, 720));
         QVERIFY2(label("Summary").startsWith("The leak at job.py:6 is gone; peak fell"), qPrintable(label("Summary")));
         QCOMPARE(top("Site"), "job.py:8");
-        QCOMPARE(top("Note"), "was job.py:6");
+        QCOMPARE(top("Note"), "was line 6");
         QVERIFY(top("Change").startsWith("-1"));
         const RowModel& sites = list("Change by site").rows();
         QVERIFY(!sites.row_at(sites.index(0, 0)).muted && sites.row_at(row_with("Change by site", "table = ")).muted);

@@ -75,17 +75,19 @@ std::vector<Row> site_rows(const Comparison& comparison) {
         const analysis::SiteSizes sizes = site.tally.sizes();
         const QString place = plain(analysis::short_place(site.place));
         const QString earlier = plain(analysis::short_place(site.earlier_place.value_or(site.place)));
+        const bool same_file = place.contains(':') && earlier.section(':', 0, -2) == place.section(':', 0, -2);
         const bool clear = analysis::is_significant(site.tally);
-        rows.push_back({.key = plain(analysis::describe(site.place)),
-                        .cells = {place, plain(site.source.empty() ? site.place.function : trim(site.source)),
-                                  Cell::size(Bytes{site.tally.before.bytes}), Cell::size(sizes.live),
-                                  Cell::growth(sizes.growth, largest), Cell::size(sizes.growth_error),
-                                  !site.earlier_place && clear ? "new"
-                                  : earlier != place           ? "was " + earlier
-                                                               : QString()},
-                        .tip = plain(analysis::describe(site.place)) +
-                               (clear ? "" : "\nSampling alone could explain this change."),
-                        .muted = !clear});
+        rows.push_back(
+            {.key = plain(analysis::describe(site.place)),
+             .cells = {place, plain(site.source.empty() ? site.place.function : trim(site.source)),
+                       Cell::size(Bytes{site.tally.before.bytes}), Cell::size(sizes.live),
+                       Cell::growth(sizes.growth, largest), Cell::size(sizes.growth_error),
+                       !site.earlier_place && clear ? "new"
+                       : earlier != place ? "was " + (same_file ? "line " + earlier.section(':', -1) : earlier)
+                                          : QString()},
+             .tip =
+                 plain(analysis::describe(site.place)) + (clear ? "" : "\nSampling alone could explain this change."),
+             .muted = !clear});
     }
     return rows;
 }

@@ -70,7 +70,11 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
         if (with_labels && x > label_end.at(row)) {
             const QString text = painter.fontMetrics().elidedText(plain(label), Qt::ElideRight, widest_label);
             // A mark just made lies at the very edge.
-            const bool fits = x + painter.fontMetrics().horizontalAdvance(text) + 6 < area.right();
+            const int width = painter.fontMetrics().horizontalAdvance(text) + 6;
+            const bool fits = x + width < area.right();
+            if (!fits && x - width < label_end.at(row)) {
+                return;
+            }
             const QPoint corner(fits ? x + 1 : x - 1,
                                 area.top() + 4 + static_cast<int>(row) * painter.fontMetrics().height());
             label_end.at(row) =
