@@ -116,8 +116,8 @@ TEST(Accounts, EveryPhysicalPageIsCountedOnceWhoeverWrites) {
         }
         const Account total = family.total();
         EXPECT_NEAR(total.bytes[Category::Copied].count, family.extra_frames() * page, page) << seed;
-        EXPECT_NEAR(total.bytes[Category::NativeHeap].count, heap_pages / 2 * page, page);
-        EXPECT_NEAR(total.bytes[Category::AllocatorFree].count, heap_pages / 2 * page, page);
+        EXPECT_NEAR(total.bytes[Category::NativeHeap].count, heap_pages * page / 2.0, page);
+        EXPECT_NEAR(total.bytes[Category::AllocatorFree].count, heap_pages * page / 2.0, page);
         EXPECT_NEAR(total.bytes[Category::Unexplained].count, 0, page);
         const auto accounts = family.accounts();
         for (std::size_t process = 0; process < size; ++process) {
