@@ -9,7 +9,7 @@ from support import MIB
 KIB = 1 << 10
 
 # By default these two give freed pages back after a while, and then what is kept depends on the machine's speed.
-NO_DECAY = {"jemalloc": {"MALLOC_CONF": "dirty_decay_ms:-1"}, "mimalloc": {"MIMALLOC_ALLOW_DECOMMIT": "0"}}
+NO_DECAY = {"jemalloc": {"MALLOC_CONF": "dirty_decay_ms:-1"}, "mimalloc": {"MIMALLOC_RESET_DELAY": "600000"}}
 
 
 def settings_in(advice):

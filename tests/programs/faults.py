@@ -273,7 +273,10 @@ def idle_arenas():
 def growing_bursts():
     """Each is freed at once, and a little larger than the last."""
     for step in steps():
-        native.leave_holes(step + 1, size_t(512 * KIB))
+        started = time.monotonic()
+        native.leave_holes(step + 1, size_t(320 * KIB))
+        # On a busy machine they would otherwise fill the time, and be live memory that grows.
+        time.sleep(max(0, 3 * (time.monotonic() - started) - 0.05))
 
 
 def threads():
