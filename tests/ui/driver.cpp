@@ -118,7 +118,8 @@ int Driver::pixels_of(QWidget& widget, const QColor& colour) {
 
 void Driver::click(const QString& name) {
     auto& button = find<QAbstractButton>(name);
-    QVERIFY2(button.isVisible() && button.isEnabled(), qPrintable(name));
+    // A tool bar shows a button only at its next layout.
+    QVERIFY2(QTest::qWaitFor([&] { return button.isVisible() && button.isEnabled(); }, patience_ms), qPrintable(name));
     click(button, button.rect().center());
 }
 

@@ -90,7 +90,7 @@ private slots:
         const std::filesystem::path log = session().path().string() + ".log";
         const auto printed = std::filesystem::file_size(log);
         EVENTUALLY(std::filesystem::file_size(log) > printed);
-        QVERIFY(is_alive(job) && !find("Mark now").isVisible());
+        EVENTUALLY(is_alive(job) && !find("Mark now").isVisible());
         answer("End it");
         click("Stop job…");
         EVENTUALLY(!is_alive(job) && !find("Stop job…").isVisible());
