@@ -42,6 +42,12 @@ bool can_overrule(const Trend& total, Points curve, const Trend& of_sites) {
 
 /// Sampling can put a rise of 3 MiB at 4. Where the resident size is quiet and agrees, it has the last word.
 bool is_overestimate(const Trend& of_sites, double error, const Trend& resident, Points curve) {
+    // More than all that is resident: untouched blocks, which count until a survey has seen them, and surveys slow
+    // down.
+    if (!resident.grows() && !curve.empty() &&
+        of_sites.growth > 2 * static_cast<double>(std::ranges::max(curve, {}, &Point::value).value)) {
+        return true;
+    }
     if (resident.grows() || resident.threshold > least_growth || curve.empty()) {
         return false;
     }
