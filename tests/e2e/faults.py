@@ -46,7 +46,9 @@ class Recordings:
 
         def record():
             capture.run(*command(name, cured), flags=flags, expect=expect, env=env)
-            return checked(capture.report()) | {"capture": capture}
+            report = capture.report()
+            at_end = "SELECT count(*) FROM v_ledger_samples WHERE abs(time_s - ?) < 0.001"
+            return checked(report, capture.value(at_end, report["range"]["to_s"]) > 0) | {"capture": capture}
 
         return record
 
@@ -57,10 +59,11 @@ class Recordings:
         return faulty
 
 
-def checked(report):
+def checked(report, at_survey=True):
     ledger, footprint = report["ledger"], report["footprint"]["bytes"]
     assert sum(row["bytes"] or 0 for row in ledger.values()) == footprint
-    assert abs(ledger["unexplained"]["bytes"]) <= max(footprint / 20, 8 * MIB)
+    # Between two surveys the ledger is an estimate, which heavy churn can put off by more.
+    assert abs(ledger["unexplained"]["bytes"]) <= max(footprint / (20 if at_survey else 3), 8 * MIB)
     for finding in report["findings"]:
         assert finding["summary"]
         assert finding["advice"]

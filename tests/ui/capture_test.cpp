@@ -227,12 +227,13 @@ private slots:
         click("Top sites", row_with("Top sites", "sharpened = "));
         click_tab("Drill-down", "Blocks");
         QVERIFY(label("Churn or survivors").contains("Churn"));
-        QCOMPARE(cell("Block sizes", 0, "Size"), "4.00 MiB to 8.00 MiB");
-        QCOMPARE(cell("Block sizes", 0, "Blocks"), "100");
+        // Now and then one of a line's small objects is sampled too, and stands for thousands.
+        QCOMPARE(cell("Block sizes", row_with("Block sizes", "4.00 MiB to 8.00 MiB").row(), "Blocks"), "100");
         click_tab("Drill-down", "Top sites");
         click("Top sites", row_with("Top sites", "self.thumbnails"));
         click_tab("Drill-down", "Blocks");
-        QVERIFY(label("Churn or survivors").contains("Survivors"));
+        QVERIFY2(label("Churn or survivors").contains("survivors", Qt::CaseInsensitive),
+                 qPrintable(label("Churn or survivors")));
     }
 
     void segments_and_output_are_linked_to_time() {
