@@ -244,7 +244,7 @@ void MainWindow::show_status() {
     }
     const RunInfo& run = session_.overview()->run;
     const bool runs_on = run.complete && !run.attached && !run.exit.code && !run.exit.signal &&
-                         recordings_.job_of(QFile::decodeName(session_.path().c_str())) != nullptr;
+                         recordings_.job_of(name_of_path(session_.path())) != nullptr;
     const std::string state = session_.is_paused() ? "recording; the view is paused (F5 resumes)"
                               : session_.is_live() ? "● recording"
                               : runs_on            ? "recording stopped; the job runs on"

@@ -12,7 +12,7 @@ QStringList notices_of(const Session& session) {
     QStringList lines;
     const auto add = [&](std::span<const std::string> texts) {
         for (const std::string& text : texts) {
-            lines << "• " + plain(text);
+            lines << plain(text);
         }
     };
     if (session.overview() != nullptr && !session.overview()->hidden_failure.empty()) {

@@ -1,6 +1,5 @@
 #include "ui/capture/live_controls.hpp"
 
-#include <QFile>
 #include <QInputDialog>
 #include <QMessageBox>
 #include <QPushButton>
@@ -64,7 +63,7 @@ LiveControls::LiveControls(QWidget& window, Session& session, Recordings& record
 }
 
 QString LiveControls::capture() const {
-    return QFile::decodeName(session_.path().c_str());
+    return name_of_path(session_.path());
 }
 
 void LiveControls::refresh() {

@@ -1,4 +1,3 @@
-#include <QFontDatabase>
 #include <QScrollBar>
 
 #include "model/quantities.hpp"
@@ -56,9 +55,7 @@ public:
         : ListView("Output", {{"Time", Column::Count, "Click a line to see its moment on the timeline"}, {"Line"}}, 1),
           session_(session),
           output_(session.tasks(), "Reading the output", [this] { refresh(); }) {
-        QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
-        fixed.setPointSizeF(font().pointSizeF());
-        setFont(fixed);
+        use_fixed_font(*this);
         connect(this, &ListView::chosen, this, [this](const Row& row) { session_.point_at(time_of(row)); });
         connect(&session, &Session::cleared, this, [this] { output_.clear(); });
         connect(&session, &Session::report_changed, this, when_shown(*this, [this] { load(); }));

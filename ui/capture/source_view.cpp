@@ -1,4 +1,3 @@
-#include <QFile>
 
 #include "analysis/describe.hpp"
 #include "ui/capture/views.hpp"
@@ -30,7 +29,7 @@ public:
         edit_ = make_action(*this, {"Open in &editor", {Qt::CTRL | Qt::Key_E}, "", icon_of(Icon::Edit)}, [this] {
             const Frame& frame = source_.answer()->first.frame;
             const std::filesystem::path folder = session_.report() != nullptr ? session_.report()->run.directory : "";
-            open_in_editor(*this, QFile::decodeName((folder / frame.file).c_str()),
+            open_in_editor(*this, name_of_path(folder / frame.file),
                            page_->current_line() > 0 ? page_->current_line() : frame.line);
         });
         lay_out(*this, make_row({title_, make_button(edit_, Qt::ToolButtonTextBesideIcon)}), page_);

@@ -67,8 +67,7 @@ QString headline_of(const analysis::Diagnosis& diagnosis) {
 }
 
 RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, const analysis::Diagnosis& diagnosis) {
-    return {QFileInfo(QFile::decodeName(path.c_str())).absoluteFilePath(),
-            plain(elide(analysis::short_command(run.command), 120)),
+    return {QFileInfo(name_of_path(path)).absoluteFilePath(), plain(elide(analysis::short_command(run.command), 120)),
             QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000),
             verdict_of(diagnosis) + (run.complete ? "" : ", unfinished"), headline_of(diagnosis).left(400)};
 }

@@ -36,7 +36,7 @@ ComparePage::ComparePage(RunPair& pair) : pair_(pair), timeline_(new PairTimelin
         const auto& comparison = pair_.comparison();
         QStringList notices;
         for (const std::string& notice : comparison ? comparison->notices : std::vector<std::string>{}) {
-            notices << "• " + plain(notice);
+            notices << plain(notice);
         }
         banner->show_text(comparison ? plain(comparison->summary) : pair_.why_missing(),
                           comparison && comparison->after.diagnosis.verdict == analysis::Verdict::Growing);

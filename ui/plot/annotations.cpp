@@ -13,7 +13,7 @@ namespace {
 /// On a patch of paper, so that it can be read over any band. Returns its box.
 QRect draw_note(QPainter& painter, QPoint corner, Qt::Alignment side, const QString& text) {
     QRect box(corner, painter.fontMetrics().size(0, text) + QSize(6, 0));
-    box.translate(side.testFlag(Qt::AlignRight) ? -box.width() : 0, side.testFlag(Qt::AlignBottom) ? -box.height() : 0);
+    box.translate(side.testFlag(Qt::AlignRight) ? -box.width() : 0, 0);
     painter.fillRect(box, with_alpha(QGuiApplication::palette().base().color(), 205));
     painter.drawText(box, Qt::AlignCenter, text);
     return box;

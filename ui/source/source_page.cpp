@@ -1,6 +1,5 @@
 #include "ui/source/source_page.hpp"
 
-#include <QFontDatabase>
 #include <QPainter>
 #include <QScrollBar>
 
@@ -30,9 +29,7 @@ SourcePage::SourcePage() {
     setReadOnly(true);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     setLineWrapMode(NoWrap);
-    QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
-    fixed.setPointSizeF(font().pointSizeF());
-    setFont(fixed);
+    use_fixed_font(*this);
     gutter_->setToolTip("What each line holds in the chosen measure, with all that it calls");
     gutter_->setFixedWidth(0);
     gutter_->installEventFilter(this);

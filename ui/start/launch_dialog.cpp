@@ -1,7 +1,6 @@
 #include <QClipboard>
 #include <QDir>
 #include <QFileDialog>
-#include <QFontDatabase>
 #include <QFormLayout>
 #include <QGuiApplication>
 #include <QPlainTextEdit>
@@ -37,7 +36,7 @@ public:
         name_widget(*equivalent_, "Equivalent command line");
         equivalent_->setReadOnly(true);
         equivalent_->setTabChangesFocus(true);
-        equivalent_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+        use_fixed_font(*equivalent_);
         equivalent_->setFixedHeight(equivalent_->fontMetrics().height() * 4 + 12);
         QPushButton* copy = make_push_button(
             "Cop&y", *this, [this] { QGuiApplication::clipboard()->setText(equivalent_->toPlainText()); });

@@ -45,8 +45,8 @@ void Banner::show_text(const QString& text, bool alarming) {
 }
 
 void Banner::show_notices(const QStringList& notices) {
-    if (notices_->toPlainText() != notices.join('\n')) {
-        notices_->setPlainText(notices.join('\n'));
+    if (const QString text = notices.isEmpty() ? "" : "• " + notices.join("\n• "); notices_->toPlainText() != text) {
+        notices_->setPlainText(text);
     }
     toggle_->setText(notices.size() == 1 ? "1 notice" : QString("%1 notices").arg(notices.size()));
     toggle_->setVisible(!notices.isEmpty());

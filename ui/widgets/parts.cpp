@@ -1,5 +1,6 @@
 #include "ui/widgets/parts.hpp"
 
+#include <QFontDatabase>
 #include <QGuiApplication>
 #include <QHelpEvent>
 #include <QMessageBox>
@@ -90,6 +91,12 @@ QPushButton* make_push_button(const QString& text, QWidget& owner, const std::fu
     button->setAutoDefault(false);
     QObject::connect(button, &QPushButton::clicked, &owner, press);
     return button;
+}
+
+void use_fixed_font(QWidget& widget) {
+    QFont fixed = QFontDatabase::systemFont(QFontDatabase::FixedFont);
+    fixed.setPointSizeF(widget.font().pointSizeF());
+    widget.setFont(fixed);
 }
 
 void make_bold(QWidget& widget, double scale) {

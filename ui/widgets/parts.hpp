@@ -37,6 +37,7 @@ void set_failure(QLabel& label, const QString& reason);
 
 QPushButton* make_push_button(const QString& text, QWidget& owner, const std::function<void()>& press);
 void make_bold(QWidget& widget, double scale = 1);
+void use_fixed_font(QWidget& widget);
 QComboBox* make_choice(const QString& name, const QStringList& items);
 void enable_item(QComboBox& choice, int index, bool enabled, const QString& why_not);
 QLineEdit* make_search_box(const QString& name);

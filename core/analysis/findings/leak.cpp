@@ -22,6 +22,8 @@ struct Suspect {
     BlamedSite site;
     std::vector<StackFrame> frames;
     std::vector<Grower> processes;
+    /// Of the allocators' free memory, in those processes.
+    double free_growth = 0;
 
     bool has_frame(std::initializer_list<std::string_view> parts) const {
         return std::ranges::any_of(frames, [&](const StackFrame& each) {
@@ -68,8 +70,13 @@ std::vector<Suspect> gather(const Evidence& evidence) {
             }
         }
     }
+    const std::vector<Grower> of_free = evidence.growers({Metric::AllocatorFree});
     for (Suspect& suspect : suspects) {
         std::ranges::stable_sort(suspect.processes, std::greater{}, &Grower::growth);
+        for (const Grower& grower : of_free) {
+            suspect.free_growth +=
+                std::ranges::count(suspect.processes, grower.image, &Grower::image) > 0 ? grower.growth : 0;
+        }
     }
     return suspects;
 }
@@ -189,22 +196,11 @@ double rate_of(std::span<const Suspect* const> group) {
     return rate;
 }
 
-/// Of the allocators' free memory, in the processes where the site grows.
-double free_growth_around(const Evidence& evidence, const Suspect& suspect) {
-    double growth = 0;
-    for (const Grower& grower : evidence.growers({Metric::AllocatorFree})) {
-        growth += std::ranges::count(suspect.processes, grower.image, &Grower::image) > 0 ? grower.growth : 0;
-    }
-    return growth;
-}
-
 /// What the whole gains beyond its sites is the holes that they pin, so it goes to the processes that have those.
-std::vector<double> share_out(const Evidence& evidence, std::span<const std::vector<const Suspect*>> groups,
-                              double beyond) {
+std::vector<double> share_out(std::span<const std::vector<const Suspect*>> groups, double beyond) {
     std::vector<double> weights;
     for (const auto& group : groups) {
-        weights.push_back(rate_of(group) *
-                          (least_growth + (beyond > 0 ? free_growth_around(evidence, *group.front()) : 0)));
+        weights.push_back(rate_of(group) * (least_growth + (beyond > 0 ? group.front()->free_growth : 0)));
     }
     const double sum = std::reduce(weights.begin(), weights.end());
     std::vector<double> rates;
@@ -234,7 +230,7 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
                                                describe(each->site.domain)));
     }
     if (const double beyond = trend.growth - rate_of(group) * to_seconds(trend.range.length());
-        beyond > std::max(least_growth, trend.growth / 5) && free_growth_around(evidence, main) > beyond / 2) {
+        beyond > std::max(least_growth, trend.growth / 5) && main.free_growth > beyond / 2) {
         finding.evidence.push_back(fmt::format(
             "The other {} was freed, but lies between the kept blocks, so the allocator cannot give it back.",
             size_of(beyond)));
@@ -300,7 +296,7 @@ void find_leaks(const Evidence& evidence, const Trend& live, Findings& findings)
     if (!sites_explain_it) {
         findings.push_back(without_site(evidence, at_rate(live, live.rate - rate_of_all)));
     }
-    const std::vector<double> rates = share_out(evidence, groups, sites_explain_it ? live.rate - rate_of_all : 0);
+    const std::vector<double> rates = share_out(groups, sites_explain_it ? live.rate - rate_of_all : 0);
     for (std::size_t index = 0; index < groups.size(); ++index) {
         const auto& group = groups[index];
         const Trend trend =
