@@ -13,6 +13,8 @@ target_compile_options(memtide_warnings INTERFACE
 # The probe does not take these: it runs inside programs that have no sanitizer runtime.
 add_library(memtide_options INTERFACE)
 target_link_libraries(memtide_options INTERFACE memtide_warnings)
+# Numbers come from captures and rings, which may hold anything. A sum of nonsense may be wrong, but not undefined.
+target_compile_options(memtide_options INTERFACE -fwrapv)
 if(MEMTIDE_SANITIZERS)
     target_compile_options(memtide_options INTERFACE -fsanitize=${MEMTIDE_SANITIZERS} -fno-sanitize-recover=all)
     target_link_options(memtide_options INTERFACE -fsanitize=${MEMTIDE_SANITIZERS})

@@ -8,7 +8,7 @@ add_executable(memtide
 target_include_directories(memtide PRIVATE ${PROJECT_SOURCE_DIR}/app)
 target_link_libraries(memtide PRIVATE
     memtide_analysis memtide_record CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-add_dependencies(memtide memtide-probe memtide-probe-new)
+add_dependencies(memtide memtide-probe memtide-probe-inject memtide-probe-new)
 
 foreach(file IN ITEMS python/memtide/__init__.py python/memtide/py.typed demo/image_service.py)
     configure_file(${PROJECT_SOURCE_DIR}/resources/${file} ${PROJECT_BINARY_DIR}/lib/memtide/${file} COPYONLY)

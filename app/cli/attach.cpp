@@ -20,7 +20,9 @@ int attach(const AttachArguments& arguments) {
     const record::AttachOptions options{.pid = arguments.pid,
                                         .capture = capture_path(arguments.output, words),
                                         .replace = arguments.output.force,
-                                        .duration = arguments.duration};
+                                        .duration = arguments.duration,
+                                        .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
+                                        .tell = say};
     record::attach(options, [&] {
         say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
                         elide(analysis::short_command(command), 60), options.capture.string()));

@@ -35,6 +35,7 @@ struct AttachArguments {
     OutputArguments output;
     Pid pid;
     std::optional<Time> duration;
+    bool inject = false;
 };
 int attach(const AttachArguments& arguments);
 
@@ -74,6 +75,10 @@ int open(const OpenArguments& arguments);
 /// memtide finds its window and its probe relative to itself.
 inline std::filesystem::path own_folder() {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+inline std::filesystem::path probe_folder() {
+    return own_folder().parent_path() / "lib" / "memtide";
 }
 
 /// One line on standard error, safe for a terminal.

@@ -90,11 +90,13 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
 }
 
 CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
-    CLI::App* command = app.add_subcommand("attach", "Record the counters of a running process tree, only reading");
+    CLI::App* command = app.add_subcommand("attach", "Record a process tree that is already running");
     add_count(*command, "PID", [&](int number) { arguments.pid = Pid{number}; }, "The tree's root")->required();
     add_output(*command, arguments.output);
     add_time(*command, "--duration", arguments.duration,
              "Stop after this long (default: at Ctrl-C, or when the job ends)");
+    command->add_flag("--inject", arguments.inject,
+                      "Load the probe into each process, for stacks from now on (default: only read)");
     return command;
 }
 

@@ -20,7 +20,7 @@ int run(const RunArguments& arguments) {
                                      .store_source = !arguments.no_source,
                                      .keep_output = arguments.keep_output,
                                      .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
-                                     .probe_folder = own_folder().parent_path() / "lib" / "memtide"};
+                                     .probe_folder = probe_folder()};
     try {
         const record::RunOutcome outcome = record::supervise(options);
         if (outcome.recording_failure) {

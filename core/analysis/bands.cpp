@@ -36,8 +36,8 @@ Band rest_of(std::span<const Point> whole, std::span<const Band> parts) {
 std::vector<Band> by_category(const Scope& scope, const LaneRequest& request) {
     // What seldom changes goes at the bottom, where it leaves the shapes above it as they are.
     using enum Category;
-    constexpr std::array order{Profiler,   Stacks,        StaticData, Files,  Mappings,   PythonObjects,
-                               NativeHeap, AllocatorFree, Copied,     Shared, Unexplained};
+    constexpr std::array order{Profiler,      Stacks,     StaticData,    Files,  BeforeAttach, Mappings,
+                               PythonObjects, NativeHeap, AllocatorFree, Copied, Shared,       Unexplained};
     static_assert(order.size() == all_categories.size());
     const Series surveys = scope.ledger(Metric::Footprint, request.range, request.points);
     std::vector<Band> bands;

@@ -32,6 +32,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, all_categori
     {"Stacks", "the stacks of threads"},
     {"Static data", "the global variables of programs and libraries"},
     {"Profiler", "memtide's own probe"},
+    {"Before attach", "heap and mappings that were there before the probe was injected"},
     {"Unexplained", "the footprint less all the rest"},
 }};
 

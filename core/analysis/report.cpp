@@ -126,8 +126,8 @@ std::string explain_coarse_snapshots(const Report& report) {
 }
 
 std::string explain_empty_table(const Report& report) {
-    if (report.run.attached) {
-        return "An attach only reads counters, so there are no sites. Start the job with 'memtide run' to get them.";
+    if (report.run.attached && !report.run.was_injected()) {
+        return "A plain attach only reads counters, so there are no sites. Attach with --inject to get them.";
     }
     if (report.run.detail == Detail::Counters) {
         return "This was recorded with --no-stacks, so there are no sites. Record without it to get them.";

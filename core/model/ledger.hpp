@@ -20,6 +20,7 @@ enum class Category {
     Stacks,
     StaticData,
     Profiler,
+    BeforeAttach,
     Unexplained,
 };
 

@@ -77,6 +77,7 @@ constexpr auto table = std::to_array<MetricInfo>({
     {Metric::Stacks, Family::Ledger, "stacks", last_only},
     {Metric::StaticData, Family::Ledger, "static_data", last_only},
     {Metric::Profiler, Family::Ledger, "profiler", last_only},
+    {Metric::BeforeAttach, Family::Ledger, "before_attach", last_only},
     {Metric::Unexplained, Family::Ledger, "unexplained", last_only},
     {Metric::FreeInPython, Family::Ledger, "free_in_python", last_only},
     {Metric::FreeInThreadArenas, Family::Ledger, "free_in_thread_arenas", last_only},

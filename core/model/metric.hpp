@@ -84,6 +84,7 @@ enum class Metric {
     Stacks,
     StaticData,
     Profiler,
+    BeforeAttach,
     Unexplained,
     FreeInPython,
     FreeInThreadArenas,
@@ -115,7 +116,7 @@ struct Subject {
 
 /// One reading of one family. A metric that was not set is unknown.
 struct Sample {
-    static constexpr std::size_t max_metrics = 18;
+    static constexpr std::size_t max_metrics = 19;
 
     Family family = Family::Tree;
     Subject subject;

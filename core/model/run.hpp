@@ -34,6 +34,8 @@ struct RunInfo {
     /// False while recording, and for good if the recorder was cut off.
     bool complete = false;
     Exit exit;
+
+    bool was_injected() const { return attached && detail != Detail::Counters; }
 };
 
 struct Image {

@@ -22,7 +22,10 @@ socklen_t recorder_address_length = 0;
 std::uint64_t interval = wire::default_interval;
 std::uint64_t salt = 0;
 wire::Hello hello;
-wire::Ring* mapped_ring = nullptr;
+/// Atomic for the sake of a child that another thread forks while this is being changed.
+constinit std::atomic<wire::Ring*> mapped_ring{nullptr};
+/// Where the ring before this one was. A thread may still be writing there, so it is never unmapped.
+void* retired_ring = nullptr;
 /// Lies in a page that the kernel clears in every child, so that none can write into its parent's ring.
 std::atomic<wire::Ring*>* published_ring = nullptr;
 
@@ -42,9 +45,34 @@ private:
     int number_;
 };
 
-void* map(std::size_t size, int flags, int descriptor) {
-    const long address = syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, 0L);
+void* map(std::size_t size, int flags, int descriptor, void* place = nullptr) {
+    const long address = syscall(SYS_mmap, place, size, PROT_READ | PROT_WRITE,
+                                 flags | (place != nullptr ? MAP_FIXED : 0), descriptor, 0L);
     return address == -1 ? nullptr : reinterpret_cast<void*>(address);
+}
+
+/// Gives the ring's memory back, but leaves its addresses writable.
+void blank(void* ring) {
+    map(sizeof(wire::Ring), MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, ring);
+}
+
+bool make_page_for_publishing() {
+    void* page = map(page_size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (page == nullptr || syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) {
+        return false;
+    }
+    published_ring = static_cast<std::atomic<wire::Ring*>*>(page);
+    return true;
+}
+
+Descriptor new_socket() {
+    return Descriptor(syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+/// A recorder that was killed has not closed its rings.
+bool recorder_is_listening() {
+    return syscall(SYS_connect, new_socket().number(), &recorder_address, recorder_address_length) == 0 ||
+           errno == EAGAIN;
 }
 
 const char* find_variable(char** environment, const char* name) {
@@ -68,7 +96,10 @@ bool connect_to_trusted_peer(const Descriptor& socket) {
     }
     // The ledger reads allocators' headers from outside. Under Yama, only an ancestor may do that unasked; the peer is
     // the supervisor, and its leave extends to its child, the recorder.
-    syscall(SYS_prctl, PR_SET_PTRACER, static_cast<long>(peer.pid), 0L, 0L, 0L);
+    // One who has injected the probe has that leave already, perhaps by a setting that this would replace.
+    if (hello.late == 0) {
+        syscall(SYS_prctl, PR_SET_PTRACER, static_cast<long>(peer.pid), 0L, 0L, 0L);
+    }
     return true;
 }
 
@@ -112,12 +143,7 @@ bool configure_channel(int argument_count, char** arguments, char** environment)
         hello.command_length += length;
     }
 
-    void* page = map(page_size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (page == nullptr || syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) {
-        return false;
-    }
-    published_ring = static_cast<std::atomic<wire::Ring*>*>(page);
-    return true;
+    return make_page_for_publishing();
 }
 
 void connect_to_recorder() {
@@ -127,38 +153,71 @@ void connect_to_recorder() {
     hello.time = monotonic_now();
     salt = mix(hello.time, static_cast<std::uint64_t>(hello.pid));
 
-    const Descriptor socket(syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const Descriptor socket = new_socket();
     const Descriptor memory(syscall(SYS_memfd_create, wire::ring_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-    if (!size_and_seal(memory)) {
-        return;
-    }
-    void* ring = map(sizeof(wire::Ring), MAP_SHARED, memory.number());
+    void* ring = size_and_seal(memory) ? map(sizeof(wire::Ring), MAP_SHARED, memory.number(), retired_ring) : nullptr;
     if (ring == nullptr) {
         return;
     }
     if (!connect_to_trusted_peer(socket) || !send_hello(socket, memory)) {
-        syscall(SYS_munmap, ring, sizeof(wire::Ring));
+        if (ring == retired_ring) {
+            blank(ring);
+        } else {
+            syscall(SYS_munmap, ring, sizeof(wire::Ring));
+        }
         return;
     }
     syscall(SYS_madvise, ring, sizeof(wire::Ring), MADV_DONTDUMP);
-    mapped_ring = static_cast<wire::Ring*>(ring);
-    published_ring->store(mapped_ring, std::memory_order_release);
+    retired_ring = nullptr;
+    mapped_ring.store(static_cast<wire::Ring*>(ring));
+    published_ring->store(static_cast<wire::Ring*>(ring), std::memory_order_release);
 }
 
-void reconnect_after_fork() {
-    if (mapped_ring == nullptr) {
+void reconnect_after_fork(bool parent_is_recorded) {
+    wire::Ring* inherited = mapped_ring.exchange(nullptr);
+    if (inherited == nullptr) {
         return;
     }
-    if (this_thread.in_probe) {
-        // Forked by a signal handler: the interrupted hook will go on writing to this address.
-        syscall(SYS_mmap, mapped_ring, sizeof(wire::Ring), PROT_READ | PROT_WRITE,
-                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
-    } else {
-        syscall(SYS_munmap, mapped_ring, sizeof(wire::Ring));
-    }
-    mapped_ring = nullptr;
+    const bool interrupts_a_hook = this_thread.in_probe;
     const ProbeScope scope;
+    if (interrupts_a_hook) {
+        // Forked by a signal handler: the hook will go on writing to this address.
+        blank(inherited);
+    } else {
+        syscall(SYS_munmap, inherited, sizeof(wire::Ring));
+    }
+    if (parent_is_recorded) {
+        hello.late = 0;
+        connect_to_recorder();
+    }
+}
+
+wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation) {
+    using enum wire::Invitation::Answer;
+    sockaddr_un address{};
+    const socklen_t length = wire::abstract_address(invitation.socket, address);
+    if (active_ring() != nullptr && recorder_is_listening()) {
+        // If it is the one who asks, this is a forked child whose hello has crossed with the invitation.
+        return std::memcmp(&address, &recorder_address, sizeof address) == 0 ? Later : HasRecorder;
+    }
+    if (is_exact()) {
+        return IsExact;
+    }
+    if (published_ring == nullptr && !make_page_for_publishing()) {
+        return NoLink;
+    }
+    published_ring->store(nullptr);
+    wire::Ring* previous = mapped_ring.exchange(nullptr);
+    recorder_address = address;
+    recorder_address_length = length;
+    hello = invitation.hello;
     connect_to_recorder();
+    // Two places take turns, so that attaching again and again takes no more address space.
+    if (previous != nullptr) {
+        blank(previous);
+        retired_ring = previous;
+    }
+    return active_ring() != nullptr ? Done : NoLink;
 }
 
 wire::Ring* active_ring() {

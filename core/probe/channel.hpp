@@ -1,5 +1,6 @@
 #pragma once
 
+#include "wire/invitation.hpp"
 #include "wire/ring.hpp"
 
 // This image's link to the recorder. Only raw system calls are made: libc's wrappers can be interposed, and some
@@ -12,7 +13,9 @@ bool configure_channel(int argument_count, char** arguments, char** environment)
 
 /// Makes a ring and hands it over. On any failure the hooks just stay idle.
 void connect_to_recorder();
-void reconnect_after_fork();
+void reconnect_after_fork(bool parent_is_recorded);
+/// Connects a running process, unless a recorder that is still there has it.
+wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation);
 
 /// Null while idle: before connecting, once the recorder has finished, and in a child that was cloned without fork().
 wire::Ring* active_ring();

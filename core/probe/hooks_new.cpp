@@ -27,15 +27,9 @@ struct NextOperator {
     bool in_allocator = false;
 };
 
-/// The first definition after the probe's own.
 NextOperator find_next(const char* name, const link_map* (*next)(const link_map&)) {
-    const link_map* self = Module::containing(reinterpret_cast<std::uintptr_t>(&find_next)).map;
-    for (const link_map* module = next(*self); module != nullptr; module = next(*module)) {
-        if (const Symbol symbol = find_symbol(*module, name)) {
-            return {symbol.address, static_cast<bool>(find_symbol(*module, "malloc"))};
-        }
-    }
-    return {};
+    const auto [symbol, module] = definition_behind_probe(name, next);
+    return {symbol.address, module != nullptr && find_symbol(*module, "malloc")};
 }
 
 template <Name Mangled>

@@ -152,6 +152,10 @@ void hook_python_arenas(const Interpreter& python) {
 }
 
 void hook_python_objects(const Interpreter& python) {
+    // An interpreter with a GIL of its own could call an allocator that is half replaced.
+    if (python.layout.minor >= 12 && python.newest_interpreter() != python.main_interpreter()) {
+        return;
+    }
     hook_python_arenas(python);
     hook_domain(python, cpython::MemDomain);
     hook_domain(python, cpython::ObjectDomain);

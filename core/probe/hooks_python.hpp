@@ -8,8 +8,8 @@ namespace memtide::probe {
 /// hooks, and before tracemalloc can start, which would take them along when it stops; so that is when they go in.
 void hook_python_arenas(const Interpreter& python);
 
-/// Call under the GIL. Puts the hooks in for an interpreter that was loaded later or has no arenas, and puts them back
-/// if they have been removed.
+/// Call under the GIL. Puts the hooks in for an interpreter that was loaded later, has no arenas or was running before
+/// the probe came, and puts them back if they have been removed.
 void hook_python_objects(const Interpreter& python);
 
 }  // namespace memtide::probe

@@ -54,6 +54,7 @@ bool find_functions(const link_map& module) {
     find(interpreter.running_thread_state, "PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet");
     find(interpreter.interpreter_of, "PyThreadState_GetInterpreter");
     find(interpreter.main_interpreter, "PyInterpreterState_Main");
+    find(interpreter.newest_interpreter, "PyInterpreterState_Head");
     find(interpreter.is_finalizing, "Py_IsFinalizing", "_Py_IsFinalizing");
     find(interpreter.get_allocator, "PyMem_GetAllocator");
     find(interpreter.set_allocator, "PyMem_SetAllocator");

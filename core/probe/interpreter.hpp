@@ -22,6 +22,7 @@ struct Interpreter {
     void* (*running_thread_state)();
     void* (*interpreter_of)(const void* thread_state);
     void* (*main_interpreter)();
+    void* (*newest_interpreter)();
     int (*is_finalizing)();
     void (*get_allocator)(cpython::AllocatorDomain, cpython::Allocator*);
     void (*set_allocator)(cpython::AllocatorDomain, const cpython::Allocator*);

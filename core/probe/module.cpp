@@ -39,26 +39,10 @@ struct SymbolTables {
     const std::uint32_t* sysv_hash = nullptr;
 
     explicit SymbolTables(const link_map& module) {
-        for (const Elf64_Dyn* entry = module.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-            // The loader relocates these entries in place, unless the section is read-only.
-            const Symbol table{entry->d_un.d_ptr + (entry->d_un.d_ptr < module.l_addr ? module.l_addr : 0)};
-            switch (entry->d_tag) {
-                case DT_SYMTAB:
-                    table.assign_to(symbols);
-                    break;
-                case DT_STRTAB:
-                    table.assign_to(names);
-                    break;
-                case DT_GNU_HASH:
-                    table.assign_to(gnu_hash);
-                    break;
-                case DT_HASH:
-                    table.assign_to(sysv_hash);
-                    break;
-                default:
-                    break;
-            }
-        }
+        Symbol{dynamic_address(module, DT_SYMTAB)}.assign_to(symbols);
+        Symbol{dynamic_address(module, DT_STRTAB)}.assign_to(names);
+        Symbol{dynamic_address(module, DT_GNU_HASH)}.assign_to(gnu_hash);
+        Symbol{gnu_hash != nullptr && gnu_hash[0] != 0 ? 0 : dynamic_address(module, DT_HASH)}.assign_to(sysv_hash);
     }
 
     /// The indices of the symbols that could have this name.
@@ -133,6 +117,21 @@ std::uint64_t Module::key() const {
     return mix_bytes(mix_bytes(eh_frame_header - map->l_addr, path, std::strlen(path)), id.data(), id.size());
 }
 
+std::uintptr_t dynamic_value(const link_map& module, Elf64_Sxword tag) {
+    for (const Elf64_Dyn* entry = module.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == tag) {
+            return entry->d_un.d_val;
+        }
+    }
+    return 0;
+}
+
+std::uintptr_t dynamic_address(const link_map& module, Elf64_Sxword tag) {
+    // The loader relocates these entries in place, unless the section is read-only.
+    const std::uintptr_t value = dynamic_value(module, tag);
+    return value != 0 && value < module.l_addr ? value + module.l_addr : value;
+}
+
 Symbol find_symbol(const link_map& module, const char* name) {
     const SymbolTables tables(module);
     if (tables.symbols == nullptr || tables.names == nullptr) {
@@ -147,6 +146,10 @@ Symbol find_symbol(const link_map& module, const char* name) {
     return {};
 }
 
+bool is_libc(const link_map& module) {
+    return static_cast<bool>(find_symbol(module, "gnu_get_libc_version"));
+}
+
 const link_map& first_module() {
     const link_map* module = Module::containing(address_of(executable_path)).map;
     while (module->l_prev != nullptr) {
@@ -159,9 +162,9 @@ const link_map* next_permanent_module(const link_map& module) {
     return &module == last_at_start ? nullptr : module.l_next;
 }
 
-void note_modules_at_start() {
+void note_permanent_modules(bool running) {
     const link_map* last = &first_module();
-    while (last->l_next != nullptr) {
+    while (last->l_next != nullptr && !(running && is_libc(*last))) {
         last = last->l_next;
     }
     last_at_start = last;

@@ -39,16 +39,22 @@ struct Symbol {
     }
 };
 
+/// An entry of the dynamic section, or 0.
+std::uintptr_t dynamic_value(const link_map& module, Elf64_Sxword tag);
+std::uintptr_t dynamic_address(const link_map& module, Elf64_Sxword tag);
+
 /// Looks only at what the module itself defines. Unlike dlsym it works inside an allocator, sees libraries loaded
 /// with RTLD_LOCAL, and leaves dlerror alone.
 Symbol find_symbol(const link_map& module, const char* name);
 
+bool is_libc(const link_map& module);
+
 /// The executable, from which l_next leads to every library. Walk that list only while nothing can be unloaded.
 const link_map& first_module();
 
-/// Remembers the executable's path, which the loader does not keep, and which modules it started with. Call before any
-/// thread asks for a key.
-void note_modules_at_start();
+/// Remembers the executable's path, which the loader does not keep, and which modules it started with. In a process
+/// that is already `running`, that is only known of those up to libc. Call before any thread asks for a key.
+void note_permanent_modules(bool running);
 /// Like l_next, but only through the modules that can never be unloaded.
 const link_map* next_permanent_module(const link_map& module);
 const char* path_of(const Module& module);

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "probe/bits.hpp"
+#include "probe/session.hpp"
 #include "probe/thread_state.hpp"
 
 namespace memtide::probe {
@@ -24,7 +25,9 @@ bool resolve() {
     const ScopedFlag resolving(this_thread.resolving);
     const ProbeScope scope;
     const auto find = [](auto& function, const char* name) {
-        Symbol{address_of(dlsym(RTLD_NEXT, name))}.assign_to(function);
+        // dlsym would give an injected probe libc's malloc, or the executable's stub that leads back to the hook.
+        (is_injected ? definition_behind_probe(name).symbol : Symbol{address_of(dlsym(RTLD_NEXT, name))})
+            .assign_to(function);
     };
     find(real.mmap, "mmap");
     find(real.munmap, "munmap");
@@ -66,6 +69,16 @@ constinit RealFunctions real{
     first_call<&RealFunctions::sbrk>,
 };
 
+Definition definition_behind_probe(const char* name, const link_map* (*next)(const link_map&)) {
+    const link_map& start = is_injected ? first_module() : *Module::containing(address_of(&real)).map;
+    for (const link_map* module = next(start); module != nullptr; module = next(*module)) {
+        if (const Symbol symbol = find_symbol(*module, name)) {
+            return {symbol, module};
+        }
+    }
+    return {};
+}
+
 void identify_allocator() {
     resolve();
     const Module owner = Module::containing(reinterpret_cast<std::uintptr_t>(real.malloc));
@@ -74,7 +87,7 @@ void identify_allocator() {
     }
     // Only the allocator's own function understands its blocks.
     find_symbol(*owner.map, "malloc_usable_size").assign_to(usable_size);
-    if (find_symbol(*owner.map, "gnu_get_libc_version")) {
+    if (is_libc(*owner.map)) {
         header_size = sizeof(std::size_t);
     } else {
         replacement = owner;

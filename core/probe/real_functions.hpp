@@ -30,6 +30,13 @@ struct RealFunctions {
 
 extern RealFunctions real;
 
+struct Definition {
+    Symbol symbol;
+    const link_map* module = nullptr;
+};
+/// The first that comes after a preloaded probe, or for an injected one, after the executable.
+Definition definition_behind_probe(const char* name, const link_map* (*next)(const link_map&) = next_permanent_module);
+
 /// Fills `real` if no hook has done so yet, and finds out whose malloc it is.
 void identify_allocator();
 

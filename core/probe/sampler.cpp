@@ -13,8 +13,8 @@ namespace memtide::probe {
 namespace {
 
 constexpr unsigned most_doublings = 8;
-/// How often an idle thread looks whether it still is.
-constexpr std::uint64_t idle_countdown = 64U << 20U;
+/// How often an idle thread looks whether it still is. Up to this much is missed when a recorder attaches.
+constexpr std::uint64_t idle_countdown = 64U << 10U;
 
 // Threads may race on these; any interval is right, since the weight travels with the sample.
 constinit std::atomic<unsigned> doublings{0};
@@ -110,6 +110,7 @@ std::uint64_t next_random() {
 }
 
 void restart_sampler() {
+    doublings.store(0, std::memory_order_relaxed);
     this_thread.countdown = 0;
     this_thread.interval = 0;
     this_thread.random = 0;

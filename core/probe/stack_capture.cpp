@@ -207,13 +207,12 @@ CapturedStack capture_stack(wire::Ring& ring) {
     return {key, sent};
 }
 
-void survey_modules() {
-    note_modules_at_start();
+void survey_modules(bool at_start) {
     probe_module = Module::containing(address_of(scratches));
     loader_module = Module::containing(getauxval(AT_BASE));
     for (const link_map* map = &first_module(); map != nullptr; map = map->l_next) {
         if (const Module module = Module::containing(address_of(map->l_ld))) {
-            consider_for_interpreter(module, true);
+            consider_for_interpreter(module, at_start);
         }
     }
 }

@@ -15,8 +15,8 @@ struct CapturedStack {
 /// Takes the calling thread's merged Python and native stack, and sends what the recorder does not know yet.
 CapturedStack capture_stack(wire::Ring& ring);
 
-/// Looks at the modules that are loaded before the job starts. Call before there are threads.
-void survey_modules();
+/// Looks at the modules that are loaded. Call while none can come or go.
+void survey_modules(bool at_start);
 
 /// Frees the scratch space of the threads that a forked child does not have.
 void reset_stack_capture_after_fork();

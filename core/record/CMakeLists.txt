@@ -4,9 +4,12 @@ find_library(LIBIBERTY iberty REQUIRED)
 
 memtide_layer(record
     SOURCES
-        abstract_socket.cpp attach.cpp capture_claim.cpp capture_thread.cpp process_tree.cpp recorder.cpp run_info.cpp
-        running_processes.cpp tree_scanner.cpp
+        abstract_socket.cpp attach.cpp capture_claim.cpp capture_thread.cpp process_setup.cpp process_tree.cpp
+        recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
+        inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
+        inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
+        inject/target_runtime.cpp inject/thread_chooser.cpp
         ledger/accounts.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
         ledger/segment_book.cpp ledger/surveyor.cpp
         progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp

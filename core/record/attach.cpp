@@ -5,8 +5,10 @@
 
 #include "model/error.hpp"
 #include "record/capture_claim.hpp"
+#include "record/inject/injector_process.hpp"
 #include "record/recorder.hpp"
 #include "record/run_info.hpp"
+#include "record/stacks/probe_link.hpp"
 #include "system/proc.hpp"
 
 namespace memtide::record {
@@ -31,12 +33,21 @@ void attach(const AttachOptions& options, const std::function<void()>& started) 
         .run = describe_run(command_of(options.pid), proc.link(options.pid, "cwd"), proc.environment(options.pid)),
         .rules = {.excluded = {Pid{getpid()}}}};
     setup.run.attached = true;
-    setup.run.detail = Detail::Counters;
+    setup.run.detail = options.probe_folder ? Detail::Sampled : Detail::Counters;
+    setup.tell = options.tell;
     if (proc.stat(options.pid).value_or(system::ProcessStat{}).privileged) {
         setup.notices.push_back(
             {"permission",
              "PSS could not be read, so the footprint is a rough estimate from RSS. Attach as the job's "
              "user, or as root."});
+    }
+
+    std::optional<ProbeListener> listener;
+    std::optional<InjectorProcess> injector;
+    if (options.probe_folder) {
+        setup.listener = &listener.emplace();
+        setup.injector = &injector.emplace(*options.probe_folder, listener->name());
+        setup.rules.excluded.push_back(injector->pid());
     }
 
     const MarkListener orders;

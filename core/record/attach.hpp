@@ -13,9 +13,13 @@ struct AttachOptions {
     std::filesystem::path capture;
     bool replace = false;
     std::optional<Time> duration;
+    /// If set, the probe is injected from there.
+    std::optional<std::filesystem::path> probe_folder;
+    /// For what the user should know before the recording ends.
+    std::function<void(const std::string&)> tell;
 };
 
-/// Records a running tree from outside, in this process, until it has ended, the duration is up or a signal comes.
+/// Records a running tree, in this process, until it has ended, the duration is up or a signal comes.
 /// Calls `started` once nothing more can be wrong with the request. Throws Error.
 void attach(const AttachOptions& options, const std::function<void()>& started);
 

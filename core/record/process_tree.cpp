@@ -41,6 +41,7 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
         start_image(member, introduction.stack_start, introduction.command, introduction.time);
     }
     member.image.probed = true;
+    member.injected = introduction.late;
     sink_.post(member.image);
     return member.image;
 }
@@ -87,6 +88,7 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
     }
     const Member* parent = find(image.parent_pid.value_or(Pid{}));
     member.forked = !image.id && parent != nullptr && parent->stack_start == stack_start;
+    member.injected = false;
     member.stack_start = stack_start;
     member.stat.reset();
     image = {.id = ImageId{++last_image_.value},

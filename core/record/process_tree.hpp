@@ -14,6 +14,8 @@ struct Member {
     Image image;
     /// A copy of its parent, whose pages it starts with.
     bool forked = false;
+    /// Its probe connected when it had been running for a while.
+    bool injected = false;
     std::uint64_t stack_start = 0;
     /// As of the last refresh, if that found this image running.
     std::optional<system::ProcessStat> stat;
@@ -29,6 +31,7 @@ struct Introduction {
     std::uint64_t stack_start = 0;
     std::string command;
     Time time{};
+    bool late = false;
 };
 
 /// Keeps track of which processes make up the job, and of each exec.

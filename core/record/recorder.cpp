@@ -1,8 +1,6 @@
 #include "record/recorder.hpp"
 
 #include <poll.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,37 +9,13 @@
 #include "record/counters/gpu_sampler.hpp"
 #include "record/counters/machine_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
+#include "record/inject/injections.hpp"
+#include "record/process_setup.hpp"
 #include "record/stacks/allocation_tracker.hpp"
 
 namespace memtide::record {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// Also makes this process fit to be a recorder.
-system::Descriptor catch_stop_signals() {
-    // A full disk or `ulimit -f` should be an error from write(), and symbols are never fetched from the network.
-    std::signal(SIGXFSZ, SIG_IGN);
-    unsetenv("DEBUGINFOD_URLS");
-    // Each process and each library takes a descriptor.
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-        // A signal that was ignored on purpose, as by nohup, stays so.
-        if (struct sigaction action{};
-            sigaction(number, nullptr, &action) == 0 && (number != SIGHUP || action.sa_handler != SIG_IGN)) {
-            sigaddset(&signals, number);
-        }
-    }
-    sigprocmask(SIG_BLOCK, &signals, nullptr);
-    return system::Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
-}
-
-}  // namespace
 
 class Recorder::Loop {
 public:
@@ -53,6 +27,9 @@ public:
         }
         if (setup_.obstacle != system::Executable::Obstacle::None) {
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
+        }
+        if (setup_.injector != nullptr) {
+            injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);
         }
     }
 
@@ -73,6 +50,11 @@ public:
                 deadline = std::min(deadline, *root_image_->ended + 100ms);
             }
             obey(orders);
+            if (injections_) {
+                injections_->advance(clock_.now());
+                // A survey from just before the probe would show all memory moving to "before attach".
+                processes_.put_off_surveys(!injections_->is_settled() && clock_.now() < 2s);
+            }
             if (sampling) {
                 sample();
             }
@@ -85,6 +67,12 @@ public:
     }
 
     void finish(const RootExit& root) {
+        if (injections_) {
+            // Otherwise a probe could connect too late to be told that the recording is over.
+            setup_.injector->finish();
+            take_introductions();
+            injections_->finish(clock_.now());
+        }
         // Survivors get one more look, so that they are listed even if they have only just started.
         tree_.refresh();
         drain_rings();
@@ -143,7 +131,8 @@ private:
                                  .parent = same_namespace ? std::optional(Pid{hello.parent_pid}) : std::nullopt,
                                  .stack_start = hello.stack_start,
                                  .command = system::command_from_arguments({hello.command, hello.command_length}),
-                                 .time = clock_.from_probe(hello.time, clock_.now())});
+                                 .time = clock_.from_probe(hello.time, clock_.now()),
+                                 .late = hello.late != 0});
             tracker_.add(image, std::move(connection.ring));
         }
     }
@@ -193,7 +182,7 @@ private:
                 image.python_version = std::move(version);
                 capture_.post(image);
             }
-            if (setup_.listener != nullptr && !image.probed && !member.forked && member.stat) {
+            if (setup_.listener != nullptr && !injections_ && !image.probed && !member.forked && member.stat) {
                 notices_.note_unprobed(image, now);
             }
         }
@@ -210,10 +199,11 @@ private:
         return setup_.run.detail == Detail::Exact ? 4ms : 20ms;
     }
 
-    /// Until a probe calls, a process exits or the time is up. False if a signal asks to stop.
+    /// Until a probe or the injector calls, a process exits or the time is up. False if a signal asks to stop.
     bool wait(Time pause) {
         std::vector<pollfd> watched{{stop_signals_.get(), POLLIN, 0},
-                                    {setup_.listener != nullptr ? setup_.listener->descriptor() : -1, POLLIN, 0}};
+                                    {setup_.listener != nullptr ? setup_.listener->descriptor() : -1, POLLIN, 0},
+                                    {injections_ ? injections_->descriptor() : -1, POLLIN, 0}};
         std::vector<Pid> pids(watched.size());
         for (const auto& [pid, member] : tree_.members()) {
             watched.push_back({member.exit_signal.get(), POLLIN, 0});
@@ -231,7 +221,7 @@ private:
     }
 
     RecorderSetup setup_;
-    system::Descriptor stop_signals_ = catch_stop_signals();
+    system::Descriptor stop_signals_ = become_recorder();
     CaptureThread capture_;
     Clock clock_;
     ProbeNotices notices_{capture_};
@@ -241,6 +231,7 @@ private:
     GpuSampler gpus_{clock_, capture_, tree_};
     ProgressThread progress_{setup_.progress, clock_, capture_};
     std::optional<MachineSampler> machine_;
+    std::optional<Injections> injections_;
     Cadence samples_{20ms, 250ms};
     Pid root_;
     /// The root's last image, once it has exited.

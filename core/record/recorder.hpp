@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "model/run.hpp"
@@ -12,6 +13,7 @@
 
 namespace memtide::record {
 
+class InjectorProcess;
 class ProbeListener;
 
 struct RecorderSetup {
@@ -21,6 +23,10 @@ struct RecorderSetup {
     TreeRules rules;
     /// Null if no stacks are recorded.
     ProbeListener* listener = nullptr;
+    /// Null unless the probe is to be injected into a running job.
+    InjectorProcess* injector = nullptr;
+    /// For what the user should know before the recording ends.
+    std::function<void(const std::string&)> tell;
     ProgressSetup progress;
     std::vector<Notice> notices;
     /// The root's program, and what is known to keep the probe out of it.

@@ -193,10 +193,29 @@ void create_format_2(Database& database) {
                       "mappings_unseen", "segments", "descriptor_limit", "transferred"});
 }
 
+constexpr const char* changes_3 = R"sql(
+ALTER TABLE ledger_samples ADD COLUMN before_attach INTEGER DEFAULT 0;
+DROP VIEW IF EXISTS v_ledger_samples;
+CREATE VIEW v_ledger_samples AS
+SELECT time_us / 1e6 AS time_s, nullif(image, 0) AS image, pid, footprint,
+       ifnull(footprint_min, footprint) AS footprint_min, ifnull(footprint_max, footprint) AS footprint_max,
+       python_objects, native_heap, allocator_free, mappings, copied, shared, files, stacks, static_data, profiler,
+       unexplained, free_in_python, free_in_thread_arenas, mappings_unseen, segments, descriptor_limit, transferred,
+       before_attach
+FROM ledger_samples AS s
+LEFT JOIN levels AS finer ON finer.level = s.level - 1
+LEFT JOIN images ON images.id = s.image
+WHERE s.level = 0 OR time_us < finer.kept_from_us;
+)sql";
+
+void create_format_3(Database& database) {
+    database.execute(changes_3);
+}
+
 }  // namespace
 
 std::span<const Migration> migrations() {
-    static constexpr std::array<Migration, 2> steps{create_format_1, create_format_2};
+    static constexpr std::array<Migration, 3> steps{create_format_1, create_format_2, create_format_3};
     return steps;
 }
 

@@ -15,13 +15,16 @@ constexpr const char* socket_variable = "MEMTIDE_SOCKET";
 /// The mean number of bytes between samples, or 0 to record every block.
 constexpr const char* interval_variable = "MEMTIDE_INTERVAL";
 
+/// How the name of every kind of probe begins.
+constexpr const char* probe_stem = "libmemtide-probe";
+constexpr const char* injected_probe = "libmemtide-probe-inject.so";
 /// The name of each ring's memfd.
 constexpr const char* ring_name = "memtide-ring";
 
 constexpr std::uint64_t default_interval = 256 * 1024;
 
 struct Hello {
-    static constexpr std::uint32_t current_version = 0x6D740002;
+    static constexpr std::uint32_t current_version = 0x6D740003;
     static constexpr std::size_t command_capacity = 2048;
 
     std::uint32_t version;
@@ -32,6 +35,8 @@ struct Hello {
     std::uint64_t time;
     /// Field 28 of /proc/PID/stat, which tells one exec from the next.
     std::uint64_t stack_start;
+    /// The image had been running without being recorded.
+    std::uint64_t late;
     /// The arguments, each ended by a NUL. The process may be gone before the recorder could look.
     char command[command_capacity];
 };

@@ -199,6 +199,28 @@ private slots:
         QVERIFY(job.waitForFinished(patience_ms) && job.exitStatus() == QProcess::NormalExit && job.exitCode() == 0);
     }
 
+    void injecting_from_the_dialog_names_the_line() {
+        QProcess job;
+        job.start(python, {"-c", "print(flush=True); input()\nkept = b'x' * (90 << 20); input()"});
+        QVERIFY(job.waitForReadyRead(patience_ms));
+        click("Start: Attach");
+        type("Search by command or pid", QString::number(job.processId()));
+        const ListView& processes = list("Running processes");
+        EVENTUALLY(processes.current_row() != nullptr &&
+                   std::cmp_equal(processes.current_row()->item, job.processId()));
+        pick("Mode", "Inject the probe: stacks too");
+        QVERIFY(label("Help").contains("pauses briefly"));
+        press(Qt::Key_Return);
+        EVENTUALLY(QApplication::activeModalWidget() == nullptr && is_recording());
+        EVENTUALLY(store::CaptureReader(session().path()).images().front().probed);
+        job.write("\n");
+        EVENTUALLY(cell("Top sites", 0, "Site") == "<string>:2");
+        EVENTUALLY(row_with("Ledger", "Before attach").isValid());
+        job.write("\n");
+        EVENTUALLY(session().overview()->run.complete);
+        QVERIFY(job.state() == QProcess::NotRunning || job.waitForFinished(patience_ms));
+    }
+
     void a_capture_from_another_recorder_is_live_too() {
         QProcess job;
         record(job, "live", {python, "-c", "print(flush=True); input()\nkept = b'x' * (90 << 20); input()"});

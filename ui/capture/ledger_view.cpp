@@ -35,6 +35,9 @@ std::vector<Row> rows_of(const analysis::Report& report) {
     for (const Category category : categories) {
         const CurveStyle style = style_of(category);
         const auto size = report.after.categories[category];
+        if (category == Category::BeforeAttach && !report.run.was_injected()) {
+            continue;
+        }
         rows.push_back({style.name,
                         {style.name, Cell::size(size, report.after.footprint.value_or(Bytes{})),
                          Cell::growth(growth_of(category), largest)},

@@ -21,7 +21,7 @@ using analysis::SortBy;
 QString why_no_sites(const Comparison& comparison) {
     return comparison.before.has_stacks && comparison.after.has_stacks
                ? "Nothing that matches is live in either run at this point."
-               : "Sites can be compared only if both runs have stacks: launch them, rather than attach.";
+               : "Sites can be compared only if both runs have stacks: launch them, or attach and inject the probe.";
 }
 
 ListView* follow(RunPair& pair, ListView* view, const std::function<std::vector<Row>(const Comparison&)>& rows_of,

@@ -9,6 +9,13 @@
 namespace memtide::ui {
 namespace {
 
+constexpr const char* reading_help =
+    "The process and its children are read from outside, and are neither changed nor paused. That gives their "
+    "timelines, ledger and findings, but not the lines that allocate.";
+constexpr const char* injecting_help =
+    "One thread of each process pauses briefly to load memtide's probe, which names the lines that allocate from "
+    "then on. It stays there afterwards, idle. Where that is not possible, the process is only read.";
+
 class AttachDialog : public JobDialog {
 public:
     AttachDialog(QWidget& parent, Recordings& recordings)
@@ -19,13 +26,14 @@ public:
         list_->setSelectionMode(ListView::SingleSelection);
         list_->allow_sorting();
         QLabel* help = make_label("Help", true);
-        help->setText(
-            "The process and its children are read from outside, and are neither changed nor paused. That "
-            "gives their timelines, ledger and findings, but no stacks: for those, launch the job.");
+        const auto explain = [this, help] { help->setText(injects() ? injecting_help : reading_help); };
+        connect(mode_, &QComboBox::currentIndexChanged, this, explain);
+        explain();
         help->setForegroundRole(QPalette::PlaceholderText);
         auto* body = new QVBoxLayout;
         body->addLayout(make_row({search_, only_python_}));
         body->addWidget(list_, 1);
+        body->addLayout(make_row({mode_, nullptr}));
         body->addWidget(help);
         fill(body);
         resize(fontMetrics().height() * 56, fontMetrics().height() * 34);
@@ -69,8 +77,10 @@ private:
         if (!list_->selectionModel()->hasSelection()) {
             throw Error("Choose a process first.");
         }
-        return attach_invocation({static_cast<std::int32_t>(list_->current_row()->item)});
+        return attach_invocation({static_cast<std::int32_t>(list_->current_row()->item)}, injects());
     }
+
+    bool injects() const { return mode_->currentIndex() == 1; }
 
     QModelIndex first_match(const QModelIndex& parent) const {
         const QModelIndex first = list_->rows().index(0, 0, parent);
@@ -100,6 +110,7 @@ private:
     QLineEdit* search_ = make_search_box("Search by command or pid");
     QCheckBox* only_python_ = new QCheckBox("Only &Python and Jupyter");
     ListView* list_ = new ListView("Running processes", ProcessList::columns());
+    QComboBox* mode_ = make_choice("Mode", {"Only read: timelines and findings", "Inject the probe: stacks too"});
     ProcessList processes_;
     QString failure_ = "Reading the processes…";
     bool grew_ = false;

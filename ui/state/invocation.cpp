@@ -116,10 +116,11 @@ Invocation invocation_of(const LaunchPlan& plan) {
     return invocation;
 }
 
-Invocation attach_invocation(Pid pid) {
+Invocation attach_invocation(Pid pid, bool inject) {
     const QDir folder(own_folder());
     const QString capture = folder.absoluteFilePath(unused_name(folder, "pid" + std::to_string(pid.value)));
-    return {{"attach", QString::number(pid.value), "-o", capture}, folder.path(), {}, capture};
+    const QStringList words{"attach", QString::number(pid.value), "-o", capture};
+    return {inject ? words + QStringList{"--inject"} : words, folder.path(), {}, capture};
 }
 
 Invocation demo_invocation() {

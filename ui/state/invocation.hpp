@@ -34,7 +34,7 @@ struct Invocation {
 
 /// Throws an Error that says which field to mend.
 Invocation invocation_of(const LaunchPlan& plan);
-Invocation attach_invocation(Pid pid);
+Invocation attach_invocation(Pid pid, bool inject);
 Invocation demo_invocation();
 
 }  // namespace memtide::ui

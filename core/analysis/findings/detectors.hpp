@@ -14,6 +14,8 @@ struct HeapGrowth {
     std::optional<Trend> retained;
 };
 HeapGrowth judge_heap(const Evidence& evidence);
+/// After an injection, a site also grows as its new blocks take the place of those that were never sampled.
+bool may_be_replacing(const Evidence& evidence, const Trend& of_sites);
 /// Freed memory up to this much is an allocator's normal way of working, or sampling error.
 double least_retention(const Evidence& evidence);
 

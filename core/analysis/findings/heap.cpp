@@ -56,7 +56,19 @@ bool is_overestimate(const Trend& of_sites, double error, const Trend& resident,
     return risen < least_growth && of_sites.growth - risen < 2 * error;
 }
 
+std::optional<Trend> less_replacement(const Trend& of_sites, const Trend& resident) {
+    if (!resident.grows()) {
+        return std::nullopt;
+    }
+    return resident.rate < of_sites.rate ? at_rate(of_sites, resident.rate) : of_sites;
+}
+
 }  // namespace
+
+bool may_be_replacing(const Evidence& evidence, const Trend& of_sites) {
+    return evidence.scope().run().was_injected() &&
+           -floor_slope(evidence.ledger({Metric::BeforeAttach})) > of_sites.rate / 4;
+}
 
 double least_retention(const Evidence& evidence) {
     const Points live = points_in(evidence.scope().tracked(), evidence.range());
@@ -72,11 +84,14 @@ HeapGrowth judge_heap(const Evidence& evidence) {
     if (!evidence.has_ledger()) {
         return {.live = of_sites && of_sites->growth >= least_growth ? of_sites : std::nullopt};
     }
-    const Series live_curve =
-        add(evidence.ledger({PythonObjects, NativeHeap, Mappings}), evidence.ledger({MappingsUnseen}), -1);
+    const Series live_curve = add(evidence.ledger({PythonObjects, NativeHeap, Mappings, BeforeAttach}),
+                                  evidence.ledger({MappingsUnseen}), -1);
     const Series free_curve = evidence.ledger({AllocatorFree});
     const Series resident_curve = add(live_curve, free_curve);
     const Trend resident = find_trend(resident_curve, least_growth);
+    if (of_sites && may_be_replacing(evidence, *of_sites)) {
+        of_sites = less_replacement(*of_sites, resident);
+    }
     // What is left of two large estimates that nearly cancel, as when data is converted, may be all error.
     if (of_sites && !resident.grows() &&
         (of_sites->growth < least_growth || of_sites->rate < sites.shrinking_rate / 4 ||

@@ -235,6 +235,12 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
             "The other {} was freed, but lies between the kept blocks, so the allocator cannot give it back.",
             size_of(beyond)));
     }
+    if (may_be_replacing(evidence, trend)) {
+        finding.confidence = finding.confidence == Confidence::High ? Confidence::Medium : finding.confidence;
+        finding.evidence.emplace_back(
+            "Memory from before the attach is still being freed or reused, so a site may only be replacing its older "
+            "blocks. A later range tells them apart.");
+    }
     if (main.processes.size() > 1) {
         finding.evidence.push_back("The same leak in each: " + evidence.list(main.processes) + ".");
     }
@@ -271,11 +277,12 @@ Finding without_site(const Evidence& evidence, const Trend& live) {
                                 evidence.who(growers));
     finding.evidence.emplace_back(
         "Without stacks, live blocks cannot be told from freed ones that the allocator has kept.");
-    finding.advice = evidence.scope().run().attached
-                         ? "To get the line, launch the job from memtide, or with 'memtide run'."
-                     : evidence.scope().run().detail == Detail::Counters
-                         ? "Record the job with 'memtide run', without --no-stacks, to get the line."
-                         : "The probe was not loaded in this process: the notices say why, and what to do.";
+    const RunInfo& run = evidence.scope().run();
+    finding.advice = run.detail != Detail::Counters
+                         ? "The probe was not loaded in this process: the notices say why, and what to do."
+                     : run.attached
+                         ? "To get the line, attach again with --inject, or launch the job with 'memtide run'."
+                         : "Record the job with 'memtide run', without --no-stacks, to get the line.";
     return finding;
 }
 

@@ -45,7 +45,7 @@ void ProcessSampler::sample() {
         last_tree_sample_ = tree;
     }
     const bool eager = tree_.generation() != swept_generation_;
-    if (!sweep_.busy() &&
+    if (!sweep_.busy() && !put_off_ &&
         (std::exchange(survey_wanted_, false) || sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
         start_sweep();
     }
@@ -115,7 +115,7 @@ void ProcessSampler::start_sweep() {
     const Time before = thread_cpu_time();
     SurveyRequest request{.time = clock_.now()};
     for (const auto& [pid, member] : tree_.members()) {
-        request.targets.push_back({member.image, member.stack_start, member.forked});
+        request.targets.push_back({member.image, member.stack_start, member.forked, member.injected});
     }
     std::ranges::sort(request.targets, {}, [](const SurveyTarget& target) { return target.image.id; });
     probes_.fill_in(request);

@@ -41,6 +41,7 @@ public:
     void forget(ImageId image);
     /// At the next sample, whatever the budget says.
     void survey_soon() { survey_wanted_ = true; }
+    void put_off_surveys(bool put_off) { put_off_ = put_off; }
     /// One last sweep, for what has survived the job or been left behind by it. Gives up if that takes long.
     void finish();
 
@@ -89,6 +90,7 @@ private:
     Cadence sweeps_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
     Time earliest_sweep_{};
     bool survey_wanted_ = false;
+    bool put_off_ = false;
     std::int64_t swept_generation_ = 0;
     int sweeps_discarded_ = 0;
     /// The shares of those who have ended since the last sweep.

@@ -92,14 +92,37 @@ void split_allocators(Pools& pools, bool knows_live, Account& account) {
         std::clamp(pools[Region::ThreadArena].free(), Bytes{}, free - account.free_in_python);
 }
 
-/// `originals` are the pages that no ancestor answers for, and `renewed` those among them that have another version.
-Account account_for_originals(const Relative& relative, const PageSet& originals, const PageSet& renewed, Time forked) {
+Pools weigh_originals(const Relative& relative, const PageSet& originals, const PageSet& renewed, Time forked) {
     Pools pools = weigh(relative, originals, Time::min());
     Pools again = weigh(relative, renewed, forked);
     for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk}) {
         pools[region].python -= again[region].python;
         pools[region].native -= again[region].native;
     }
+    return pools;
+}
+
+/// Of pages that are older than the probe, only the blocks that have been born on them since are known.
+Account account_for_older(Pools pools) {
+    Account account = newly_live(pools);
+    account.bytes[Category::Profiler] = {};
+    Bytes resident;
+    for (const Region region :
+         {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk, Region::Mapping}) {
+        resident += pools[region].resident;
+    }
+    Account fitted;
+    fitted.add(account, std::min(1.0, ratio(resident, account.total())));
+    fitted.bytes[Category::BeforeAttach] = std::max(Bytes{}, resident - fitted.total());
+    fitted.bytes[Category::Stacks] = pools[Region::Stack].resident;
+    fitted.bytes[Category::StaticData] = pools[Region::Static].resident;
+    fitted.bytes[Category::Profiler] = pools[Region::Profiler].resident;
+    return fitted;
+}
+
+/// `originals` are the pages that no ancestor answers for, and `renewed` those among them that have another version.
+Account account_for_originals(const Relative& relative, const PageSet& originals, const PageSet& renewed, Time forked) {
+    Pools pools = weigh_originals(relative, originals - relative.older, renewed - relative.older, forked);
     Account account;
     split_allocators(pools, relative.probe != nullptr && relative.probe->sees_malloc, account);
     const Pool& mappings = pools[Region::Mapping];
@@ -109,6 +132,10 @@ Account account_for_originals(const Relative& relative, const PageSet& originals
     account.bytes[Category::Stacks] = pools[Region::Stack].resident;
     account.bytes[Category::StaticData] = pools[Region::Static].resident;
     account.bytes[Category::Profiler] = pools[Region::Profiler].resident;
+    if (relative.older != PageSet{}) {
+        account.add(
+            account_for_older(weigh_originals(relative, originals & relative.older, renewed & relative.older, forked)));
+    }
     return account;
 }
 

@@ -32,6 +32,8 @@ struct Relative {
     const ProbeView* probe = nullptr;
     /// Its part of all that the family holds, by the kernel's count: anonymous PSS and swap.
     Bytes share;
+    /// The held pages from before the probe was injected. What no sampled block explains of them may be live or free.
+    system::PageSet older;
 };
 
 /// Brings `inherited` up to date. `known` is what it was last time, or null at first sight.

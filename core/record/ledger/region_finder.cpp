@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "system/executable.hpp"
+#include "wire/rendezvous.hpp"
 
 namespace memtide::record {
 namespace {
@@ -246,8 +247,7 @@ void RegionFinder::claim_modules(std::span<const Mapping> mappings, const std::s
             }
             range.end = std::max(range.end, range.start + round_up(entry->second.value_or(0), page_size));
         }
-        regions.claim(range,
-                      base_name(mapping.path).starts_with("libmemtide-probe") ? Region::Profiler : Region::Static);
+        regions.claim(range, base_name(mapping.path).starts_with(wire::probe_stem) ? Region::Profiler : Region::Static);
     }
 }
 

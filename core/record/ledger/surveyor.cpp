@@ -71,6 +71,7 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     const auto [history, is_first_look] = histories_.try_emplace(target.image.id);
     relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe(), history->second.headers);
     look.mappings = space.mappings();
+    relative.older = find_older(target, relative.pages.held);
 
     // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
     const Bytes anonymous{
@@ -104,6 +105,20 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     }
     std::erase_if(look.mappings, [](const system::Mapping& mapping) { return !mapping.shared; });
     return look;
+}
+
+system::PageSet Surveyor::find_older(const SurveyTarget& target, const system::PageSet& held) {
+    auto& older = histories_[target.image.id].older;
+    if (!older && target.probe) {
+        const auto parent = target.forked ? histories_.find(target.image.parent) : histories_.end();
+        older = target.injected              ? held
+                : parent != histories_.end() ? parent->second.older.value_or(system::PageSet{})
+                                             : system::PageSet{};
+    }
+    if (older) {
+        older = *older & held;
+    }
+    return older.value_or(system::PageSet{});
 }
 
 void Surveyor::list_details(const Look& look, std::vector<std::string> descriptors, Time time, MessageSink& sink) {

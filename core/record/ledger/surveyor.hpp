@@ -14,6 +14,7 @@ struct SurveyTarget {
     /// The same for all who descend from one another by fork alone.
     std::uint64_t stack_start = 0;
     bool forked = false;
+    bool injected = false;
     std::optional<ProbeView> probe;
 };
 
@@ -48,6 +49,8 @@ private:
     /// What is remembered of an image.
     struct History {
         std::optional<system::PageSet> inherited;
+        /// The pages that it has held ever since the probe was injected into it, or into an ancestor.
+        std::optional<system::PageSet> older;
         std::optional<system::Transfers> transfers;
         std::vector<std::uint64_t> headers;
         ListingPace mappings;
@@ -58,6 +61,7 @@ private:
     struct Look;
 
     std::optional<Look> look_at(const SurveyTarget& target, Time time, MessageSink& sink);
+    system::PageSet find_older(const SurveyTarget& target, const system::PageSet& held);
     void list_details(const Look& look, std::vector<std::string> descriptors, Time time, MessageSink& sink);
     void account_for_families(std::vector<Look>& looks);
     /// Returns what the process has written since last time, other than to a disk.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "record/abstract_socket.hpp"
+#include "system/page_set.hpp"
 
 namespace memtide::record {
 namespace {
@@ -57,6 +58,8 @@ bool receive(const system::Descriptor& peer, std::vector<ProbeConnection>& conne
 
 void CloseRing::operator()(wire::Ring* ring) const {
     ring->closed.store(1, std::memory_order_relaxed);
+    // A process that lives on keeps its mapping. All but the page with the flag can go.
+    madvise(reinterpret_cast<char*>(ring) + system::page_size, sizeof *ring - system::page_size, MADV_REMOVE);
     munmap(ring, sizeof *ring);
 }
 

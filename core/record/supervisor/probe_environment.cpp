@@ -68,8 +68,7 @@ std::vector<std::string> with_probe(std::vector<std::string> environment, const 
     std::ranges::replace(preload, ' ', ':');
     std::vector<std::string_view> libraries = system::split(preload, ':');
     // Under another memtide, the inner recording gets the stacks.
-    std::erase_if(libraries,
-                  [](std::string_view library) { return base_name(library).starts_with("libmemtide-probe"); });
+    std::erase_if(libraries, [](std::string_view library) { return base_name(library).starts_with(wire::probe_stem); });
 
     const bool own_new = std::ranges::any_of(libraries, is_replacement_allocator) ||
                          std::ranges::any_of(program.needed_libraries, is_replacement_allocator);

@@ -1,13 +1,15 @@
+#include "probe/session.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
-#include "probe/hooks_python.hpp"
+#include "probe/interpreter.hpp"
 #include "probe/pools.hpp"
 #include "probe/real_functions.hpp"
-#include "probe/sampled_blocks.hpp"
 #include "probe/sampler.hpp"
 #include "probe/stack_capture.hpp"
-
-// There is no counterpart at exit: the hooks work until the last instruction, and the recorder drains the ring.
 
 // What pthread_atfork calls in glibc. Weak, so that the probe also loads, and stays idle, in a program that uses musl.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -40,7 +42,7 @@ void before_fork() {
 void after_fork_in_child() {
     restart_sampler();
     reset_stack_capture_after_fork();
-    reconnect_after_fork();
+    reconnect_after_fork(this_thread.fork_token != 0);
     if (wire::Ring* ring = active_ring()) {
         const ProbeScope scope;
         send(*ring, wire::Start{monotonic_now(), this_thread.fork_token});
@@ -48,30 +50,47 @@ void after_fork_in_child() {
     }
 }
 
-// glibc passes main's arguments to constructors.
-[[gnu::constructor]] void start(int argument_count, char** arguments, char** environment) {
+constinit std::atomic<bool> follows_forks{false};
+/// The process in which a thread is connecting. A forked child must not take that for one of its own.
+constinit std::atomic<long> connecting_in{0};
+
+wire::Invitation::Answer connect(const wire::Invitation& invitation) {
+    using enum wire::Invitation::Answer;
     const ProbeScope scope;
-    if (!Module::can_be_found() || !configure_channel(argument_count, arguments, environment)) {
-        return;
+    if (const long pid = syscall(SYS_getpid); connecting_in.exchange(pid) == pid) {
+        return Later;
     }
+    const auto answer = accept_invitation(invitation);
+    if (answer == Done) {
+        begin_session();
+    }
+    connecting_in.store(0);
+    return answer;
+}
+
+}  // namespace
+
+void prepare_hooks() {
+    note_permanent_modules(is_injected);
     identify_allocator();
-    survey_modules();
-    if (is_exact()) {
-        treat_all_blocks_as_sampled();
-    }
-    connect_to_recorder();
-    if (active_ring() == nullptr) {
-        return;
-    }
+    survey_modules(!is_injected);
+}
+
+void begin_session() {
     restart_sampler();
     report_early_pools();
     report_bypassed_hooks();
     announce_interpreter();
-    if (const Interpreter* python = supported_interpreter()) {
-        hook_python_arenas(*python);
+    if (!follows_forks.exchange(true)) {
+        __register_atfork(before_fork, nullptr, after_fork_in_child, nullptr);
     }
-    __register_atfork(before_fork, nullptr, after_fork_in_child, nullptr);
 }
 
-}  // namespace
+/// The entry point in the ELF header, which takes no exported symbol.
+extern "C" void memtide_enter(wire::Invitation* invitation) {
+    if (invitation->version == wire::Hello::current_version) {
+        invitation->answer = invitation->task == wire::Invitation::Task::Patch ? install_hooks() : connect(*invitation);
+    }
+}
+
 }  // namespace memtide::probe

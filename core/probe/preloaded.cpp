@@ -1,0 +1,42 @@
+#include "probe/channel.hpp"
+#include "probe/hooks_python.hpp"
+#include "probe/sampled_blocks.hpp"
+#include "probe/session.hpp"
+#include "probe/thread_state.hpp"
+
+namespace memtide::probe {
+namespace {
+
+// glibc passes main's arguments to constructors.
+[[gnu::constructor]] void start(int argument_count, char** arguments, char** environment) {
+    const ProbeScope scope;
+    if (!Module::can_be_found()) {
+        return;
+    }
+    prepare_hooks();
+    if (!configure_channel(argument_count, arguments, environment)) {
+        return;
+    }
+    if (is_exact()) {
+        treat_all_blocks_as_sampled();
+    }
+    connect_to_recorder();
+    if (active_ring() == nullptr) {
+        return;
+    }
+    begin_session();
+    if (const Interpreter* python = supported_interpreter()) {
+        hook_python_arenas(*python);
+    }
+}
+
+}  // namespace
+
+const bool is_injected = false;
+
+wire::Invitation::Answer install_hooks() {
+    // The loader binds every module to them.
+    return wire::Invitation::Answer::Done;
+}
+
+}  // namespace memtide::probe

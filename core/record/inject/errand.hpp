@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "record/inject/target_runtime.hpp"
+#include "record/inject/visit.hpp"
+#include "system/traced_thread.hpp"
+#include "wire/invitation.hpp"
+
+namespace memtide::record {
+
+struct Errand {
+    const TargetRuntime& runtime;
+    const TargetRuntime::Libc& libc;
+    const std::filesystem::path& probe;
+    /// Nothing if the process is connected already, and only its modules have changed.
+    std::optional<wire::Invitation> invitation;
+};
+
+/// Has a thread that is stopped at a safe point load the probe, patch the modules and connect. Puts it back as it was.
+Outcome run_errand(const Errand& errand, Pid id, system::TracedThread& thread);
+
+}  // namespace memtide::record

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "record/inject/visit.hpp"
+
+namespace memtide::record {
+
+/// Gives one image the probe, or extends that to its new modules. On any obstacle the process is left as it was.
+/// Takes a few milliseconds as a rule, and some seconds at worst.
+Outcome inject(const Visit& visit, const std::filesystem::path& probe, const std::string& socket_name);
+
+}  // namespace memtide::record

@@ -1,0 +1,48 @@
+#include "record/inject/thread_chooser.hpp"
+
+#include "system/kernel_text.hpp"
+
+namespace memtide::record {
+
+std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
+    using Interruption = system::SystemCall::Interruption;
+    std::vector<Pid> running;
+    std::optional<std::pair<Pid, system::SystemCall>> timed;
+    const std::vector<int> ids = system::numbered_entries(proc_.path(process_, "task")).value_or(std::vector<int>{});
+    // The main thread comes last: it is the likeliest to do the work, and to be waiting for a signal.
+    for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+        const Pid thread{*id};
+        const auto call = system::sleeping_call(proc_, thread);
+        if (!call) {
+            running.push_back(thread);
+            continue;
+        }
+        if (call->interruption() == Interruption::Noticed || seen_[thread].offered_in == call) {
+            continue;
+        }
+        if (call->interruption() == Interruption::Unnoticed || has_just_begun_to_wait(thread)) {
+            seen_[thread].offered_in = call;
+            return thread;
+        }
+        timed = {thread, *call};
+    }
+    if (timed && may_prolong_wait) {
+        seen_[timed->first].offered_in = timed->second;
+        return timed->first;
+    }
+    return running.empty() ? std::nullopt : std::optional(running[turn_++ % running.size()]);
+}
+
+bool ThreadChooser::has_just_begun_to_wait(Pid thread) {
+    constexpr auto unnoticeable = std::chrono::milliseconds(20);
+    Seen& seen = seen_[thread];
+    const auto now = std::chrono::steady_clock::now();
+    const auto sleeps =
+        system::field(system::read_text(proc_.path(thread, "status")).value_or(""), "voluntary_ctxt_switches");
+    const bool fresh = seen.sleeps && sleeps != seen.sleeps && now - seen.looked < unnoticeable;
+    seen.sleeps = sleeps;
+    seen.looked = now;
+    return fresh;
+}
+
+}  // namespace memtide::record

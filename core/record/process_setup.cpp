@@ -1,0 +1,33 @@
+#include "record/process_setup.hpp"
+
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+namespace memtide::record {
+
+system::Descriptor become_recorder() {
+    // A full disk or `ulimit -f` should be an error from write(), and symbols are never fetched from the network.
+    std::signal(SIGXFSZ, SIG_IGN);
+    unsetenv("DEBUGINFOD_URLS");
+    // Each process and each library takes a descriptor.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        // A signal that was ignored on purpose, as by nohup, stays so.
+        if (struct sigaction action{};
+            sigaction(number, nullptr, &action) == 0 && (number != SIGHUP || action.sa_handler != SIG_IGN)) {
+            sigaddset(&signals, number);
+        }
+    }
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
+    return system::Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+}  // namespace memtide::record
