@@ -8,7 +8,7 @@ namespace {
 
 using Support = wire::Interpreter::Support;
 
-Interpreter interpreter;
+constinit Interpreter interpreter{};
 constinit std::atomic<bool> claimed{false};
 constinit std::atomic<bool> ready{false};
 

@@ -1,12 +1,14 @@
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("faults")
+pytest.register_assert_rewrite("faults", "injection")
 
 from faults import Recordings  # noqa: E402
-from support import ENVIRONMENTS, PYTHON, Capture  # noqa: E402
+from support import BUILD, ENVIRONMENTS, MEMTIDE, PYTHON, Capture  # noqa: E402
 
 # Not the sites that the developer has hidden.
 os.environ["MEMTIDE_SUPPRESSIONS"] = "/nonexistent/suppressions"
@@ -22,6 +24,16 @@ def capture(tmp_path):
 @pytest.fixture
 def faults(tmp_path):
     return Recordings(tmp_path)
+
+
+@pytest.fixture
+def public_memtide():
+    """A copy that any user can run, beneath a folder that any user can write to."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        shutil.copytree(BUILD / "lib", Path(name, "lib"))
+        Path(name, "bin").mkdir()
+        yield Path(shutil.copy(MEMTIDE, Path(name, "bin")))
 
 
 @pytest.fixture(params=["system", *VERSIONS])

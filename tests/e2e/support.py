@@ -20,6 +20,8 @@ PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = sys.executable
 SANITIZED = bool(os.environ.get("MEMTIDE_SANITIZERS"))
 MIB = 1 << 20
+ONLY_AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
 SAMPLING_INTERVAL = 256 << 10
 
 

@@ -192,10 +192,15 @@ def test_a_script_that_drops_the_probe_gets_a_notice(capture):
     check_timeline_only(capture, "sets LD_PRELOAD")
 
 
-def test_the_probe_needs_only_libc_and_exports_only_hooks():
-    probe = PROGRAMS.parent.parent / "lib" / "memtide" / "libmemtide-probe.so"
+@pytest.mark.parametrize("kind", ["", "-new", "-inject"])
+def test_the_probe_needs_only_libc_and_exports_only_hooks(kind):
+    probe = PROGRAMS.parent.parent / "lib" / "memtide" / f"libmemtide-probe{kind}.so"
     headers = subprocess.check_output(["readelf", "--dynamic", "--segments", "--wide", probe], text=True)
     assert re.findall(r"NEEDED.*\[(.*)\]", headers) == ["libc.so.6"]
+    assert "NODELETE" in headers
     assert int(re.search(r"TLS +(?:\S+ +){4}(\S+)", headers)[1], 16) <= 128
     exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", probe], text=True).split()
-    assert all(re.fullmatch(r"\w*(alloc\w*|memalign|free|map|map64|sbrk)", name) for name in exported), exported
+    hooks = r"\w*(alloc\w*|memalign|free|map|map64|sbrk)" + (r"|_Z[nd]\w+" if kind else "")
+    assert all(re.fullmatch(hooks, name) for name in exported), exported
+    # Hooks run before any initialiser, which would then wipe what they have set.
+    assert "_GLOBAL__sub_I" not in subprocess.check_output(["nm", probe], text=True)

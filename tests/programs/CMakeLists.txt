@@ -6,10 +6,16 @@ set(CMAKE_CXX_COMPILER_LAUNCHER "")
 add_compile_options(-O2 -g -D_GNU_SOURCE)
 link_libraries(memtide_warnings Threads::Threads)
 
-foreach(name IN ITEMS every_hook.c hostile.c known_sizes.c mass_free.c cpp_leak.cpp)
+foreach(name IN ITEMS busy.c every_hook.c habits.c hostile.c known_sizes.c mass_free.c waits.c cpp_leak.cpp)
     cmake_path(GET name STEM target)
     add_executable(${target} ${name})
 endforeach()
+
+add_library(plugin MODULE plugin.c)
+set_target_properties(plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+set_target_properties(busy habits PROPERTIES BUILD_RPATH $ORIGIN/plugins ENABLE_EXPORTS ON)
+target_compile_options(habits PRIVATE -fopenmp)
+target_link_options(habits PRIVATE -fopenmp)
 
 add_executable(cpp_leak_static cpp_leak.cpp)
 target_link_options(cpp_leak_static PRIVATE -static)
@@ -22,6 +28,8 @@ add_executable(load_python load_python.c)
 
 add_library(native_calls MODULE native_calls.c)
 add_library(native_faults MODULE native_faults.c)
+add_library(stalling_calloc MODULE stalling_calloc.c)
+add_library(strict_allocator MODULE strict_allocator.c)
 
 add_library(nvml-stand-in SHARED nvml_stand_in.cpp)
 target_include_directories(nvml-stand-in PRIVATE ${PROJECT_SOURCE_DIR}/core)

@@ -23,7 +23,12 @@ std::vector<std::vector<char>> history;
 
 }  // namespace server
 
-int main() {
+int main(int count, char** /*arguments*/) {
+    if (count > 1) {
+        std::puts("ready");
+        std::fflush(stdout);
+        std::getchar();
+    }
     long sum = 0;
     std::thread([&] {
         for (int request = 0; request < 600; ++request) {

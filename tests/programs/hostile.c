@@ -13,19 +13,14 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
+#include "checks.h"
+
 static _Thread_local void* volatile block;
 
 static void churn(int rounds) {
     for (int round = 0; round < rounds; ++round) {
         block = malloc(100000 + round);
         free(block);
-    }
-}
-
-static void expect_success(pid_t child) {
-    int status = 1;
-    if (waitpid(child, &status, 0) != child || status != 0) {
-        abort();
     }
 }
 

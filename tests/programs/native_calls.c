@@ -1,5 +1,6 @@
 // Called through ctypes, which releases the GIL.
 
+#include <pthread.h>
 #include <stdlib.h>
 
 void* volatile kept;
@@ -11,4 +12,18 @@ void keep(size_t size) {
 void call_back(void (*function)(void)) {
     function();  // BETWEEN
     kept = NULL;
+}
+
+static void* allocate(void* unused) {
+    for (int round = 0; round < 20; ++round) {
+        kept = malloc(1 << 20);
+        free(kept);
+    }
+    return unused;
+}
+
+void wait_for_allocating_thread(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, allocate, NULL);
+    pthread_join(thread, NULL);
 }
