@@ -1,5 +1,7 @@
 #include "record/capture_thread.hpp"
 
+#include "system/file_system.hpp"
+
 namespace memtide::record {
 namespace {
 
@@ -12,11 +14,16 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
+store::Storage storage_of(const std::filesystem::path& path) {
+    using enum store::Storage;
+    return !system::can_lock(path) ? RemoteWithoutLocks : system::is_remote(path) ? Remote : Local;
+}
+
 }  // namespace
 
 CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source,
                              const std::string& socket)
-    : writer_(path, run, {}, socket), resolver_(writer_, store_source), thread_([this] {
+    : writer_(path, run, {}, socket, storage_of(path)), resolver_(writer_, store_source), thread_([this] {
           try {
               write_until_stopped();
           } catch (...) {

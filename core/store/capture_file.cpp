@@ -2,17 +2,31 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <random>
 
-#include "model/error.hpp"
+#include "store/schema_check.hpp"
 
 namespace memtide::store {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::array logs{"-wal", "-journal"};
+
+fs::path log_of(const fs::path& path, const char* suffix) {
+    std::error_code ignored;
+    return fs::weakly_canonical(path, ignored).concat(suffix);
+}
+
+bool has_log(const fs::path& path) {
+    std::error_code ignored;
+    return std::ranges::any_of(logs, [&](const char* suffix) { return fs::exists(log_of(path, suffix), ignored); });
+}
 
 /// The first 100 bytes of an SQLite file: https://www.sqlite.org/fileformat.html#the_database_header
 class Header {
@@ -74,8 +88,8 @@ Database::Access inspect(const fs::path& path) {
         throw Error(fmt::format("{} is empty: copy it again, or record anew", path.string()));
     }
     std::error_code ignored;
-    if (fs::exists(fs::weakly_canonical(path, ignored).concat("-wal"), ignored)) {
-        // Part of the data is in the log. Besides, closing a file of our own would drop the locks that other
+    if (has_log(path)) {
+        // Part of the data may be in the log. Besides, closing a file of our own would drop the locks that other
         // connections of this process hold on it, so the checks are left to SQLite.
         return Database::Access::Read;
     }
@@ -91,26 +105,85 @@ Database::Access inspect(const fs::path& path) {
     return header.uses_wal() ? Database::Access::ReadImmutable : Database::Access::Read;
 }
 
-}  // namespace
+/// A capture and its log, in a folder that only this user can enter.
+class PrivateCopy {
+public:
+    explicit PrivateCopy(const fs::path& original) {
+        std::random_device random;
+        folder_ = fs::temp_directory_path(failure_) / fmt::format("memtide-{:08x}{:08x}", random(), random());
+        if (fs::create_directory(folder_, failure_)) {
+            fs::permissions(folder_, fs::perms::owner_all, failure_);
+        }
+        add(original, "");
+        for (const char* suffix : logs) {
+            if (std::error_code ignored; fs::exists(log_of(original, suffix), ignored)) {
+                add(log_of(original, suffix), suffix);
+            }
+        }
+    }
+    PrivateCopy(const PrivateCopy&) = delete;
+    PrivateCopy& operator=(const PrivateCopy&) = delete;
+    ~PrivateCopy() { fs::remove_all(folder_, failure_); }
 
-std::unique_ptr<Database> open_capture(const fs::path& path, std::span<const Migration> steps) {
-    auto database = std::make_unique<Database>(path.string(), inspect(path));
-    database->execute("BEGIN");
-    const std::int64_t format = database->scalar("PRAGMA user_version").value_or(0);
-    if (database->scalar("PRAGMA application_id") != application_id || format < 1) {
-        refuse_foreign(path);
+    explicit operator bool() const { return !failure_; }
+    fs::path file() const { return folder_ / "copy"; }
+
+private:
+    void add(const fs::path& source, const char* suffix) {
+        if (!failure_ && fs::copy_file(source, file().concat(suffix), failure_)) {
+            fs::permissions(file().concat(suffix), fs::perms::owner_read | fs::perms::owner_write, failure_);
+        }
+    }
+
+    std::error_code failure_;
+    fs::path folder_;
+};
+
+/// Begins the read transaction.
+std::size_t checked_format(Database& database, std::span<const Migration> steps) {
+    database.execute("BEGIN");
+    const std::int64_t format = database.scalar("PRAGMA user_version").value_or(0);
+    if (database.scalar("PRAGMA application_id") != application_id || format < 1) {
+        refuse_foreign(database.path());
     }
     if (format > std::ssize(steps)) {
         throw Error(fmt::format("{} has capture format {}, and this memtide reads up to {}: upgrade memtide",
-                                path.string(), format, steps.size()));
+                                database.path(), format, steps.size()));
     }
-    if (format == std::ssize(steps)) {
-        return database;
-    }
-    auto upgraded = std::make_unique<Database>(path.string(), Database::Access::Temporary);
-    upgraded->copy_from(*database);
+    check_schema(database, steps.first(static_cast<std::size_t>(format)));
+    return static_cast<std::size_t>(format);
+}
+
+std::unique_ptr<Database> upgraded_copy(const Database& database, std::span<const Migration> steps) {
+    auto upgraded = std::make_unique<Database>(database.path(), Database::Access::Temporary);
+    upgraded->copy_from(database);
     migrate(*upgraded, steps);
     return upgraded;
+}
+
+}  // namespace
+
+std::unique_ptr<Database> open_capture(const fs::path& path, std::span<const Migration> steps) {
+    const auto open_in_place = [&](Database::Access access) {
+        auto database = std::make_unique<Database>(path.string(), access);
+        return checked_format(*database, steps) == steps.size() ? std::move(database) : upgraded_copy(*database, steps);
+    };
+    try {
+        return open_in_place(inspect(path));
+    } catch (const Unreachable&) {
+        if (!has_log(path)) {
+            // The file system has no locks, but nobody is writing.
+            return open_in_place(Database::Access::ReadImmutable);
+        }
+        // The log has to be applied first, which reading may not do here.
+        const PrivateCopy copy(path);
+        if (!copy) {
+            throw;
+        }
+        Database recovered(copy.file().string(), Database::Access::Recover, path.string());
+        checked_format(recovered, steps);
+        return upgraded_copy(recovered, steps);
+    }
 }
 
 }  // namespace memtide::store

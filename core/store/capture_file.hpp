@@ -8,7 +8,8 @@
 namespace memtide::store {
 
 /// Opens a capture for reading, in the newest format and inside one read transaction. The file is never changed: an
-/// older format is upgraded in a temporary copy. Throws an Error that says what is wrong with any other file.
+/// older format is upgraded, and a log that cannot be applied in place is applied, in a temporary copy. Throws an Error
+/// that says what is wrong with any other file.
 std::unique_ptr<Database> open_capture(const std::filesystem::path& path,
                                        std::span<const Migration> steps = migrations());
 

@@ -6,19 +6,12 @@
 #include <cmath>
 
 #include "store/capture_file.hpp"
+#include "store/element.hpp"
 #include "store/series_reader.hpp"
 #include "store/track_reader.hpp"
 
 namespace memtide::store {
 namespace {
-
-template <class Value>
-Value& element(const Database& database, std::vector<Value>& values, std::int64_t id) {
-    if (id < 1 || id >= std::ssize(values)) {
-        database.fail_damaged("it refers to a stack or frame that it does not hold");
-    }
-    return values[static_cast<std::size_t>(id)];
-}
 
 EntrySink adder(const Database& database, StackAmounts& amounts, double factor) {
     return [&database, &amounts, factor](std::span<const TrackEntry> entries) {
@@ -64,7 +57,8 @@ RunInfo CaptureReader::run() const {
     Query row = database_->query(
         "SELECT command, directory, host, memtide_version, allocator_settings, started_unix_us, attached, detail, "
         "duration_us, complete, exit_code, exit_signal, exit_oom FROM run");
-    if (!row.next() || row.integer(8) < 0) {
+    constexpr Time longest = std::chrono::years(100);
+    if (!row.next() || row.integer(8) < 0 || row.get<Time>(8) > longest) {
         database_->fail_damaged("it describes no run");
     }
     const std::string detail = row.text(7);
@@ -209,6 +203,9 @@ std::vector<StackInfo> CaptureReader::stacks() const {
         }
         element(*database_, stacks, row.integer(0)) = stack;
     }
+    if (std::ranges::count(stacks, FrameId{}, &StackInfo::site) > 1) {
+        database_->fail_damaged("some stacks are missing");
+    }
     return stacks;
 }
 
@@ -260,8 +257,9 @@ std::vector<SourceLine> CaptureReader::source(FrameId frame, int first, int last
 
 std::size_t CaptureReader::id_limit(std::string_view table) const {
     const std::int64_t highest = database_->scalar(fmt::format("SELECT max(id) FROM {}", table)).value_or(0);
-    // Ids have no gaps, so this also stops a damaged one from sizing a huge array.
-    if (database_->scalar(fmt::format("SELECT count(*) FROM {}", table)) != highest) {
+    // Ids have no gaps, and no row is shorter than this, so a damaged id cannot size a huge array.
+    constexpr std::int64_t shortest_row = 12;
+    if (highest < 0 || highest > database_->file_size() / shortest_row) {
         database_->fail_damaged(fmt::format("some {} are missing", table));
     }
     return static_cast<std::size_t>(highest) + 1;

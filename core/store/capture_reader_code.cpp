@@ -2,7 +2,7 @@
 #include <unordered_map>
 
 #include "store/capture_reader.hpp"
-#include "store/sqlite.hpp"
+#include "store/element.hpp"
 
 // The code behind the samples, in bulk: frames, stacks, source and components.
 
@@ -13,16 +13,20 @@ std::vector<Frame> CaptureReader::frames() const {
     for (Query row = database_->query("SELECT id, text FROM names"); row.next();) {
         names[row.get<NameId>(0)] = row.text(1);
     }
+    const auto name = [&](NameId id) {
+        database_->allow_for_text(names[id].size());
+        return names[id];
+    };
     std::vector<Frame> frames(id_limit("frames"));
     for (Query row =
              database_->query("SELECT id, function, file, line, library, language, origin FROM frames WHERE id > 0");
          row.next();) {
-        frames[static_cast<std::size_t>(row.integer(0))] = {.function = names[row.get<NameId>(1)],
-                                                            .file = names[row.get<NameId>(2)],
-                                                            .line = std::clamp(row.get<int>(3), 0, 1 << 30),
-                                                            .library = names[row.get<NameId>(4)],
-                                                            .language = row.code(5, Language::Python),
-                                                            .origin = row.code(6, Origin::Generated)};
+        element(*database_, frames, row.integer(0)) = {.function = name(row.get<NameId>(1)),
+                                                       .file = name(row.get<NameId>(2)),
+                                                       .line = std::clamp(row.get<int>(3), 0, 1 << 30),
+                                                       .library = name(row.get<NameId>(4)),
+                                                       .language = row.code(5, Language::Python),
+                                                       .origin = row.code(6, Origin::Generated)};
     }
     return frames;
 }
@@ -31,7 +35,7 @@ std::vector<std::string> CaptureReader::frame_sources() const {
     std::vector<std::string> sources(id_limit("frames"));
     for (Query row = database_->query("SELECT id, text FROM frames JOIN source_lines USING (file, line) WHERE id > 0");
          row.next();) {
-        sources[static_cast<std::size_t>(row.integer(0))] = row.text(1);
+        element(*database_, sources, row.integer(0)) = row.text(1);
     }
     return sources;
 }

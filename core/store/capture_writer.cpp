@@ -8,12 +8,16 @@ namespace memtide::store {
 namespace {
 
 /// Leaves a transaction open, as there always is one between commits.
-Database& begin_capture(Database& database) {
+Database& begin_capture(Database& database, Storage storage) {
     // Switching to WAL writes the header. Nothing is at stake yet, so that need not wait for the disk.
+    database.execute("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
+    // A journal that stays tells readers that the file is in use, as the log does. Without spilling, the main file is
+    // touched only during a commit.
     database.execute(
-        "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 16000000;"
-        "PRAGMA secure_delete = OFF; BEGIN IMMEDIATE");
+        storage == Storage::Local
+            ? "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 16000000"
+            : "PRAGMA journal_mode = TRUNCATE; PRAGMA cache_spill = OFF");
+    database.execute("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; BEGIN IMMEDIATE");
     migrate(database);
     return database;
 }
@@ -21,9 +25,10 @@ Database& begin_capture(Database& database) {
 }  // namespace
 
 CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget,
-                             std::string_view socket)
-    : database_(path.string(), Database::Access::Write),
-      series_(begin_capture(database_)),
+                             std::string_view socket, Storage storage)
+    : database_(path.string(),
+                storage == Storage::RemoteWithoutLocks ? Database::Access::WriteUnlocked : Database::Access::Write),
+      series_(begin_capture(database_, storage)),
       stacks_(database_),
       snapshots_(database_, stacks_, budget) {
     database_.run("INSERT INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, NULL, NULL)",
@@ -124,14 +129,22 @@ void CaptureWriter::commit(Time now) {
     series_.expire(now);
     snapshots_.fit_budget();
     database_.run("UPDATE run SET duration_us = ?", now);
-    database_.execute("COMMIT; PRAGMA wal_checkpoint(PASSIVE); BEGIN IMMEDIATE");
+    if (database_.try_commit()) {
+        database_.execute("PRAGMA wal_checkpoint(PASSIVE); BEGIN IMMEDIATE");
+    }
 }
 
 void CaptureWriter::finish(Time duration, const Exit& exit) {
     series_.close_all();
     database_.run("UPDATE run SET duration_us = ?, complete = 1, exit_code = ?, exit_signal = ?, exit_oom = ?",
                   duration, exit.code, exit.signal, exit.oom);
-    database_.execute("DELETE FROM recorder; PRAGMA incremental_vacuum; COMMIT");
+    database_.execute("DELETE FROM recorder; PRAGMA incremental_vacuum");
+    // Each try waits a few seconds for the readers.
+    for (int tries = 1; !database_.try_commit(); ++tries) {
+        if (tries == 20) {
+            database_.fail();
+        }
+    }
     // Leaving WAL needs the file to ourselves, and SQLite does not wait for that. Readers come and go quickly.
     constexpr int attempts = 100;
     for (int attempt = 0; attempt < attempts; ++attempt) {

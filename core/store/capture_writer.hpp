@@ -11,12 +11,16 @@
 
 namespace memtide::store {
 
+/// WAL needs memory that all connections share, which only a local file system gives. With a journal instead, readers
+/// and the writer take turns, if there are locks to do that with.
+enum class Storage { Local, Remote, RemoteWithoutLocks };
+
 /// Writes a new capture. Readers, and the file after a kill, show everything up to the last commit.
 class CaptureWriter {
 public:
     /// `path` must be missing or empty. `socket` is where the recorder takes orders, until the capture is finished.
     CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget = {},
-                  std::string_view socket = {});
+                  std::string_view socket = {}, Storage storage = Storage::Local);
 
     /// Adds an image, or replaces what was known about it.
     void put_image(const Image& image);
@@ -39,7 +43,8 @@ public:
     void put_component(const Component& component);
     StackWriter& stacks() { return stacks_; }
 
-    /// Also checkpoints, so that a copy of the main file alone is up to date.
+    /// Also checkpoints, so that a copy of the main file alone is up to date. On remote storage, a reader can put it
+    /// off until the next one.
     void commit(Time now);
     /// Marks the capture complete and leaves it as one plain file. Nothing may be written afterwards.
     void finish(Time duration, const Exit& exit);

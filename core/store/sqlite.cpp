@@ -4,14 +4,25 @@
 #include <sqlite3.h>
 
 #include <cctype>
+#include <filesystem>
 
-#include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace memtide::store {
 namespace {
 
 constexpr int busy_timeout_ms = 3000;
+constexpr std::int64_t unlimited_size = std::int64_t{1} << 56U;
+constexpr int steps_between_checks = 10'000;
+
+std::int64_t size_with_log(const std::string& path) {
+    std::error_code ignored;
+    const std::string target = std::filesystem::weakly_canonical(path, ignored).string();
+    const auto size_of = [&](const std::string& file) {
+        return std::max<std::int64_t>(static_cast<std::int64_t>(std::filesystem::file_size(file, ignored)), 0);
+    };
+    return size_of(path) + size_of(target + "-wal");
+}
 
 /// Escapes slashes too, so that no file name can pass for a URI's authority or parameters.
 std::string uri_of(std::string_view path, Database::Access access) {
@@ -22,7 +33,8 @@ std::string uri_of(std::string_view path, Database::Access access) {
     for (const unsigned char byte : path) {
         uri += std::isalnum(byte) != 0 ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
     }
-    return access == Database::Access::ReadImmutable ? uri + "?immutable=1" : uri;
+    const bool unlocked = access == Database::Access::WriteUnlocked || access == Database::Access::Recover;
+    return uri + (access == Database::Access::ReadImmutable ? "?immutable=1" : unlocked ? "?vfs=unix-none" : "");
 }
 
 bool only_reads(Database::Access access) {
@@ -35,8 +47,13 @@ void Query::Reset::operator()(sqlite3_stmt* statement) const {
     sqlite3_reset(statement);
 }
 
+Query::Query(const Database& database, sqlite3_stmt* statement) : database_(&database), statement_(statement) {
+    sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, 1);
+}
+
 bool Query::next() {
     database_->check_stop();
+    database_->steps_ = static_cast<unsigned>(sqlite3_stmt_status(statement_.get(), SQLITE_STMTSTATUS_VM_STEP, 0));
     const int status = sqlite3_step(statement_.get());
     if (status != SQLITE_ROW && status != SQLITE_DONE) {
         database_->fail();
@@ -61,6 +78,7 @@ std::int64_t Query::integer_up_to(int column, std::int64_t last) const {
 
 std::string Query::text(int column) const {
     const BlobView bytes = blob(column);
+    database_->allow_for_text(bytes.size());
     return to_utf8({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
@@ -95,11 +113,12 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
     sqlite3_finalize(statement);
 }
 
-Database::Database(std::string path, Access access) : path_(std::move(path)), access_(access) {
+Database::Database(const std::string& path, Access access, const std::string& name)
+    : path_(name.empty() ? path : name), access_(access), file_size_(writes() ? unlimited_size : size_with_log(path)) {
     const int mode = only_reads(access) ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     sqlite3* opened = nullptr;
     const int status =
-        sqlite3_open_v2(uri_of(path_, access).c_str(), &opened, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+        sqlite3_open_v2(uri_of(path, access).c_str(), &opened, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
     if (status != SQLITE_OK) {
         fail();
@@ -110,6 +129,46 @@ Database::Database(std::string path, Access access) : path_(std::move(path)), ac
          {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
         sqlite3_db_config(opened, option, 0, nullptr);
     }
+    if (access == Access::Recover) {
+        // The index of the log is then kept in memory, which takes no lock.
+        execute("PRAGMA locking_mode = EXCLUSIVE");
+    }
+    if (!writes()) {
+        const auto must_stop = [](void* self) {
+            auto& database = *static_cast<Database*>(self);
+            database.steps_ += steps_between_checks;
+            return database.is_overworked() || database.stop_.stop_requested() ? 1 : 0;
+        };
+        sqlite3_progress_handler(opened, steps_between_checks, must_stop, this);
+        execute("PRAGMA cell_size_check = ON");
+    }
+}
+
+bool Database::is_overworked() const {
+    // Several times what it takes to read and sort a file of nothing but the shortest rows.
+    return steps_ > 1'000'000 + 8 * file_size_;
+}
+
+void Database::allow_for(std::size_t bytes) const {
+    unpacked_ += static_cast<std::int64_t>(bytes);
+    if (unpacked_ > 256 * mib + 64 * file_size_) {
+        fail_damaged("it unpacks to far more than a capture of its size can hold");
+    }
+}
+
+void Database::allow_for_text(std::size_t length) const {
+    // Text is copied a few times on its way to the user.
+    allow_for(length > kib ? 4 * length : 0);
+}
+
+bool Database::try_commit() {
+    if (try_execute("COMMIT")) {
+        return true;
+    }
+    if (sqlite3_errcode(connection_.get()) != SQLITE_BUSY) {
+        fail();
+    }
+    return false;
 }
 
 void Database::execute(const std::string& script) {
@@ -119,6 +178,7 @@ void Database::execute(const std::string& script) {
 }
 
 bool Database::try_execute(const std::string& script) {
+    steps_ = 0;
     return sqlite3_exec(connection_.get(), script.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK;
 }
 
@@ -142,10 +202,18 @@ void Database::copy_from(const Database& source) {
 void Database::fail() const {
     const int status = sqlite3_errcode(connection_.get());
     const char* message = sqlite3_errmsg(connection_.get());
-    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || (status == SQLITE_ERROR && only_reads(access_))) {
-        fail_damaged(message);
+    check_stop();
+    if (status == SQLITE_INTERRUPT) {
+        fail_damaged("reading it would never end");
     }
-    throw Error(fmt::format("cannot {} {}: {}", access_ == Access::Write ? "write" : "read", path_, message));
+    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || (status == SQLITE_ERROR && !writes())) {
+        fail_damaged(elide(message, 200));
+    }
+    const std::string text = fmt::format("cannot {} {}: {}", writes() ? "write" : "read", path_, message);
+    if (status == SQLITE_READONLY || status == SQLITE_CANTOPEN || status == SQLITE_BUSY || status == SQLITE_IOERR) {
+        throw Unreachable(text);
+    }
+    throw Error(text);
 }
 
 void Database::fail_damaged(std::string_view symptom) const {

@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "model/error.hpp"
 #include "model/units.hpp"
 
 struct sqlite3;
@@ -23,10 +24,16 @@ using BlobView = std::span<const std::uint8_t>;
 
 class Database;
 
+/// The file may be sound, but SQLite cannot lock it or bring it up to date where it lies.
+class Unreachable : public Error {
+public:
+    using Error::Error;
+};
+
 /// One execution of a cached statement. Its text must not be run again while this lives.
 class Query {
 public:
-    Query(const Database& database, sqlite3_stmt* statement) : database_(&database), statement_(statement) {}
+    Query(const Database& database, sqlite3_stmt* statement);
 
     /// Binds the next parameter. An empty optional becomes NULL.
     template <class Value>
@@ -97,6 +104,9 @@ private:
 };
 
 /// A connection, for one thread at a time. Every failure throws an Error that names the file.
+///
+/// A file that is read may be hostile: its pages can refer to each other in circles, and its data unpack to any size.
+/// So the work of each query, and the size of all that is unpacked, are held in proportion to the file's own size.
 class Database {
 public:
     enum class Access {
@@ -104,15 +114,24 @@ public:
         /// For a file that nobody writes: takes no locks and makes no files beside it.
         ReadImmutable,
         Write,
+        /// For a file system that has no locks.
+        WriteUnlocked,
+        /// For a copy that SQLite may repair from its log.
+        Recover,
         /// A private copy that vanishes on closing; the path only names it in messages.
         Temporary,
     };
 
-    Database(std::string path, Access access);
+    /// Messages name the file as `name`, if that is given.
+    Database(const std::string& path, Access access, const std::string& name = {});
+    Database(const Database&) = delete;
+    Database& operator=(const Database&) = delete;
 
     /// Runs statements that take no parameters.
     void execute(const std::string& script);
     bool try_execute(const std::string& script);
+    /// False if other connections are in the way. The transaction then stays open.
+    bool try_commit();
 
     template <class... Values>
     Query query(std::string_view sql, const Values&... values) const {
@@ -137,6 +156,13 @@ public:
     void give_up_on(std::stop_token stop) { stop_ = std::move(stop); }
     void check_stop() const;
 
+    /// With its log, when it was opened. A writer trusts its own file, and takes it to be huge.
+    std::int64_t file_size() const { return file_size_; }
+    /// Call before making something of this size from what was read. Throws Error once that is out of all proportion.
+    void allow_for(std::size_t bytes) const;
+    /// The same for each use of a text that is longer than names are.
+    void allow_for_text(std::size_t length) const;
+
     void copy_from(const Database& source);
     const std::string& path() const { return path_; }
 
@@ -149,11 +175,19 @@ private:
         void operator()(sqlite3_stmt* statement) const;
     };
 
+    friend class Query;
+
     sqlite3_stmt* prepare(std::string_view sql) const;
+    bool writes() const { return access_ == Access::Write || access_ == Access::WriteUnlocked; }
+    bool is_overworked() const;
 
     std::string path_;
     Access access_;
     std::stop_token stop_;
+    std::int64_t file_size_ = 0;
+    /// Steps of SQLite's machine in the query that is running.
+    mutable std::int64_t steps_ = 0;
+    mutable std::int64_t unpacked_ = 0;
     std::unique_ptr<sqlite3, Close> connection_;
     mutable std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
 };

@@ -136,6 +136,12 @@ Blob encode_entries(std::span<const TrackEntry> entries) {
     return packed;
 }
 
+std::size_t unpacked_size(BlobView data) {
+    const bool packed = !data.empty() && data.front() == Zstd;
+    return packed ? std::min<std::size_t>(ZSTD_getFrameContentSize(data.data() + 1, data.size() - 1), largest_unpacked)
+                  : data.size();
+}
+
 bool decode_entries(BlobView data, std::vector<TrackEntry>& entries) {
     if (data.empty() || data.front() > Zstd) {
         return false;

@@ -23,6 +23,9 @@ void normalise(std::vector<TrackEntry>& entries);
 /// Takes normalised entries.
 Blob encode_entries(std::span<const TrackEntry> entries);
 
+/// By its own word, before anything is unpacked.
+std::size_t unpacked_size(BlobView data);
+
 /// Appends to `entries`. False if the data is malformed or unpacks to more than 64 MiB.
 [[nodiscard]] bool decode_entries(BlobView data, std::vector<TrackEntry>& entries);
 

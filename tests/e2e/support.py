@@ -21,6 +21,10 @@ PYTHON = sys.executable
 SANITIZED = bool(os.environ.get("MEMTIDE_SANITIZERS"))
 MIB = 1 << 20
 ONLY_AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+WITH_NAMESPACES = pytest.mark.skipif(
+    subprocess.run(["unshare", "--mount", "--net", "--pid", "true"], capture_output=True, check=False).returncode != 0,
+    reason="needs the right to make namespaces",
+)
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
 SAMPLING_INTERVAL = 256 << 10
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from support import (
     MIB,
     ONLY_AS_ROOT,
     PROGRAMS,
+    WITH_NAMESPACES,
     Capture,
     children_of,
     environment,
@@ -152,11 +152,7 @@ def test_a_job_at_its_limit_of_descriptors_is_an_obstacle(capture):
         assert job.run("answer = 42") == "42"
 
 
-def can_unshare(*flags):
-    return subprocess.run(["unshare", *flags, "true"], capture_output=True, check=False).returncode == 0
-
-
-@pytest.mark.skipif(not can_unshare("--mount", "--net"), reason="needs the right to make namespaces")
+@WITH_NAMESPACES
 def test_other_namespaces_are_obstacles_only_if_they_hide_something(capture):
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', PROGRAMS.parent.parent / "lib"]
     for prefix, reason in [(hide, "another mount namespace"), (["unshare", "--net"], "another network namespace")]:

@@ -28,6 +28,7 @@ add_executable(load_python load_python.c)
 
 add_library(native_calls MODULE native_calls.c)
 add_library(native_faults MODULE native_faults.c)
+add_library(remote_disk MODULE remote_disk.c)
 add_library(stalling_calloc MODULE stalling_calloc.c)
 add_library(strict_allocator MODULE strict_allocator.c)
 

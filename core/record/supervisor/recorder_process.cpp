@@ -105,7 +105,18 @@ void RecorderProcess::start(Pid root) {
     send_value(link_.get(), root);
 }
 
+std::optional<std::string> RecorderProcess::note_exit(Pid child) {
+    if (child != pid_ || std::exchange(reaped_, true)) {
+        return std::nullopt;
+    }
+    const std::string answer = receive_answer(link_.get());
+    return answer == success ? std::nullopt : std::optional(answer);
+}
+
 std::optional<std::string> RecorderProcess::finish(const RootExit& root) {
+    if (reaped_) {
+        return std::nullopt;
+    }
     send_value(link_.get(), root);
 
     sigset_t impatience;

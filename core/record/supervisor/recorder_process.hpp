@@ -19,13 +19,17 @@ public:
     int descriptor() const { return link_.get(); }
 
     void start(Pid root);
-    /// Waits for the capture to be closed. Returns why it is not whole, if it is not.
+    // One of these two returns why the capture is not whole, if it is not.
+    /// For each child that has been reaped while the job runs.
+    std::optional<std::string> note_exit(Pid child);
+    /// Waits for the capture to be closed.
     std::optional<std::string> finish(const RootExit& root);
 
 private:
     Pid pid_;
     system::Descriptor link_;
     bool started_ = false;
+    bool reaped_ = false;
 };
 
 }  // namespace memtide::record

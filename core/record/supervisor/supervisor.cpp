@@ -61,7 +61,7 @@ RootExit describe_exit(int status, const rusage& usage) {
 }
 
 /// Also reaps the orphans that come to us.
-RootExit wait_for(Pid job, const SignalRelay& relay) {
+RootExit wait_for(Pid job, const SignalRelay& relay, const std::function<void(Pid)>& note_exit) {
     while (true) {
         int status = 0;
         rusage usage{};
@@ -71,13 +71,15 @@ RootExit wait_for(Pid job, const SignalRelay& relay) {
         }
         if (child <= 0) {
             relay.relay_until_child_event(job);
+        } else {
+            note_exit(Pid{child});
         }
     }
 }
 
 }  // namespace
 
-RunOutcome supervise(const RunOptions& options) {
+int supervise(const RunOptions& options) {
     Inheritance inheritance = Inheritance::current();
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
@@ -131,11 +133,21 @@ RunOutcome supervise(const RunOptions& options) {
     kept.insert(kept.end(), {STDERR_FILENO, relay.descriptor(), recorder.descriptor(), claim.descriptor()});
     system::close_all_but(kept);
 
-    const RootExit root = wait_for(job, relay);
+    const auto report = [&](const std::optional<std::string>& failure) {
+        if (failure) {
+            // Under `stty tostop`, writing from the background would otherwise stop the job too.
+            const auto before = std::signal(SIGTTOU, SIG_IGN);
+            options.report_failure(*failure);
+            std::signal(SIGTTOU, before);
+        }
+    };
+    // A job may run on for days, so a full disk is reported when it happens.
+    const RootExit root = wait_for(job, relay, [&](Pid child) { report(recorder.note_exit(child)); });
     if (output) {
         output->drain();
     }
-    return {root.exit.signal ? 128 + *root.exit.signal : root.exit.code.value_or(0), recorder.finish(root)};
+    report(recorder.finish(root));
+    return root.exit.signal ? 128 + *root.exit.signal : root.exit.code.value_or(0);
 }
 
 }  // namespace memtide::record

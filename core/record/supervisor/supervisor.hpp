@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,18 +20,13 @@ struct RunOptions {
     Patterns patterns;
     /// Holds the probe, and the Python helper under python/.
     std::filesystem::path probe_folder;
+    /// Called at most once, with the reason why the capture is not whole.
+    std::function<void(const std::string&)> report_failure;
 };
 
-struct RunOutcome {
-    /// As a shell reports it.
-    int exit_code = 0;
-    /// Why the capture is not whole, if it is not.
-    std::optional<std::string> recording_failure;
-};
-
-/// Turns this process into the job's parent and subreaper, and returns when the root process has exited. Afterwards
-/// signals stay blocked, and of the inherited descriptors only standard error is left.
+/// Turns this process into the job's parent and subreaper, and returns the root's exit code as a shell reports it.
+/// Afterwards signals stay blocked, and of the inherited descriptors only standard error is left.
 /// Throws LaunchError or Error, but only before the job has started.
-RunOutcome supervise(const RunOptions& options);
+int supervise(const RunOptions& options);
 
 }  // namespace memtide::record
