@@ -1,15 +1,21 @@
 """A real PyTorch job, from the environment that .ci/environments makes."""
 
+import os
+import random
+import subprocess
+import time
 from pathlib import Path
 
 from faults import causes, checked
-from support import ENVIRONMENTS, MIB, SOURCES, marked, place
+from injection import attached, job_of
+from support import ENVIRONMENTS, MIB, SOURCES, marked, place, wait_until
 
 JOB = "torch_training.py"
+TORCH_PYTHON = Path(ENVIRONMENTS) / "torch" / "bin" / "python"
 
 
 def test_kept_graphs_and_shared_batches_are_traced_to_their_lines(capture):
-    capture.run(Path(ENVIRONMENTS) / "torch" / "bin" / "python", SOURCES / JOB)
+    capture.run(TORCH_PYTHON, SOURCES / JOB)
     report = capture.report("--top", 1000)
     graph, batches = report["sites"][:2]
 
@@ -30,3 +36,21 @@ def test_kept_graphs_and_shared_batches_are_traced_to_their_lines(capture):
     assert "Autograd graphs" in leak["summary"]
     assert (shared["kind"], place(shared["site"])) == ("shared_memory", marked(JOB, "BATCHES"))
     assert "clone()" in shared["advice"]
+
+
+def test_injecting_again_and_again_changes_no_result(capture):
+    command = [TORCH_PYTHON, SOURCES / "torch_threads.py"]
+    choices = random.Random(1)
+    with job_of(*command) as job:
+        for _ in range(int(os.environ.get("INJECTION_ROUNDS", "4"))):
+            with attached(capture, job.pid):
+                wait_until(lambda: capture.value("SELECT probed FROM v_processes WHERE pid = ?", job.pid))
+                time.sleep(choices.uniform(0, 0.3))
+        with attached(capture, job.pid):
+            wait_until(
+                lambda: marked("torch_threads.py", "FORWARD") in capture.sites("--sort", "allocated", "--from", 0)
+            )
+        job.terminate()
+        result, errors = job.communicate(timeout=120)
+    assert job.returncode == 0, errors
+    assert subprocess.check_output([*command, result.split()[0]], text=True) == "ready\n" + result
