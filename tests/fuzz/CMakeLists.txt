@@ -1,6 +1,6 @@
 # Compiled in every build, so that they stay in step with the code. Only the fuzz preset links and runs them.
 add_library(fuzz-ring-objects OBJECT ring_fuzzer.cpp)
-target_link_libraries(fuzz-ring-objects PUBLIC memtide_record)
+target_link_libraries(fuzz-ring-objects PUBLIC memtide_system memtide_wire fmt::fmt)
 
 add_library(fuzz-capture-objects OBJECT capture_fuzzer.cpp)
 target_include_directories(fuzz-capture-objects PRIVATE ..)
@@ -19,6 +19,10 @@ function(memtide_fuzzer name runs longest)
         -seed=1 -runs=${runs} -max_len=${longest} -len_control=0 -timeout=60 -malloc_limit_mb=256 -verbosity=0)
 endfunction()
 memtide_fuzzer(ring 20000 2000)
+# The rest of that layer would take minutes to compile.
+file(GLOB stacks ${PROJECT_SOURCE_DIR}/core/record/stacks/*.cpp)
+target_sources(fuzz-ring PRIVATE
+    ${stacks} ${PROJECT_SOURCE_DIR}/core/record/abstract_socket.cpp ${PROJECT_SOURCE_DIR}/core/record/ledger/region_map.cpp)
 memtide_fuzzer(capture 600 60)
 
 # ThreadSanitizer cannot share a program with the others, so this takes no target that has them.
