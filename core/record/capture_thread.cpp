@@ -66,9 +66,10 @@ void CaptureThread::stop() {
 void CaptureThread::write_until_stopped() {
     auto commit_due = std::chrono::steady_clock::now() + 500ms;
     const auto commit_if_due = [&] {
-        if (const auto now = std::chrono::steady_clock::now(); now >= commit_due) {
-            commit_due = now + 900ms;
+        if (std::chrono::steady_clock::now() >= commit_due) {
             writer_.commit(latest_);
+            // From its end, or on a slow disk there would be one for each message.
+            commit_due = std::chrono::steady_clock::now() + 900ms;
         }
     };
     for (bool last = false; !last;) {

@@ -23,8 +23,9 @@ TracedThread::TracedThread(Pid thread)
     : thread_(thread), failure_(ptrace(PTRACE_SEIZE, thread.value, nullptr, options) == 0 ? 0 : errno) {}
 
 TracedThread::~TracedThread() {
-    if (stopped_) {
-        ptrace(PTRACE_DETACH, thread_.value, nullptr, long{signal_});
+    if (stopped_ && ptrace(PTRACE_DETACH, thread_.value, nullptr, long{signal_}) != 0) {
+        // It has been killed. If that was by another thread's exec, the exec hangs until the tracer has reaped it.
+        wait(std::chrono::steady_clock::now() + std::chrono::seconds(10));
     }
 }
 

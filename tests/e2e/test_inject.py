@@ -87,6 +87,41 @@ def test_a_library_that_is_loaded_later_gets_hooks(capture, binding):
     assert capture.sites()[marked("plugin.c", "PLUGIN")]["blocks"] == 1
 
 
+def test_a_library_that_is_loaded_again_in_the_same_place_gets_hooks_again(capture):
+    with notebook() as job:
+        job.run(f"import _ctypes, ctypes; load = lambda: ctypes.CDLL('{PLUGIN}'); plugin = load()")
+        with injected(capture, job.pid):
+            job.run("_ctypes.dlclose(plugin._handle); plugin = load()")
+            wait_for_hooks(job, capture)
+
+
+def test_frees_that_no_hook_sees_get_a_notice_and_are_no_leak(capture):
+    with notebook() as job:
+        job.run("import ctypes, random, time; libc = ctypes.CDLL('libc.so.6')")
+        job.run("libc.strdup.restype = ctypes.c_void_p")
+        job.run("texts = [b'x' * length for length in range(600, 2000, 16)]")
+        job.run("make = lambda: ctypes.c_void_p(libc.strdup(random.choice(texts)))")
+        job.run("held = [make() for _ in range(3000)]")
+        with injected(capture, job.pid):
+            job.run(
+                "for n in range(300_000): libc.free(held.pop(n * 7 % 3000)); held.append(make()); n % 2500 or time.sleep(0.04)"
+            )
+    assert any("freed where no hook sees" in notice for notice in capture.notices())
+    assert capture.report()["verdict"] == "stable"
+
+
+def test_a_forked_child_is_not_stopped(capture):
+    with notebook() as job:
+        job.run("import os, time")
+        with injected(capture, job.pid):
+            capture.wait_for_more()
+            child = job.run("answer = os.fork() or time.sleep(3600)")
+            capture.wait_for_more()
+            capture.wait_for_more()
+            assert int(status(child, "voluntary_ctxt_switches")) < 10
+    assert [process["has_stacks"] for process in capture.report()["processes"]] == [True, True]
+
+
 def test_a_library_with_another_malloc_keeps_it(capture):
     """Its block comes from glibc, and jemalloc's free would crash on it."""
     with notebook(env=environment(LD_PRELOAD=ALLOCATORS["jemalloc"])) as job:

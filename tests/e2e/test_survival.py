@@ -138,7 +138,7 @@ def test_any_name_will_do(tmp_path, name):
     assert os.listdir(capture.path.parent) == [name]
 
 
-@pytest.mark.parametrize("kind", ["nfs", "lockless"])
+@pytest.mark.parametrize("kind", ["nfs", "slow", "lockless"])
 def test_a_network_file_system_gets_a_journal_instead_of_a_log(capture, tmp_path, kind):
     """A preloaded library gives the kernel's answers for one. tests/vm tries a real one."""
     env = environment(

@@ -1,4 +1,5 @@
-// Preloaded, it makes every disk answer as NFS does, or with REMOTE_DISK=lockless, as Lustre does without `flock`.
+// Preloaded, it makes every disk answer as NFS does. With REMOTE_DISK=slow a sync takes long, and with lockless, locks
+// fail as on Lustre without `flock`.
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,11 @@ int statfs(const char* path, struct statfs* system) {
     const int result = (int)syscall(SYS_statfs, path, system);
     system->f_type = strstr(path, ".memtide") != NULL ? NFS_SUPER_MAGIC : system->f_type;
     return result;
+}
+
+int fdatasync(int descriptor) {
+    usleep(strcmp(getenv("REMOTE_DISK"), "slow") == 0 ? 400000 : 0);
+    return (int)syscall(SYS_fdatasync, descriptor);
 }
 
 int fcntl(int descriptor, int command, ...) {

@@ -26,12 +26,12 @@ public:
         : memory_(memory),
           thread_(thread),
           address_(thread_pointer + static_cast<std::uint64_t>(offset.value_or(0))),
-          value_(offset && thread ? memory.read<Value>(address_) : std::nullopt) {
-        put(Value{});
-    }
+          value_(offset && thread ? memory.read<Value>(address_) : std::nullopt) {}
     KeptVariable(const KeptVariable&) = delete;
     KeptVariable& operator=(const KeptVariable&) = delete;
     ~KeptVariable() { put(value_.value_or(Value{})); }
+
+    void hide() const { put(Value{}); }
 
 private:
     void put(Value value) const {
@@ -174,8 +174,9 @@ Outcome run_errand(const Errand& errand, Pid id, system::TracedThread& thread) {
         return {Obstacle::NoSafePoint};
     }
     const KeptVariable<int> error_number(memory, borrowed, thread_pointer, errand.libc.errno_offset);
-    // dlopen would free a message that the job has yet to ask for, or is printing.
     const KeptVariable<std::uint64_t> loader_message(memory, borrowed, thread_pointer, errand.libc.dlerror_offset);
+    // dlopen would free a message that the job has yet to ask for, or is printing.
+    loader_message.hide();
     return Runner(errand, id, borrowed).run();
 }
 

@@ -48,6 +48,9 @@ void Injections::follow_tree(Time now) {
             state.due = now + between_rescans;
             if (member.injected) {
                 notices_.note_injected(member.image, state.at_start, now);
+            } else if (const auto parent = states_.find(member.image.parent); parent != states_.end()) {
+                // Forked with its parent's hooks, it need not be stopped until it loads something itself.
+                state.modules = parent->second.modules;
             }
         }
     }

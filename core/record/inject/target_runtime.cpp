@@ -24,13 +24,36 @@ std::uint64_t find_restorer(const system::RemoteMemory& memory, const RemoteModu
     return found == std::string_view::npos ? 0 : start + found;
 }
 
+__pthread_mutex_s mutex_at(std::span<const char> state, std::size_t offset) {
+    __pthread_mutex_s mutex{};
+    std::memcpy(&mutex, &state[offset], sizeof mutex);
+    return mutex;
+}
+
+/// How many modules have ever been loaded, which follows the loader's three locks. 0 if those are not found.
+std::uint64_t count_of_loads(std::span<const char> state) {
+    constexpr std::size_t lock = sizeof(pthread_mutex_t);
+    std::uint64_t count = 0;
+    for (std::size_t offset = 0; offset + 3 * lock + sizeof count <= state.size(); offset += alignof(pthread_mutex_t)) {
+        const auto is_lock = [&](std::size_t index) {
+            return mutex_at(state, offset + index * lock).__kind == PTHREAD_MUTEX_RECURSIVE;
+        };
+        if (is_lock(0) && is_lock(1) && is_lock(2)) {
+            std::memcpy(&count, &state[offset + 3 * lock], sizeof count);
+            break;
+        }
+    }
+    return count;
+}
+
 }  // namespace
 
 TargetRuntime::TargetRuntime(const system::RemoteMemory& memory, const RemoteModule::Place& loader)
     : memory_(memory), loader_(memory, loader), loader_state_(loader_.find("_rtld_global")) {}
 
 TargetRuntime::Modules TargetRuntime::modules() const {
-    Modules modules;
+    // A library that is unloaded and loaded again usually leaves the list as it was.
+    Modules modules{.hash = count_of_loads(read_loader_state())};
     for (const RemoteModule::Place& place : list_modules(memory_, loader_)) {
         const std::string path = memory_.read_text(place.name, 1024);
         boost::hash_combine(modules.hash, path);
@@ -70,13 +93,16 @@ std::optional<TargetRuntime::Libc> TargetRuntime::libc() const {
     return std::nullopt;
 }
 
+std::vector<char> TargetRuntime::read_loader_state() const {
+    return memory_.read_array<char>(loader_state_.address, std::min<std::size_t>(loader_state_.size, mib));
+}
+
 std::vector<int> TargetRuntime::loader_lock_holders() const {
     // Their places differ between versions, but a recursive mutex that is held is plain to see.
-    const auto state = memory_.read_array<char>(loader_state_.address, std::min<std::size_t>(loader_state_.size, mib));
+    const std::vector<char> state = read_loader_state();
     std::vector<int> holders;
     for (std::size_t offset = 0; offset + sizeof(pthread_mutex_t) <= state.size(); offset += alignof(pthread_mutex_t)) {
-        __pthread_mutex_s mutex{};
-        std::memcpy(&mutex, &state[offset], sizeof mutex);
+        const __pthread_mutex_s mutex = mutex_at(state, offset);
         if ((mutex.__lock == 1 || mutex.__lock == 2) && mutex.__count > 0 && mutex.__owner > 0 && mutex.__nusers == 1 &&
             mutex.__kind == PTHREAD_MUTEX_RECURSIVE) {
             holders.push_back(mutex.__owner);

@@ -51,6 +51,8 @@ public:
     std::vector<int> loader_lock_holders() const;
 
 private:
+    std::vector<char> read_loader_state() const;
+
     const system::RemoteMemory& memory_;
     system::RemoteModule loader_;
     Symbol loader_state_;

@@ -1,5 +1,7 @@
 #include "record/inject/thread_chooser.hpp"
 
+#include <sys/syscall.h>
+
 #include "system/kernel_text.hpp"
 
 namespace memtide::record {
@@ -7,7 +9,13 @@ namespace memtide::record {
 std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
     using Interruption = system::SystemCall::Interruption;
     std::vector<Pid> running;
-    std::optional<std::pair<Pid, system::SystemCall>> timed;
+    using Sleeper = std::pair<Pid, system::SystemCall>;
+    std::optional<Sleeper> resumed;
+    std::optional<Sleeper> timed;
+    const auto offer = [&](const Sleeper& sleeper) {
+        seen_[sleeper.first].offered_in = sleeper.second;
+        return sleeper.first;
+    };
     const std::vector<int> ids = system::numbered_entries(proc_.path(process_, "task")).value_or(std::vector<int>{});
     // The main thread comes last: it is the likeliest to do the work, and to be waiting for a signal.
     for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
@@ -20,15 +28,17 @@ std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
         if (call->interruption() == Interruption::Noticed || seen_[thread].offered_in == call) {
             continue;
         }
-        if (call->interruption() == Interruption::Unnoticed || has_just_begun_to_wait(thread)) {
-            seen_[thread].offered_in = call;
-            return thread;
+        if (call->number == SYS_restart_syscall) {
+            // If it had to be let go, this wait could not be made again, and would end early.
+            resumed = {thread, *call};
+        } else if (call->interruption() == Interruption::Unnoticed || has_just_begun_to_wait(thread)) {
+            return offer({thread, *call});
+        } else {
+            timed = {thread, *call};
         }
-        timed = {thread, *call};
     }
-    if (timed && may_prolong_wait) {
-        seen_[timed->first].offered_in = timed->second;
-        return timed->first;
+    if (resumed || (timed && may_prolong_wait)) {
+        return offer(resumed ? *resumed : *timed);
     }
     return running.empty() ? std::nullopt : std::optional(running[turn_++ % running.size()]);
 }

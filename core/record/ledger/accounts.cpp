@@ -18,6 +18,10 @@ double ratio(Bytes part, Bytes whole) {
     return whole.count > 0 ? static_cast<double>(part.count) / static_cast<double>(whole.count) : 0;
 }
 
+Bytes beyond_twice(Bytes estimate, Bytes resident) {
+    return std::max(Bytes{}, estimate - resident - resident);
+}
+
 /// Resident bytes of one region, and the estimate of what is live there.
 struct Pool {
     Bytes resident;
@@ -81,6 +85,7 @@ void split_allocators(Pools& pools, bool knows_live, Account& account) {
     // The samples can overshoot what is there; the pages cannot.
     const Bytes live = std::min(all.live(), all.resident);
     const Bytes free = all.resident - live;
+    account.impossible = beyond_twice(all.live(), all.resident);
     const Pool& chunks = pools[Region::Chunk];
     const Bytes python =
         scaled(live, ratio(all.python, all.live())) + scaled(chunks.resident, ratio(chunks.python, chunks.live()));
@@ -114,6 +119,7 @@ Account account_for_older(Pools pools) {
     Account fitted;
     fitted.add(account, std::min(1.0, ratio(resident, account.total())));
     fitted.bytes[Category::BeforeAttach] = std::max(Bytes{}, resident - fitted.total());
+    fitted.impossible = beyond_twice(account.total(), resident);
     fitted.bytes[Category::Stacks] = pools[Region::Stack].resident;
     fitted.bytes[Category::StaticData] = pools[Region::Static].resident;
     fitted.bytes[Category::Profiler] = pools[Region::Profiler].resident;
@@ -226,6 +232,7 @@ void Account::add(const Account& other, double factor) {
     free_in_python += scaled(other.free_in_python, factor);
     free_in_thread_arenas += scaled(other.free_in_thread_arenas, factor);
     mappings_unseen += scaled(other.mappings_unseen, factor);
+    impossible += scaled(other.impossible, factor);
 }
 
 PageSet find_inherited(const system::AnonymousPages& child, const system::AnonymousPages& parent,

@@ -13,6 +13,8 @@ struct Account {
     Bytes free_in_thread_arenas;
     /// The part of Category::Mappings that no site answers for.
     Bytes mappings_unseen;
+    /// What the samples say is live in the allocators, beyond twice all that those hold. It is in no category.
+    Bytes impossible;
 
     Bytes total() const;
     /// Adds `factor` times another.

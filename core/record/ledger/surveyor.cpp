@@ -248,6 +248,12 @@ void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId
         mapped_shared += look.mapped_shared;
         any_live = any_live || knows_live;
     }
+    if (tree.impossible.count > 8 * mib) {
+        survey.details.emplace_back(Notice{
+            "unseen frees",
+            "Sites claim far more than is resident, so some blocks are freed where no hook sees it: by a library "
+            "that uses RTLD_DEEPBIND or, after an injection, through a pointer to free, as ctypes and cffi use."});
+    }
     tree.bytes[Category::Shared] = std::max(share_of({}).bytes, mapped_shared);
     survey.unmapped_shared = tree.bytes[Category::Shared] - mapped_shared;
     if (!looks.empty()) {
