@@ -115,6 +115,8 @@ std::span<PythonFrame> read_python_frames(const Interpreter& python, const void*
     const Layout& layout = python.layout;
     const Address thread = address_of(thread_state);
     Address cframe = layout.thread_cframe == cpython::absent ? 0 : pointer_at(thread, layout.thread_cframe);
+    // The thread's state may have been freed since the caller looked, and then that was no pointer.
+    cframe = python.is_finalizing() == 0 ? cframe : 0;
     Address frame = layout.thread_frame != cpython::absent ? pointer_at(thread, layout.thread_frame)
                     : is_plausible(cframe)                 ? pointer_at(cframe, layout.cframe_frame)
                                                            : 0;

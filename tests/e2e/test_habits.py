@@ -160,7 +160,7 @@ def test_a_python_habit(capture, habit):
     assert_python_unharmed(capture, PYTHON, habit)
 
 
-@pytest.mark.parametrize("habit", ["event_loop", "traced", "deep", "subinterpreters"])
+@pytest.mark.parametrize("habit", ["event_loop", "traced", "deep", "daemons", "subinterpreters"])
 def test_a_python_habit_that_depends_on_the_version(capture, python, habit):
     assert_python_unharmed(capture, python, habit)
 

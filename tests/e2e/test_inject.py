@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,25 @@ def test_an_idle_interpreter_gets_merged_stacks_and_its_old_memory_a_label(captu
     assert checked(capture.report("--at", "end"), at_survey=False)["ledger"]["before_attach"]["bytes"] > 85 * MIB
     (notice,) = capture.notices()
     assert "before attach" in notice
+
+
+@pytest.mark.parametrize(
+    ("prefix", "variables"),
+    [
+        ([], {"PYTHONDEVMODE": 1}),
+        ([], {"PYTHONMALLOC": "malloc"}),
+        ([], {"PYTHONTRACEMALLOC": 1}),
+        (["/lib64/ld-linux-x86-64.so.2"], {}),
+        ([PROGRAMS / "load_python", "{LIBDIR}/{INSTSONAME}".format(**sysconfig.get_config_vars())], {}),
+    ],
+    ids=["dev mode", "malloc", "tracemalloc", "through the loader", "embedded"],
+)
+def test_an_interpreter_that_was_started_in_another_way(capture, prefix, variables):
+    with notebook(prefix=prefix, env=environment(**variables)) as job, injected(capture, job.pid):
+        job.run("import _tracemalloc; bytes(5 << 20); _tracemalloc.stop(); bytes(5 << 20)")
+        job.run("small = [b'%367d' % number for number in range(100_000)]")
+    site = capture.sites("--at", "end")["cell-2", 1]
+    assert (site["bytes"], site["domain"]) == (about(41_000_000), "python")
 
 
 def test_a_leak_is_found_and_a_cache_that_only_turns_over_is_not(tmp_path):

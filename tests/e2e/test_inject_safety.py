@@ -101,6 +101,21 @@ def test_a_signal_during_the_call_interrupts_the_wait_afterwards(capture):
         assert job.stdout.readline() == "unharmed\n"
 
 
+def test_a_job_that_is_stopped_during_the_call_stays_stopped(capture):
+    with stalled_in_dlopen(capture, BUSY, "errors") as (job, _):
+        job.send_signal(signal.SIGSTOP)
+        job.stdin.write("\n")
+        wait_until(lambda: (status(job.pid, "TracerPid"), status(job.pid, "State")) == ("0", "T"))
+        job.send_signal(signal.SIGCONT)
+        assert_ends_unharmed(job)
+
+
+def test_a_job_that_is_killed_during_the_call_can_be_reaped(capture):
+    with stalled_in_dlopen(capture, BUSY, "idle") as (job, recorder):
+        job.kill()
+        assert (job.wait(60), recorder.wait(60)) == (-signal.SIGKILL, 0)
+
+
 def test_a_suspended_recorder_holds_no_thread(capture):
     with stalled_in_dlopen(capture, BUSY, "errors") as (job, recorder):
         os.killpg(recorder.pid, signal.SIGSTOP)

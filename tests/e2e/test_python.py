@@ -84,6 +84,19 @@ def test_a_libpython_that_is_loaded_later(capture):
     check_counted_once(capture)
 
 
+def test_a_libpython_that_is_linked_in(capture, tmp_path):
+    """Using the type of code objects makes the loader move it out of the library."""
+    source = """
+extern char PyCode_Type[];
+int Py_BytesMain(int, char**);
+int main(int count, char** words) { return *(volatile char*)PyCode_Type * 0 + Py_BytesMain(count, words); }
+"""
+    library = "{LIBDIR}/{INSTSONAME}".format(**sysconfig.get_config_vars())
+    subprocess.run(["cc", "-xc", "-", "-xnone", library, "-o", tmp_path / "host"], input=source, text=True, check=True)
+    capture.run(tmp_path / "host", SOURCES / SIZES, env=environment(PYTHONHOME=sysconfig.get_config_var("prefix")))
+    check_counted_once(capture)
+
+
 def test_daemon_threads_that_allocate_through_finalisation(capture, python):
     script = """
 import threading, zlib

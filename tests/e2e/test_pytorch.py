@@ -44,7 +44,7 @@ def test_injecting_again_and_again_changes_no_result(capture):
     with job_of(*command) as job:
         for _ in range(int(os.environ.get("INJECTION_ROUNDS", "4"))):
             with attached(capture, job.pid):
-                wait_until(lambda: capture.value("SELECT probed FROM v_processes WHERE pid = ?", job.pid))
+                wait_until(lambda: capture.value("SELECT max(probed) FROM v_processes WHERE pid = ?", job.pid))
                 time.sleep(choices.uniform(0, 0.3))
         with attached(capture, job.pid):
             wait_until(

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 
 kept = []
@@ -133,6 +134,24 @@ def subinterpreters():
     work()
     module.destroy(interpreter)
     keep()
+
+
+def daemons():
+    """They are deep in the stack and inside hooks, while finalisation frees their states and the memory is reused."""
+
+    def descend(depth):
+        return descend(depth - 1) if depth else ctypes.CDLL(sys.argv[2]).allocate_for_ever()
+
+    class SlowToGo:
+        def __del__(self, sleep=time.sleep):
+            self.litter = [b"\xf0" * length for length in range(100, 3000, 8)]
+            sleep(0.1)
+
+    keep()
+    for _ in range(8):
+        threading.Thread(target=descend, args=[200], daemon=True).start()
+    sys.slow_to_go = SlowToGo()
+    time.sleep(0.1)
 
 
 def children():

@@ -27,3 +27,10 @@ void wait_for_allocating_thread(void) {
     pthread_create(&thread, NULL, allocate, NULL);
     pthread_join(thread, NULL);
 }
+
+void allocate_for_ever(void) {
+    while (1) {
+        void* volatile block = malloc(100000);
+        free(block);
+    }
+}
