@@ -21,6 +21,8 @@ int attach(const AttachArguments& arguments) {
                                         .capture = capture_path(arguments.output, words),
                                         .replace = arguments.output.force,
                                         .duration = arguments.duration,
+                                        .store_source = !arguments.no_source,
+                                        .find_holders = !arguments.no_holders,
                                         .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
                                         .tell = say};
     record::attach(options, [&] {

@@ -22,6 +22,7 @@ struct RunArguments {
     bool exact = false;
     bool no_stacks = false;
     bool no_source = false;
+    bool no_holders = false;
     bool keep_output = false;
     std::optional<std::string> step;
     std::optional<std::string> mark;
@@ -36,6 +37,8 @@ struct AttachArguments {
     Pid pid;
     std::optional<Time> duration;
     bool inject = false;
+    bool no_holders = false;
+    bool no_source = false;
 };
 int attach(const AttachArguments& arguments);
 

@@ -46,6 +46,7 @@ std::string as_json(const analysis::Comparison& comparison) {
               {"footprint", change_json(before.footprint, after.footprint)},
               {"ledger", Json::object()},
               {"sites", Json::array()},
+              {"holders", Json::array()},
               {"differences", Json::array()},
               {"notices", comparison.notices}};
     for (const Category category : all_categories) {
@@ -54,6 +55,12 @@ std::string as_json(const analysis::Comparison& comparison) {
     }
     for (const analysis::SiteChange& site : comparison.sites) {
         json["sites"].push_back(site_json(site));
+    }
+    for (const analysis::HolderChange& holder : comparison.holders) {
+        json["holders"].push_back({{"path", holder.path},
+                                   {"type", holder.type},
+                                   {"before_items", known(holder.before_items)},
+                                   {"after_items", known(holder.after_items)}});
     }
     for (const analysis::Difference& difference : comparison.differences) {
         json["differences"].push_back({{"what", difference.what},

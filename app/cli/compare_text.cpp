@@ -47,6 +47,17 @@ void add_sites(Lines& lines, const analysis::Comparison& comparison) {
     }
 }
 
+void add_holders(Lines& lines, std::span<const analysis::HolderChange> holders) {
+    constexpr std::size_t most_holders = 10;
+    const auto items = [](std::optional<std::int64_t> count) { return count ? format_count(*count) : "-"; };
+    lines.add("");
+    lines.add("Items in Python containers (- where one was not seen to grow)");
+    for (const analysis::HolderChange& holder : holders.first(std::min(holders.size(), most_holders))) {
+        lines.add("{:>10} {:>10}  {} ({})", items(holder.before_items), items(holder.after_items),
+                  elide(holder.path, 200), elide(holder.type, 40));
+    }
+}
+
 }  // namespace
 
 std::string as_text(const analysis::Comparison& comparison) {
@@ -59,6 +70,9 @@ std::string as_text(const analysis::Comparison& comparison) {
     add_ledger(lines, comparison.before, comparison.after);
     if (!comparison.sites.empty()) {
         add_sites(lines, comparison);
+    }
+    if (!comparison.holders.empty()) {
+        add_holders(lines, comparison.holders);
     }
     lines.add("");
     lines.add("{}", comparison.differences.empty() ? "Command, Python and libraries are the same." : "What differed");

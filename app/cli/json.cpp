@@ -14,7 +14,30 @@ Json site_json(const std::optional<analysis::BlamedSite>& site) {
     return json;
 }
 
+Json holder_json(const std::optional<analysis::BlamedHolder>& holder) {
+    if (!holder) {
+        return nullptr;
+    }
+    Json json = to_json(holder->row);
+    json["link"] = holder->proven ? "reachable" : "likely";
+    return json;
+}
+
 }  // namespace
+
+Json to_json(const analysis::HolderRow& row) {
+    const Holder& holder = row.holder;
+    return {{"path", holder.path()},
+            {"type", known(holder.type)},
+            {"items", row.items},
+            {"growth_items", row.growth},
+            {"item_type", known(holder.item_type)},
+            {"bytes", (holder.traits & HasGraph) != 0 ? Json() : known(row.size())},
+            {"has_graph", (holder.traits & HasGraph) != 0},
+            {"in_shared_memory", (holder.traits & InSharedMemory) != 0},
+            {"pins_larger_base", (holder.traits & PinsLargerBase) != 0},
+            {"pid", row.pid.value}};
+}
 
 Json to_json(const Frame& frame) {
     return {{"function", known(frame.function)},
@@ -60,7 +83,7 @@ Json to_json(const analysis::Finding& finding) {
             {"range", known(finding.range)},
             {"pids", to_json(finding.processes)},
             {"site", site_json(finding.site)},
-            {"holder", nullptr},
+            {"holder", holder_json(finding.holder)},
             {"limit", to_json(finding.forecast)}};
 }
 

@@ -47,6 +47,7 @@ inline Json whole(std::optional<double> bytes) {
 Json to_json(const Frame& frame);
 Json to_json(std::span<const Pid> pids);
 Json to_json(const std::optional<analysis::Forecast>& forecast);
+Json to_json(const analysis::HolderRow& row);
 Json to_json(const analysis::Finding& finding);
 
 /// Escapes all that is not ASCII, which keeps every control character off the terminal.

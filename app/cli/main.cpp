@@ -22,6 +22,12 @@ void add_output(CLI::App& command, OutputArguments& output) {
     command.add_flag("--force", output.force, "Replace the capture if it exists");
 }
 
+template <class Arguments>
+void add_omissions(CLI::App& command, Arguments& arguments) {
+    command.add_flag("--no-holders", arguments.no_holders, "Do not look for the Python containers that grow");
+    command.add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+}
+
 CLI::Option* add_time(CLI::App& command, const std::string& name, std::optional<Time>& time, const std::string& help) {
     return command
         .add_option_function<std::string>(
@@ -75,7 +81,7 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
         command->add_flag("--exact", arguments.exact, "Record every block instead of a sample; much slower");
     command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
         ->excludes(exact);
-    command->add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+    add_omissions(*command, arguments);
     command->add_flag("--keep-output", arguments.keep_output, "Store the job's output, to read beside the timeline");
     const auto add_pattern = [&](const char* name, std::optional<std::string>& pattern, const char* help) {
         command->add_option_function<std::string>(
@@ -97,6 +103,7 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
              "Stop after this long (default: at Ctrl-C, or when the job ends)");
     command->add_flag("--inject", arguments.inject,
                       "Load the probe into each process, for stacks from now on (default: only read)");
+    add_omissions(*command, arguments);
     return command;
 }
 

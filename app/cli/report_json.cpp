@@ -86,6 +86,8 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"segments", Json::array()},
         {"gpus", Json::array()},
         {"sites", Json::array()},
+        {"holders", Json::array()},
+        {"python_types", Json::array()},
         {"verdict", name_of(diagnosis.verdict)},
         {"explanation", diagnosis.explanation},
         {"detectable_bytes_per_s", whole(diagnosis.detectable_rate)},
@@ -106,6 +108,15 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
     }
     for (const analysis::SegmentRow& row : report.segments) {
         json["segments"].push_back(to_json(row));
+    }
+    for (const analysis::HolderRow& row : report.holders) {
+        json["holders"].push_back(to_json(row));
+    }
+    for (const auto& [amount, growth] : report.types) {
+        json["python_types"].push_back({{"type", amount.type},
+                                        {"bytes", known(amount.bytes)},
+                                        {"growth_bytes", known(growth)},
+                                        {"objects", amount.objects}});
     }
     for (const Mark& mark : capture.marks()) {
         json["marks"].push_back({{"time_s", known(mark.time)}, {"kind", name_of(mark.kind)}, {"label", mark.label}});

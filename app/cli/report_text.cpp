@@ -165,6 +165,30 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
     }
 }
 
+void add_holders(Lines& lines, const analysis::Report& report) {
+    const std::size_t count = std::min(report.holders.size(), report.query.top);
+    if (count > 0) {
+        lines.add("");
+        lines.add("Python containers that have grown ({} of {})", count, report.holders.size());
+    }
+    for (const analysis::HolderRow& row : std::span(report.holders).first(count)) {
+        lines.add("  {:>10}  {}{}", (row.holder.traits & HasGraph) != 0 ? "a graph" : format_bytes(row.size()),
+                  elide(row.holder.path(), 200),
+                  report.processes.size() > 1 ? fmt::format(" (pid {})", row.pid.value) : "");
+        lines.add("  {:>10}  {} of {}; {} since {}", "", elide(row.holder.type, 40), describe_items(row),
+                  (row.growth < 0 ? "" : "+") + format_count(row.growth), format_time(row.lengths.front().time));
+    }
+    if (!report.types.empty() && report.types.front().growth.count >= mib) {
+        lines.add("");
+        lines.add("Python types by growth, between the first census and the last");
+        for (const auto& [amount, growth] :
+             std::span(report.types).first(std::min<std::size_t>(report.types.size(), 5))) {
+            lines.add("  {:>10} {:>11}  {} × {}", format_bytes(amount.bytes), format_growth(growth),
+                      format_count(amount.objects), elide(amount.type, 80));
+        }
+    }
+}
+
 void add_processes(Lines& lines, const analysis::Report& report) {
     std::vector<const analysis::Process*> shown;
 
@@ -195,6 +219,7 @@ std::string as_text(const analysis::Report& report, const analysis::Diagnosis& d
     add_findings(lines, diagnosis);
     add_ledger(lines, report);
     add_sites(lines, report, capture);
+    add_holders(lines, report);
     add_segments(lines, report);
     add_processes(lines, report);
     if (!report.notices.empty() || !diagnosis.remarks.empty()) {

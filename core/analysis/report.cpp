@@ -73,6 +73,8 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
         .before = balance_at(scope, range.from),
         .after = balance_at(scope, range.to),
         .segments = segments_at(scope, range.to),
+        .holders = holders_in(scope, range),
+        .types = types_in(scope, range),
         .processes = processes_of(scope.images()),
         .notices = capture.notices()};
     for (const Gpu& gpu : capture.gpus()) {

@@ -42,6 +42,8 @@ struct Report {
     Balance after;
     /// At its end.
     std::vector<SegmentRow> segments;
+    std::vector<HolderRow> holders;
+    std::vector<TypeRow> types;
     std::vector<Process> processes;
     std::vector<GpuSummary> gpus;
     SiteTable table;

@@ -19,11 +19,11 @@ struct Step {
     bool late = false;
 };
 
-/// The numbers are stored in captures.
-enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2, Snapshot = 3 };
+/// The numbers are stored in captures, but for the last: a full collection is a mark only on the timeline.
+enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2, Snapshot = 3, Collection };
 
 constexpr std::string_view name_of(MarkKind kind) {
-    return std::array{"mark", "phase_start", "phase_end", "snapshot"}.at(static_cast<std::size_t>(kind));
+    return std::array{"mark", "phase_start", "phase_end", "snapshot", "collection"}.at(static_cast<std::size_t>(kind));
 }
 
 struct Mark {

@@ -6,6 +6,9 @@ memtide_layer(record
     SOURCES
         abstract_socket.cpp attach.cpp capture_claim.cpp capture_thread.cpp process_setup.cpp process_tree.cpp
         recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
+        census/arrays.cpp census/census_taker.cpp census/garbage.cpp census/heap_reader.cpp census/interpreter.cpp
+        census/notebook.cpp census/object_map.cpp census/objects.cpp census/process_census.cpp census/references.cpp
+        census/roots.cpp census/weighing.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
@@ -20,6 +23,6 @@ memtide_layer(record
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
         symbols/source_files.cpp symbols/stack_resolver.cpp symbols/versions.cpp
-    USES model store system wire
+    USES cpython model store system wire
     LIBRARIES Boost::filesystem PkgConfig::libdw ${LIBIBERTY} Threads::Threads)
 target_compile_definitions(memtide_record PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")

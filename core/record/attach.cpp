@@ -31,6 +31,8 @@ void attach(const AttachOptions& options, const std::function<void()>& started) 
     RecorderSetup setup{
         .capture = options.capture,
         .run = describe_run(command_of(options.pid), proc.link(options.pid, "cwd"), proc.environment(options.pid)),
+        .store_source = options.store_source,
+        .find_holders = options.find_holders,
         .rules = {.excluded = {Pid{getpid()}}}};
     setup.run.attached = true;
     setup.run.detail = options.probe_folder ? Detail::Sampled : Detail::Counters;

@@ -13,6 +13,8 @@ struct AttachOptions {
     std::filesystem::path capture;
     bool replace = false;
     std::optional<Time> duration;
+    bool store_source = true;
+    bool find_holders = true;
     /// If set, the probe is injected from there.
     std::optional<std::filesystem::path> probe_folder;
     /// For what the user should know before the recording ends.

@@ -118,6 +118,15 @@ void CaptureThread::write(Message& message) {
                    [&](Step& step) { writer_.add_step(step); },
                    [&](Mark& mark) { writer_.add_mark(mark); },
                    [&](PrintedLine& line) { writer_.add_output(line); },
+                   [&](Holder& holder) {
+                       for (HolderLink& link : holder.links) {
+                           link.stack = resolver_.stored_id(link.stack);
+                       }
+                       writer_.put_holder(holder);
+                   },
+                   [&](HolderLength& length) { writer_.add_holder_length(length); },
+                   [&](Census& census) { writer_.add_census(census); },
+                   [&](FullCollection& collection) { writer_.add_full_collection(collection); },
                    [&](auto& definition) { resolver_.add(std::move(definition)); },
                },
                message);

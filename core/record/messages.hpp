@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "model/holder.hpp"
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -40,7 +41,7 @@ struct RawStack {
     std::vector<wire::StackFrame> frames;
 };
 
-/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots, histograms and requests use
+/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots, histograms, requests and holders use
 /// provisional ids, because only symbols can show that two stacks of addresses are the same.
 struct StackUse {
     std::uint64_t key = 0;
@@ -50,7 +51,8 @@ struct StackUse {
 using Histograms = std::vector<HistogramBucket>;
 
 using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
-                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine>;
+                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine, Holder,
+                             HolderLength, Census, FullCollection, NotebookCell>;
 
 class MessageSink {
 public:

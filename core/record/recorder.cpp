@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "record/capture_thread.hpp"
+#include "record/census/census_taker.hpp"
 #include "record/counters/gpu_sampler.hpp"
 #include "record/counters/machine_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
@@ -27,6 +28,9 @@ public:
         }
         if (setup_.obstacle != system::Executable::Obstacle::None) {
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
+        }
+        if (setup_.find_holders) {
+            censuses_.emplace(clock_, capture_, tree_, processes_, tracker_);
         }
         if (setup_.injector != nullptr) {
             injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);
@@ -77,6 +81,9 @@ public:
         tree_.refresh();
         drain_rings();
         processes_.finish();
+        if (censuses_) {
+            censuses_->finish();
+        }
         tracker_.finish();
         gpus_.finish();
         progress_.finish();
@@ -105,6 +112,9 @@ private:
         if (orders.contains(Order::Snapshot)) {
             capture_.post(Mark{tracker_.snapshot_now(), MarkKind::Snapshot, "snapshot"});
             processes_.survey_soon();
+            if (censuses_) {
+                censuses_->take_soon();
+            }
         }
         if (orders.contains(Order::EndJob) || orders.contains(Order::KillJob)) {
             const bool kill = orders.contains(Order::KillJob);
@@ -166,6 +176,9 @@ private:
             }
         } else {
             processes_.sample();
+            if (censuses_) {
+                censuses_->advance();
+            }
             machine_->sample_if_due(now);
             gpus_.sample_if_due(now);
             tracker_.snapshot_if_due();
@@ -232,6 +245,7 @@ private:
     ProgressThread progress_{setup_.progress, clock_, capture_};
     std::optional<MachineSampler> machine_;
     std::optional<Injections> injections_;
+    std::optional<CensusTaker> censuses_;
     Cadence samples_{20ms, 250ms};
     Pid root_;
     /// The root's last image, once it has exited.

@@ -20,6 +20,7 @@ struct RecorderSetup {
     std::filesystem::path capture;
     RunInfo run;
     bool store_source = true;
+    bool find_holders = true;
     TreeRules rules;
     /// Null if no stacks are recorded.
     ProbeListener* listener = nullptr;

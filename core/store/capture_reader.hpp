@@ -7,6 +7,7 @@
 #include <stop_token>
 
 #include "model/component.hpp"
+#include "model/holder.hpp"
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -75,6 +76,13 @@ public:
     std::vector<Mark> marks() const;
     std::vector<Step> steps() const;
     std::vector<PrintedLine> output() const;
+
+    /// In order of id.
+    std::vector<Holder> holders() const;
+    Series lengths_of(HolderId holder, TimeRange range) const;
+    /// These two are in order of time.
+    std::vector<Census> censuses() const;
+    std::vector<FullCollection> full_collections() const;
 
     std::vector<SnapshotInfo> snapshots() const;
     /// An image's live bytes at each snapshot that changed them.

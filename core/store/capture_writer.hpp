@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "model/component.hpp"
+#include "model/holder.hpp"
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -41,6 +42,11 @@ public:
     /// Past a limit, the oldest lines after the first few thousand are forgotten.
     void add_output(const PrintedLine& line);
     void put_component(const Component& component);
+    /// Adds a holder, or replaces what was known about it.
+    void put_holder(const Holder& holder);
+    void add_holder_length(const HolderLength& length);
+    void add_census(const Census& census);
+    void add_full_collection(const FullCollection& collection);
     StackWriter& stacks() { return stacks_; }
 
     /// Also checkpoints, so that a copy of the main file alone is up to date. On remote storage, a reader can put it
@@ -55,6 +61,7 @@ private:
     StackWriter stacks_;
     SnapshotWriter snapshots_;
     std::int64_t brief_segments_ = 0;
+    std::int64_t full_collections_ = 0;
     std::int64_t output_lines_ = 0;
     std::int64_t last_of_first_lines_ = 0;
 };

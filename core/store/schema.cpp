@@ -206,6 +206,35 @@ FROM ledger_samples AS s
 LEFT JOIN levels AS finer ON finer.level = s.level - 1
 LEFT JOIN images ON images.id = s.image
 WHERE s.level = 0 OR time_us < finer.kept_from_us;
+
+CREATE TABLE holders (
+    id INTEGER PRIMARY KEY, image INTEGER NOT NULL, kind INTEGER NOT NULL, module TEXT, function TEXT, expression TEXT,
+    type TEXT, item_type TEXT, native_type TEXT, item_bytes INTEGER, traits INTEGER NOT NULL);
+CREATE TABLE holder_lengths (
+    holder INTEGER, time_us INTEGER, length INTEGER NOT NULL, PRIMARY KEY (holder, time_us)) WITHOUT ROWID;
+CREATE TABLE holder_links (
+    holder INTEGER, stack INTEGER, bytes INTEGER NOT NULL, samples INTEGER NOT NULL,
+    PRIMARY KEY (holder, stack)) WITHOUT ROWID;
+CREATE TABLE censuses (
+    image INTEGER, time_us INTEGER, objects INTEGER NOT NULL, PRIMARY KEY (image, time_us)) WITHOUT ROWID;
+CREATE TABLE census_types (
+    image INTEGER, time_us INTEGER, type TEXT, bytes INTEGER NOT NULL, objects INTEGER NOT NULL,
+    PRIMARY KEY (image, time_us, type)) WITHOUT ROWID;
+CREATE TABLE full_collections (image INTEGER, time_us INTEGER, PRIMARY KEY (image, time_us)) WITHOUT ROWID;
+
+CREATE VIEW v_holders AS
+SELECT holders.id AS holder, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
+       item_type, item_bytes, traits & 1 > 0 AS has_graph, traits & 2 > 0 AS in_shared_memory,
+       traits & 4 > 0 AS pins_larger_base
+FROM holders JOIN images ON images.id = image WHERE kind < 2;
+CREATE VIEW v_holder_lengths AS
+SELECT time_us / 1e6 AS time_s, holder, pid, path, length FROM holder_lengths JOIN v_holders USING (holder);
+CREATE VIEW v_holder_links AS
+SELECT holder, path, stack, bytes, samples FROM holder_links JOIN v_holders USING (holder);
+CREATE VIEW v_python_types AS
+SELECT time_us / 1e6 AS time_s, image, pid, type, bytes, objects FROM census_types JOIN images ON images.id = image;
+CREATE VIEW v_full_collections AS
+SELECT time_us / 1e6 AS time_s, image, pid FROM full_collections JOIN images ON images.id = image;
 )sql";
 
 void create_format_3(Database& database) {

@@ -66,6 +66,10 @@ StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain) {
     return id;
 }
 
+void StackWriter::show_file_as(const std::string& file, const std::string& shown) {
+    database_.run("UPDATE names SET text = ? WHERE id = ?", shown, add_name(file));
+}
+
 void StackWriter::add_source(const std::string& file, std::span<const SourceLine> lines) {
     const auto name = add_name(file);
     for (const SourceLine& line : lines) {

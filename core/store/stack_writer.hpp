@@ -24,6 +24,10 @@ public:
     StackId add_stack(std::span<const FrameId> frames, Domain domain);
     void add_source(const std::string& file, std::span<const SourceLine> lines);
 
+    bool has_file(const std::string& file) const { return name_ids_.contains(file); }
+    /// Changes only what is stored: the file still goes by its own name here.
+    void show_file_as(const std::string& file, const std::string& shown);
+
     const StackFacts& facts_of(StackId stack) const { return stacks_.at(static_cast<std::size_t>(stack.value) - 1); }
 
 private:

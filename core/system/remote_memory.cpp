@@ -7,8 +7,9 @@
 
 namespace memtide::system {
 
-RemoteMemory::RemoteMemory(const Proc& proc, Pid thread)
-    : file_(open(proc.path(thread, "mem").c_str(), O_RDWR | O_CLOEXEC)), failure_(file_ ? 0 : errno) {}
+RemoteMemory::RemoteMemory(const Proc& proc, Pid thread, Access access)
+    : file_(open(proc.path(thread, "mem").c_str(), (access == Access::Read ? O_RDONLY : O_RDWR) | O_CLOEXEC)),
+      failure_(file_ ? 0 : errno) {}
 
 bool RemoteMemory::read_into(std::uint64_t address, std::span<std::byte> bytes) const {
     return pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) == std::ssize(bytes);

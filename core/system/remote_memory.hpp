@@ -12,8 +12,10 @@ namespace memtide::system {
 /// Another process's memory, for someone who may trace it. It belongs to one image: after an exec every access fails.
 class RemoteMemory {
 public:
+    enum class Access { Read, ReadAndWrite };
+
     /// By any of its threads.
-    RemoteMemory(const Proc& proc, Pid thread);
+    RemoteMemory(const Proc& proc, Pid thread, Access access);
 
     /// 0, or the errno with which it could not be opened.
     int failure() const { return failure_; }

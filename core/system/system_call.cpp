@@ -88,7 +88,7 @@ std::optional<SystemCall> sleeping_call(const Proc& proc, Pid thread) {
     SystemCall call{*number};
     const auto words = split(text, ' ');
     for (std::size_t index = 0; index < call.arguments.size() && index + 1 < words.size(); ++index) {
-        call.arguments[index] = std::strtoull(words[index + 1].data(), nullptr, 16);
+        call.arguments[index] = std::strtoull(std::string(words[index + 1]).c_str(), nullptr, 16);
     }
     return call;
 }

@@ -1,5 +1,5 @@
 function(check_layout name include_folder)
-    add_executable(layout-${name} layout_test.cpp offsets.c)
+    add_executable(layout-${name} layout_test.cpp heap_offsets.c offsets.c)
     target_include_directories(layout-${name} SYSTEM PRIVATE ${include_folder} ${include_folder}/internal)
     target_link_libraries(layout-${name} PRIVATE memtide_cpython memtide_warnings)
     add_test(NAME cpython-layout-${name} COMMAND layout-${name})

@@ -1,13 +1,15 @@
 // Compares the layout table with what one version's own headers say.
 
-#include "cpython/layout.hpp"
-
 #include <cstdio>
 #include <map>
 #include <string_view>
 
+#include "cpython/heap_layout.hpp"
+
 extern "C" const int python_minor;
 extern "C" void state_facts(void (*fact)(const char* name, long value));
+
+extern "C" void state_heap_facts(void (*fact)(const char* name, long value));
 
 namespace {
 
@@ -23,6 +25,60 @@ std::map<std::string_view, long> fields_of(const Layout& layout) {
             FIELD(code_file),         FIELD(code_name),         FIELD(code_first_line),
             FIELD(code_line_table),   FIELD(code_instructions), FIELD(code_first_traceable),
             FIELD(ascii_data),        FIELD(compact_data)};
+}
+
+/// The headers before 3.11 do not have the keys of a dict, which the tests of holders check there.
+std::map<std::string_view, long> heap_facts(const HeapLayout& layout) {
+    return {FIELD(type_cached_keys),
+            FIELD(tuple_items),
+            FIELD(values_items),
+            FIELD(keys_entry_count),
+            FIELD(keys_indices),
+            FIELD(function_code),
+            FIELD(function_closure),
+            FIELD(code_variables),
+            FIELD(code_cell_variables),
+            FIELD(code_free_variables),
+            FIELD(frame_globals),
+            FIELD(frame_variables),
+            FIELD(frame_object_frame),
+            FIELD(generator_frame),
+            FIELD(generator_state),
+            FIELD(generator_finished),
+            FIELD(collector_enabled),
+            FIELD(collector_statistics),
+            FIELD(statistics_count),
+            FIELD(statistics_stride),
+            CONSTANT(type_name),
+            CONSTANT(type_basic_size),
+            CONSTANT(type_item_size),
+            CONSTANT(type_flags),
+            CONSTANT(type_members),
+            CONSTANT(type_base),
+            CONSTANT(type_dict),
+            CONSTANT(type_dict_offset),
+            CONSTANT(flag_inline_values),
+            CONSTANT(flag_managed_weakref),
+            CONSTANT(flag_managed_dict),
+            CONSTANT(flag_heap_type),
+            CONSTANT(flag_ready),
+            CONSTANT(flag_collected),
+            CONSTANT(flag_is_type),
+            CONSTANT(list_items),
+            CONSTANT(dict_keys),
+            CONSTANT(dict_values),
+            CONSTANT(set_length),
+            CONSTANT(set_mask),
+            CONSTANT(set_table),
+            CONSTANT(cell_content),
+            CONSTANT(bytearray_data),
+            CONSTANT(thread_previous),
+            CONSTANT(thread_next),
+            CONSTANT(thread_interpreter),
+            CONSTANT(generation_size),
+            CONSTANT(collector_header),
+            {"member_size", sizeof(Member)},
+            {"member_offset", offsetof(Member, offset)}};
 }
 
 std::map<std::string_view, long> constants() {
@@ -49,6 +105,7 @@ std::multimap<std::string_view, long> from_headers;
 
 int main() {
     state_facts([](const char* name, long value) { from_headers.emplace(name, value); });
+    state_heap_facts([](const char* name, long value) { from_headers.emplace(name, value); });
     auto ours = fields_of(layout_of(python_minor));
     for (const auto& [name, value] : ours) {
         if (!from_headers.contains(name)) {
@@ -56,6 +113,7 @@ int main() {
         }
     }
     ours.merge(constants());
+    ours.merge(heap_facts(heap_layout_of(python_minor)));
     int wrong = 0;
     for (const auto& [name, value] : from_headers) {
         if (ours[name] != value) {

@@ -36,6 +36,12 @@ def test_kept_graphs_and_shared_batches_are_traced_to_their_lines(capture):
     assert "Autograd graphs" in leak["summary"]
     assert (shared["kind"], place(shared["site"])) == ("shared_memory", marked(JOB, "BATCHES"))
     assert "clone()" in shared["advice"]
+    assert (leak["holder"]["path"], shared["holder"]["path"]) == (
+        "torch_training.train:losses",
+        "torch_training.train:all_masks",
+    )
+    assert "Tensors with a grad_fn" in leak["summary"]
+    assert "Tensors in shared memory" in shared["summary"]
 
 
 def test_injecting_again_and_again_changes_no_result(capture):

@@ -21,7 +21,7 @@ void write_record(wire::Ring& ring, test::Input& input) {
     std::vector<std::uint64_t> fields(input.take() % 9);
     std::ranges::generate(fields, [&] { return input.take_telling_number(); });
     if (type == static_cast<std::uint32_t>(wire::RecordType::Allocation) && fields.size() > 5) {
-        fields[4] = input.take() % 8 == 0 ? fields[4] : std::bit_cast<std::uint64_t>(1.0 + input.take() / 128 * 7.5);
+        fields[4] = input.take() % 8 == 0 ? fields[4] : std::bit_cast<std::uint64_t>(input.take() % 2 == 0 ? 1.0 : 8.5);
         fields[5] = std::uint64_t{input.take() % 8U} << 32U | input.take() % 2U;
     }
     const wire::RecordWord word{static_cast<std::uint32_t>(8 + 8 * fields.size()), type};

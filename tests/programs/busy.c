@@ -163,7 +163,7 @@ static void idle(void) {
 
 static void idle_in_handler(int number) {
     (void)number;
-    idle();  // NOLINT(bugprone-signal-handler)
+    idle();
 }
 
 static void idle_on_coroutine(void) {
@@ -180,7 +180,7 @@ static void idle_on_coroutine(void) {
 }
 
 static void idle_in_vfork_child(void) {
-    const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
     if (child == 0) {
         idle();
         _exit(0);
@@ -222,7 +222,7 @@ static void* outlive_main_thread(void* main_thread) {
 int main(int count, char** arguments) {
     const char* name = arguments[count - 1];
     signal(SIGTERM, finish);
-    signal(SIGUSR1, idle_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = idle_in_handler}, NULL);
     pthread_t thread;
     IF_NAMED("registers", hold_registers());
     IF_NAMED("errors", hold_errors());

@@ -150,7 +150,8 @@ static void* spawn(void* unused) {
         pid_t child = 0;
         EXPECT(posix_spawnp(&child, "true", NULL, NULL, words, environ) == 0);
         expect_success(child);
-        if ((child = vfork()) == 0) {
+        child = vfork();  // NOLINT(bugprone-unsafe-functions)
+        if (child == 0) {
             munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
             _exit(0);
         }
@@ -187,7 +188,7 @@ static void become_daemon(void) {
 }
 
 static void allocate_in_handler(int number) {
-    churn(number);  // NOLINT(bugprone-signal-handler)
+    churn(number);
 }
 
 static void churn_a_little(void) {

@@ -22,7 +22,8 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
                                                  {"Callers and callees", make_neighbours_view(session)},
                                                  {"Blocks", make_blocks_view(session)},
                                                  {"Shared segments", make_segments_view(session)},
-                                                 {"Output", output}});
+                                                 {"Output", output},
+                                                 {"Holders", make_holders_view(session)}});
     QWidget* selection = make_selection_bar(session);
     QWidget* source = make_source_view(session);
     auto* drill_down = new QWidget;

@@ -70,7 +70,7 @@ void LiveControls::refresh() {
     for (QAction* action : {mark_, named_mark_, snapshot_, stop_recording_}) {
         action->setEnabled(session_.is_live());
     }
-    snapshot_->setEnabled(session_.is_live() && session_.overview()->run.detail != Detail::Counters);
+    snapshot_->setEnabled(session_.is_live());
     const Job* job = session_.overview() != nullptr ? recordings_.job_of(capture()) : nullptr;
     stop_job_->setEnabled(session_.is_live() || (job != nullptr && !job->invocation().attaches()));
 }

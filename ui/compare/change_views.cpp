@@ -158,6 +158,24 @@ QWidget* make_finding_changes(RunPair& pair) {
                   [](const Comparison&) { return QString(); });
 }
 
+QWidget* make_holder_changes(RunPair& pair) {
+    constexpr const char* items = "Items at the point compared, or a dash if it was not seen to grow";
+    auto* view = new ListView(
+        "Changes by holder", {{"Holder"}, {"Type"}, {"Before", Column::Count, items}, {"After", Column::Count, items}});
+    const auto rows_of = [](const Comparison& comparison) {
+        const auto cell = [](std::optional<std::int64_t> count) { return count ? Cell::count(*count) : Cell("–"); };
+        std::vector<Row> rows;
+        for (const analysis::HolderChange& change : comparison.holders) {
+            rows.push_back(
+                {plain(change.path),
+                 {plain(change.path), plain(change.type), cell(change.before_items), cell(change.after_items)}});
+        }
+        return rows;
+    };
+    return follow(pair, view, rows_of,
+                  [](const Comparison&) { return QString("No Python container was seen to grow in either run."); });
+}
+
 QWidget* make_differences(RunPair& pair) {
     auto* view = new ListView("What differed", {{"What"}, {"Before"}, {"After"}}, 2);
     view->header()->setSectionResizeMode(1, QHeaderView::Stretch);

@@ -19,7 +19,8 @@ ComparePage::ComparePage(RunPair& pair) : pair_(pair), timeline_(new PairTimelin
     QTabWidget* views = make_tabs("Changes", {{"Sites", make_site_changes(pair)},
                                               {"Flame graph", make_flame_changes(pair)},
                                               {"Findings", make_finding_changes(pair)},
-                                              {"What differed", make_differences(pair)}});
+                                              {"What differed", make_differences(pair)},
+                                              {"Holders", make_holder_changes(pair)}});
     view_actions_ << make_tab_actions(*this, *views, Qt::CTRL) << nullptr << timeline_->actions() << nullptr;
     auto* below = new QWidget;
     lay_out(*below, make_selection_row(),

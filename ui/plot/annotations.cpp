@@ -89,7 +89,13 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
         if (mark.time > view.to && open_phases.empty()) {
             break;
         }
-        if (mark.kind == MarkKind::PhaseStart && with_labels) {
+        if (mark.kind == MarkKind::Collection) {
+            // A tick only, since there can be thousands.
+            if (with_labels && mark.time >= view.from && mark.time <= view.to) {
+                painter.fillRect(x_of(mark.time) - 1, area.top(), 2, 7, ink);
+                add_label(mark.label, x_of(mark.time), 1);
+            }
+        } else if (mark.kind == MarkKind::PhaseStart && with_labels) {
             open_phases.try_emplace(mark.label, mark.time);
         } else if (mark.kind == MarkKind::PhaseEnd) {
             const auto start = open_phases.extract(mark.label);

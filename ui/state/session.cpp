@@ -18,6 +18,11 @@ constexpr std::size_t rows_shown = 200;
 Overview read_overview(const CaptureReader& capture) {
     Overview overview{capture.run(), analysis::processes_of(capture.images()), capture.marks(),
                       analysis::Alignment::by_steps(capture.steps())};
+    const auto marked = std::ssize(overview.marks);
+    for (const FullCollection& collection : capture.full_collections()) {
+        overview.marks.push_back({collection.time, MarkKind::Collection, "gc"});
+    }
+    std::ranges::inplace_merge(overview.marks, overview.marks.begin() + marked, {}, &Mark::time);
     try {
         overview.hidden = analysis::read_suppressions(analysis::suppressions_path());
     } catch (const Error& error) {

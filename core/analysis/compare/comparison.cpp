@@ -152,6 +152,24 @@ std::vector<std::string> notices_on(const Side& before, const Side& after, const
     return notices;
 }
 
+/// In the order in which each run has them, the later one's first.
+std::vector<HolderChange> holder_changes(const Side& earlier, const Side& later) {
+    std::vector<HolderChange> changes;
+    std::map<std::string, std::size_t> places;
+    for (const auto& [side, items] :
+         {std::pair{&later, &HolderChange::after_items}, {&earlier, &HolderChange::before_items}}) {
+        for (const HolderRow& row : holders_in(side->scope, {Time{}, side->run.at})) {
+            // A script is often renamed along with its fix.
+            const auto [place, added] =
+                places.try_emplace(row.holder.function + ":" + row.holder.expression, changes.size());
+            HolderChange& change =
+                added ? changes.emplace_back(HolderChange{row.holder.path(), row.holder.type}) : changes[place->second];
+            change.*items = (change.*items).value_or(0) + row.items;
+        }
+    }
+    return changes;
+}
+
 }  // namespace
 
 bool is_significant(const Tally& change) {
@@ -173,6 +191,7 @@ Comparison compare(const store::CaptureReader& before, const store::CaptureReade
     Comparison comparison{.before = earlier.run,
                           .after = later.run,
                           .summary = summarise(earlier.run, later.run, same_site),
+                          .holders = holder_changes(earlier, later),
                           .differences = differences_between(earlier.scope, later.scope),
                           .notices = notices_on(earlier, later, request)};
     if (earlier.run.has_stacks && later.run.has_stacks) {

@@ -50,6 +50,14 @@ struct Difference {
     bool is_component = false;
 };
 
+/// One path, summed over the processes. A run in which it did not grow has nothing.
+struct HolderChange {
+    std::string path;
+    std::string type;
+    std::optional<std::int64_t> before_items;
+    std::optional<std::int64_t> after_items;
+};
+
 struct Comparison {
     ComparedRun before;
     ComparedRun after;
@@ -60,6 +68,7 @@ struct Comparison {
     std::size_t site_count = 0;
     /// Each stack is as wide as the larger of its two sizes.
     CallTree tree;
+    std::vector<HolderChange> holders;
     std::vector<Difference> differences;
     std::vector<std::string> notices;
 };

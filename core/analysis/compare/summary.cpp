@@ -14,6 +14,7 @@ namespace {
 
 std::string subject_of(const Finding& finding) {
     constexpr std::array names{"leak",
+                               "pile-up of uncollected cycles",
                                "growth of shared memory",
                                "copying after fork",
                                "allocator retention",
@@ -27,8 +28,9 @@ std::string subject_of(const Finding& finding) {
                                "file cache"};
     static_assert(names.size() == static_cast<std::size_t>(FindingKind::FileCache) + 1);
     const bool placed = finding.site && finding.kind != FindingKind::OomKill;
-    return fmt::format("the {}{}", names.at(static_cast<std::size_t>(finding.kind)),
-                       placed ? " at " + elide(short_place(finding.site->place), 60) : "");
+    return fmt::format("the {}{}{}", names.at(static_cast<std::size_t>(finding.kind)),
+                       placed ? " at " + elide(short_place(finding.site->place), 60) : "",
+                       finding.holder ? " (in `" + elide(finding.holder->row.holder.expression, 60) + "`)" : "");
 }
 
 /// By step where both runs have steps, since a job that merely got faster leaks more each second.

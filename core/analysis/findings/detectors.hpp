@@ -20,6 +20,8 @@ bool may_be_replacing(const Evidence& evidence, const Trend& of_sites);
 double least_retention(const Evidence& evidence);
 
 void find_leaks(const Evidence& evidence, const Trend& live, Findings& findings);
+/// Call after find_leaks, which takes the cycles that are never collected.
+void find_uncollected_cycles(const Evidence& evidence, Findings& findings);
 void find_retention(const Evidence& evidence, const Trend& retained, Findings& findings);
 void find_shared_memory(const Evidence& evidence, Findings& findings);
 void find_copy_on_write(const Evidence& evidence, Findings& findings);

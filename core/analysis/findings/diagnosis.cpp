@@ -24,8 +24,8 @@ void find_growth(Evidence& evidence, Findings& findings) {
     if (heap.retained) {
         find_retention(evidence, *heap.retained, findings);
     }
-    for (const auto find : {find_shared_memory, find_copy_on_write, find_gpu_growth, find_file_cache, find_threads,
-                            find_descriptors, find_unexplained}) {
+    for (const auto find : {find_uncollected_cycles, find_shared_memory, find_copy_on_write, find_gpu_growth,
+                            find_file_cache, find_threads, find_descriptors, find_unexplained}) {
         find(evidence, findings);
     }
 }

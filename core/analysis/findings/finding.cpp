@@ -5,6 +5,7 @@ namespace {
 
 constexpr auto kinds = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"leak", "Leak"},
+    {"uncollected_cycles", "Uncollected cycles"},
     {"shared_memory", "Shared memory"},
     {"copy_on_write", "Copy-on-write"},
     {"allocator_retention", "Allocator retention"},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/holders.hpp"
 #include "analysis/limits.hpp"
 #include "analysis/pace.hpp"
 
@@ -7,6 +8,7 @@ namespace memtide::analysis {
 
 enum class FindingKind {
     Leak,
+    UncollectedCycles,
     SharedMemory,
     CopyOnWrite,
     AllocatorRetention,
@@ -49,6 +51,12 @@ struct BlamedSite {
     std::optional<Frame> native;
 };
 
+struct BlamedHolder {
+    HolderRow row;
+    /// Sampled blocks of the site can be reached from it. Otherwise it only fits, and grows in step.
+    bool proven = false;
+};
+
 /// The texts hold words from the capture as they are: pass them through printable().
 struct Finding {
     FindingKind kind = FindingKind::Leak;
@@ -63,6 +71,7 @@ struct Finding {
     /// Those most to blame first.
     std::vector<Pid> processes;
     std::optional<BlamedSite> site;
+    std::optional<BlamedHolder> holder;
 
     /// All the resident growth that is due to this cause.
     std::optional<Bytes> bytes;

@@ -7,6 +7,7 @@
 #include "analysis/describe.hpp"
 #include "analysis/findings/autograd.hpp"
 #include "analysis/findings/detectors.hpp"
+#include "analysis/findings/keeper.hpp"
 #include "analysis/sites.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -166,15 +167,15 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
     }
 }
 
-/// Memory that was allocated once, and counts only as it is touched, has an end.
-void explain_filling(const Evidence& evidence, const Suspect& main, Finding& finding) {
+/// Memory that was allocated once, and counts only as it is touched, has an end. False if this is none such.
+bool explain_filling(const Evidence& evidence, const Suspect& main, Finding& finding) {
     const auto allocated_in = [&](TimeRange range) {
         return evidence.capture().allocated_in(
             range, evidence.scope().images())[static_cast<std::size_t>(main.growth->heaviest.value)];
     };
     if (main.growth->blocks != 0 || main.site.domain == Domain::Mapping ||
         static_cast<double>(allocated_in(finding.range).bytes) > main.growth->trend.growth / 2) {
-        return;
+        return false;
     }
     const Bytes size{allocated_in({Time{}, finding.range.to}).bytes};
     finding.cause =
@@ -186,6 +187,7 @@ void explain_filling(const Evidence& evidence, const Suspect& main, Finding& fin
     if (finding.forecast && size.count < finding.forecast->limit.room) {
         finding.forecast.reset();
     }
+    return true;
 }
 
 double rate_of(std::span<const Suspect* const> group) {
@@ -251,7 +253,9 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
     const bool autograd =
         main.has_frame({"libtorch", "libc10"}) && keeps_autograd_graphs(evidence.scope(), stacks, trend.range);
     explain(main, autograd, evidence.who(main.processes), finding);
-    explain_filling(evidence, main, finding);
+    if (!explain_filling(evidence, main, finding)) {
+        name_keeper(evidence, stacks, finding);
+    }
     return finding;
 }
 
@@ -301,7 +305,8 @@ void find_leaks(const Evidence& evidence, const Trend& live, Findings& findings)
     // A small site is not to blame for a large growth elsewhere.
     const bool sites_explain_it = rate_of_all > live.rate / 4;
     if (!sites_explain_it) {
-        findings.push_back(without_site(evidence, at_rate(live, live.rate - rate_of_all)));
+        name_keeper(evidence, {},
+                    findings.emplace_back(without_site(evidence, at_rate(live, live.rate - rate_of_all))));
     }
     const std::vector<double> rates = share_out(groups, sites_explain_it ? live.rate - rate_of_all : 0);
     for (std::size_t index = 0; index < groups.size(); ++index) {

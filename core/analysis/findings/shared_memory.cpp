@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/findings/detectors.hpp"
+#include "analysis/findings/keeper.hpp"
 #include "analysis/ledger.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -114,6 +115,8 @@ void find_shared_memory(const Evidence& evidence, Findings& findings) {
         finding.advice = "Unmap, close and unlink each segment when done with it, or copy out what you keep.";
     }
     note_guesses(rows, finding);
+    name_keeper(evidence, finding.site ? evidence.sites().growing_shared.front().stacks : std::vector<StackId>{},
+                finding);
     if (keepers.size() > 1) {
         finding.evidence.push_back("By process: " + evidence.list(keepers) + ".");
     }

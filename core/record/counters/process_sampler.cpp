@@ -77,6 +77,10 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
         // Its parent's last reading still covers the pages that they share.
         state.baseline = {.swap = 0, .rss_anon = value(Metric::RssAnon)};
     }
+    // A segment that is held by its descriptor is in no RSS.
+    constexpr std::int64_t per_descriptor = 64 * kib;
+    state.level = {value(Metric::RssAnon) + value(Metric::RssShared) + value(Metric::Swap) +
+                   per_descriptor * value(Metric::Descriptors)};
     // A new high-water mark shows a spike that came and went between two samples.
     if (state.peak_rss && value(Metric::PeakRss) > *state.peak_rss) {
         sample->spike = value(Metric::PeakRss);
@@ -109,6 +113,11 @@ void ProcessSampler::forget(ImageId image) {
     if (const auto state = states_.extract(image)) {
         left_behind_ += state.mapped().baseline.borrowed;
     }
+}
+
+std::optional<Bytes> ProcessSampler::level_of(ImageId image) const {
+    const auto state = states_.find(image);
+    return state != states_.end() ? std::optional(state->second.level) : std::nullopt;
 }
 
 void ProcessSampler::start_sweep() {

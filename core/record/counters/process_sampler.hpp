@@ -20,6 +20,7 @@ public:
     virtual ~ProbeFacts() = default;
     /// Nothing for an image without a probe.
     virtual std::optional<ProbeUse> use_of(ImageId image) const = 0;
+    virtual std::vector<LiveBlock> blocks_of(ImageId image) const = 0;
     /// Adds what the probes know. Takes a snapshot too, and gives the request its time, so that sites and ledger agree.
     virtual void fill_in(SurveyRequest& request) = 0;
     virtual void correct(std::span<const Residence> residences) = 0;
@@ -39,6 +40,8 @@ public:
     /// Call right after the tree has been refreshed.
     void sample();
     void forget(ImageId image);
+    /// A cheap figure that rises with whatever the image keeps, as of the last sample.
+    std::optional<Bytes> level_of(ImageId image) const;
     /// At the next sample, whatever the budget says.
     void survey_soon() { survey_wanted_ = true; }
     void put_off_surveys(bool put_off) { put_off_ = put_off; }
@@ -64,6 +67,7 @@ private:
         Baseline baseline;
         std::optional<std::int64_t> peak_rss;
         std::int64_t posted_peak_rss = 0;
+        Bytes level;
     };
     struct Sweep {
         Survey survey;

@@ -78,7 +78,7 @@ Outcome inject_here(const Visit& visit, const std::filesystem::path& probe, cons
     // Before the memory is opened, or that could be a vfork parent's.
     const auto glibc_thread = some_glibc_thread(visit.pid);
     const Pid thread = glibc_thread.value_or(visit.pid);
-    const system::RemoteMemory memory(proc, thread);
+    const system::RemoteMemory memory(proc, thread, system::RemoteMemory::Access::ReadAndWrite);
     if (memory.failure() != 0) {
         return explain_refusal(thread);
     }

@@ -2,6 +2,8 @@
 
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "system/kernel_text.hpp"
 
 namespace memtide::record {
@@ -16,10 +18,11 @@ std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
         seen_[sleeper.first].offered_in = sleeper.second;
         return sleeper.first;
     };
-    const std::vector<int> ids = system::numbered_entries(proc_.path(process_, "task")).value_or(std::vector<int>{});
+    std::vector<int> ids = system::numbered_entries(proc_.path(process_, "task")).value_or(std::vector<int>{});
     // The main thread comes last: it is the likeliest to do the work, and to be waiting for a signal.
-    for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-        const Pid thread{*id};
+    std::ranges::reverse(ids);
+    for (const int id : ids) {
+        const Pid thread{id};
         const auto call = system::sleeping_call(proc_, thread);
         if (!call) {
             running.push_back(thread);

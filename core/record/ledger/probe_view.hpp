@@ -13,6 +13,8 @@ struct LiveBlock {
     Domain domain = Domain::Heap;
     Time born{};
     std::uint64_t serial = 0;
+    /// A provisional id.
+    StackId stack;
 };
 
 /// What the probe has told of one image, copied at one moment for a survey.

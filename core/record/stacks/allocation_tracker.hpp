@@ -28,6 +28,7 @@ public:
     void finish();
 
     std::optional<ProbeUse> use_of(ImageId image) const override;
+    std::vector<LiveBlock> blocks_of(ImageId image) const override { return heaps_.view_of(image).blocks; }
     void fill_in(SurveyRequest& request) override;
     void correct(std::span<const Residence> residences) override;
     /// Empty if the image has shown no interpreter.

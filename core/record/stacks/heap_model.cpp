@@ -180,8 +180,12 @@ ProbeView HeapModel::view_of(ImageId image) const {
         view.regions = heap->second.regions;
         heap->second.live.for_each([&](const LiveSet::Piece& piece) {
             const Block& block = piece.block;
-            view.blocks.push_back(
-                {{piece.address, piece.address + block.size}, block.weight, block.domain, block.born, block.serial});
+            view.blocks.push_back({{piece.address, piece.address + block.size},
+                                   block.weight,
+                                   block.domain,
+                                   block.born,
+                                   block.serial,
+                                   block.stack});
         });
     }
     return view;

@@ -90,6 +90,7 @@ int supervise(const RunOptions& options) {
         .capture = options.capture,
         .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment),
         .store_source = options.store_source,
+        .find_holders = options.find_holders,
         .program = program};
     setup.run.detail = options.detail;
 

@@ -16,6 +16,7 @@ struct RunOptions {
     bool replace = false;
     Detail detail = Detail::Sampled;
     bool store_source = true;
+    bool find_holders = true;
     bool keep_output = false;
     Patterns patterns;
     /// Holds the probe, and the Python helper under python/.

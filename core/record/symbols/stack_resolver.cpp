@@ -117,7 +117,29 @@ std::vector<Frame> StackResolver::describe(Code& code, std::uint64_t position) {
     return frames;
 }
 
+void StackResolver::add(NotebookCell cell) {
+    const std::string file = cell.file;
+    cells_[file] = std::move(cell);
+    if (writer_.stacks().has_file(file)) {
+        store_cell(file);
+    }
+}
+
+void StackResolver::store_cell(const std::string& file) {
+    const auto cell = cells_.extract(file);
+    if (!cell) {
+        return;
+    }
+    writer_.stacks().show_file_as(file, fmt::format("In[{}]", cell.mapped().number));
+    std::vector<SourceLine> lines;
+    for (const std::string& text : store_source_ ? cell.mapped().lines : std::vector<std::string>{}) {
+        lines.push_back({static_cast<int>(lines.size() + 1), text});
+    }
+    writer_.stacks().add_source(file, lines);
+}
+
 void StackResolver::store_source(const std::string& file, int line, int context) {
+    store_cell(file);
     if (store_source_ && line > 0) {
         writer_.stacks().add_source(file, sources_.lines(file, line - context, line + context));
     }

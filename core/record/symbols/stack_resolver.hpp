@@ -23,6 +23,8 @@ public:
     void add(RawFunction function);
     void add(const RawStack& stack);
     void add(StackUse use);
+    /// Its frames are shown by its number. One that is in no stack is not stored.
+    void add(NotebookCell cell);
 
     StackId stored_id(StackId provisional) const {
         return stored_ids_.at(static_cast<std::size_t>(provisional.value) - 1);
@@ -41,11 +43,15 @@ private:
     std::vector<Frame> describe(Code& code, std::uint64_t position);
     void store_source(const std::string& file, int line, int context);
 
+    void store_cell(const std::string& file);
+
     store::CaptureWriter& writer_;
     bool store_source_;
     OriginClassifier origins_;
     SourceFiles sources_;
     Versions versions_;
+    /// By file, until a frame needs them.
+    std::unordered_map<std::string, NotebookCell> cells_;
     std::unordered_map<std::uint64_t, Code> code_;
 
     struct ResolvedStack {

@@ -1,0 +1,130 @@
+#include "analysis/holders.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+std::map<ImageId, Pid> pids_of_images(const Scope& scope) {
+    std::map<ImageId, Pid> pids;
+    for (const Image& image : scope.images()) {
+        pids[image.id] = image.pid;
+    }
+    return pids;
+}
+
+std::string plural(std::string_view type) {
+    const bool hisses = type.ends_with('s') || type.ends_with('x') || type.ends_with("ch") || type.ends_with("sh");
+    return elide(type, 60) + (hisses || type == "str" ? " objects" : "s");
+}
+
+}  // namespace
+
+Bytes HolderRow::size() const {
+    Bytes linked;
+    for (const HolderLink& link : holder.links) {
+        linked += link.bytes;
+    }
+    return std::max(linked, Bytes{holder.item_size.count * items});
+}
+
+std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
+    const std::map<ImageId, Pid> pids = pids_of_images(scope);
+    std::vector<HolderRow> rows;
+    for (Holder& holder : scope.capture().holders()) {
+        if (holder.is_garbage() || !pids.contains(holder.image)) {
+            continue;
+        }
+        // A moment, or a short range, takes the reading before it.
+        Series lengths = scope.capture().lengths_of(holder.id, {Time::min(), range.to});
+        const auto inside = std::ranges::upper_bound(lengths, range.from, {}, &Point::time);
+        lengths.erase(lengths.begin(), inside == lengths.begin() ? inside : std::prev(inside));
+        if (lengths.empty()) {
+            continue;
+        }
+        HolderRow row{.pid = pids.at(holder.image),
+                      .items = lengths.back().value,
+                      .growth = lengths.back().value - lengths.front().value};
+        const Time span = lengths.back().time - lengths.front().time;
+        row.items_per_second = span > Time{} ? static_cast<double>(row.growth) / to_seconds(span) : 0;
+        row.holder = std::move(holder);
+        row.lengths = std::move(lengths);
+        rows.push_back(std::move(row));
+    }
+    std::ranges::stable_sort(rows, std::greater{}, [](const HolderRow& row) {
+        // What a graph holds is not in its size, and is seldom small.
+        return std::pair((row.holder.traits & HasGraph) != 0, row.size());
+    });
+    return rows;
+}
+
+std::string name_of(const Holder& holder) {
+    return fmt::format(
+        "the {} `{}` in {}", elide(holder.type, 40), elide(holder.expression, 120),
+        holder.kind == HolderKind::Local ? elide(holder.function, 60) + "()" : "module " + elide(holder.module, 60));
+}
+
+std::string describe_items(const HolderRow& row) {
+    const Holder& holder = row.holder;
+    const auto has = [&](Trait trait) { return (holder.traits & trait) != 0; };
+    const std::string count = (has(StandsForMany) ? "about " : "") + format_count(row.items);
+    if (has(IsOneObject)) {
+        return count + (has(HasGraph) ? " operations deep in its autograd graph" : " elements");
+    }
+    const std::string items = count + " " + (holder.item_type.empty() ? "items" : plural(holder.item_type));
+    const bool directly = holder.item_type == "Tensor" || holder.item_type == "ndarray";
+    if (has(HasGraph)) {
+        return items + (directly ? " with a grad_fn" : " that hold tensors with a grad_fn");
+    }
+    if (has(InSharedMemory)) {
+        return items + (directly ? " in shared memory" : " that hold tensors in shared memory");
+    }
+    return items + (!has(PinsLargerBase) ? ""
+                    : directly           ? ", each a small view of a much larger base"
+                                         : " that hold small views of much larger bases");
+}
+
+std::vector<TypeRow> types_in(const Scope& scope, TimeRange range) {
+    const std::map<ImageId, Pid> pids = pids_of_images(scope);
+    const std::vector<Census> censuses = scope.capture().censuses();
+    std::map<ImageId, std::pair<const Census*, const Census*>> ends;
+    for (const Census& census : censuses) {
+        if (pids.contains(census.image) && census.time <= range.to) {
+            auto& [first, last] = ends[census.image];
+            first = first == nullptr || census.time <= range.from ? &census : first;
+            last = &census;
+        }
+    }
+    std::map<std::string, TypeRow> by_type;
+    for (const auto& [image, pair] : ends) {
+        for (const TypeAmount& amount : pair.second->types) {
+            TypeRow& row = by_type.try_emplace(amount.type, TypeRow{{amount.type}}).first->second;
+            const auto before = std::ranges::find(pair.first->types, amount.type, &TypeAmount::type);
+            row.amount.bytes += amount.bytes;
+            row.amount.objects += amount.objects;
+            row.growth += amount.bytes - (before != pair.first->types.end() ? before->bytes : Bytes{});
+        }
+    }
+    std::vector<TypeRow> rows;
+    for (auto& [type, row] : by_type) {
+        rows.push_back(std::move(row));
+    }
+    std::ranges::stable_sort(rows, std::greater{},
+                             [](const TypeRow& row) { return std::pair(row.growth, row.amount.bytes); });
+    return rows;
+}
+
+std::string explain_no_holders(const Scope& scope) {
+    return scope.capture().censuses().empty()
+               ? "No census was taken. That happens when a Python process grows, or on Snapshot now, unless the job is "
+                 "recorded with --no-holders."
+               : "No container of these processes had been seen to grow by the end of this range.";
+}
+
+}  // namespace memtide::analysis

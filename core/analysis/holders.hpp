@@ -1,0 +1,41 @@
+#pragma once
+
+#include "analysis/scope.hpp"
+
+namespace memtide::analysis {
+
+/// A holder within a range.
+struct HolderRow {
+    Holder holder;
+    Pid pid;
+    Series lengths;
+    /// At the last reading.
+    std::int64_t items = 0;
+    /// Since the first, which can be well after the range has begun.
+    std::int64_t growth = 0;
+    double items_per_second = 0;
+
+    /// What can be seen of it, by the larger of two estimates.
+    Bytes size() const;
+};
+
+/// Those that have a reading in the range, largest first. Garbage is left out.
+std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range);
+
+/// "the list `losses` in main()"
+std::string name_of(const Holder& holder);
+/// "1,400 Tensors with a grad_fn"
+std::string describe_items(const HolderRow& row);
+
+struct TypeRow {
+    TypeAmount amount;
+    Bytes growth;
+};
+
+/// At each process's last census in the range and since its first, by growth.
+std::vector<TypeRow> types_in(const Scope& scope, TimeRange range);
+
+/// Why there are no holders to show.
+std::string explain_no_holders(const Scope& scope);
+
+}  // namespace memtide::analysis

@@ -1,0 +1,159 @@
+#pragma once
+
+#include "cpython/layout.hpp"
+
+// What a census has to know of CPython's objects, beyond what the probe does. tests/cpython checks it too.
+
+namespace memtide::cpython {
+
+enum class InstanceValues {
+    /// Up to 3.10: always in a dict.
+    None,
+    /// 3.11: a pointer of their own before the object.
+    Pointer,
+    /// 3.12: in the dict's place, less one.
+    Tagged,
+    /// 3.13 on: right after the object.
+    Inline,
+};
+
+struct HeapLayout {
+    InstanceValues instance_values = InstanceValues::None;
+    Offset type_cached_keys = 0;
+    Offset tuple_items = 24;
+    /// Where the pointers begin in an array of values.
+    Offset values_items = 0;
+    /// From 3.11 a dict's keys state their sizes as logarithms, and those with only strings leave the hashes out.
+    bool compact_keys = false;
+    Offset keys_entry_count = 32;
+    Offset keys_indices = 40;
+
+    Offset function_code = 16;
+    /// The two kinds of defaults come just before it.
+    Offset function_closure = 48;
+    /// Up to 3.10 these are three tuples; later the first names all of a frame's variables.
+    Offset code_variables = 0;
+    Offset code_cell_variables = absent;
+    Offset code_free_variables = absent;
+    Offset frame_globals = 0;
+    Offset frame_variables = 0;
+    /// From 3.11 a frame object points to its frame, and a generator contains one.
+    Offset frame_object_frame = absent;
+    Offset generator_frame = absent;
+    Offset generator_state = absent;
+    /// This state and those above.
+    Offset generator_finished = absent;
+
+    // From the collector's first generation.
+    Offset collector_enabled = -12;
+    /// The count of full collections, or from 3.15 a pointer to buffers of statistics.
+    Offset collector_statistics = 152;
+    /// Of the counts of full collections, which take turns, in those buffers.
+    Offset statistics_count = absent;
+    Offset statistics_stride = absent;
+};
+
+// The same in every version.
+constexpr Offset type_name = 24;
+constexpr Offset type_basic_size = 32;
+constexpr Offset type_item_size = 40;
+constexpr Offset type_flags = 168;
+constexpr Offset type_members = 240;
+constexpr Offset type_base = 256;
+constexpr Offset type_dict = 264;
+constexpr Offset type_dict_offset = 288;
+constexpr std::uint64_t flag_inline_values = 1U << 2U;
+constexpr std::uint64_t flag_managed_weakref = 1U << 3U;
+constexpr std::uint64_t flag_managed_dict = 1U << 4U;
+constexpr std::uint64_t flag_heap_type = 1U << 9U;
+constexpr std::uint64_t flag_ready = 1U << 12U;
+constexpr std::uint64_t flag_collected = 1U << 14U;
+constexpr std::uint64_t flag_is_type = 1U << 31U;
+constexpr Offset managed_dict = -24;
+constexpr Offset managed_values = -32;
+constexpr Offset list_items = 24;
+constexpr Offset dict_keys = 32;
+constexpr Offset dict_values = 40;
+constexpr Offset set_length = 24;
+constexpr Offset set_mask = 32;
+constexpr Offset set_table = 40;
+constexpr Offset cell_content = 16;
+constexpr Offset bytearray_data = 32;
+constexpr Offset thread_previous = 0;
+constexpr Offset thread_next = 8;
+constexpr Offset thread_interpreter = 16;
+constexpr Offset generation_size = 24;
+constexpr Offset collector_header = 16;
+
+// Of a SimpleQueue from 3.13, whose struct is in no header.
+constexpr Offset ring_first = 32;
+constexpr Offset ring_items = 40;
+constexpr Offset ring_capacity = 48;
+constexpr Offset ring_count = 56;
+
+/// PyMemberDef
+struct Member {
+    std::uint64_t name;
+    int kind;
+    std::int64_t offset;
+    int flags;
+    std::uint64_t documentation;
+
+    bool is_object() const { return kind == 6 || kind == 16; }
+};
+
+constexpr HeapLayout heap_layout_of(int minor) {
+    HeapLayout layout{.type_cached_keys = 864,
+                      .code_variables = 72,
+                      .code_cell_variables = 88,
+                      .code_free_variables = 80,
+                      .frame_globals = 48,
+                      .frame_variables = 360};
+    if (minor >= 10) {
+        layout.type_cached_keys = 872;
+        layout.function_code = 48;
+        layout.function_closure = 72;
+        layout.frame_variables = 352;
+    }
+    if (minor >= 11) {
+        layout.instance_values = InstanceValues::Pointer;
+        layout.compact_keys = true;
+        layout.keys_entry_count = 24;
+        layout.keys_indices = 32;
+        layout.code_variables = 96;
+        layout.code_cell_variables = layout.code_free_variables = absent;
+        layout.frame_globals = 8;
+        layout.frame_variables = 72;
+        layout.frame_object_frame = 24;
+        layout.generator_frame = 80;
+        layout.generator_state = 75;
+        layout.generator_finished = 1;
+    }
+    if (minor >= 12) {
+        layout.instance_values = InstanceValues::Tagged;
+        layout.type_cached_keys = 880;
+        layout.frame_globals = 24;
+        layout.generator_frame = 72;
+        layout.generator_state = 67;
+    }
+    if (minor >= 13) {
+        layout.instance_values = InstanceValues::Inline;
+        layout.values_items = 8;
+    }
+    if (minor >= 14) {
+        layout.tuple_items = 32;
+        layout.frame_variables = 80;
+        layout.collector_statistics = 144;
+    }
+    if (minor >= 15) {
+        layout.type_cached_keys = 888;
+        layout.generator_finished = 5;
+        layout.collector_enabled = -8;
+        layout.collector_statistics = 96;
+        layout.statistics_count = 928;
+        layout.statistics_stride = 64;
+    }
+    return layout;
+}
+
+}  // namespace memtide::cpython

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/stack.hpp"
+
+// What a census of a Python process finds. docs/holders.md has the method.
+
+namespace memtide {
+
+using HolderId = Id<struct HolderTag>;
+
+/// What the items of a holder were seen to be. The bits are stored in captures.
+enum Trait : std::uint32_t {
+    HasGraph = 1U << 0U,
+    InSharedMemory = 1U << 1U,
+    PinsLargerBase = 1U << 2U,
+    /// The holder is one array, tensor or text that grows, so its items are no objects.
+    IsOneObject = 1U << 3U,
+    /// It stands for many like it, and its length is an estimate of their sum.
+    StandsForMany = 1U << 4U,
+};
+
+/// Sampled blocks of one stack that can be reached from a holder.
+struct HolderLink {
+    StackId stack;
+    /// Estimated for the whole holder.
+    Bytes bytes;
+    std::int64_t samples = 0;
+};
+
+/// The numbers are stored in captures.
+enum class HolderKind {
+    Global = 0,
+    Local = 1,
+    /// Unreachable cycles that await the collector. They have no path, and their length is only that of a sample.
+    Garbage = 2,
+    GarbageWhileCollectorIsOff = 3,
+};
+
+/// A container that has been seen to grow, as it was last inspected.
+struct Holder {
+    HolderId id;
+    ImageId image;
+    HolderKind kind = HolderKind::Global;
+    std::string module;
+    /// Of a local.
+    std::string function;
+    /// From there, as in trainer.history["val"]
+    std::string expression;
+    std::string type;
+    /// The commonest.
+    std::string item_type;
+    /// Of an object from an extension module that the items are or contain.
+    std::string native_type;
+    /// As far as it can be seen: a graph's is not.
+    Bytes item_size;
+    std::uint32_t traits = 0;
+    std::vector<HolderLink> links;
+
+    bool is_garbage() const { return kind >= HolderKind::Garbage; }
+    /// "train.main:losses"
+    std::string path() const { return module + (function.empty() ? "" : "." + function) + ":" + expression; }
+};
+
+struct HolderLength {
+    HolderId holder;
+    Time time{};
+    std::int64_t length = 0;
+};
+
+struct TypeAmount {
+    std::string type;
+    Bytes bytes;
+    std::int64_t objects = 0;
+};
+
+/// One whole walk of an image's objects.
+struct Census {
+    ImageId image;
+    Time time{};
+    std::int64_t objects = 0;
+    /// The largest, estimated from the sampled blocks.
+    std::vector<TypeAmount> types;
+};
+
+/// The cycle collector has been through all generations since the last look.
+struct FullCollection {
+    ImageId image;
+    Time time{};
+};
+
+/// The code of a notebook, which has a file name but no file.
+struct NotebookCell {
+    std::string file;
+    std::int64_t number = 0;
+    std::vector<std::string> lines;
+};
+
+}  // namespace memtide

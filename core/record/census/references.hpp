@@ -1,0 +1,57 @@
+#pragma once
+
+#include "record/census/objects.hpp"
+
+namespace memtide::record {
+
+/// How one object gets to another. It stays the same from one look to the next for as long as that does.
+struct Label {
+    enum class Form : std::uint8_t {
+        // With the address of a str.
+        Attribute,
+        Variable,
+        ClosureVariable,
+        /// With the address of a C string.
+        Slot,
+        /// With the address of the key.
+        Value,
+        /// With its number.
+        Index,
+        /// A key of a dict, or an element of a set.
+        Key,
+        Element,
+        /// With its offset, in an object whose fields have no names.
+        Field,
+        Defaults,
+        /// Through a cell.
+        Same,
+    };
+
+    Form form = Form::Same;
+    std::uint64_t value = 0;
+
+    bool operator==(const Label&) const = default;
+};
+
+struct Reference {
+    Label label;
+    Address target = 0;
+};
+using References = std::vector<Reference>;
+
+/// Some of a container's items: all if there are at most `most`, and otherwise runs from its start to its end. The key
+/// of a dict comes before its value.
+References items_of(Objects& objects, Address container, const Type& type, std::size_t most);
+/// Attributes, slots, closures, the variables of frames and whatever else an object of unknown layout points to.
+References attributes_of(Objects& objects, Address object, const Type& type);
+/// By the frame's own structure, which is an object only up to 3.10.
+References variables_of(Objects& objects, Address frame);
+/// A dict's values as attributes.
+References namespace_of(Objects& objects, Address dict);
+/// 0 if there is none.
+Address find_by_name(Objects& objects, const References& references, std::string_view name);
+
+/// The object itself, and what it has allocated for its own fields.
+std::vector<system::AddressRange> storage_of(Objects& objects, Address object, const Type& type);
+
+}  // namespace memtide::record

@@ -1,0 +1,95 @@
+#include "record/census/roots.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/text.hpp"
+
+namespace memtide::record {
+namespace {
+
+constexpr int library_distance = 6;
+
+}  // namespace
+
+Roots::Roots(Objects& objects, const Interpreter& interpreter, OriginClassifier& origins)
+    : objects_(objects), interpreter_(interpreter), origins_(origins) {
+    std::map<Address, int> turns;
+    bool main_thread = true;
+    for (const std::vector<Address>& frames : frames_by_thread(objects, interpreter)) {
+        int users_frames = 0;
+        for (const Address frame : frames) {
+            const Address code = objects.heap.word(frame + objects.layout.frame_code) & ~cpython::reference_tag_bits;
+            const std::string file = objects.text_of(objects.heap.word(code + objects.layout.code_file), 1000);
+            const bool users = is_users(file);
+            importing_ = main_thread ? !users && (importing_ || file.starts_with("<frozen importlib")) : importing_;
+            // An outer frame lasts longer, so its name for a thing is the better one.
+            frames_.push_back({objects.heap.word(frame + objects.heap_layout.frame_globals), code, frame, turns[code]++,
+                               users ? std::min(users_frames, 3) : library_distance});
+            users_frames += users && function_name_of(frames_.back()) != "<module>" ? 1 : 0;
+        }
+        main_thread = false;
+    }
+}
+
+bool Roots::is_users(const std::string& file) const {
+    const Origin origin = origins_.classify({.file = file, .language = Language::Python});
+    return origin == Origin::User || origin == Origin::Generated;
+}
+
+Address Roots::globals_of(Address module) const {
+    const Type* type = objects_.type_of(module);
+    return type != nullptr && type->kind == Kind::Module ? objects_.heap.word(module + type->dict_offset) : 0;
+}
+
+std::vector<Root> Roots::modules() const {
+    std::vector<Root> roots;
+    std::set<Address> seen{0};
+    for (const Reference& entry : namespace_of(objects_, interpreter_.modules)) {
+        if (const Address globals = globals_of(entry.target); seen.insert(globals).second) {
+            const Address file = find_by_name(objects_, namespace_of(objects_, globals), "__file__");
+            roots.push_back({.globals = globals,
+                             .distance = objects_.text_of(entry.label.value) == "__main__" ? 0
+                                         : is_users(objects_.text_of(file, 1000))          ? 1
+                                                                                           : library_distance});
+        }
+    }
+    // Code that is run by exec or runpy has globals of no module.
+    for (const Root& frame : frames_) {
+        if (frame.distance < library_distance && seen.insert(frame.globals).second) {
+            roots.push_back({.globals = frame.globals});
+        }
+    }
+    std::ranges::stable_sort(roots, {}, &Root::distance);
+    return roots;
+}
+
+References Roots::references_of(const Root& root) const {
+    if (root.code == 0) {
+        return namespace_of(objects_, root.globals);
+    }
+    const auto running = std::ranges::find_if(frames_, [&](const Root& each) { return each.is_same(root); });
+    return running != frames_.end() ? variables_of(objects_, running->frame) : References{};
+}
+
+std::string Roots::module_name_of(const Root& root) const {
+    const References globals = namespace_of(objects_, root.globals);
+    const std::string name = objects_.text_of(find_by_name(objects_, globals, "__name__"));
+    const std::string file = objects_.text_of(find_by_name(objects_, globals, "__file__"), 1000);
+    if ((name == "__main__" || name == "__mp_main__") && file.ends_with(".py")) {
+        return std::string(base_name(std::string_view(file).substr(0, file.size() - 3)));
+    }
+    return name.empty() ? "__main__" : name;
+}
+
+std::string Roots::function_name_of(const Root& root) const {
+    return root.code != 0 ? objects_.text_of(objects_.heap.word(root.code + objects_.layout.code_name)) : "";
+}
+
+Address Roots::global(std::string_view module, std::string_view name) const {
+    const Address globals = globals_of(find_by_name(objects_, namespace_of(objects_, interpreter_.modules), module));
+    return find_by_name(objects_, namespace_of(objects_, globals), name);
+}
+
+}  // namespace memtide::record

@@ -1,0 +1,208 @@
+#include "record/census/weighing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "record/census/references.hpp"
+
+namespace memtide::record {
+namespace {
+
+constexpr std::string_view cache_link = "_lru_list_elem";
+constexpr int deepest = 12;
+constexpr std::size_t most_nested_items = 256;
+
+std::string commonest(const std::map<std::string, std::int64_t>& counts) {
+    return counts.empty() ? ""
+                          : std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
+}
+
+bool is_key(const Reference& reference) {
+    return reference.label.form == Label::Form::Key;
+}
+
+}  // namespace
+
+void Weighing::add(Address object, bool is_item) {
+    const Type* type = objects_.type_of(object);
+    if (type == nullptr) {
+        return;
+    }
+    traits_ = 0;
+    visit(object, 1, 0);
+    if (is_item) {
+        ++items_;
+        // What an lru_cache keeps is the result in each of its links.
+        ++items_by_type_[type->name == cache_link ? "result" : type->name];
+        for (const Trait trait : {HasGraph, InSharedMemory, PinsLargerBase}) {
+            items_by_trait_[trait] += (traits_ & trait) != 0 ? 1 : 0;
+        }
+    }
+}
+
+bool Weighing::has_enough() const {
+    return objects_left_ <= 0 || nodes_left_ <= 0 || (items_ >= 32 && seen_blocks_.size() >= 64);
+}
+
+void Weighing::visit(Address object, double weight, int depth) {
+    const Type* type = objects_left_ > 0 && depth <= deepest ? objects_.type_of(object) : nullptr;
+    if (type == nullptr || type->kind == Kind::Module ||
+        (depth > 0 && (type->kind == Kind::Class || foreign_(object))) || !seen_.insert(object).second) {
+        return;
+    }
+    --objects_left_;
+    add_shell(object, *type, weight);
+    if (type->kind == Kind::Array || type->kind == Kind::Tensor) {
+        native_types_[type->native_name] += 2;
+        add_payload(arrays_.payload_of(object, *type), weight);
+    } else if (type->kind == Kind::Native && type->native_name.find('.') != std::string::npos) {
+        ++native_types_[type->native_name];
+        follow_pointers(object, *type, weight);
+    }
+    // Each link of an lru_cache points to its neighbours, which are items themselves.
+    for (const Reference& attribute : attributes_of(objects_, object, *type)) {
+        if (type->name != cache_link || objects_.type_of(attribute.target) != type) {
+            visit(attribute.target, weight, depth + 1);
+        }
+    }
+    if (type->is_container()) {
+        const References items = items_of(objects_, object, *type, most_nested_items);
+        const auto taken = std::max<std::ptrdiff_t>(std::ssize(items) - std::ranges::count_if(items, is_key), 1);
+        const double each =
+            std::max(1.0, static_cast<double>(objects_.length_of(object, *type)) / static_cast<double>(taken));
+        for (const Reference& item : items) {
+            visit(item.target, weight * each, depth + 1);
+        }
+    }
+}
+
+void Weighing::add_shell(Address object, const Type& type, double weight) {
+    for (const AddressRange& part : storage_of(objects_, object, type)) {
+        bytes_ += static_cast<double>((part.length() + 15) / 16 * 16) * weight;
+        note_block(part.start, weight);
+    }
+}
+
+void Weighing::add_payload(const Payload& payload, double weight) {
+    // Views of one lasting base pin nothing.
+    const bool pins =
+        payload.larger_base != 0 && !seen_.contains(payload.larger_base) && !foreign_(payload.larger_base);
+    traits_ |= (payload.graph != 0 ? HasGraph : 0U) | (payload.in_shared_memory ? InSharedMemory : 0U) |
+               (pins ? PinsLargerBase : 0U);
+    add_range(payload.buffer, weight);
+    if (payload.graph != 0) {
+        for (const AddressRange& saved : arrays_.saved_in_graph(payload.graph, seen_, nodes_left_)) {
+            add_range(saved, weight);
+        }
+    }
+}
+
+void Weighing::add_range(AddressRange range, double weight) {
+    if (range.length() > 0 && seen_.insert(range.start).second) {
+        bytes_ += static_cast<double>(range.length()) * weight;
+        note_block(range.start, weight);
+    }
+}
+
+/// An extension's object usually points to its memory, or to a struct that does.
+void Weighing::follow_pointers(Address object, const Type& type, double weight) {
+    constexpr std::uint64_t usual_struct = 128;
+    for (Address field = object + 16; field + 8 <= object + std::min<std::uint64_t>(type.native_size, 512);
+         field += 8) {
+        const Address target = objects_.heap.word(field);
+        if (target % 8 != 0 || !objects_.heap.may_read(target) || objects_.type_of(target) != nullptr) {
+            continue;
+        }
+        note_block(target, weight);
+        for (Address inner = target; inner < target + usual_struct; inner += 8) {
+            note_block(objects_.heap.word(inner), weight, true);
+        }
+    }
+}
+
+void Weighing::note_block(Address address, double weight, bool only_near_start) {
+    constexpr std::uint64_t usual_padding = 64;
+    const auto after =
+        std::ranges::upper_bound(blocks_, address, {}, [](const LiveBlock& each) { return each.range.start; });
+    if (after == blocks_.begin()) {
+        return;
+    }
+    const LiveBlock& block = *std::prev(after);
+    // A block's size includes the header of the next.
+    const std::uint64_t reach =
+        only_near_start ? std::min(usual_padding, block.range.length() - 8) : block.range.length() - 8;
+    if (address - block.range.start < reach && seen_blocks_.insert(&block).second) {
+        auto& [bytes, samples] = links_[block.stack];
+        bytes += static_cast<double>(block.range.length()) * block.weight * weight;
+        ++samples;
+    }
+}
+
+void Weighing::describe(double length, Holder& holder) const {
+    const auto per_item = [&](double sum) {
+        return std::min(sum / static_cast<double>(std::max<std::int64_t>(items_, 1)), 0x1p46);
+    };
+    holder.item_type = commonest(items_by_type_);
+    holder.native_type = commonest(native_types_);
+    holder.item_size = {std::llround(per_item(bytes_))};
+    for (const auto& [trait, count] : items_by_trait_) {
+        holder.traits |= 2 * count >= items_ && count > 0 ? trait : 0;
+    }
+    for (const auto& [stack, link] : links_) {
+        holder.links.push_back({stack, {std::llround(std::min(per_item(link.first) * length, 0x1p50))}, link.second});
+    }
+}
+
+void weigh_holder(Objects& objects, Weighing& weighing, Address object, double length, Holder& holder) {
+    constexpr std::size_t most_items = 16'384;
+    const Type& type = *objects.type_of(object);
+    holder.type = type.name;
+    if (!type.is_container()) {
+        weighing.add(object);
+        weighing.describe(1, holder);
+        holder.traits |= IsOneObject;
+        holder.item_size.count = std::llround(static_cast<double>(holder.item_size.count) / std::max(length, 1.0));
+        return;
+    }
+    const References items = items_of(objects, object, type, most_items);
+    // The newest are those of the growth, and after an injection the only ones with samples.
+    for (auto item = items.rbegin(); item != items.rend() && (is_key(*item) || !weighing.has_enough()); ++item) {
+        weighing.add(item->target, !is_key(*item));
+    }
+    weighing.add_shell(object, type,
+                       static_cast<double>(weighing.items()) /
+                           std::max<double>(static_cast<double>(objects.length_of(object, type)), 1));
+    weighing.describe(length, holder);
+}
+
+std::vector<TypeAmount> estimate_types(Objects& objects, std::span<const LiveBlock> blocks) {
+    constexpr std::size_t most_blocks = 10'000;
+    constexpr std::size_t most_types = 16;
+    std::map<std::string, std::pair<double, double>> sums;
+    const std::size_t stride = blocks.size() / most_blocks + 1;
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+        const LiveBlock& block = blocks[index];
+        const bool is_large = block.range.length() > 64 * kib;
+        if (block.domain != Domain::Python || (!is_large && index % stride != 0)) {
+            continue;
+        }
+        std::string name = "(buffers of containers)";
+        for (const std::uint64_t header : {0, 16, 32}) {
+            const Type* type =
+                header + 16 <= block.range.length() ? objects.type_of(block.range.start + header) : nullptr;
+            name = type != nullptr && type->header_size == header ? type->name : name;
+        }
+        const double weight = block.weight * static_cast<double>(is_large ? 1 : stride);
+        sums[name].first += weight * static_cast<double>(block.range.length());
+        sums[name].second += weight;
+    }
+    std::vector<TypeAmount> types;
+    for (const auto& [name, sum] : sums) {
+        types.push_back({name, {std::llround(sum.first)}, std::llround(sum.second)});
+    }
+    std::ranges::stable_sort(types, std::greater{}, &TypeAmount::bytes);
+    types.resize(std::min(types.size(), most_types));
+    return types;
+}
+
+}  // namespace memtide::record

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "model/holder.hpp"
+#include "record/census/arrays.hpp"
+#include "record/ledger/probe_view.hpp"
+
+namespace memtide::record {
+
+/// Adds up what can be reached from some objects, each thing once, and notes the sampled blocks among it.
+class Weighing {
+public:
+    /// `blocks` is in order of address. The walk stays out of objects that are `foreign`.
+    Weighing(Objects& objects, Arrays& arrays, std::span<const LiveBlock> blocks, std::function<bool(Address)> foreign)
+        : objects_(objects), arrays_(arrays), blocks_(blocks), foreign_(std::move(foreign)) {}
+
+    /// One item, which is entered even if it is foreign. A dict's key is added as part of no item.
+    void add(Address object, bool is_item = true);
+    /// The object's own storage only.
+    void add_shell(Address object, const Type& type, double weight);
+
+    /// More would cost too much, or add little.
+    bool has_enough() const;
+    std::int64_t items() const { return items_; }
+    /// Fills in the items' types, size, traits and links, for a holder of that many.
+    void describe(double length, Holder& holder) const;
+
+private:
+    void visit(Address object, double weight, int depth);
+    void add_payload(const Payload& payload, double weight);
+    void add_range(AddressRange range, double weight);
+    void follow_pointers(Address object, const Type& type, double weight);
+    void note_block(Address address, double weight, bool only_near_start = false);
+
+    Objects& objects_;
+    Arrays& arrays_;
+    std::span<const LiveBlock> blocks_;
+    std::function<bool(Address)> foreign_;
+
+    std::unordered_set<Address> seen_;
+    std::unordered_set<const LiveBlock*> seen_blocks_;
+    int objects_left_ = 30'000;
+    int nodes_left_ = 2000;
+    std::int64_t items_ = 0;
+    double bytes_ = 0;
+    /// Of the item that is being added.
+    std::uint32_t traits_ = 0;
+    std::map<std::uint32_t, std::int64_t> items_by_trait_;
+    std::map<std::string, std::int64_t> items_by_type_;
+    std::map<std::string, std::int64_t> native_types_;
+    std::map<StackId, std::pair<double, std::int64_t>> links_;
+};
+
+/// Describes a container by its newest items, or an array or text by itself.
+void weigh_holder(Objects& objects, Weighing& weighing, Address object, double length, Holder& holder);
+
+/// What the sampled blocks of CPython's allocator hold, largest first.
+std::vector<TypeAmount> estimate_types(Objects& objects, std::span<const LiveBlock> blocks);
+
+}  // namespace memtide::record

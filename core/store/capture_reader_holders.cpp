@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "store/capture_reader.hpp"
+#include "store/sqlite.hpp"
+
+// What censuses have found.
+
+namespace memtide::store {
+
+std::vector<Holder> CaptureReader::holders() const {
+    std::vector<Holder> holders;
+    for (Query row = database_->query("SELECT id, image, kind, module, function, expression, type, item_type, "
+                                      "native_type, item_bytes, traits FROM holders ORDER BY id");
+         row.next();) {
+        holders.push_back({row.get<HolderId>(0), row.get<ImageId>(1),
+                           row.code(2, HolderKind::GarbageWhileCollectorIsOff), row.text(3), row.text(4), row.text(5),
+                           row.text(6), row.text(7), row.text(8), row.get<Bytes>(9), row.get<std::uint32_t>(10)});
+    }
+    for (Query row = database_->query("SELECT holder, stack, bytes, samples FROM holder_links"); row.next();) {
+        const auto holder = std::ranges::lower_bound(holders, row.get<HolderId>(0), {}, &Holder::id);
+        if (holder == holders.end() || holder->id != row.get<HolderId>(0)) {
+            database_->fail_damaged("a holder is missing");
+        }
+        holder->links.push_back({row.get<StackId>(1), row.get<Bytes>(2), row.integer(3)});
+    }
+    return holders;
+}
+
+Series CaptureReader::lengths_of(HolderId holder, TimeRange range) const {
+    Series lengths;
+    for (Query row = database_->query(
+             "SELECT time_us, length FROM holder_lengths WHERE holder = ? AND time_us BETWEEN ? AND ? ORDER BY time_us",
+             holder, range.from, range.to);
+         row.next();) {
+        lengths.push_back({row.get<Time>(0), row.integer(1), row.integer(1), row.integer(1)});
+    }
+    return lengths;
+}
+
+std::vector<Census> CaptureReader::censuses() const {
+    std::vector<Census> censuses;
+    for (Query row = database_->query("SELECT image, time_us, objects FROM censuses ORDER BY time_us"); row.next();) {
+        Census& census = censuses.emplace_back(Census{row.get<ImageId>(0), row.get<Time>(1), row.integer(2)});
+        for (Query type =
+                 database_->query("SELECT type, bytes, objects FROM census_types WHERE image = ? AND time_us = ?",
+                                  census.image, census.time);
+             type.next();) {
+            census.types.push_back({type.text(0), type.get<Bytes>(1), type.integer(2)});
+        }
+    }
+    return censuses;
+}
+
+std::vector<FullCollection> CaptureReader::full_collections() const {
+    std::vector<FullCollection> collections;
+    for (Query row = database_->query("SELECT image, time_us FROM full_collections ORDER BY time_us"); row.next();) {
+        collections.push_back({row.get<ImageId>(0), row.get<Time>(1)});
+    }
+    return collections;
+}
+
+}  // namespace memtide::store

@@ -1,0 +1,199 @@
+"""The variable that keeps the memory is named, and no other."""
+
+import os
+from pathlib import Path
+
+import pytest
+from faults import at_once, causes, checked, evidence, only_cause, roughly
+from injection import injected, job_of
+from support import (
+    ENVIRONMENTS,
+    MEMTIDE,
+    MIB,
+    PROGRAMS,
+    PYTHON,
+    SOURCES,
+    Capture,
+    environment,
+    marked,
+    memtide,
+    place,
+    started,
+    wait_until,
+)
+
+JOB = SOURCES / "holders.py"
+NEEDS_ENVIRONMENTS = pytest.mark.skipif(not ENVIRONMENTS, reason="needs .ci/environments")
+PYTHONS = [PYTHON, *(f"{ENVIRONMENTS}/python-3.{minor}/bin/python3" for minor in range(9, 16) if ENVIRONMENTS)]
+EVERY_ROOT = {
+    "holders:REGISTRY": "dict",
+    "holders:Trainer.instances": "list",
+    "holders:remember.<closure>.seen": "set",
+    "holders:load.<cache>": "dict",
+    "holders:collect.__defaults__[0]": "list",
+    "holders.in_thread:backlog": "list",
+    'holders.keep_everywhere:trainer.history["val"]': "list",
+    "holders.keep_everywhere:trainer.by_user[*]": "list",
+    "holders.keep_everywhere:slotted.recent": "deque",
+    "holders.keep_everywhere:accumulator.<locals>.rows": "list",
+    "holders.keep_everywhere:jobs.queue": "deque",
+    "holders.keep_everywhere:simple": None,
+    "holders.keep_everywhere:errors": "list",
+    "holders.keep_everywhere:joined": "tuple",
+    "holders.keep_everywhere:never._waiters": "deque",
+}
+
+
+def record_all(folder, commands, flags=(), **options):
+    """At once, since they mostly sleep."""
+    captures = [Capture(folder / f"{number}.memtide") for number in range(len(commands))]
+    at_once(*[lambda pair=pair: pair[0].run(*pair[1], flags=flags, **options) for pair in zip(captures, commands)])
+    return captures
+
+
+def report_of(capture):
+    return checked(capture.report(), at_survey=False)
+
+
+def test_every_kind_of_root_on_every_version(tmp_path):
+    for some in (PYTHONS[:4], PYTHONS[4:]):
+        for python, capture in zip(
+            some, record_all(tmp_path, [[python, JOB, "every_root"] for python in some]) if some else []
+        ):
+            holders = {holder["path"]: holder for holder in capture.report()["holders"]}
+            linked = "SELECT path FROM v_holder_links JOIN v_stacks USING (stack) WHERE line IN (?, ?)"
+            lines = marked(JOB.name, "BLOCK")[1], marked(JOB.name, "SET")[1]
+            assert set(EVERY_ROOT) - set(holders) == set(), python
+            assert set(EVERY_ROOT) - {path for (path,) in capture.query(linked, *lines)} == set(), python
+            for path, kind in EVERY_ROOT.items():
+                holder = holders[path]
+                assert holder["type"] == (kind or holder["type"]), (python, path)
+                assert holder["growth_items"] > 10, (python, path)
+                size = 2 << 10 if "[*]" in path else 100 << 10
+                assert holder["bytes"] / holder["items"] > 0.9 * size, (python, path)
+
+
+def check_records(finding, link="reachable"):
+    holder = finding["holder"]
+    assert (holder["path"], holder["type"], holder["item_type"]) == ("holders.records:records", "list", "Record")
+    assert holder["link"] == link
+    assert "kept by the list `records` in records()" in finding["summary"]
+    assert ("likely" in finding["summary"]) == (link == "likely")
+    assert "`records`" in finding["advice"]
+
+
+def test_the_real_holder_is_blamed_also_in_a_worker_whose_main_thread_waits(tmp_path):
+    plain, worker = record_all(tmp_path, [[PYTHON, JOB, name] for name in ("records", "worker_while_joining")])
+    for capture in (plain, worker):
+        report = report_of(capture)
+        check_records(only_cause(report, "leak"))
+        assert "holders.records:scores" in [holder["path"] for holder in report["holders"]]
+        assert report["python_types"][0]["type"] == "str"
+        assert b"secret value  " not in capture.path.read_bytes()
+    text = " ".join(memtide("report", plain.path).stdout.split())
+    assert "Python containers that have grown" in text
+    assert "holders.records:records list of" in text
+    assert plain.value("SELECT count(*) FROM v_holder_lengths WHERE path LIKE '%:records'") > 5
+
+
+def test_a_read_only_attach_names_a_likely_holder(capture):
+    with started(PYTHON, JOB, "records", env=environment(STEPS=140)) as job:
+        assert memtide("attach", job.pid, "-o", capture.path).returncode == 0
+    check_records(only_cause(report_of(capture), "leak"), "likely")
+
+
+def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
+    library = PROGRAMS / "libnative_faults.so"
+    lost, held = record_all(tmp_path, [[PYTHON, JOB, name, library] for name in ("native", "handles")])
+    leak = only_cause(report_of(lost), "leak")
+    assert leak["holder"] is None
+    assert "the leak is in native code, in libnative_faults.so" in leak["summary"]
+    assert only_cause(report_of(held), "leak")["holder"]["path"] == "holders.handles:streams"
+
+
+@pytest.mark.parametrize("python", sorted({PYTHONS[0], *PYTHONS[1:2], PYTHONS[-1]}))
+def test_garbage_that_waits_for_the_collector(tmp_path, python):
+    off, old = record_all(tmp_path, [[python, JOB, name] for name in ("cycles_while_off", "cycles_until_collected")])
+    for capture, reason in ((off, "the collector is off"), (old, "only a full collection frees")):
+        finding = only_cause(report_of(capture), "uncollected_cycles")
+        assert (place(finding["site"]), finding["holder"]) == (marked(JOB.name, "BLOCK"), None)
+        assert "cycles of Node objects" in finding["summary"]
+        assert reason in finding["summary"]
+    assert finding["bytes"] == roughly(20 * 6 * 600 << 10)
+    assert 2 <= old.value("SELECT count(*) FROM v_full_collections") <= 7
+    assert off.value("SELECT count(*) FROM v_full_collections") == 0
+
+
+def test_no_census_without_growth_or_with_no_holders_but_one_on_request(capture, tmp_path):
+    (off,) = record_all(tmp_path, [[PYTHON, JOB, "records"]], flags=["--no-holders"], env=environment(STEPS=60))
+    assert off.value("SELECT count(*) FROM censuses") == 0
+    with (
+        job_of(PYTHON, JOB, "flat", env=environment(STEPS=2000)) as job,
+        started(MEMTIDE, "attach", job.pid, "-o", capture.path) as recorder,
+    ):
+        recorder.stderr.readline()
+        wait_until(lambda: capture.value("SELECT duration_s FROM v_run") > 3)
+        assert capture.value("SELECT count(*) FROM censuses") == 0
+        assert memtide("control", capture.path, "snapshot").returncode == 0
+        wait_until(
+            lambda: capture.query(
+                "SELECT * FROM v_holder_lengths WHERE path = 'holders.flat:table' AND length = 100000"
+            )
+        )
+
+
+def test_a_heap_that_changes_while_it_is_read(tmp_path):
+    pythons = sorted({*PYTHONS[1:2], PYTHONS[-1]})
+    for capture in record_all(tmp_path, [[python, JOB, "churning"] for python in pythons]):
+        report = capture.report()
+        assert report["complete"]
+        assert all(holder["items"] < 1e7 for holder in report["holders"])
+        assert "uncollected_cycles" not in [finding["kind"] for finding in report["findings"]]
+
+
+def test_a_comparison_shows_the_holder_that_is_gone(tmp_path):
+    leaky, healthy = record_all(tmp_path, [[PYTHON, JOB, name] for name in ("records", "flat")])
+    text = " ".join(memtide("compare", leaky.path, healthy.path).stdout.split())
+    assert "(in `records`) is gone" in text
+    assert "- holders.records:records (list)" in text
+
+
+@NEEDS_ENVIRONMENTS
+def test_what_tensors_and_arrays_keep_is_told(tmp_path):
+    python = Path(ENVIRONMENTS) / "torch" / "bin" / "python"
+    names = ("running_sum", "tensor_views", "array_views", "frames")
+    captures = record_all(tmp_path, [[python, SOURCES / "torch_holders.py", name] for name in names])
+    total, tensors, arrays, frames = (causes(report_of(capture))[0] for capture in captures)
+    assert (total["holder"]["path"], total["holder"]["has_graph"]) == ("torch_holders.running_sum:total", True)
+    assert "deep in its autograd graph" in total["summary"]
+    for finding in (tensors, arrays):
+        holder = finding["holder"]
+        assert (holder["path"].split(":")[1], holder["pins_larger_base"], holder["link"]) == (
+            "firsts",
+            True,
+            "reachable",
+        )
+        assert "much larger base" in finding["summary"]
+        assert "can be reached from it" in evidence(finding)
+    (harmless,) = [each for each in captures[2].report()["holders"] if each["path"].endswith("harmless")]
+    assert not harmless["pins_larger_base"]
+    assert harmless["bytes"] < MIB
+    assert frames["holder"]["path"].startswith("torch_holders.frames:table.")
+
+
+@NEEDS_ENVIRONMENTS
+def test_a_leak_in_a_notebook_is_traced_to_its_variable_and_its_cell(capture, tmp_path):
+    folder = Path(ENVIRONMENTS) / "notebook" / "bin"
+    loop = "for _ in range(120):\n    history.append(b'x' * (1 << 20))\n    time.sleep(0.05)"
+    cells = ["import time\nhistory = []", "2 + 2", loop, *["time.sleep(0.2)\n[b'x' * (3 << 20)]"] * 15]
+    env = environment(PATH=f"{folder}:{os.environ['PATH']}", HOME=tmp_path)
+    with (
+        started(folder / "python", SOURCES / "run_cells.py", *cells, env=env, cwd=tmp_path) as client,
+        injected(capture, int(client.stdout.readline())),
+    ):
+        client.communicate("\n")
+    report = capture.report("--from", 0, "--to", 5.5)
+    leak = causes(report)[0]
+    assert (place(leak["site"]), leak["site"]["source"].strip()) == (("In[3]", 2), "history.append(b'x' * (1 << 20))")
+    assert (leak["holder"]["path"], leak["holder"]["link"]) == ("__main__:history", "reachable")
+    assert "__main__:Out" in [holder["path"] for holder in capture.report("--at", "end")["holders"]]

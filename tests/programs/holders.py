@@ -1,0 +1,208 @@
+"""Keeps memory in the named way: holders.py NAME [LIBRARY]."""
+
+import asyncio
+import collections
+import ctypes
+import functools
+import gc
+import multiprocessing
+import os
+import queue
+import sys
+import threading
+import time
+
+try:
+    from memtide import step as announce
+except ImportError:
+    announce = int
+
+STEPS = int(os.environ.get("STEPS", "110"))
+REGISTRY = {}
+
+
+def steps():
+    for step in range(STEPS):
+        yield step
+        announce(step)
+        time.sleep(0.05)
+
+
+def block(kibibytes=100):
+    return b"x" * (kibibytes << 10)  # BLOCK
+
+
+class Trainer:
+    instances = []  # noqa: RUF012
+
+    def __init__(self):
+        self.name = "one"
+        self.history = {"train": 0, "val": []}
+        self.by_user = {user: [] for user in range(200)}
+
+
+class Slotted:
+    __slots__ = ("name", "recent")
+
+    def __init__(self):
+        self.recent = collections.deque()
+
+
+def make_remember():
+    seen = set()
+
+    def remember(item):
+        seen.add(item)
+
+    return remember
+
+
+@functools.cache
+def load(number):
+    return block()
+
+
+def collect(item, into=[]):  # noqa: B006
+    into.append(item)
+
+
+def accumulate():
+    rows = []
+    while True:
+        rows.append((yield))
+
+
+def fail():
+    batch = block()
+    raise ValueError(len(batch))
+
+
+def in_thread(done):
+    backlog = []
+    while not done.wait(0.05):
+        backlog.append(block())
+
+
+remember = make_remember()
+
+
+async def keep_everywhere():
+    trainer, slotted, accumulator = Trainer(), Slotted(), accumulate()
+    jobs, simple, errors, joined = queue.Queue(), queue.SimpleQueue(), [], ()
+    never = asyncio.Event()
+
+    async def wait_with(payload):
+        await never.wait()
+
+    next(accumulator)
+    for step in steps():
+        REGISTRY[step] = block()
+        trainer.history["val"].append(block())
+        Trainer.instances.append(block())
+        slotted.recent.append(block())
+        remember(block() + str(step).encode())  # SET
+        load(step)
+        collect(block())
+        accumulator.send(block())
+        jobs.put(block())
+        simple.put(block())
+        joined += (block(),)
+        for rows in trainer.by_user.values():
+            rows.append(block(2))
+        try:
+            fail()
+        except ValueError as error:
+            errors.append(error)
+        asyncio.ensure_future(wait_with(block()))  # noqa: RUF006
+        await asyncio.sleep(0)
+
+
+def every_root():
+    done = threading.Event()
+    thread = threading.Thread(target=in_thread, args=[done])
+    thread.start()
+    asyncio.run(keep_everywhere())
+    done.set()
+    thread.join()
+
+
+class Record:
+    def __init__(self, number):
+        self.number, self.text = number, "secret value %300d" % number  # RECORD
+
+
+def records():
+    scores, records = [], []
+    for step in steps():
+        scores.extend(number / 7 for number in range(100))
+        records.extend(Record(1500 * step + number) for number in range(1500))
+
+
+def worker_while_joining():
+    worker = multiprocessing.get_context("fork").Process(target=lambda: thread_while_joining())
+    worker.start()
+    worker.join()
+
+
+def thread_while_joining():
+    thread = threading.Thread(target=records)
+    thread.start()
+    thread.join()
+
+
+def native():
+    library, scores = ctypes.CDLL(sys.argv[2]), []
+    for step in steps():
+        library.lose_blocks(200, ctypes.c_size_t(2040), False)
+        scores.extend(step / number for number in range(1, 20))
+
+
+def handles():
+    import zlib
+
+    streams = []
+    for _ in steps():
+        streams.extend(zlib.compressobj() for _ in range(3))
+        for stream in streams[-3:]:
+            stream.compress(os.urandom(100_000))
+
+
+class Node:
+    def __init__(self, parent=None):
+        self.parent = parent
+        self.child = Node(self) if parent is None else block(600)
+
+
+def cycles_while_off():
+    gc.disable()
+    for _ in steps():
+        Node()
+
+
+def cycles_until_collected():
+    for step in steps():
+        nodes = [Node() for _ in range(6)]
+        # They live long enough to grow old.
+        gc.collect(1)
+        del nodes
+        if step % 20 == 19:
+            gc.collect()
+
+
+def flat():
+    table = [str(number) for number in range(100_000)]
+    print("ready", flush=True)
+    for _ in steps():
+        table[0] = block()
+
+
+def churning():
+    """Builds and drops deep structures as fast as it can, so that reads are torn."""
+    kept, end = [], time.monotonic() + STEPS / 20
+    for step in iter(lambda: time.monotonic() < end and len(kept) + 1, False):
+        passing = {str(number): [Node(number), {number}, (number,) * 5] for number in range(20)}
+        passing = collections.deque(passing.items())
+        kept.append(block(2) if step < 30_000 else None)
+
+
+globals()[sys.argv[1]]()

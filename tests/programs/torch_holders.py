@@ -1,0 +1,52 @@
+"""Keeps tensors or arrays in the named way, beside a harmless list: torch_holders.py NAME."""
+
+import sys
+import time
+
+import numpy as np
+import torch
+
+import memtide
+
+
+def steps():
+    for step in range(130):
+        yield step
+        memtide.step(step)
+        time.sleep(0.05)
+
+
+def running_sum():
+    model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.Tanh(), torch.nn.Linear(512, 1))
+    total, harmless = 0, []
+    for _ in steps():
+        loss = model(torch.randn(256, 256)).mean()
+        total = total + loss
+        harmless.append(loss.detach())
+
+
+def tensor_views():
+    firsts, harmless = [], []
+    for _ in steps():
+        batch = torch.ones(512, 512)
+        firsts.append(batch[0, :8])
+        harmless.append(batch[1, :8].clone())
+
+
+def array_views():
+    dataset, firsts, harmless = np.ones((2000, 2000)), [], []
+    for step in steps():
+        firsts.append({"row": np.ones((256, 512))[0]})
+        harmless.append(dataset[step])
+
+
+def frames():
+    import pandas as pd
+
+    table = pd.DataFrame(np.ones((10, 8)))
+    for _ in steps():
+        table = pd.concat([table, pd.DataFrame(np.ones((6000, 8)))], ignore_index=True)
+
+
+torch.set_num_threads(1)
+globals()[sys.argv[1]]()
