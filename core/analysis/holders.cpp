@@ -19,6 +19,15 @@ std::map<ImageId, Pid> pids_of_images(const Scope& scope) {
     return pids;
 }
 
+/// A process that is ending empties its containers, which says nothing about them.
+void drop_teardown(const Scope& scope, ImageId id, Series& lengths) {
+    const Time ended = std::ranges::find(scope.images(), id, &Image::id)->ended.value_or(Time::max());
+    while (lengths.size() > 1 && lengths.back().time > ended - std::chrono::seconds(3) &&
+           lengths.back().value < lengths[lengths.size() - 2].value) {
+        lengths.pop_back();
+    }
+}
+
 std::string plural(std::string_view type) {
     const bool hisses = type.ends_with('s') || type.ends_with('x') || type.ends_with("ch") || type.ends_with("sh");
     return elide(type, 60) + (hisses || type == "str" ? " objects" : "s");
@@ -43,6 +52,7 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
         }
         // A moment, or a short range, takes the reading before it.
         Series lengths = scope.capture().lengths_of(holder.id, {Time::min(), range.to});
+        drop_teardown(scope, holder.image, lengths);
         const auto inside = std::ranges::upper_bound(lengths, range.from, {}, &Point::time);
         lengths.erase(lengths.begin(), inside == lengths.begin() ? inside : std::prev(inside));
         if (lengths.empty()) {
@@ -78,12 +88,18 @@ std::string describe_items(const HolderRow& row) {
         return count + (has(HasGraph) ? " operations deep in its autograd graph" : " elements");
     }
     const std::string items = count + " " + (holder.item_type.empty() ? "items" : plural(holder.item_type));
+    if (has(IsChain) && !has(HasGraph)) {
+        return items + " in a chain, each keeping the next";
+    }
     const bool directly = holder.item_type == "Tensor" || holder.item_type == "ndarray";
     if (has(HasGraph)) {
         return items + (directly ? " with a grad_fn" : " that hold tensors with a grad_fn");
     }
     if (has(InSharedMemory)) {
         return items + (directly ? " in shared memory" : " that hold tensors in shared memory");
+    }
+    if (has(OnDevice)) {
+        return items + (directly ? " on a GPU" : " that hold tensors on a GPU");
     }
     return items + (!has(PinsLargerBase) ? ""
                     : directly           ? ", each a small view of a much larger base"

@@ -37,6 +37,7 @@ struct HeapLayout {
     Offset code_free_variables = absent;
     Offset frame_globals = 0;
     Offset frame_variables = 0;
+    Offset frame_object_caller = 24;
     /// From 3.11 a frame object points to its frame, and a generator contains one.
     Offset frame_object_frame = absent;
     Offset generator_frame = absent;
@@ -91,6 +92,13 @@ constexpr Offset ring_items = 40;
 constexpr Offset ring_capacity = 48;
 constexpr Offset ring_count = 56;
 
+// Nor are these. An array's description is a type code and the size of an item.
+constexpr Offset numbers_data = 24;
+constexpr Offset numbers_description = 40;
+constexpr Offset stream_data = 16;
+constexpr Offset stream_length = 32;
+constexpr Offset stream_capacity = 40;
+
 /// PyMemberDef
 struct Member {
     std::uint64_t name;
@@ -124,6 +132,7 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.code_cell_variables = layout.code_free_variables = absent;
         layout.frame_globals = 8;
         layout.frame_variables = 72;
+        layout.frame_object_caller = 16;
         layout.frame_object_frame = 24;
         layout.generator_frame = 80;
         layout.generator_state = 75;

@@ -20,6 +20,9 @@ enum Trait : std::uint32_t {
     IsOneObject = 1U << 3U,
     /// It stands for many like it, and its length is an estimate of their sum.
     StandsForMany = 1U << 4U,
+    /// The holder is the first of its items, each of which keeps the next.
+    IsChain = 1U << 5U,
+    OnDevice = 1U << 6U,
 };
 
 /// Sampled blocks of one stack that can be reached from a holder.

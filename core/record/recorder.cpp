@@ -30,7 +30,7 @@ public:
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
         }
         if (setup_.find_holders) {
-            censuses_.emplace(clock_, capture_, tree_, processes_, tracker_);
+            censuses_.emplace(clock_, capture_, tree_, processes_, gpus_, tracker_);
         }
         if (setup_.injector != nullptr) {
             injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);

@@ -61,6 +61,7 @@ static void state_objects(Fact fact) {
 }
 
 static void state_variables(Fact fact) {
+    fact("frame_object_caller", offsetof(PyFrameObject, f_back));
 #if PY_MINOR_VERSION <= 10
     fact("code_variables", offsetof(PyCodeObject, co_varnames));
     fact("code_cell_variables", offsetof(PyCodeObject, co_cellvars));

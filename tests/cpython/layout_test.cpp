@@ -41,6 +41,7 @@ std::map<std::string_view, long> heap_facts(const HeapLayout& layout) {
             FIELD(code_free_variables),
             FIELD(frame_globals),
             FIELD(frame_variables),
+            FIELD(frame_object_caller),
             FIELD(frame_object_frame),
             FIELD(generator_frame),
             FIELD(generator_state),

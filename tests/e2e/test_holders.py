@@ -25,6 +25,7 @@ from support import (
 JOB = SOURCES / "holders.py"
 NEEDS_ENVIRONMENTS = pytest.mark.skipif(not ENVIRONMENTS, reason="needs .ci/environments")
 PYTHONS = [PYTHON, *(f"{ENVIRONMENTS}/python-3.{minor}/bin/python3" for minor in range(9, 16) if ENVIRONMENTS)]
+OLDEST_AND_NEWEST = sorted({*PYTHONS[1:2], PYTHONS[-1]})
 EVERY_ROOT = {
     "holders:REGISTRY": "dict",
     "holders:Trainer.instances": "list",
@@ -96,6 +97,25 @@ def test_the_real_holder_is_blamed_also_in_a_worker_whose_main_thread_waits(tmp_
     assert plain.value("SELECT count(*) FROM v_holder_lengths WHERE path LIKE '%:records'") > 5
 
 
+@pytest.mark.parametrize("python", OLDEST_AND_NEWEST)
+def test_holders_that_are_not_one_plain_container(tmp_path, python):
+    expected = {
+        "chain": ("holders.chain:state", "States in a chain", 500 << 10),
+        "wrappers": ("holders.wrappers:callback", "functions in a chain", 500 << 10),
+        "stream": ("holders.stream:log", "the BytesIO `log`", 1),
+        "numbers": ("holders.numbers:values", "the array `values`", 8),
+        "lists_in_dicts": ("holders.lists_in_dicts:seen[*][*]", "about", 10 << 10),
+        "among_metrics": ('holders.among_metrics:history["outputs"]', "one more each step", 500 << 10),
+        "in_a_library": ('logging:Logger.manager.loggerDict["app"].handlers', "StreamHandlers", 500 << 10),
+    }
+    captures = record_all(tmp_path, [[python, JOB, name] for name in expected])
+    for capture, (path, words, item_bytes) in zip(captures, expected.values()):
+        leak = only_cause(report_of(capture), "leak")
+        assert leak["holder"]["path"] == path
+        assert words in leak["summary"]
+        assert leak["holder"]["bytes"] == roughly(leak["holder"]["items"] * item_bytes)
+
+
 def test_a_read_only_attach_names_a_likely_holder(capture):
     with started(PYTHON, JOB, "records", env=environment(STEPS=140)) as job:
         assert memtide("attach", job.pid, "-o", capture.path).returncode == 0
@@ -111,9 +131,11 @@ def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
     assert only_cause(report_of(held), "leak")["holder"]["path"] == "holders.handles:streams"
 
 
-@pytest.mark.parametrize("python", sorted({PYTHONS[0], *PYTHONS[1:2], PYTHONS[-1]}))
+@pytest.mark.parametrize("python", sorted({PYTHON, *OLDEST_AND_NEWEST}))
 def test_garbage_that_waits_for_the_collector(tmp_path, python):
-    off, old = record_all(tmp_path, [[python, JOB, name] for name in ("cycles_while_off", "cycles_until_collected")])
+    names = ("cycles_while_off", "cycles_until_collected", "cycles_of_exceptions")
+    off, old, frames = record_all(tmp_path, [[python, JOB, name] for name in names])
+    only_cause(report_of(frames), "uncollected_cycles")
     for capture, reason in ((off, "the collector is off"), (old, "only a full collection frees")):
         finding = only_cause(report_of(capture), "uncollected_cycles")
         assert (place(finding["site"]), finding["holder"]) == (marked(JOB.name, "BLOCK"), None)
@@ -143,8 +165,7 @@ def test_no_census_without_growth_or_with_no_holders_but_one_on_request(capture,
 
 
 def test_a_heap_that_changes_while_it_is_read(tmp_path):
-    pythons = sorted({*PYTHONS[1:2], PYTHONS[-1]})
-    for capture in record_all(tmp_path, [[python, JOB, "churning"] for python in pythons]):
+    for capture in record_all(tmp_path, [[python, JOB, "churning"] for python in OLDEST_AND_NEWEST]):
         report = capture.report()
         assert report["complete"]
         assert all(holder["items"] < 1e7 for holder in report["holders"])
@@ -178,7 +199,7 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
     (harmless,) = [each for each in captures[2].report()["holders"] if each["path"].endswith("harmless")]
     assert not harmless["pins_larger_base"]
     assert harmless["bytes"] < MIB
-    assert frames["holder"]["path"].startswith("torch_holders.frames:table.")
+    assert (frames["holder"]["path"], frames["holder"]["type"]) == ("torch_holders.frames:table", "DataFrame")
 
 
 @NEEDS_ENVIRONMENTS

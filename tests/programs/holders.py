@@ -1,16 +1,19 @@
 """Keeps memory in the named way: holders.py NAME [LIBRARY]."""
 
+import array
 import asyncio
 import collections
 import ctypes
 import functools
 import gc
+import io
 import multiprocessing
 import os
 import queue
 import sys
 import threading
 import time
+import types
 
 try:
     from memtide import step as announce
@@ -138,6 +141,61 @@ def records():
         records.extend(Record(1500 * step + number) for number in range(1500))
 
 
+class State:
+    def __init__(self, previous):
+        self.previous, self.seen = previous, block(500)
+
+
+def chain():
+    state = None
+    for _ in steps():
+        state = State(state)
+
+
+def wrappers():
+    def wrap(inner, captured):
+        return lambda: (inner(), captured)
+
+    callback = int
+    for _ in steps():
+        callback = wrap(callback, block(500))
+
+
+def stream():
+    log = io.BytesIO()
+    for _ in steps():
+        log.write(block(500))
+
+
+def numbers():
+    values = array.array("d")
+    for _ in steps():
+        values.frombytes(block(500))
+
+
+def lists_in_dicts():
+    seen = {name: {user: [] for user in range(10)} for name in "abcde"}
+    for _ in steps():
+        for by_user in seen.values():
+            for rows in by_user.values():
+                rows.append(block(10))
+
+
+def among_metrics():
+    metrics = types.SimpleNamespace(**{f"metric{number}": [] for number in range(60)})
+    history = {**{f"score{number}": [] for number in range(30)}, "outputs": []}
+    for step in steps():
+        for name, values in [*vars(metrics).items(), *history.items()]:
+            values.append(block(500) if name == "outputs" else step / 3)
+
+
+def in_a_library():
+    import logging
+
+    for _ in steps():
+        logging.getLogger("app").addHandler(logging.StreamHandler(io.BytesIO(block(500))))
+
+
 def worker_while_joining():
     worker = multiprocessing.get_context("fork").Process(target=lambda: thread_while_joining())
     worker.start()
@@ -187,6 +245,20 @@ def cycles_until_collected():
         del nodes
         if step % 20 == 19:
             gc.collect()
+
+
+def cycles_of_exceptions():
+    def attempt():
+        try:
+            fail()
+        except ValueError as error:
+            last = error
+        return str(last)
+
+    gc.disable()
+    for _ in steps():
+        for _ in range(6):
+            attempt()
 
 
 def flat():

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/detectors.hpp"
+#include "analysis/findings/keeper.hpp"
 #include "analysis/timeline.hpp"
 #include "model/text.hpp"
 
@@ -52,6 +53,7 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
             "Keep tensor.item() or tensor.detach().cpu() rather than device tensors. In PyTorch, if memory_allocated() "
             "stays flat while "
             "memory_reserved() rises, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+        name_keeper(evidence, {}, finding);
         findings.push_back(std::move(finding));
     }
 }

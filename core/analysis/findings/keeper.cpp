@@ -48,6 +48,11 @@ std::optional<Candidate> weigh(const HolderRow& row, const Finding& finding, std
     }
     const auto share_at = [&](double item_size) { return item_size * row.items_per_second / rate; };
     const HolderLink link = links_to(row.holder, stacks);
+    if (finding.kind == FindingKind::Gpu) {
+        // No block of a device is sampled, and most of what a graph keeps there is not seen.
+        return has_trait(row, OnDevice) ? std::optional(Candidate{{row}, link, has_trait(row, HasGraph) ? 1 : 0.5})
+                                        : std::nullopt;
+    }
     // Links are of the last inspection, when it may have been a third shorter.
     const double linked = share_at(static_cast<double>(link.bytes.count) / static_cast<double>(row.items));
     const double own = share_at(static_cast<double>(row.holder.item_size.count));
@@ -99,6 +104,10 @@ std::string advise(const HolderRow& row) {
         return fmt::format("Keep a copy in {}, with clone() or copy(), so that {} can be freed.", name,
                            has_trait(row, InSharedMemory) ? "the segment" : "the base");
     }
+    if (has_trait(row, IsChain)) {
+        return fmt::format("Cut the chain behind {}: set the link to None once it has served, or make it a weakref.",
+                           name);
+    }
     return fmt::format(
         "Take out of {} what is no longer needed, or give it a bound, as deque(maxlen=) and "
         "lru_cache(maxsize=) do.",
@@ -108,15 +117,16 @@ std::string advise(const HolderRow& row) {
 void blame(const Evidence& evidence, const Candidate& best, Finding& finding) {
     const HolderRow& row = best.blamed.row;
     finding.holder = best.blamed;
-    finding.cause += fmt::format(" {} kept by {}: {}, {}.", best.blamed.proven ? "They are" : "They are likely",
-                                 name_of(row.holder), describe_items(row), describe_pace(evidence, row));
+    finding.cause += fmt::format(" {}{} kept by {}: {}, {}.", finding.kind == FindingKind::Gpu ? "It is" : "They are",
+                                 best.blamed.proven ? "" : " likely", name_of(row.holder), describe_items(row),
+                                 describe_pace(evidence, row));
     finding.evidence.push_back(
         best.blamed.proven
             ? fmt::format("Sampled blocks that were made there can be reached from it: {}, which stand for {}.",
                           format_count(best.link.samples), format_bytes(best.link.bytes))
             : "It grows in step, and its items fit the cause, but no sampled block was traced to it.");
-    // Shared memory has remedies of its own that still apply.
-    finding.advice = advise(row) + (finding.kind == FindingKind::SharedMemory ? " " + finding.advice : "");
+    // Shared memory and GPUs have remedies of their own that still apply.
+    finding.advice = advise(row) + (finding.kind != FindingKind::Leak ? " " + finding.advice : "");
 }
 
 void say_that_none_was_found(const Evidence& evidence, std::span<const StackFrame> frames, Finding& finding) {
@@ -133,8 +143,7 @@ void say_that_none_was_found(const Evidence& evidence, std::span<const StackFram
     if (finding.site->domain == Domain::Python || !native || runs_in(frames, "libc10") ||
         runs_in(frames, "_multiarray_umath")) {
         finding.evidence.emplace_back(
-            "No growing container was found to hold them. Native code may keep the references, or each may hold the "
-            "next.");
+            "No growing container was found to hold them. Native code may keep the references.");
     } else {
         finding.cause += fmt::format(" Nothing in Python was found to hold them, so the leak is in native code, in {}.",
                                      elide(base_name(native->library), 80));

@@ -10,6 +10,9 @@ constexpr std::uint64_t largest_buffer = std::uint64_t{1} << 44U;
 constexpr std::uint64_t view_ratio = 8;
 constexpr std::uint64_t smallest_base = 8 * kib;
 
+/// Every node of a graph begins with at least this much that is common to all.
+constexpr std::uint64_t node_base_size = 128;
+
 /// The start of PyArrayObject.
 struct ArrayFields {
     std::array<Address, 2> head;
@@ -64,21 +67,22 @@ Arrays::Class Arrays::class_of(Address object) {
     if (table % 8 != 0 || !heap_.may_read(table)) {
         return Class::Other;
     }
-    const auto [entry, added] = classes_.try_emplace(table, Class::Other);
-    const std::string name = added ? heap_.c_string(heap_.word(heap_.word(table - 8) + 8), 120) : "";
+    const std::string name = heap_.c_string(heap_.word(heap_.word(table - 8) + 8), 120);
     const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
     if (name.starts_with("N5torch8autograd") && has("Meta")) {
-        entry->second = has("AutogradMeta") || has("DifferentiableViewMeta") ? Class::AutogradMeta : Class::Other;
-    } else if (name.starts_with("N5torch8autograd")) {
-        entry->second =
-            has("Backward") || has("Node") || has("CopySlices") || has("AccumulateGrad") ? Class::Node : Class::Other;
-    } else if (name.starts_with("N3c10") || name.starts_with("N2at") || has("THManagedMapAllocator")) {
-        entry->second = has("TensorImplE")    ? Class::TensorImpl
-                        : has("StorageImplE") ? Class::Storage
-                        : has("MapAllocator") ? Class::Mapping
-                                              : Class::Other;
+        return has("AutogradMeta") || has("DifferentiableViewMeta") ? Class::AutogradMeta : Class::Other;
     }
-    return entry->second;
+    if (name.starts_with("N5torch8autograd")) {
+        return has("Backward") || has("Node") || has("CopySlices") || has("AccumulateGrad") ? Class::Node
+                                                                                            : Class::Other;
+    }
+    if (name.starts_with("N3c10") || name.starts_with("N2at") || has("THManagedMapAllocator")) {
+        return has("TensorImplE")    ? Class::TensorImpl
+               : has("StorageImplE") ? Class::Storage
+               : has("MapAllocator") ? Class::Mapping
+                                     : Class::Other;
+    }
+    return Class::Other;
 }
 
 Address Arrays::find_field(Address object, int words, Class wanted) {
@@ -119,9 +123,8 @@ Payload Arrays::of_tensor(Address implementation) {
         };
         const Address field = storage + (heap_.word(storage + 16) > 1000 && has_deleter(storage + 16) ? 16 : 24);
         const std::uint64_t size = heap_.word(field + 32) < largest_buffer ? heap_.word(field + 32) : 0;
-        // That of another device is none of the process's own memory.
-        const bool on_cpu = heap_.get<std::uint8_t>(field + 24) == 0;
-        payload.buffer = {heap_.word(field), heap_.word(field) + (on_cpu ? size : 0)};
+        payload.on_device = heap_.get<std::uint8_t>(field + 24) != 0;
+        payload.buffer = {heap_.word(field), heap_.word(field) + (payload.on_device ? 0 : size)};
         payload.in_shared_memory =
             heap_.word(field + 8) != heap_.word(field) && class_of(heap_.word(field + 8)) == Class::Mapping;
         // No element is wider than this, as a rule.
@@ -130,7 +133,10 @@ Payload Arrays::of_tensor(Address implementation) {
             payload.elements > 0 && size >= smallest_base && size > view_ratio * widest / 2 * payload.elements;
         payload.larger_base = small ? payload.buffer.start : 0;
     }
-    const Address node = find_field(find_field(implementation, 6, Class::AutogradMeta), 9, Class::Node);
+    // It begins with a name, in whose unused buffer old pointers lie.
+    const Address meta = find_field(implementation, 6, Class::AutogradMeta);
+    const Address node =
+        meta != 0 ? find_field(meta + (heap_.word(meta + 8) == meta + 24 ? 32 : 8), 5, Class::Node) : 0;
     // A leaf's accumulator is a node too, but has no inputs.
     payload.graph = node != 0 && !inputs_of(node).empty() ? node : 0;
     return payload;
@@ -139,7 +145,7 @@ Payload Arrays::of_tensor(Address implementation) {
 std::vector<Address> Arrays::inputs_of(Address node) {
     std::vector<Address> inputs;
     // The first vector among its fields is that of its edges.
-    for (Address field = node + 16; field < node + 80 && inputs.empty(); field += 8) {
+    for (Address field = node + 16; field < node + node_base_size && inputs.empty(); field += 8) {
         const Address begin = heap_.word(field);
         const Address end = heap_.word(field + 8);
         for (Address edge = begin; edge < end && end - begin < 64 * kib && end <= heap_.word(field + 16); edge += 8) {
@@ -179,7 +185,7 @@ std::vector<system::AddressRange> Arrays::saved_in_graph(Address node, std::unor
         // glibc's header says where it ends.
         const std::uint64_t chunk = heap_.word(next - 8) / 16 * 16;
         const std::uint64_t size = chunk > 128 && chunk < 4 * kib ? chunk - 16 : 768;
-        for (Address field = next + 80; field < next + size; field += 8) {
+        for (Address field = next + node_base_size; field < next + size; field += 8) {
             if (class_of(heap_.word(field)) == Class::TensorImpl) {
                 buffers.push_back(of_tensor(heap_.word(field)).buffer);
             }

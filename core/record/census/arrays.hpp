@@ -11,6 +11,8 @@ struct Payload {
     /// The whole buffer, of which a view may show only a part. Empty for an array that has a base.
     system::AddressRange buffer;
     std::uint64_t elements = 0;
+    /// The buffer is on a GPU, so its address says nothing about the process's own memory.
+    bool on_device = false;
     /// Something that is far larger than what the view shows: its base array, or its buffer.
     Address larger_base = 0;
     bool in_shared_memory = false;
@@ -43,7 +45,6 @@ private:
 
     Objects& objects_;
     HeapReader& heap_;
-    std::unordered_map<Address, Class> classes_;
 };
 
 }  // namespace memtide::record

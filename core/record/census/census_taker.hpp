@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "record/background.hpp"
+#include "record/counters/gpu_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
 
 namespace memtide::record {
@@ -13,7 +14,7 @@ class ProcessCensus;
 class CensusTaker {
 public:
     CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tree, const ProcessSampler& sampler,
-                const ProbeFacts& probes);
+                const GpuSampler& gpus, const ProbeFacts& probes);
     ~CensusTaker();
 
     /// Call after each sample. Never waits.
@@ -28,6 +29,9 @@ private:
     struct Round;
 
     void follow_level(State& state, Bytes level, Time now) const;
+    Time time_left(std::size_t reach, Time now) const;
+    const State* next_to_walk(std::size_t reach, Time now) const;
+    void plan(std::size_t reach, Time now, Round& round);
     void start_round(Time now);
     void apply(Round round);
 
@@ -35,12 +39,13 @@ private:
     MessageSink& sink_;
     ProcessTree& tree_;
     const ProcessSampler& sampler_;
+    const GpuSampler& gpus_;
     const ProbeFacts& probes_;
     std::map<ImageId, std::unique_ptr<State>> states_;
     std::unique_ptr<Background<Round>> round_;
     HolderId last_id_;
-    /// Processor time.
-    Time spent_{};
+    /// Processor time, for each reach.
+    std::array<Time, 2> spent_{};
     Time next_round_{};
 };
 

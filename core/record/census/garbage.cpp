@@ -35,6 +35,7 @@ public:
     }
 
     void count_references() {
+        // NOLINTNEXTLINE(modernize-loop-convert): more are admitted on the way.
         for (std::size_t index = 0; index < suspects_.size(); ++index) {
             const Address object = suspects_[index].address;
             const Type* type = objects_.type_of(object);
@@ -42,13 +43,10 @@ public:
                 suspects_[index].unexplained = most_objects;
                 continue;
             }
-            for (const References& references :
-                 {attributes_of(objects_, object, *type), items_of(objects_, object, *type, most_items)}) {
-                for (const Reference& reference : references) {
-                    if (const auto place = admit(reference.target)) {
-                        --suspects_[*place].unexplained;
-                        suspects_[index].referents.push_back(*place);
-                    }
+            for (const Address referent : referents_of(objects_, object, *type, most_items)) {
+                if (const auto place = admit(referent)) {
+                    --suspects_[*place].unexplained;
+                    suspects_[index].referents.push_back(*place);
                 }
             }
         }

@@ -20,6 +20,8 @@ public:
     HeapReader(const system::RemoteMemory& memory, Pid pid);
 
     bool may_read(Address address) const;
+    /// What is read from here on is read anew.
+    void forget() { pages_.clear(); }
 
     template <class Value>
     Value get(Address address) {

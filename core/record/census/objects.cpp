@@ -18,6 +18,9 @@ Kind kind_of(std::string_view native_name) {
                                                                   {"str", Text},
                                                                   {"bytes", Bytes},
                                                                   {"bytearray", ByteArray},
+                                                                  {"array.array", Numbers},
+                                                                  {"_io.BytesIO", Stream},
+                                                                  {"_io.StringIO", Stream},
                                                                   {"list", List},
                                                                   {"tuple", Tuple},
                                                                   {"dict", Dict},
@@ -123,9 +126,10 @@ void Objects::add_slots(Address base, Type& type) const {
 }
 
 std::uint64_t Objects::length_of(Address object, const Type& type) const {
-    const std::uint64_t length = heap.word(object + (type.kind == Kind::Set    ? set_length
-                                                     : type.kind == Kind::Ring ? ring_count
-                                                                               : object_length));
+    const std::uint64_t length = heap.word(object + (type.kind == Kind::Set      ? set_length
+                                                     : type.kind == Kind::Ring   ? ring_count
+                                                     : type.kind == Kind::Stream ? stream_length
+                                                                                 : object_length));
     return length >> 40U == 0 ? length : 0;
 }
 

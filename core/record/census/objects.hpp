@@ -14,6 +14,10 @@ enum class Kind {
     Text,
     Bytes,
     ByteArray,
+    /// An array.array.
+    Numbers,
+    /// A BytesIO or a StringIO.
+    Stream,
     List,
     Tuple,
     Dict,
@@ -58,6 +62,13 @@ struct Type {
     std::vector<Slot> slots;
 
     bool is_container() const { return kind >= Kind::List && kind <= Kind::Ring; }
+    /// An item of an lru_cache, which points to its neighbours.
+    bool is_cache_link() const { return name == "_lru_list_elem"; }
+    bool may_form_chain() const {
+        return kind == Kind::Plain || kind == Kind::Function || kind == Kind::Generator ||
+               (kind == Kind::Native && !is_cache_link());
+    }
+    bool is_buffer() const { return kind >= Kind::Text && kind <= Kind::Stream; }
 };
 
 /// Tells what lies at an address. Anything may: the heap changes while it is read.
@@ -71,6 +82,10 @@ public:
     bool is(Address object, Kind kind) {
         const Type* type = type_of(object);
         return type != nullptr && type->kind == kind;
+    }
+    bool is_container(Address object) {
+        const Type* type = type_of(object);
+        return type != nullptr && type->is_container();
     }
     std::uint32_t reference_count(Address object) const { return heap.get<std::uint32_t>(object); }
     /// Of a container or a text. 0 if it is absurd.

@@ -210,6 +210,17 @@ References namespace_of(Objects& objects, Address dict) {
     return found;
 }
 
+References start_of_namespace(Objects& objects, Address dict) {
+    constexpr std::uint64_t few = 12;
+    References found;
+    if (objects.is(dict, Kind::Dict)) {
+        Keys keys(objects, objects.heap.word(dict + dict_keys));
+        keys.count = std::min(keys.count, few);
+        add_entries(objects, keys, objects.heap.word(dict + dict_values), few, Form::Attribute, found);
+    }
+    return found;
+}
+
 References variables_of(Objects& objects, Address frame) {
     const Address code = objects.heap.word(frame + objects.layout.frame_code) & ~reference_tag_bits;
     const Type* type = objects.type_of(code);
@@ -261,8 +272,30 @@ References attributes_of(Objects& objects, Address object, const Type& type) {
     for (const Type::Slot& slot : type.kind != Kind::Leaf ? std::span(type.slots) : std::span<const Type::Slot>{}) {
         found.push_back({{Form::Slot, slot.name}, heap.word(object + slot.offset)});
     }
-    if (type.kind == Kind::Native || type.kind == Kind::Array) {
+    if (type.kind == Kind::Native || type.kind == Kind::Array || type.kind == Kind::Stream) {
         add_fields(objects, object, type, found);
+    }
+    return found;
+}
+
+std::vector<Address> referents_of(Objects& objects, Address object, const Type& type, std::size_t most_items) {
+    const Address dict = AttributeStore(objects, object, type).dict;
+    std::vector<Address> found{dict};
+    if (type.kind == Kind::Frame) {
+        found.push_back(objects.heap.word(object + objects.heap_layout.frame_object_caller));
+    } else if (type.kind == Kind::Function) {
+        const Address closure = object + objects.heap_layout.function_closure;
+        found.insert(found.end(),
+                     {objects.heap.word(closure), objects.heap.word(closure - 8), objects.heap.word(closure - 16)});
+        return found;
+    }
+    for (const Reference& attribute : attributes_of(objects, object, type)) {
+        if (dict == 0 || attribute.label.form != Form::Attribute) {
+            found.push_back(attribute.target);
+        }
+    }
+    for (const Reference& item : items_of(objects, object, type, most_items)) {
+        found.push_back(item.target);
     }
     return found;
 }
@@ -298,6 +331,11 @@ std::vector<system::AddressRange> storage_of(Objects& objects, Address object, c
     if (type.kind == Kind::List || type.kind == Kind::ByteArray) {
         add(heap.word(object + (type.kind == Kind::List ? list_items : bytearray_data)),
             length * (type.kind == Kind::List ? 8 : 1));
+    } else if (type.kind == Kind::Numbers) {
+        add(heap.word(object + numbers_data),
+            length * std::clamp(heap.get<int>(heap.word(object + numbers_description) + 4), 1, 16));
+    } else if (type.native_name == "_io.StringIO") {
+        add(heap.word(object + stream_data), 4 * (heap.word(object + stream_capacity) % (1ULL << 40U)));
     } else if (type.kind == Kind::Dict) {
         add_table(object);
     } else if (type.kind == Kind::Set && length > 4) {

@@ -30,6 +30,7 @@ struct Label {
     Form form = Form::Same;
     std::uint64_t value = 0;
 
+    bool is_item() const { return form >= Form::Value && form <= Form::Element; }
     bool operator==(const Label&) const = default;
 };
 
@@ -48,6 +49,10 @@ References attributes_of(Objects& objects, Address object, const Type& type);
 References variables_of(Objects& objects, Address frame);
 /// A dict's values as attributes.
 References namespace_of(Objects& objects, Address dict);
+/// Its first few, among which a module has its name and its file.
+References start_of_namespace(Objects& objects, Address dict);
+/// As the collector sees them: an instance refers to its dict, and only that to the attributes.
+std::vector<Address> referents_of(Objects& objects, Address object, const Type& type, std::size_t most_items);
 /// 0 if there is none.
 Address find_by_name(Objects& objects, const References& references, std::string_view name);
 

@@ -1,20 +1,14 @@
 #include "record/census/roots.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "model/text.hpp"
 
 namespace memtide::record {
-namespace {
 
-constexpr int library_distance = 6;
-
-}  // namespace
-
-Roots::Roots(Objects& objects, const Interpreter& interpreter, OriginClassifier& origins)
-    : objects_(objects), interpreter_(interpreter), origins_(origins) {
+Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
+    : objects_(objects), interpreter_(interpreter), cache_(cache) {
     std::map<Address, int> turns;
     bool main_thread = true;
     for (const std::vector<Address>& frames : frames_by_thread(objects, interpreter)) {
@@ -26,7 +20,7 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, OriginClassifier&
             importing_ = main_thread ? !users && (importing_ || file.starts_with("<frozen importlib")) : importing_;
             // An outer frame lasts longer, so its name for a thing is the better one.
             frames_.push_back({objects.heap.word(frame + objects.heap_layout.frame_globals), code, frame, turns[code]++,
-                               users ? std::min(users_frames, 3) : library_distance});
+                               users ? std::min(users_frames, 3) : Root::library_distance});
             users_frames += users && function_name_of(frames_.back()) != "<module>" ? 1 : 0;
         }
         main_thread = false;
@@ -34,7 +28,7 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, OriginClassifier&
 }
 
 bool Roots::is_users(const std::string& file) const {
-    const Origin origin = origins_.classify({.file = file, .language = Language::Python});
+    const Origin origin = cache_.origins.classify({.file = file, .language = Language::Python});
     return origin == Origin::User || origin == Origin::Generated;
 }
 
@@ -43,21 +37,29 @@ Address Roots::globals_of(Address module) const {
     return type != nullptr && type->kind == Kind::Module ? objects_.heap.word(module + type->dict_offset) : 0;
 }
 
+Root Roots::root_of_module(Address name, Address module) const {
+    const Address globals = globals_of(module);
+    const Address file = find_by_name(objects_, start_of_namespace(objects_, globals), "__file__");
+    return {.globals = globals,
+            .distance = objects_.text_of(name) == "__main__"     ? 0
+                        : is_users(objects_.text_of(file, 1000)) ? 1
+                                                                 : Root::library_distance};
+}
+
 std::vector<Root> Roots::modules() const {
     std::vector<Root> roots;
     std::set<Address> seen{0};
-    for (const Reference& entry : namespace_of(objects_, interpreter_.modules)) {
-        if (const Address globals = globals_of(entry.target); seen.insert(globals).second) {
-            const Address file = find_by_name(objects_, namespace_of(objects_, globals), "__file__");
-            roots.push_back({.globals = globals,
-                             .distance = objects_.text_of(entry.label.value) == "__main__" ? 0
-                                         : is_users(objects_.text_of(file, 1000))          ? 1
-                                                                                           : library_distance});
+    const auto known = std::exchange(cache_.modules, {});
+    for (const auto& [name, module] : namespace_of(objects_, interpreter_.modules)) {
+        const auto before = known.find({name.value, module});
+        const Root root = before != known.end() ? before->second : root_of_module(name.value, module);
+        if (seen.insert(root.globals).second) {
+            roots.push_back(cache_.modules[{name.value, module}] = root);
         }
     }
     // Code that is run by exec or runpy has globals of no module.
     for (const Root& frame : frames_) {
-        if (frame.distance < library_distance && seen.insert(frame.globals).second) {
+        if (frame.is_users() && seen.insert(frame.globals).second) {
             roots.push_back({.globals = frame.globals});
         }
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "record/census/interpreter.hpp"
 #include "record/symbols/origin.hpp"
 
@@ -7,6 +9,8 @@ namespace memtide::record {
 
 /// A module's globals, or the variables of a running frame.
 struct Root {
+    static constexpr int library_distance = 6;
+
     Address globals = 0;
     /// Both 0 for a module.
     Address code = 0;
@@ -16,21 +20,31 @@ struct Root {
     /// How far from the user's own code it is, in steps of a path.
     int distance = 0;
 
+    bool is_users() const { return distance < library_distance; }
     bool is_same(const Root& other) const {
         return globals == other.globals && code == other.code && turn == other.turn;
     }
 };
 
+/// Kept from one look to the next: a job has thousands of modules, each on pages of its own.
+struct RootCache {
+    OriginClassifier origins;
+    /// By the addresses of a module's name and of itself.
+    std::map<std::pair<Address, Address>, Root> modules;
+};
+
 class Roots {
 public:
-    /// `origins` is only a cache.
-    Roots(Objects& objects, const Interpreter& interpreter, OriginClassifier& origins);
+    Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache);
 
     const std::vector<Root>& frames() const { return frames_; }
     /// Each with a dict of its own, `__main__` first.
     std::vector<Root> modules() const;
     /// The main thread is loading a library, so that growth says nothing yet.
     bool is_importing() const { return importing_; }
+
+    /// The interpreter is shutting down, and its modules are being emptied.
+    bool is_ending() const { return global("__main__", "__name__") == 0; }
 
     /// Empty if its frame has ended.
     References references_of(const Root& root) const;
@@ -43,10 +57,11 @@ public:
 private:
     bool is_users(const std::string& file) const;
     Address globals_of(Address module) const;
+    Root root_of_module(Address name, Address module) const;
 
     Objects& objects_;
     const Interpreter& interpreter_;
-    OriginClassifier& origins_;
+    RootCache& cache_;
     std::vector<Root> frames_;
     bool importing_ = false;
 };

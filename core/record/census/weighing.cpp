@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "record/census/references.hpp"
+#include "record/census/measure.hpp"
 
 namespace memtide::record {
 namespace {
 
-constexpr std::string_view cache_link = "_lru_list_elem";
 constexpr int deepest = 12;
 constexpr std::size_t most_nested_items = 256;
 
@@ -26,6 +25,7 @@ bool is_key(const Reference& reference) {
 void Weighing::add(Address object, bool is_item) {
     const Type* type = objects_.type_of(object);
     if (type == nullptr) {
+        ++missing_;
         return;
     }
     traits_ = 0;
@@ -33,10 +33,36 @@ void Weighing::add(Address object, bool is_item) {
     if (is_item) {
         ++items_;
         // What an lru_cache keeps is the result in each of its links.
-        ++items_by_type_[type->name == cache_link ? "result" : type->name];
-        for (const Trait trait : {HasGraph, InSharedMemory, PinsLargerBase}) {
+        ++items_by_type_[type->is_cache_link() ? "result" : type->name];
+        for (const Trait trait : {HasGraph, InSharedMemory, PinsLargerBase, OnDevice}) {
             items_by_trait_[trait] += (traits_ & trait) != 0 ? 1 : 0;
         }
+    }
+}
+
+void Weighing::add_items(std::span<const Address> containers) {
+    constexpr std::size_t most_items = 16'384;
+    for (const Address container : containers) {
+        const Type* type = has_enough() ? nullptr : objects_.type_of(container);
+        if (type == nullptr) {
+            continue;
+        }
+        const References items = items_of(objects_, container, *type, most_items);
+        const std::int64_t before = items_;
+        // The newest are those of the growth, and after an injection the only ones with samples.
+        for (auto item = items.rbegin(); item != items.rend() && (is_key(*item) || !has_enough()); ++item) {
+            add(item->target, !is_key(*item));
+        }
+        add_shell(container, *type,
+                  static_cast<double>(items_ - before) /
+                      std::max(static_cast<double>(objects_.length_of(container, *type)), 1.0));
+    }
+}
+
+void Weighing::add_chain(std::span<const Address> links) {
+    links_of_chain_.insert(links.begin(), links.end());
+    for (auto link = links.begin(); link != links.end() && !has_enough(); ++link) {
+        add(*link);
     }
 }
 
@@ -47,7 +73,8 @@ bool Weighing::has_enough() const {
 void Weighing::visit(Address object, double weight, int depth) {
     const Type* type = objects_left_ > 0 && depth <= deepest ? objects_.type_of(object) : nullptr;
     if (type == nullptr || type->kind == Kind::Module ||
-        (depth > 0 && (type->kind == Kind::Class || foreign_(object))) || !seen_.insert(object).second) {
+        (depth > 0 && (type->kind == Kind::Class || links_of_chain_.contains(object) || foreign_(object))) ||
+        !seen_.insert(object).second) {
         return;
     }
     --objects_left_;
@@ -59,9 +86,8 @@ void Weighing::visit(Address object, double weight, int depth) {
         ++native_types_[type->native_name];
         follow_pointers(object, *type, weight);
     }
-    // Each link of an lru_cache points to its neighbours, which are items themselves.
     for (const Reference& attribute : attributes_of(objects_, object, *type)) {
-        if (type->name != cache_link || objects_.type_of(attribute.target) != type) {
+        if (!type->is_cache_link() || objects_.type_of(attribute.target) != type) {
             visit(attribute.target, weight, depth + 1);
         }
     }
@@ -78,7 +104,8 @@ void Weighing::visit(Address object, double weight, int depth) {
 
 void Weighing::add_shell(Address object, const Type& type, double weight) {
     for (const AddressRange& part : storage_of(objects_, object, type)) {
-        bytes_ += static_cast<double>((part.length() + 15) / 16 * 16) * weight;
+        const std::uint64_t aligned = (part.length() + 15) / 16 * 16;
+        bytes_ += static_cast<double>(aligned) * weight;
         note_block(part.start, weight);
     }
 }
@@ -88,7 +115,7 @@ void Weighing::add_payload(const Payload& payload, double weight) {
     const bool pins =
         payload.larger_base != 0 && !seen_.contains(payload.larger_base) && !foreign_(payload.larger_base);
     traits_ |= (payload.graph != 0 ? HasGraph : 0U) | (payload.in_shared_memory ? InSharedMemory : 0U) |
-               (pins ? PinsLargerBase : 0U);
+               (pins ? PinsLargerBase : 0U) | (payload.on_device ? OnDevice : 0U);
     add_range(payload.buffer, weight);
     if (payload.graph != 0) {
         for (const AddressRange& saved : arrays_.saved_in_graph(payload.graph, seen_, nodes_left_)) {
@@ -153,26 +180,30 @@ void Weighing::describe(double length, Holder& holder) const {
     }
 }
 
-void weigh_holder(Objects& objects, Weighing& weighing, Address object, double length, Holder& holder) {
-    constexpr std::size_t most_items = 16'384;
-    const Type& type = *objects.type_of(object);
-    holder.type = type.name;
-    if (!type.is_container()) {
-        weighing.add(object);
-        weighing.describe(1, holder);
+bool weigh_holder(Objects& objects, Weighing& weighing, std::span<const Address> alike, double length, Holder& holder) {
+    constexpr std::size_t most_links = 4096;
+    const Type* found = objects.type_of(alike.front());
+    if (found == nullptr) {
+        return false;
+    }
+    const Type& type = *found;
+    holder.type = holder.type.empty() ? type.name : holder.type;
+    if (type.is_container()) {
+        weighing.add_items(alike);
+        weighing.describe(length, holder);
+    } else if (const auto links = chain_from(objects, alike.front(), type, most_links); !links.empty()) {
+        weighing.add_chain(links);
+        weighing.describe(length, holder);
+        holder.traits |= IsChain;
+    } else {
+        const auto each =
+            static_cast<double>(std::max<std::uint64_t>(measure(objects, alike.front(), type).value_or(1), 1));
+        weighing.add(alike.front());
+        weighing.describe(length / each, holder);
         holder.traits |= IsOneObject;
-        holder.item_size.count = std::llround(static_cast<double>(holder.item_size.count) / std::max(length, 1.0));
-        return;
+        holder.item_size.count = std::max(std::llround(static_cast<double>(holder.item_size.count) / each), 1LL);
     }
-    const References items = items_of(objects, object, type, most_items);
-    // The newest are those of the growth, and after an injection the only ones with samples.
-    for (auto item = items.rbegin(); item != items.rend() && (is_key(*item) || !weighing.has_enough()); ++item) {
-        weighing.add(item->target, !is_key(*item));
-    }
-    weighing.add_shell(object, type,
-                       static_cast<double>(weighing.items()) /
-                           std::max<double>(static_cast<double>(objects.length_of(object, type)), 1));
-    weighing.describe(length, holder);
+    return !weighing.is_torn();
 }
 
 std::vector<TypeAmount> estimate_types(Objects& objects, std::span<const LiveBlock> blocks) {

@@ -13,37 +13,53 @@ namespace memtide::record {
 class Weighing {
 public:
     /// `blocks` is in order of address. The walk stays out of objects that are `foreign`.
-    Weighing(Objects& objects, Arrays& arrays, std::span<const LiveBlock> blocks, std::function<bool(Address)> foreign)
-        : objects_(objects), arrays_(arrays), blocks_(blocks), foreign_(std::move(foreign)) {}
+    Weighing(Objects& objects, std::span<const LiveBlock> blocks, std::function<bool(Address)> foreign,
+             int most_objects = 30'000)
+        : objects_(objects),
+          arrays_(objects),
+          blocks_(blocks),
+          foreign_(std::move(foreign)),
+          objects_left_(most_objects),
+          nodes_left_(most_objects / 10) {}
 
     /// One item, which is entered even if it is foreign. A dict's key is added as part of no item.
     void add(Address object, bool is_item = true);
-    /// The object's own storage only.
-    void add_shell(Address object, const Type& type, double weight);
+    /// The newest items of containers that are alike, and their share of the containers' own storage.
+    void add_items(std::span<const Address> containers);
+    /// Each link is an item.
+    void add_chain(std::span<const Address> links);
 
     /// More would cost too much, or add little.
     bool has_enough() const;
+    /// Much of what was added was no object, so it has been freed or moved while it was read.
+    bool is_torn() const { return items_ == 0 || 4 * missing_ > items_; }
     std::int64_t items() const { return items_; }
     /// Fills in the items' types, size, traits and links, for a holder of that many.
     void describe(double length, Holder& holder) const;
 
 private:
     void visit(Address object, double weight, int depth);
+    /// The object's own storage only.
+    void add_shell(Address object, const Type& type, double weight);
     void add_payload(const Payload& payload, double weight);
     void add_range(AddressRange range, double weight);
     void follow_pointers(Address object, const Type& type, double weight);
     void note_block(Address address, double weight, bool only_near_start = false);
 
     Objects& objects_;
-    Arrays& arrays_;
+    Arrays arrays_;
     std::span<const LiveBlock> blocks_;
     std::function<bool(Address)> foreign_;
 
     std::unordered_set<Address> seen_;
+    /// Not entered from one another.
+    std::unordered_set<Address> links_of_chain_;
     std::unordered_set<const LiveBlock*> seen_blocks_;
-    int objects_left_ = 30'000;
-    int nodes_left_ = 2000;
+    int objects_left_;
+    /// Of graphs.
+    int nodes_left_;
     std::int64_t items_ = 0;
+    std::int64_t missing_ = 0;
     double bytes_ = 0;
     /// Of the item that is being added.
     std::uint32_t traits_ = 0;
@@ -53,8 +69,9 @@ private:
     std::map<StackId, std::pair<double, std::int64_t>> links_;
 };
 
-/// Describes a container by its newest items, or an array or text by itself.
-void weigh_holder(Objects& objects, Weighing& weighing, Address object, double length, Holder& holder);
+/// Describes a container by its newest items, or an array or text by itself. Any after the first are its like.
+/// False if it changed too much to tell.
+bool weigh_holder(Objects& objects, Weighing& weighing, std::span<const Address> alike, double length, Holder& holder);
 
 /// What the sampled blocks of CPython's allocator hold, largest first.
 std::vector<TypeAmount> estimate_types(Objects& objects, std::span<const LiveBlock> blocks);

@@ -63,6 +63,15 @@ void GpuSampler::collect(Time patience) {
     cadence_.done(result->time, result->cost * 20);
 }
 
+Bytes GpuSampler::used_by(Pid pid) const {
+    Bytes sum;
+    for (const auto& [gpu, users] : users_) {
+        const auto user = users.find(pid);
+        sum += user != users.end() ? user->second.used : Bytes{};
+    }
+    return sum;
+}
+
 void GpuSampler::post_processes(const system::GpuReading& reading, Time time) {
     const auto post = [&](ImageId image, const system::GpuUse& use) {
         Sample sample{.family = Family::GpuProcess, .subject = {image, reading.gpu.id}, .time = time};
@@ -71,16 +80,16 @@ void GpuSampler::post_processes(const system::GpuReading& reading, Time time) {
         sink_.post(sample);
     };
     auto& users = users_[reading.gpu.id];
-    for (const auto& [pid, image] : std::exchange(users, {})) {
+    for (const auto& [pid, user] : std::exchange(users, {})) {
         const Member* member = tree_.find(pid);
-        if (member != nullptr && member->image.id == image && !reading.processes->contains(pid)) {
-            post(image, {.bytes = 0, .utilisation = 0});
+        if (member != nullptr && member->image.id == user.image && !reading.processes->contains(pid)) {
+            post(user.image, {.bytes = 0, .utilisation = 0});
         }
     }
     for (const auto& [pid, use] : *reading.processes) {
         if (const Member* member = tree_.find(pid)) {
             post(member->image.id, use);
-            users[pid] = member->image.id;
+            users[pid] = {member->image.id, Bytes{use.bytes.value_or(0)}};
             saw_job_ = true;
         } else {
             saw_others_ = true;

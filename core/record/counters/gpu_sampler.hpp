@@ -11,6 +11,8 @@ public:
     GpuSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree) : clock_(clock), sink_(sink), tree_(tree) {}
 
     void sample_if_due(Time now);
+    /// On all GPUs, at the last reading.
+    Bytes used_by(Pid pid) const;
     /// Waits a moment for a reading that is under way, and says what could not be recorded.
     void finish();
 
@@ -32,8 +34,12 @@ private:
     Background<Result> reading_;
     Cadence cadence_{std::chrono::milliseconds(200), std::chrono::seconds(1)};
     bool unavailable_ = false;
+    struct User {
+        ImageId image;
+        Bytes used;
+    };
     /// Who had memory at the last reading, and so needs a zero once it has none.
-    std::map<GpuId, std::map<Pid, ImageId>> users_;
+    std::map<GpuId, std::map<Pid, User>> users_;
     bool saw_job_ = false;
     bool saw_others_ = false;
 };

@@ -1,0 +1,182 @@
+#include "record/census/growers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "record/census/weighing.hpp"
+
+namespace memtide::record {
+namespace {
+
+using Candidate = ObjectMap::Candidate;
+using Place = ObjectMap::Place;
+
+constexpr std::size_t most_growers = 32;
+constexpr std::size_t most_holders = 300;
+
+/// With a wildcard wherever they go through different items.
+Path common_path(const ObjectMap& map, std::span<const Watchlist::Riser> members) {
+    Path path = map.path_to(members.front().candidate.node);
+    for (const Watchlist::Riser& member : members) {
+        const Path other = map.path_to(member.candidate.node);
+        for (std::size_t step = 0; step < std::min(path.steps.size(), other.steps.size()); ++step) {
+            if (path.steps[step] != other.steps[step]) {
+                path.wildcards.insert(step);
+            }
+        }
+    }
+    return path;
+}
+
+}  // namespace
+
+std::vector<ObjectMap::Index> Growers::Grower::nodes() const {
+    std::vector<ObjectMap::Index> found;
+    std::ranges::transform(members, std::back_inserter(found), &Candidate::node);
+    return found;
+}
+
+void Growers::find_again(Reach reach) {
+    for (Grower& grower : growers_) {
+        if (grower.reach != reach) {
+            continue;
+        }
+        std::unordered_set<std::uint64_t> paths{grower.key};
+        for (const Candidate& member : std::exchange(grower.members, {})) {
+            paths.insert(member.path);
+        }
+        std::ranges::copy_if(
+            map_of(reach).candidates(), std::back_inserter(grower.members),
+            [&](const Candidate& each) { return paths.contains(each.path) || each.address == grower.address; });
+    }
+}
+
+/// What grows inside a grower is one of its items.
+bool Growers::is_covered(const RiserGroup& group) const {
+    const Address address = group.members.front().candidate.address;
+    return std::ranges::any_of(growers_, [&](const Grower& grower) {
+        return grower.key == group.key || grower.key == group.family ||
+               (grower.address == address && group.members.size() == 1) ||
+               (grower.length > grower.first.length &&
+                map_of(grower.reach).place_of(address, grower.nodes()) == Place::Beneath);
+    });
+}
+
+/// Many small lists of metrics must not crowd out the one that matters.
+bool Growers::make_room(double bytes) {
+    if (growers_.size() < most_growers) {
+        return true;
+    }
+    const auto lightest = std::ranges::min_element(growers_, {}, &Grower::bytes);
+    if (bytes < 2 * lightest->bytes()) {
+        return false;
+    }
+    growers_.erase(lightest);
+    return true;
+}
+
+void Growers::admit(const RiserGroup& group, const CensusRequest& request) {
+    if (is_covered(group) || (ids_.size() >= most_holders && !ids_.contains(group.key) && group.bytes < mib) ||
+        !make_room(group.bytes)) {
+        return;
+    }
+    Grower& grower = growers_.emplace_back(Grower{.key = group.key,
+                                                  .path = common_path(map_of(request.reach), group.members),
+                                                  .reach = request.reach,
+                                                  .address = group.members.front().candidate.address,
+                                                  .item_bytes = group.item_bytes,
+                                                  .first = {.time = group.members.front().since},
+                                                  .changed = request.time});
+    for (const auto& [candidate, since, length_then, length_now] : group.members) {
+        const double weight = grower.path.wildcards.empty() ? 1 : candidate.weight;
+        grower.members.push_back(candidate);
+        grower.first.length += std::llround(static_cast<double>(length_then) * weight);
+        grower.length += std::llround(static_cast<double>(length_now) * weight);
+    }
+}
+
+std::optional<Growers::Reading> Growers::read(Look& look, const Grower& grower) {
+    Objects& objects = look.objects;
+    const auto destination = record::follow(objects, look.roots, grower.path);
+    const Type* own_type = destination ? objects.type_of(destination->object) : nullptr;
+    const auto own = own_type != nullptr ? measure(objects, destination->object, *own_type) : std::nullopt;
+    if (!own || (grower.members.empty() && !grower.path.wildcards.empty())) {
+        return std::nullopt;
+    }
+    if (grower.path.wildcards.empty()) {
+        return Reading{*destination, static_cast<std::int64_t>(*own)};
+    }
+    double sum = 0;
+    for (const Candidate& member : grower.members) {
+        // Of those that have moved, the one that was reached has to speak for all.
+        const Type* type = member.is_replaced ? nullptr : objects.type_of(member.address);
+        const auto length =
+            type != nullptr && type->address == member.type ? measure(objects, member.address, *type) : own;
+        sum += static_cast<double>(length.value_or(0)) * member.weight;
+    }
+    return Reading{*destination, std::llround(std::min(sum, 0x1p50))};
+}
+
+bool Growers::follow(Look& look) {
+    const Time now = look.request.time;
+    std::vector<std::optional<Reading>> first_pass;
+    std::ranges::transform(growers_, std::back_inserter(first_pass),
+                           [&](const Grower& each) { return read(look, each); });
+    look.objects.heap.forget();
+    bool wants_blocks = false;
+    for (std::size_t index = 0; index < growers_.size(); ++index) {
+        Grower& grower = growers_[index];
+        const auto& first = first_pass[index];
+        const auto reading = first ? read(look, grower) : std::nullopt;
+        if (!reading || std::abs(reading->length - first->length) > 2 + first->length / 4) {
+            continue;
+        }
+        grower.address = reading->destination.object;
+        const bool changed = std::exchange(grower.length, reading->length) != reading->length;
+        grower.changed = changed ? now : grower.changed;
+        const bool was_reported = static_cast<bool>(grower.id);
+        if (grower.length > grower.weighed_at + grower.weighed_at / 3) {
+            look.request.blocks ? weigh(look, grower, reading->destination) : void(wants_blocks = true);
+        }
+        if (grower.id && (changed || !was_reported)) {
+            look.found.emplace_back(HolderLength{grower.id, now, grower.length});
+        }
+    }
+    std::erase_if(growers_, [&](const Grower& grower) {
+        return now - grower.changed > std::max<Time>(std::chrono::seconds(5), 2 * (grower.changed - grower.first.time));
+    });
+    return wants_blocks;
+}
+
+void Growers::weigh(Look& look, Grower& grower, const Destination& destination) {
+    const bool many = !grower.path.wildcards.empty();
+    Holder holder{.image = look.image,
+                  .kind = grower.path.root.code != 0 ? HolderKind::Local : HolderKind::Global,
+                  .module = look.roots.module_name_of(grower.path.root),
+                  .function = look.roots.function_name_of(grower.path.root),
+                  .expression = destination.expression,
+                  .type = destination.type,
+                  .traits = many ? StandsForMany : 0U};
+    std::vector<Address> alike{destination.object};
+    for (const Candidate& member : grower.members) {
+        if (many && member.address != destination.object) {
+            alike.push_back(member.address);
+        }
+    }
+    Weighing weighing(look.objects, look.blocks(), [&, nodes = grower.nodes()](Address object) {
+        return object == destination.object ||
+               (!nodes.empty() && map_of(grower.reach).place_of(object, nodes) == Place::Elsewhere);
+    });
+    if (!weigh_holder(look.objects, weighing, alike, static_cast<double>(grower.length), holder)) {
+        return;
+    }
+    grower.weighed_at = grower.length;
+    HolderId& id = ids_[grower.key];
+    holder.id = id = id ? id : HolderId{++look.last_id.value};
+    look.found.emplace_back(std::move(holder));
+    if (!std::exchange(grower.id, id)) {
+        look.found.emplace_back(HolderLength{id, grower.first.time, grower.first.length});
+    }
+}
+
+}  // namespace memtide::record

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "record/census/look.hpp"
+#include "record/census/risers.hpp"
+
+namespace memtide::record {
+
+/// The few containers of one process that are followed closely. A length is reported if two passes over
+/// fresh pages agree on it. Each is weighed whenever it has grown by a third.
+class Growers {
+public:
+    explicit Growers(const std::map<Reach, Watchlist>& watchlists) : watchlists_(watchlists) {}
+
+    /// Call after each walk.
+    void find_again(Reach reach);
+    void admit(const RiserGroup& group, const CensusRequest& request);
+    /// True if one of them is due to be weighed, for which the look had no blocks.
+    bool follow(Look& look);
+    void clear() { growers_.clear(); }
+
+private:
+    struct Grower {
+        HolderId id;
+        std::uint64_t key = 0;
+        Path path;
+        /// In the latest map of that reach, in its order. There may be none left.
+        Reach reach = Reach::UsersCode;
+        std::vector<ObjectMap::Candidate> members;
+        Address address = 0;
+        double item_bytes = 0;
+        HolderLength first;
+        std::int64_t length = 0;
+        std::int64_t weighed_at = 0;
+        Time changed{};
+
+        double bytes() const { return item_bytes * static_cast<double>(length); }
+        std::vector<ObjectMap::Index> nodes() const;
+    };
+
+    const ObjectMap& map_of(Reach reach) const { return watchlists_.at(reach).map(); }
+    bool is_covered(const RiserGroup& group) const;
+    bool make_room(double bytes);
+    struct Reading {
+        Destination destination;
+        std::int64_t length = 0;
+    };
+    static std::optional<Reading> read(Look& look, const Grower& grower);
+    void weigh(Look& look, Grower& grower, const Destination& destination);
+
+    const std::map<Reach, Watchlist>& watchlists_;
+    std::vector<Grower> growers_;
+    /// By key, so that one which grows again goes on where it was.
+    std::map<std::uint64_t, HolderId> ids_;
+};
+
+}  // namespace memtide::record

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+
+#include "record/census/roots.hpp"
+
+namespace memtide::record {
+
+/// Of one container, at most so many items are followed.
+constexpr std::size_t most_followed_items = 1024;
+
+/// The way from a root to an object.
+struct Path {
+    Root root;
+    std::vector<Label> steps;
+    /// These steps stand for any item, and are written [*].
+    std::set<std::size_t> wildcards;
+};
+
+struct Destination {
+    Address object = 0;
+    /// As the user would write it.
+    std::string expression;
+    /// That of the expression, if it stops short of the object.
+    std::string type;
+};
+/// Goes the way again, as things are now. Nothing if it is broken.
+std::optional<Destination> follow(Objects& objects, const Roots& roots, const Path& path);
+
+}  // namespace memtide::record

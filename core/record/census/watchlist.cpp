@@ -1,0 +1,54 @@
+#include "record/census/watchlist.hpp"
+
+#include <algorithm>
+
+namespace memtide::record {
+
+using Candidate = ObjectMap::Candidate;
+
+void Watchlist::History::add(std::uint64_t length) {
+    rises += length > highest ? 1 : 0;
+    highest = std::max(highest, length);
+}
+
+void Watchlist::renew(ObjectMap map, Time now) {
+    boost::unordered_flat_map<std::uint64_t, History> before;
+    for (std::size_t index = 0; index < histories_.size(); ++index) {
+        before.emplace(map_.candidates()[index].path, histories_[index]);
+    }
+    map_ = std::move(map);
+    histories_.clear();
+    for (const Candidate& candidate : map_.candidates()) {
+        const auto known = before.find(candidate.path);
+        histories_.push_back(known != before.end() ? known->second : History{candidate.length, candidate.length, now});
+        histories_.back().add(candidate.length);
+    }
+}
+
+void Watchlist::read_lengths(Objects& objects) {
+    for (std::size_t index = 0; index < histories_.size(); ++index) {
+        const Candidate& candidate = map_.candidates()[index];
+        const Type* type = candidate.is_replaced ? nullptr : objects.type_of(candidate.address);
+        if (type != nullptr && type->address == candidate.type) {
+            histories_[index].add(measure(objects, candidate.address, *type).value_or(0));
+        }
+    }
+}
+
+std::vector<Watchlist::Riser> Watchlist::take_risers(Time now, bool also_large_ones) {
+    constexpr std::uint64_t large = 100;
+    std::vector<Riser> risers;
+    for (std::size_t index = 0; index < histories_.size(); ++index) {
+        const Candidate& candidate = map_.candidates()[index];
+        History& history = histories_[index];
+        // Once is chance, unless it is by much.
+        const bool grows = history.rises > 1 || history.highest >= history.first + (candidate.is_replaced ? 8 : large);
+        if (grows || (also_large_ones && candidate.length >= large && !candidate.is_replaced)) {
+            risers.push_back({candidate, history.since, history.first, history.highest});
+            history = {history.highest, history.highest, now};
+        }
+    }
+    return risers;
+}
+
+}  // namespace memtide::record
