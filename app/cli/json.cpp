@@ -36,6 +36,7 @@ Json to_json(const analysis::HolderRow& row) {
             {"has_graph", (holder.traits & HasGraph) != 0},
             {"in_shared_memory", (holder.traits & InSharedMemory) != 0},
             {"pins_larger_base", (holder.traits & PinsLargerBase) != 0},
+            {"on_gpu", (holder.traits & OnDevice) != 0},
             {"pid", row.pid.value}};
 }
 

@@ -202,6 +202,20 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
     assert (frames["holder"]["path"], frames["holder"]["type"]) == ("torch_holders.frames:table", "DataFrame")
 
 
+@pytest.mark.parametrize("python", [PYTHON, *([f"{ENVIRONMENTS}/torch/bin/python"] if ENVIRONMENTS else [])])
+def test_a_hidden_state_and_tensors_on_a_device(tmp_path, python):
+    env = environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "gpu")
+    state, device = (Capture(tmp_path / f"{name}.memtide") for name in ("state", "device"))
+    at_once(
+        lambda: state.run(python, SOURCES / "torch_holders.py", "hidden_state"),
+        lambda: device.run(python, SOURCES / "torch_holders.py", "on_a_device", env=env),
+    )
+    holder = causes(report_of(state))[0]["holder"]
+    assert (holder["path"], holder["has_graph"]) == ("torch_holders.hidden_state:cell.state", True)
+    holder = only_cause(report_of(device), "gpu")["holder"]
+    assert (holder["path"], holder["on_gpu"], holder["link"]) == ("torch_holders.on_a_device:outputs", True, "likely")
+
+
 @NEEDS_ENVIRONMENTS
 def test_a_leak_in_a_notebook_is_traced_to_its_variable_and_its_cell(capture, tmp_path):
     folder = Path(ENVIRONMENTS) / "notebook" / "bin"

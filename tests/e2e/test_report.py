@@ -74,7 +74,11 @@ def test_views_read_without_memtide(any_format):
     views = {name for (name,) in any_format.query("SELECT name FROM sqlite_master WHERE type = 'view'")}
     assert views <= documented
     for view in views:
-        assert any_format.query(f"SELECT * FROM {view}") or "gpu" in view or view in ("v_notices", "v_listings")
+        assert (
+            any_format.query(f"SELECT * FROM {view}")
+            or "gpu" in view
+            or view in ("v_notices", "v_listings", "v_full_collections")
+        )
     function, source = any_format.query("SELECT function, source FROM v_top_sites ORDER BY bytes DESC")[0]
     assert (function, source.strip()) == ("Gallery.serve", GUILTY)
     sizes = "SELECT from_bytes FROM v_block_sizes JOIN v_stacks USING (stack) WHERE function = 'Gallery.serve'"

@@ -1,7 +1,9 @@
 """Keeps tensors or arrays in the named way, beside a harmless list: torch_holders.py NAME."""
 
+import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -31,6 +33,23 @@ def tensor_views():
         batch = torch.ones(512, 512)
         firsts.append(batch[0, :8])
         harmless.append(batch[1, :8].clone())
+
+
+def hidden_state():
+    cell = torch.nn.GRUCell(128, 128)
+    cell.state = torch.zeros(256, 128)
+    for _ in steps():
+        cell.state = cell(torch.randn(256, 128), cell.state)
+
+
+def on_a_device():
+    """The meta device and a stand-in for NVML play the part of a GPU."""
+    state, outputs, harmless = Path(os.environ["NVML_STAND_IN_STATE"]), [], []
+    for step in steps():
+        outputs.append(torch.empty(2 << 20, device="meta"))
+        harmless.append(torch.ones(4))
+        state.with_suffix(".new").write_text(f"process {os.getpid()} {(1000 + 8 * step) << 20}\n")
+        state.with_suffix(".new").replace(state)
 
 
 def array_views():

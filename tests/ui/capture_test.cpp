@@ -87,6 +87,21 @@ private slots:
         QVERIFY(list("Stack").rows().hasChildren(row_with("Stack", " frames")));
     }
 
+    void the_holder_is_named_and_leads_to_where_its_bytes_were_made() {
+        QVERIFY(label("Verdict").contains("gallery.thumbnails"));
+        click("Top sites", row_with("Top sites", "frame = mmap"));
+        press(Qt::Key_8, Qt::ControlModifier);
+        QCOMPARE(cell("Holders", 0, "Holder"), "image_service.main:gallery.thumbnails");
+        QVERIFY(cell("Holders", 0, "Contents").startsWith("dict of"));
+        QCOMPARE(cell("Python types", 0, "Python type"), "bytes");
+        const std::vector<double> trend = list("Holders").rows().cell_at(list("Holders").rows().index(0, 2)).trend;
+        QVERIFY(trend.front() < 0.7 && trend.back() > 0.95);
+        click("Holders", row_with("Holders", "thumbnails"));
+        QVERIFY(source_line().contains("self.thumbnails[number] ="));
+        drag(timeline(), point_at(0.01), point_at(0.1));
+        QVERIFY(list("Holders").explanation().startsWith("No container"));
+    }
+
     void clicking_shows_a_moment_and_escape_goes_back() {
         const TimeRange steady = session().report()->query.range;
         drag(timeline(), point_at(0.5), point_at(0.5) + QPoint(2, 0));
@@ -368,7 +383,7 @@ private slots:
         record("markup", {"--keep-output", python, job});
         open("markup");
         press(Qt::Key_P);
-        for (int tab = 6; tab >= 0; --tab) {
+        for (int tab = 7; tab >= 0; --tab) {
             press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
         }
         for (const QWidget* each : window->findChildren<QWidget*>()) {
@@ -411,7 +426,7 @@ private slots:
             qInfo() << damage.readAll().trimmed();
             open("damaged");
             opened += list("Top sites").rows().rowCount() > 0 ? 1 : 0;
-            for (int tab = 6; tab >= 0; --tab) {
+            for (int tab = 7; tab >= 0; --tab) {
                 press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
                 press(static_cast<Qt::Key>(Qt::Key_1 + tab % 3), Qt::AltModifier);
             }

@@ -42,7 +42,8 @@ private slots:
 
     void one_sentence_says_what_the_fix_did() {
         QCOMPARE(window->size(), QSize(1280, 720));
-        QVERIFY2(label("Summary").startsWith("The leak at job.py:6 is gone; peak fell"), qPrintable(label("Summary")));
+        QVERIFY2(label("Summary").startsWith("The leak at job.py:6 (in `kept`) is gone; peak fell"),
+                 qPrintable(label("Summary")));
         QCOMPARE(top("Site"), "job.py:8");
         QCOMPARE(top("Note"), "was line 6");
         QVERIFY(top("Change").startsWith("-1"));
@@ -52,6 +53,9 @@ private slots:
         QVERIFY(cell("Change by category", 2, "Change").startsWith("-1"));
         click_tab("Changes", "What differed");
         QVERIFY(row_with("What differed", "fixed code").isValid());
+        click_tab("Changes", "Holders");
+        QCOMPARE(cell("Changes by holder", 0, "Holder"), "job:kept");
+        QCOMPARE(cell("Changes by holder", 0, "After"), "–");
         click_tab("Changes", "Findings");
         QVERIFY(row_with("Findings of both", "Stable").isValid() && row_with("Findings of both", "Leak").isValid());
     }

@@ -117,11 +117,9 @@ Payload Arrays::of_array(Address array) {
 Payload Arrays::of_tensor(Address implementation) {
     Payload payload{.elements = implementation != 0 ? elements_of_tensor(heap_, implementation) : 0};
     if (const Address storage = find_field(implementation, 6, Class::Storage)) {
-        // After one or two words of reference counts come the data, its owner, a deleter, the device and the size.
-        const auto has_deleter = [&](Address start) {
-            return heap_.word(start) > largest_buffer >> 24U && heap_.may_read(heap_.word(start + 16));
-        };
-        const Address field = storage + (heap_.word(storage + 16) > 1000 && has_deleter(storage + 16) ? 16 : 24);
+        // After its two reference counts, in one word or in two, come the data, its owner, a deleter, the device and
+        // the size.
+        const Address field = storage + (heap_.word(storage + 8) >> 32U != 0 ? 16 : 24);
         const std::uint64_t size = heap_.word(field + 32) < largest_buffer ? heap_.word(field + 32) : 0;
         payload.on_device = heap_.get<std::uint8_t>(field + 24) != 0;
         payload.buffer = {heap_.word(field), heap_.word(field) + (payload.on_device ? 0 : size)};
