@@ -54,7 +54,7 @@ def compared(before, after, *flags, **options):
 
 def test_a_fix_is_seen_although_the_code_has_moved(runs):
     result = compared(runs["leaky"], runs["fixed"], "--top", 100)
-    assert result["summary"].startswith("The leak at job.py:6 is gone; peak fell ")
+    assert result["summary"].startswith("The leak at job.py:6 (in `kept`) is gone; peak fell ")
     before, after = result["before"], result["after"]
     assert (before["verdict"], after["verdict"]) == ("growing", "stable")
     assert before["peak_bytes"] > after["peak_bytes"] + 150 * MIB
@@ -77,7 +77,9 @@ def test_a_fix_is_seen_although_the_code_has_moved(runs):
 
 
 def test_the_sentence_tells_new_slower_and_unchanged(runs):
-    assert compared(runs["fixed"], runs["leaky"])["summary"].startswith("The leak at job.py:6 is new; peak is ")
+    assert compared(runs["fixed"], runs["leaky"])["summary"].startswith(
+        "The leak at job.py:6 (in `kept`) is new; peak is "
+    )
     assert " slowed from " in compared(runs["leaky"], runs["slower"])["summary"]
     same = compared(runs["leaky"], runs["leaky"])
     assert same["summary"] == "The leak at job.py:6 is still there; peak is about the same."

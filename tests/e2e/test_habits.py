@@ -91,7 +91,10 @@ def test_a_job_that_overwrites_its_ring_harms_neither_itself_nor_the_recorder(ca
 
 
 def test_forked_children_draw_their_own_samples(capture):
-    script = "import os\nfor _ in range(8):\n  os.wait() if os.fork() else ([bytes(999) for _ in range(20_000)], os._exit(0))"
+    script = (
+        "import os\nfor _ in range(8):\n"
+        "  os.wait() if os.fork() else ([bytes(999) for _ in range(20_000)], os._exit(0))"
+    )
     capture.run(PYTHON, "-c", script)
     totals = capture.query("SELECT max(total) FROM track_changes WHERE track = 0 AND image > 1 GROUP BY image")
     assert len(totals) == 8

@@ -77,7 +77,8 @@ def test_its_own_views_and_triggers_never_run(tmp_path, fixture):
         "UPDATE steps SET count = 1 << 62, number = -(1 << 62)",
         "UPDATE frames SET id = 1 << 31 WHERE id = 2",
         "UPDATE levels SET width_us = 0, kept_from_us = 1 << 62",
-        f"{many(30_000)} INSERT INTO images (pid, parent, parent_pid, started_us, probed) SELECT n + 9, n + 2, n + 8, n, 1 FROM many",
+        f"{many(30_000)} INSERT INTO images (pid, parent, parent_pid, started_us, probed) "
+        "SELECT n + 9, n + 2, n + 8, n, 1 FROM many",
         f"{many(100_000)} INSERT INTO marks SELECT NULL, n * 50, n % 3, n, 0 FROM many",
         f"{many(20_000)} INSERT INTO gpus SELECT n, n, n, n FROM many",
         f"{many(100_000)} INSERT INTO segments SELECT n + 9, 0, n, 1 << 30, 0, 0, 1, 0, NULL FROM many",

@@ -124,7 +124,8 @@ def test_frees_that_no_hook_sees_get_a_notice_and_are_no_leak(capture):
         job.run("held = [make() for _ in range(3000)]")
         with injected(capture, job.pid):
             job.run(
-                "for n in range(300_000): libc.free(held.pop(n * 7 % 3000)); held.append(make()); n % 2500 or time.sleep(0.04)"
+                "for n in range(300_000): libc.free(held.pop(n * 7 % 3000)); held.append(make()); "
+                "n % 2500 or time.sleep(0.04)"
             )
     assert any("freed where no hook sees" in notice for notice in capture.notices())
     assert capture.report()["verdict"] == "stable"

@@ -185,7 +185,8 @@ def test_a_killed_job_keeps_its_last_allocation(capture):
 
 @pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
 def test_a_killed_recorder_leaves_the_job_and_a_readable_capture(capture, tmp_path, flags):
-    script = "kept = bytes(200 << 20)\nprint(flush=True); input()\nprint(len([str(n) for n in range(500_000)]))"
+    # What a .pth file imports is also put down to line 1 of "<string>".
+    script = "\nkept = bytes(200 << 20)\nprint(flush=True); input()\nprint(len([str(n) for n in range(500_000)]))"
     with capture.running(PYTHON, "-c", script, flags=flags) as job:
         job.stdout.readline()
         capture.wait_for_more()

@@ -131,7 +131,7 @@ def every_root():
 
 class Record:
     def __init__(self, number):
-        self.number, self.text = number, "secret value %300d" % number  # RECORD
+        self.number, self.text = number, f"secret value {number:300}"  # RECORD
 
 
 def records():
@@ -197,7 +197,7 @@ def in_a_library():
 
 
 def worker_while_joining():
-    worker = multiprocessing.get_context("fork").Process(target=lambda: thread_while_joining())
+    worker = multiprocessing.get_context("fork").Process(target=thread_while_joining)
     worker.start()
     worker.join()
 

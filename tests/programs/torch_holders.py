@@ -5,10 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import memtide
 import numpy as np
 import torch
-
-import memtide
 
 
 def steps():

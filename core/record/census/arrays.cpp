@@ -123,8 +123,10 @@ Payload Arrays::of_tensor(Address implementation) {
         const std::uint64_t size = heap_.word(field + 32) < largest_buffer ? heap_.word(field + 32) : 0;
         payload.on_device = heap_.get<std::uint8_t>(field + 24) != 0;
         payload.buffer = {heap_.word(field), heap_.word(field) + (payload.on_device ? 0 : size)};
-        payload.in_shared_memory =
-            heap_.word(field + 8) != heap_.word(field) && class_of(heap_.word(field + 8)) == Class::Mapping;
+        // Which of owner and deleter is first depends on the standard library. An owner that is the data is not read.
+        payload.in_shared_memory = std::ranges::any_of(
+            std::array{heap_.word(field + 8), heap_.word(field + 16)},
+            [&](Address owner) { return owner != payload.buffer.start && class_of(owner) == Class::Mapping; });
         // No element is wider than this, as a rule.
         constexpr std::uint64_t widest = 8;
         const bool small =

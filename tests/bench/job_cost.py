@@ -1,0 +1,83 @@
+"""What recording costs the job, against a bare run and beside other tools."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import time
+
+from measuring import MIB, ratios, row, spread
+
+
+def workloads_of(setting):
+    found = {}
+    for source in sorted(setting.workloads.resolve().iterdir()):
+        if source.suffix == ".py":
+            found[source.name] = [setting.python, source]
+        elif source.suffix == ".cpp":
+            program = setting.folder / source.stem
+            subprocess.run(["c++", "-O2", "-g", "-pthread", "-o", program, source], check=True)
+            found[source.name] = [program]
+    return found
+
+
+def overhead(setting):
+    for name, command in workloads_of(setting).items():
+        setting.wall_time(command)
+        times = setting.interleaved({"bare": command, "memtide": setting.recorded(command)}, setting.rounds)
+        row(name, f"bare {statistics.median(times['bare']):.2f} s", ratios(times, "memtide"))
+
+
+def peers_for(setting, command):
+    """Those that are installed."""
+    peers = {}
+    if shutil.which("heaptrack"):
+        # Unless it only records, it opens its window at the end.
+        peers["heaptrack"] = ["heaptrack", "--record-only", "-o", "heaptrack", *command]
+    if shutil.which("mprof"):
+        peers["mprof"] = ["mprof", "run", "--nopython", "-o", "mprof.dat", *command]
+    if len(command) > 1:
+        peers["tracemalloc"] = [command[0], "-X", "tracemalloc", command[1]]
+        memray = [command[0], "-m", "memray", "run", "--force", "-o", "memray.bin"]
+        if setting.start([command[0], "-c", "import memray"]).wait() == 0:
+            peers["memray"] = [*memray, command[1]]
+            peers["memray in full"] = [*memray, "--native", "--trace-python-allocators", command[1]]
+    return peers
+
+
+def peers(setting):
+    for name, command in workloads_of(setting).items():
+        tools = {"memtide --exact": setting.recorded(command, "--exact"), **peers_for(setting, command)}
+        times = setting.interleaved({"bare": command, **tools}, max(setting.rounds // 10, 1))
+        for tool in tools:
+            row(name, tool, ratios(times, tool))
+        notices = json.loads(setting.output_of([setting.memtide, "report", "--json", setting.capture]))["notices"]
+        row(name, "notices of --exact", [notice for notice in notices if "GPU" not in notice])
+
+
+def start_up(setting):
+    times = [1000 * setting.wall_time(setting.recorded(["/bin/true"])) for _ in range(5 * setting.rounds)]
+    row("/bin/true, in ms", spread(times, ".0f"))
+
+
+def finish(setting):
+    waits = []
+    for _ in range(max(setting.rounds // 4, 1)):
+        ended = float(setting.output_of(setting.recorded(setting.job("last_moment"))))
+        waits.append(time.monotonic() - ended)
+    row("After a PyTorch job, in s", spread(waits, ".2f"))
+
+
+def short_processes(setting):
+    count = 2000
+    loop = ["sh", "-c", f"for number in $(seq {count}); do /bin/true; done"]
+    times = setting.interleaved({"bare": loop, "memtide": setting.recorded(loop)}, max(setting.rounds // 4, 1))
+    more = [1000 * (each - bare) / count for each, bare in zip(times["memtide"], times["bare"])]
+    row("Each short process, in ms more", spread(more, ".2f"))
+
+
+def probe_memory(setting):
+    for mebibytes in (0, 1024):
+        job = setting.job("resident", mebibytes)
+        bare, recorded = (int(setting.output_of(command).split()[0]) for command in (job, setting.recorded(job)))
+        row(f"The probe, with a heap of {mebibytes} MiB", f"{(recorded - bare) / MIB:.1f} MiB")

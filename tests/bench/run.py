@@ -1,0 +1,47 @@
+"""Measures what memtide costs, and prints the rows of docs/performance.md. Nothing else should be running."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import job_cost
+import recorder_cost
+from measuring import Setting
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        job_cost.overhead,
+        job_cost.peers,
+        job_cost.start_up,
+        job_cost.finish,
+        job_cost.short_processes,
+        job_cost.probe_memory,
+        recorder_cost.recorder,
+        recorder_cost.wide,
+        recorder_cost.census,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build folder")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--workloads", type=Path, help="a folder of .py and .cpp programs, for overhead and peers")
+    parser.add_argument("--python", default=sys.executable, help="with PyTorch, pandas and memray")
+    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--seconds", type=int, default=300, help="the length of each long job")
+    options = parser.parse_args()
+    if options.workloads is None and {"overhead", "peers"} & set(options.parts):
+        parser.error("overhead and peers need --workloads")
+    with tempfile.TemporaryDirectory() as folder:
+        setting = Setting(
+            options.build.resolve(), options.workloads, options.python, options.rounds, options.seconds, Path(folder)
+        )
+        for name in options.parts:
+            PARTS[name](setting)
+
+
+main()
