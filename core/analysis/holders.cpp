@@ -61,6 +61,10 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
         HolderRow row{.pid = pids.at(holder.image),
                       .items = lengths.back().value,
                       .growth = lengths.back().value - lengths.front().value};
+        // Libraries fill their registries while they are imported.
+        if ((holder.traits & BelongsToLibrary) != 0 && row.growth <= 0 && range.length() > Time{}) {
+            continue;
+        }
         const Time span = lengths.back().time - lengths.front().time;
         row.items_per_second = span > Time{} ? static_cast<double>(row.growth) / to_seconds(span) : 0;
         row.holder = std::move(holder);

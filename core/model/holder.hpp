@@ -23,6 +23,8 @@ enum Trait : std::uint32_t {
     /// The holder is the first of its items, each of which keeps the next.
     IsChain = 1U << 5U,
     OnDevice = 1U << 6U,
+    /// No variable or object of the user's is on its path.
+    BelongsToLibrary = 1U << 7U,
 };
 
 /// Sampled blocks of one stack that can be reached from a holder.

@@ -106,6 +106,8 @@ def test_holders_that_are_not_one_plain_container(tmp_path, python):
         "numbers": ("holders.numbers:values", "the array `values`", 8),
         "lists_in_dicts": ("holders.lists_in_dicts:seen[*][*]", "about", 10 << 10),
         "among_metrics": ('holders.among_metrics:history["outputs"]', "one more each step", 500 << 10),
+        "preallocated": ("holders.preallocated:slots", "one more each step", 500 << 10),
+        "many_inboxes": ("holders.many_inboxes:users[*].inbox", "about", 10 << 10),
         "in_a_library": ('logging:Logger.manager.loggerDict["app"].handlers', "StreamHandlers", 500 << 10),
     }
     captures = record_all(tmp_path, [[python, JOB, name] for name in expected])
@@ -122,28 +124,37 @@ def test_a_read_only_attach_names_a_likely_holder(capture):
     check_records(only_cause(report_of(capture), "leak"), "likely")
 
 
+def test_a_list_beside_a_forgotten_malloc_is_not_blamed(capture):
+    capture.run(PYTHON, JOB, "forgotten_malloc")
+    leak = only_cause(report_of(capture), "leak")
+    assert leak["holder"] is None
+    assert "through ctypes or cffi" in leak["summary"]
+
+
 def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
     library = PROGRAMS / "libnative_faults.so"
     lost, held = record_all(tmp_path, [[PYTHON, JOB, name, library] for name in ("native", "handles")])
     leak = only_cause(report_of(lost), "leak")
     assert leak["holder"] is None
-    assert "the leak is in native code, in libnative_faults.so" in leak["summary"]
+    assert "the leak is likely in native code, in libnative_faults.so" in leak["summary"]
     assert only_cause(report_of(held), "leak")["holder"]["path"] == "holders.handles:streams"
 
 
 @pytest.mark.parametrize("python", sorted({PYTHON, *OLDEST_AND_NEWEST}))
 def test_garbage_that_waits_for_the_collector(tmp_path, python):
-    names = ("cycles_while_off", "cycles_until_collected", "cycles_of_exceptions")
-    off, old, frames = record_all(tmp_path, [[python, JOB, name] for name in names])
+    names = ("cycles_while_off", "cycles_until_collected", "cycles_of_exceptions", "young_cycles")
+    off, old, frames, young = record_all(tmp_path, [[python, JOB, name] for name in names])
     only_cause(report_of(frames), "uncollected_cycles")
-    for capture, reason in ((off, "the collector is off"), (old, "only a full collection frees")):
+    only_cause(report_of(young), "uncollected_cycles")
+    for capture, reason in ((off, "the collector is off"), (old, "wait for the collector")):
         finding = only_cause(report_of(capture), "uncollected_cycles")
         assert (place(finding["site"]), finding["holder"]) == (marked(JOB.name, "BLOCK"), None)
         assert "cycles of Node objects" in finding["summary"]
         assert reason in finding["summary"]
     assert finding["bytes"] == roughly(20 * 6 * 600 << 10)
     assert 2 <= old.value("SELECT count(*) FROM v_full_collections") <= 7
-    assert off.value("SELECT count(*) FROM v_full_collections") == 0
+    # The interpreter's own, as it ends, may be seen.
+    assert off.value("SELECT count(*) FROM v_full_collections") <= 1
 
 
 def test_no_census_without_growth_or_with_no_holders_but_one_on_request(capture, tmp_path):
@@ -203,15 +214,17 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
 
 
 @pytest.mark.parametrize("python", [PYTHON, *([f"{ENVIRONMENTS}/torch/bin/python"] if ENVIRONMENTS else [])])
-def test_a_hidden_state_and_tensors_on_a_device(tmp_path, python):
+def test_a_hidden_state_a_workers_dataset_and_tensors_on_a_device(tmp_path, python):
     env = environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "gpu")
-    state, device = (Capture(tmp_path / f"{name}.memtide") for name in ("state", "device"))
+    state, worker, device = (Capture(tmp_path / f"{name}.memtide") for name in ("state", "worker", "device"))
     at_once(
         lambda: state.run(python, SOURCES / "torch_holders.py", "hidden_state"),
+        lambda: worker.run(python, SOURCES / "torch_holders.py", "in_a_worker"),
         lambda: device.run(python, SOURCES / "torch_holders.py", "on_a_device", env=env),
     )
     holder = causes(report_of(state))[0]["holder"]
     assert (holder["path"], holder["has_graph"]) == ("torch_holders.hidden_state:cell.state", True)
+    assert causes(report_of(worker))[0]["holder"]["path"].endswith((":dataset.cache", ":self.cache"))
     holder = only_cause(report_of(device), "gpu")["holder"]
     assert (holder["path"], holder["on_gpu"], holder["link"]) == ("torch_holders.on_a_device:outputs", True, "likely")
 

@@ -10,6 +10,7 @@ import io
 import multiprocessing
 import os
 import queue
+import random
 import sys
 import threading
 import time
@@ -189,6 +190,27 @@ def among_metrics():
             values.append(block(500) if name == "outputs" else step / 3)
 
 
+def preallocated():
+    slots = [None] * 5000
+    for step in steps():
+        slots[step] = block(500)
+
+
+def many_inboxes():
+    users, choices = {number: types.SimpleNamespace(inbox=[]) for number in range(3000)}, random.Random(1)
+    for _ in steps():
+        for user in choices.sample(range(3000), 50):
+            users[user].inbox.append(block(10))
+
+
+def forgotten_malloc():
+    malloc, handles = ctypes.CDLL(None).malloc, []
+    malloc.restype = ctypes.c_void_p
+    for _ in steps():
+        ctypes.memset(malloc(300 << 10), 1, 300 << 10)
+        handles.append({"status": ctypes.c_int(0)})
+
+
 def in_a_library():
     import logging
 
@@ -259,6 +281,21 @@ def cycles_of_exceptions():
     for _ in steps():
         for _ in range(6):
             attempt()
+
+
+class Job:
+    def __init__(self):
+        self.data, self.when_done = block(600), self.finish
+
+    def finish(self):
+        pass
+
+
+def young_cycles():
+    """Too few objects for the collector to come by itself."""
+    gc.collect()
+    for _ in steps():
+        Job()
 
 
 def flat():

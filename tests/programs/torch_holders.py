@@ -51,6 +51,25 @@ def on_a_device():
         state.with_suffix(".new").replace(state)
 
 
+class Caching(torch.utils.data.IterableDataset):
+    def __init__(self):
+        self.cache = []
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        self.cache.append(np.ones(60_000))
+        return 0
+
+
+def in_a_worker():
+    """There, only PyTorch's own frames have the dataset."""
+    batches = iter(torch.utils.data.DataLoader(Caching(), num_workers=1, multiprocessing_context="fork"))
+    for _ in steps():
+        next(batches)
+
+
 def array_views():
     dataset, firsts, harmless = np.ones((2000, 2000)), [], []
     for step in steps():

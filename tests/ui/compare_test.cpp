@@ -104,7 +104,7 @@ private slots:
         QVERIFY(pixels_of(graph, growth_colour(-1)) > 10 * pixels_of(graph, growth_colour(1)) + 10'000);
         click("Swap");
         QVERIFY(pixels_of(graph, growth_colour(1)) > 10 * pixels_of(graph, growth_colour(-1)) + 10'000);
-        QVERIFY(label("Summary").startsWith("The leak at job.py:6 is new"));
+        QVERIFY(label("Summary").startsWith("The leak at job.py:6 (in `kept`) is new"));
     }
 
     void changes_are_filtered_and_grouped() {

@@ -31,6 +31,12 @@ bool runs_in(std::span<const StackFrame> frames, std::string_view part) {
     });
 }
 
+/// Through these the job calls any library, so they say nothing about whose memory it is.
+bool is_foreign_call_layer(std::string_view name) {
+    return name.starts_with("libffi") || name.starts_with("_ctypes") || name.starts_with("ctypes") ||
+           name.starts_with("_cffi");
+}
+
 /// It went on growing for as long as it was watched, and was watched until late in the finding's range.
 bool grows_in_step(const HolderRow& row, TimeRange range) {
     const Series floor = floor_of(row.lengths);
@@ -43,37 +49,43 @@ std::optional<Candidate> weigh(const HolderRow& row, const Finding& finding, std
                                std::span<const StackFrame> frames) {
     const auto processes = static_cast<double>(std::max<std::size_t>(finding.processes.size(), 1));
     const double rate = finding.byte_rates.per_second.value_or(0) / processes;
-    if (rate <= 0 || row.items <= 0 || !grows_in_step(row, finding.range)) {
+    if (rate <= 0 || row.items <= 0 || row.growth <= 0 || !grows_in_step(row, finding.range)) {
         return std::nullopt;
     }
     const auto share_at = [&](double item_size) { return item_size * row.items_per_second / rate; };
+    const double own = share_at(static_cast<double>(row.holder.item_size.count));
     const HolderLink link = links_to(row.holder, stacks);
     if (finding.kind == FindingKind::Gpu) {
         // No block of a device is sampled, and most of what a graph keeps there is not seen.
-        return has_trait(row, OnDevice) ? std::optional(Candidate{{row}, link, has_trait(row, HasGraph) ? 1 : 0.5})
-                                        : std::nullopt;
+        const double share = std::clamp(own, has_trait(row, HasGraph) ? 0.5 : 0, 1.0);
+        return has_trait(row, OnDevice) && share > 0.1 ? std::optional(Candidate{{row}, link, share}) : std::nullopt;
     }
     // Links are of the last inspection, when it may have been a third shorter.
     const double linked = share_at(static_cast<double>(link.bytes.count) / static_cast<double>(row.items));
-    const double own = share_at(static_cast<double>(row.holder.item_size.count));
     const std::string_view package =
         std::string_view(row.holder.native_type).substr(0, row.holder.native_type.find('.'));
     // One sample stands for 256 KiB whatever it hit, so the holder has to be large by its own measure too, or opaque.
     if (linked > 0.1 && (link.samples > 1 || own > 0.1)) {
-        return Candidate{{row, true}, link, 1 + std::min(linked, 1.0)};
+        // One that has filled up and been set aside is less to the point than one that goes on.
+        const double reached = std::min(
+            to_seconds(row.lengths.back().time - finding.range.from) / to_seconds(finding.range.length()), 1.0);
+        return Candidate{{row, true}, link, 1 + std::min(linked, 1.0) * reached * reached};
     }
     if (finding.kind == FindingKind::SharedMemory) {
         return has_trait(row, InSharedMemory) && own > 0.1 ? std::optional(Candidate{{row}, link, std::min(own, 1.0)})
                                                            : std::nullopt;
     }
     if (has_trait(row, HasGraph) && (frames.empty() || runs_in(frames, "libtorch") || runs_in(frames, "libc10"))) {
-        return Candidate{{row}, link, 1};
+        // With stacks, a graph that was to blame would mostly have shown a sample.
+        return Candidate{{row}, link, stacks.empty() || link.samples > 0 ? 1 : 0.15};
     }
     // Its bytes are known to come from elsewhere if its samples do.
-    if (own > 0.25 && own < 4 && !has_trait(row, InSharedMemory) && (stacks.empty() || row.holder.links.empty())) {
+    if (own > 0.25 && own < 4 && !has_trait(row, InSharedMemory) && !has_trait(row, OnDevice) &&
+        (stacks.empty() || row.holder.links.empty())) {
         return Candidate{{row}, link, std::min(own, 1 / own)};
     }
-    const bool opaque = package != row.holder.native_type && package != "numpy" && package != "torch";
+    const bool opaque = package != row.holder.native_type && package != "numpy" && package != "torch" &&
+                        !is_foreign_call_layer(package);
     return opaque && runs_in(frames, package) ? std::optional(Candidate{{row}, link, 0.2}) : std::nullopt;
 }
 
@@ -107,6 +119,11 @@ std::string advise(const HolderRow& row) {
     if (has_trait(row, IsChain)) {
         return fmt::format("Cut the chain behind {}: set the link to None once it has served, or make it a weakref.",
                            name);
+    }
+    if (has_trait(row, BelongsToLibrary)) {
+        return fmt::format(
+            "{} belongs to {}. Find the call of yours that adds to it, and close, remove or reuse what that makes.",
+            name, elide(row.holder.module, 60));
     }
     return fmt::format(
         "Take out of {} what is no longer needed, or give it a bound, as deque(maxlen=) and "
@@ -144,9 +161,15 @@ void say_that_none_was_found(const Evidence& evidence, std::span<const StackFram
         runs_in(frames, "_multiarray_umath")) {
         finding.evidence.emplace_back(
             "No growing container was found to hold them. Native code may keep the references.");
+    } else if (is_foreign_call_layer(base_name(native->library))) {
+        finding.cause +=
+            " No Python container was found to hold them, so the leak is in native memory that the job asks for "
+            "through ctypes or cffi.";
+        finding.advice = "Free each block that this line gets, with the function that belongs to it.";
     } else {
-        finding.cause += fmt::format(" Nothing in Python was found to hold them, so the leak is in native code, in {}.",
-                                     elide(base_name(native->library), 80));
+        finding.cause +=
+            fmt::format(" No Python container was found to hold them, so the leak is likely in native code, in {}.",
+                        elide(base_name(native->library), 80));
     }
 }
 
@@ -165,11 +188,14 @@ void note_types(const Evidence& evidence, Finding& finding) {
 }
 
 /// Garbage of those stacks that was still there at the last census, late in the range.
-std::optional<Holder> find_garbage(const Evidence& evidence, std::span<const StackId> stacks, TimeRange range) {
+std::optional<Holder> find_garbage(const Evidence& evidence, std::span<const StackId> stacks, const Finding& finding) {
+    const TimeRange range = finding.range;
+    // Only a sample of the garbage is weighed.
+    const Bytes enough{std::min(finding.bytes.value_or(Bytes{}).count / 10, 8 * mib)};
     for (Holder& holder : evidence.capture().holders()) {
         const Series readings = holder.is_garbage() ? evidence.capture().lengths_of(holder.id, range) : Series{};
         if (!readings.empty() && readings.back().value > 0 && readings.back().time >= range.from + range.length() / 3 &&
-            links_to(holder, stacks).samples > 1) {
+            links_to(holder, stacks).samples > 1 && links_to(holder, stacks).bytes >= enough) {
             return std::move(holder);
         }
     }
@@ -197,7 +223,7 @@ void explain_cycles(const Holder& garbage, Finding& finding) {
     finding.cause = fmt::format("What is made at {} is no longer reachable, but lies in reference cycles{}, {}.",
                                 finding.site ? describe(*finding.site) : "several lines",
                                 garbage.item_type.empty() ? "" : " of " + elide(garbage.item_type, 60) + " objects",
-                                off ? "and the collector is off" : "which only a full collection frees");
+                                off ? "and the collector is off" : "which wait for the collector");
     finding.advice = fmt::format(
         "Break the cycle, with a weakref or by clearing the link back when done; or {}. The collector counts objects, "
         "not bytes, so a few large ones can wait for long.",
@@ -215,7 +241,7 @@ void name_keeper(const Evidence& evidence, std::span<const StackId> stacks, Find
         }
     }
     const auto garbage = finding.kind == FindingKind::Leak && !(best && best->blamed.proven)
-                             ? find_garbage(evidence, stacks, finding.range)
+                             ? find_garbage(evidence, stacks, finding)
                              : std::nullopt;
     if (garbage) {
         explain_cycles(*garbage, finding);

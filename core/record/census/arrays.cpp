@@ -122,7 +122,7 @@ Payload Arrays::of_tensor(Address implementation) {
         const Address field = storage + (heap_.word(storage + 8) >> 32U != 0 ? 16 : 24);
         const std::uint64_t size = heap_.word(field + 32) < largest_buffer ? heap_.word(field + 32) : 0;
         payload.on_device = heap_.get<std::uint8_t>(field + 24) != 0;
-        payload.buffer = {heap_.word(field), heap_.word(field) + (payload.on_device ? 0 : size)};
+        payload.buffer = {heap_.word(field), heap_.word(field) + size};
         // Which of owner and deleter is first depends on the standard library. An owner that is the data is not read.
         payload.in_shared_memory = std::ranges::any_of(
             std::array{heap_.word(field + 8), heap_.word(field + 16)},
@@ -185,9 +185,12 @@ std::vector<system::AddressRange> Arrays::saved_in_graph(Address node, std::unor
         // glibc's header says where it ends.
         const std::uint64_t chunk = heap_.word(next - 8) / 16 * 16;
         const std::uint64_t size = chunk > 128 && chunk < 4 * kib ? chunk - 16 : 768;
+        // The node's own address is in `seen`.
+        buffers.push_back({next + 8, next + size});
         for (Address field = next + node_base_size; field < next + size; field += 8) {
             if (class_of(heap_.word(field)) == Class::TensorImpl) {
-                buffers.push_back(of_tensor(heap_.word(field)).buffer);
+                const Payload saved = of_tensor(heap_.word(field));
+                buffers.push_back(saved.on_device ? system::AddressRange{} : saved.buffer);
             }
         }
     }

@@ -30,7 +30,8 @@ public:
 
     /// The longest path from a grad_fn to a leaf, or 0.
     std::uint64_t depth_of_graph(Address node);
-    /// The buffers that a graph has saved, as far as its nodes are not in `seen`. Each node takes one from `budget`.
+    /// A graph's nodes and the buffers that they have saved, as far as its nodes are not in `seen`. Each node takes one
+    /// from `budget`.
     std::vector<system::AddressRange> saved_in_graph(Address node, std::unordered_set<Address>& seen, int& budget);
 
 private:

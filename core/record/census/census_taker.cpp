@@ -28,7 +28,7 @@ struct Policy {
     int watches_per_spell;
 };
 constexpr std::array<Policy, 2> policies{
-    {{Reach::UsersCode, 300, 1500ms, 0s, 1s, 5, 300ms, 20}, {Reach::Everything, 300, 1000ms, 800ms, 5s, 1, 800ms, 8}}};
+    {{Reach::UsersCode, 300, 1500ms, 0s, 1s, 5, 300ms, 20}, {Reach::Everything, 300, 2000ms, 800ms, 5s, 1, 800ms, 8}}};
 /// Walks leave this much for following what they have found.
 constexpr Time reserve = 400ms;
 

@@ -5,7 +5,7 @@
 namespace memtide::record {
 namespace {
 
-constexpr std::size_t most_seeds = 3000;
+constexpr std::size_t most_seeds = 2000;
 constexpr std::size_t most_objects = 15'000;
 constexpr std::size_t most_items = 256;
 
@@ -94,12 +94,15 @@ Garbage find_garbage(Objects& objects, const Interpreter& interpreter) {
     // A threshold of 0 turns it off too.
     const bool off = heap.get<int>(interpreter.generations + objects.heap_layout.collector_enabled) == 0 ||
                      heap.get<int>(interpreter.generations + cpython::collector_header) == 0;
-    const Address head = interpreter.generations + (off ? 0 : 2 * cpython::generation_size);
     const auto before = [&](Address header) { return heap.word(header + 8) & ~Address{3}; };
     Trial trial(objects);
-    Address header = before(head);
-    for (std::size_t count = 0; count < most_seeds && header != head && header != 0; ++count, header = before(header)) {
-        trial.admit(header + cpython::collector_header);
+    for (const int generation : {2, 1, 0}) {
+        const Address head = interpreter.generations + generation * cpython::generation_size;
+        Address header = before(head);
+        for (std::size_t count = 0; count < most_seeds && header != head && header != 0;
+             ++count, header = before(header)) {
+            trial.admit(header + cpython::collector_header);
+        }
     }
     trial.count_references();
     return {off, trial.unreachable()};

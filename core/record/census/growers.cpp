@@ -13,12 +13,14 @@ using Place = ObjectMap::Place;
 
 constexpr std::size_t most_growers = 32;
 constexpr std::size_t most_holders = 300;
+/// Up to so many of one family are better told by name.
+constexpr int few = 8;
 
 /// With a wildcard wherever they go through different items.
-Path common_path(const ObjectMap& map, std::span<const Watchlist::Riser> members) {
-    Path path = map.path_to(members.front().candidate.node);
-    for (const Watchlist::Riser& member : members) {
-        const Path other = map.path_to(member.candidate.node);
+Path common_path(const ObjectMap& map, ObjectMap::Index first, std::span<const Candidate> members) {
+    Path path = map.path_to(first);
+    for (const Candidate& member : members) {
+        const Path other = map.path_to(member.node);
         for (std::size_t step = 0; step < std::min(path.steps.size(), other.steps.size()); ++step) {
             if (path.steps[step] != other.steps[step]) {
                 path.wildcards.insert(step);
@@ -36,29 +38,32 @@ std::vector<ObjectMap::Index> Growers::Grower::nodes() const {
     return found;
 }
 
-void Growers::find_again(Reach reach) {
+std::vector<Candidate> Growers::members_of(Objects& objects, const Grower& grower) const {
+    std::vector<Candidate> members;
+    std::ranges::copy_if(map_of(grower.reach).candidates(), std::back_inserter(members), [&](const Candidate& each) {
+        if (grower.key != grower.glance.family || each.pattern != grower.pattern) {
+            return each.path == grower.key || each.address == grower.address;
+        }
+        const std::uint64_t family = glance_at(objects, each).family;
+        return family == 0 || family == grower.key;
+    });
+    return members;
+}
+
+void Growers::find_again(Look& look) {
     for (Grower& grower : growers_) {
-        if (grower.reach != reach) {
-            continue;
+        if (grower.reach == look.request.reach) {
+            grower.members = members_of(look.objects, grower);
         }
-        std::unordered_set<std::uint64_t> paths{grower.key};
-        for (const Candidate& member : std::exchange(grower.members, {})) {
-            paths.insert(member.path);
-        }
-        std::ranges::copy_if(
-            map_of(reach).candidates(), std::back_inserter(grower.members),
-            [&](const Candidate& each) { return paths.contains(each.path) || each.address == grower.address; });
     }
 }
 
 /// What grows inside a grower is one of its items.
-bool Growers::is_covered(const RiserGroup& group) const {
-    const Address address = group.members.front().candidate.address;
+bool Growers::is_covered(const Grower& newcomer) const {
     return std::ranges::any_of(growers_, [&](const Grower& grower) {
-        return grower.key == group.key || grower.key == group.family ||
-               (grower.address == address && group.members.size() == 1) ||
+        return grower.key == newcomer.key || grower.address == newcomer.address ||
                (grower.length > grower.first.length &&
-                map_of(grower.reach).place_of(address, grower.nodes()) == Place::Beneath);
+                map_of(grower.reach).place_of(newcomer.address, grower.nodes()) == Place::Beneath);
     });
 }
 
@@ -75,24 +80,56 @@ bool Growers::make_room(double bytes) {
     return true;
 }
 
-void Growers::admit(const RiserGroup& group, const CensusRequest& request) {
-    if (is_covered(group) || (ids_.size() >= most_holders && !ids_.contains(group.key) && group.bytes < mib) ||
-        !make_room(group.bytes)) {
+void Growers::add(Grower grower) {
+    if (!is_covered(grower) && (ids_.size() < most_holders || ids_.contains(grower.key) || grower.bytes() > mib) &&
+        make_room(grower.bytes())) {
+        growers_.push_back(std::move(grower));
+    }
+}
+
+void Growers::admit(Look& look, const RiserGroup& group) {
+    const std::uint64_t family = group.glance.family;
+    if (std::ranges::count(growers_, family, &Grower::key) > 0) {
         return;
     }
-    Grower& grower = growers_.emplace_back(Grower{.key = group.key,
-                                                  .path = common_path(map_of(request.reach), group.members),
-                                                  .reach = request.reach,
-                                                  .address = group.members.front().candidate.address,
-                                                  .item_bytes = group.item_bytes,
-                                                  .first = {.time = group.members.front().since},
-                                                  .changed = request.time});
-    for (const auto& [candidate, since, length_then, length_now] : group.members) {
-        const double weight = grower.path.wildcards.empty() ? 1 : candidate.weight;
-        grower.members.push_back(candidate);
-        grower.first.length += std::llround(static_cast<double>(length_then) * weight);
-        grower.length += std::llround(static_cast<double>(length_now) * weight);
+    const Watchlist& watchlist = watchlists_.at(look.request.reach);
+    const auto alone = [&](const Watchlist::Riser& riser) {
+        return Grower{.key = riser.candidate.path,
+                      .pattern = riser.candidate.pattern,
+                      .glance = group.glance,
+                      .path = watchlist.map().path_to(riser.candidate.node),
+                      .reach = look.request.reach,
+                      .members = {riser.candidate},
+                      .address = riser.candidate.address,
+                      .is_users = riser.candidate.is_users,
+                      .first = {{}, riser.since, static_cast<std::int64_t>(riser.length_then)},
+                      .length = static_cast<std::int64_t>(riser.length_now),
+                      .changed = look.request.time};
+    };
+    const auto is_sibling = [&](const Grower& each) {
+        return each.glance.family == family &&
+               std::ranges::count(group.members, each.key,
+                                  [](const Watchlist::Riser& riser) { return riser.candidate.path; }) == 0;
+    };
+    if (std::ssize(group.members) + std::ranges::count_if(growers_, is_sibling) <= few &&
+        group.members.front().candidate.weight <= 1) {
+        for (const Watchlist::Riser& riser : group.members) {
+            add(alone(riser));
+        }
+        return;
     }
+    Grower all = alone(group.members.front());
+    all.key = family;
+    all.members = members_of(look.objects, all);
+    all.path = common_path(watchlist.map(), group.members.front().candidate.node, all.members);
+    double length = 0;
+    for (const Candidate& member : all.members) {
+        length += static_cast<double>(member.length) * (all.path.wildcards.empty() ? 1 : member.weight);
+    }
+    all.first = {{}, watchlist.walked(), std::llround(length)};
+    all.length = std::max(all.length, all.first.length);
+    std::erase_if(growers_, [&](const Grower& each) { return each.glance.family == family; });
+    add(std::move(all));
 }
 
 std::optional<Growers::Reading> Growers::read(Look& look, const Grower& grower) {
@@ -156,7 +193,7 @@ void Growers::weigh(Look& look, Grower& grower, const Destination& destination) 
                   .function = look.roots.function_name_of(grower.path.root),
                   .expression = destination.expression,
                   .type = destination.type,
-                  .traits = many ? StandsForMany : 0U};
+                  .traits = (many ? StandsForMany : 0U) | (grower.is_users ? 0U : BelongsToLibrary)};
     std::vector<Address> alike{destination.object};
     for (const Candidate& member : grower.members) {
         if (many && member.address != destination.object) {

@@ -12,8 +12,8 @@ public:
     explicit Growers(const std::map<Reach, Watchlist>& watchlists) : watchlists_(watchlists) {}
 
     /// Call after each walk.
-    void find_again(Reach reach);
-    void admit(const RiserGroup& group, const CensusRequest& request);
+    void find_again(Look& look);
+    void admit(Look& look, const RiserGroup& group);
     /// True if one of them is due to be weighed, for which the look had no blocks.
     bool follow(Look& look);
     void clear() { growers_.clear(); }
@@ -21,24 +21,29 @@ public:
 private:
     struct Grower {
         HolderId id;
+        /// The hash of its path, or its family if it stands for all of that.
         std::uint64_t key = 0;
+        std::uint64_t pattern = 0;
+        Glance glance;
         Path path;
         /// In the latest map of that reach, in its order. There may be none left.
         Reach reach = Reach::UsersCode;
         std::vector<ObjectMap::Candidate> members;
         Address address = 0;
-        double item_bytes = 0;
+        bool is_users = false;
         HolderLength first;
         std::int64_t length = 0;
         std::int64_t weighed_at = 0;
         Time changed{};
 
-        double bytes() const { return item_bytes * static_cast<double>(length); }
+        double bytes() const { return glance.item_bytes * static_cast<double>(length); }
         std::vector<ObjectMap::Index> nodes() const;
     };
 
     const ObjectMap& map_of(Reach reach) const { return watchlists_.at(reach).map(); }
-    bool is_covered(const RiserGroup& group) const;
+    std::vector<ObjectMap::Candidate> members_of(Objects& objects, const Grower& grower) const;
+    void add(Grower grower);
+    bool is_covered(const Grower& newcomer) const;
     bool make_room(double bytes);
     struct Reading {
         Destination destination;

@@ -12,6 +12,7 @@ using namespace cpython;
 constexpr std::uint64_t searched_bytes = 16 * kib;
 constexpr std::size_t most_threads = 2000;
 constexpr std::size_t most_frames = 2000;
+constexpr std::size_t most_frames_of_all = 20'000;
 
 template <class Test>
 Address first_field(Address start, Test test) {
@@ -114,7 +115,8 @@ std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Inter
     }
     // From the oldest, which is the main thread.
     std::vector<std::vector<Address>> threads;
-    for (; threads.size() < most_threads && heap.word(thread + thread_interpreter) == interpreter.state;
+    for (std::size_t all = 0; threads.size() < most_threads && all < most_frames_of_all &&
+                              heap.word(thread + thread_interpreter) == interpreter.state;
          thread = heap.word(thread + thread_previous)) {
         Address frame = layout.thread_frame != absent
                             ? heap.word(thread + layout.thread_frame)
@@ -127,6 +129,7 @@ std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Inter
             }
         }
         std::ranges::reverse(frames);
+        all += frames.size();
     }
     return threads;
 }

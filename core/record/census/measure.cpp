@@ -27,6 +27,23 @@ std::vector<Address> chain_along(Objects& objects, Address head, const Type& typ
     return links;
 }
 
+/// One that was made at its full length, as a replay buffer is, has None where it is not yet filled.
+std::uint64_t filled_length(Objects& objects, Address container, const Type& type) {
+    constexpr std::uint64_t shortest = 64;
+    const std::uint64_t length = objects.length_of(container, type);
+    if (length < shortest || (type.kind != Kind::List && type.kind != Kind::Dict)) {
+        return length;
+    }
+    const References ends = items_of(objects, container, type, 2);
+    if (ends.empty() || !objects.is_none(ends.back().target)) {
+        return length;
+    }
+    References items = items_of(objects, container, type, type.kind == Kind::List ? 65'536 : 8192);
+    std::erase_if(items, [](const Reference& each) { return each.label.form == Label::Form::Key; });
+    const auto empty = static_cast<std::uint64_t>(std::ranges::count(items, ends.back().target, &Reference::target));
+    return items.empty() ? length : length * (items.size() - empty) / items.size();
+}
+
 }  // namespace
 
 std::vector<Address> chain_from(Objects& objects, Address head, const Type& type, std::size_t most) {
@@ -50,7 +67,7 @@ std::optional<std::uint64_t> measure(Objects& objects, Address object, const Typ
         return payload.graph != 0 ? arrays.depth_of_graph(payload.graph) : payload.elements;
     }
     if (type.is_container() || type.is_buffer()) {
-        return objects.length_of(object, type);
+        return filled_length(objects, object, type);
     }
     const std::size_t links = chain_from(objects, object, type, longest_chain).size();
     return links > 0 ? std::optional<std::uint64_t>(links) : std::nullopt;

@@ -26,26 +26,31 @@ std::uint64_t with_label(std::uint64_t hash, const Label& label) {
 
 class ObjectMap::Walk {
 public:
-    Walk(ObjectMap& map, Objects& objects, Reach reach)
-        : map_(map), objects_(objects), reach_(reach), most_nodes_(reach == Reach::UsersCode ? 25'000 : 150'000) {}
+    Walk(ObjectMap& map, Objects& objects, const Roots& roots, Reach reach)
+        : map_(map),
+          objects_(objects),
+          roots_(roots),
+          reach_(reach),
+          most_nodes_(reach == Reach::UsersCode ? 25'000 : 150'000) {}
 
     /// Variables' targets that have also turned up among a container's items.
     const Addresses& loop_variables() const { return loop_variables_; }
 
     /// A variable that points to one of the `last_resorts` names it only if nothing else does.
-    void run(const Roots& roots, Addresses last_resorts) {
+    void run(Addresses last_resorts) {
         last_resorts_ = std::move(last_resorts);
-        map_.roots_ = roots.modules();
-        map_.roots_.insert(map_.roots_.end(), roots.frames().begin(), roots.frames().end());
+        map_.roots_ = roots_.modules();
+        map_.roots_.insert(map_.roots_.end(), roots_.frames().begin(), roots_.frames().end());
         for (const Root& root : map_.roots_) {
             seen_.insert(root.globals);
         }
         for (std::size_t distance = 0; distance < waiting_.size(); ++distance) {
             for (const Root& root : map_.roots_) {
-                if (std::cmp_equal(root.distance, distance) && (root.is_users() || reach_ == Reach::Everything)) {
+                if (std::cmp_equal(root.distance, distance) &&
+                    (root.is_users() || root.code != 0 || reach_ == Reach::Everything)) {
                     const std::uint64_t hash = with_label(root.globals + root.turn, {Form::Same, root.code});
                     map_.nodes_.push_back({static_cast<Address>(&root - map_.roots_.data())});
-                    enqueue(roots.references_of(root), {.path = hash, .pattern = hash, .from_user = root.is_users()},
+                    enqueue(roots_.references_of(root), {.path = hash, .pattern = hash, .from_user = root.is_users()},
                             distance, 0);
                 }
             }
@@ -75,7 +80,7 @@ private:
             const bool is_variable = map_.nodes_.back().parent == none;
             if (is_variable && from.from_user && objects_.is_container(target)) {
                 variables_.insert(target);
-            } else if (label.is_item() && length > 2 && variables_.contains(target)) {
+            } else if (label.is_item() && length > 2 && variables_.contains(target) && are_all_containers(references)) {
                 loop_variables_.insert(target);
             }
             const Type* type = seen_.contains(target) ? nullptr : objects_.type_of(target);
@@ -90,7 +95,12 @@ private:
                                                  : among_many                                  ? 3
                                                  : is_private                                  ? 2
                                                                                                : 1);
-            if (next < waiting_.size() && waiting_.at(next).size() < most_nodes_) {
+            const bool from_user = from.from_user || is_users(*type);
+            // A worker's dataset, or a server's handler, is a local of a library's frame, or close to one.
+            const bool in_reach =
+                from_user || reach_ == Reach::Everything ||
+                (next <= Root::library_distance + 3 && type->kind != Kind::Class && type->kind != Kind::Function);
+            if (in_reach && next < waiting_.size() && waiting_.at(next).size() < most_nodes_) {
                 waiting_.at(next).push_back(
                     {{target, label, static_cast<Index>(map_.nodes_.size() - 1)},
                      with_label(from.path, label),
@@ -98,9 +108,24 @@ private:
                      from.weight *
                          (among_many ? std::max(1.0F, static_cast<float>(length) / static_cast<float>(taken)) : 1),
                      from.beneath_many || among_many,
-                     from.from_user});
+                     from_user});
             }
         }
+    }
+
+    /// Unlike those of a copy of a namespace.
+    bool are_all_containers(const References& items) const {
+        return std::ranges::all_of(items, [&](const Reference& each) {
+            return each.label.form == Form::Key || objects_.is_container(each.target);
+        });
+    }
+
+    bool is_users(const Type& type) {
+        const auto [entry, added] = users_classes_.try_emplace(&type);
+        if (added) {
+            entry->second = (type.flags & cpython::flag_heap_type) != 0 && roots_.is_users_class(type);
+        }
+        return entry->second;
     }
 
     bool is_worth_a_visit(Address object, const Type& type, bool from_user) const {
@@ -130,7 +155,7 @@ private:
         const auto length = is_measured ? measure(objects_, object, *type) : std::nullopt;
         if (length && (arrival.from_user || *length > 0)) {
             map_.candidates_.push_back({map_.by_address_.back().second, object, type->address, *length, arrival.path,
-                                        arrival.pattern, arrival.weight, is_replaced});
+                                        arrival.pattern, arrival.weight, is_replaced, arrival.from_user});
         }
         if (length && type->may_form_chain()) {
             chained_.insert(type);
@@ -147,6 +172,7 @@ private:
 
     ObjectMap& map_;
     Objects& objects_;
+    const Roots& roots_;
     Reach reach_;
     std::size_t most_nodes_;
     /// By distance.
@@ -156,15 +182,16 @@ private:
     Addresses loop_variables_;
     Addresses last_resorts_;
     boost::unordered_flat_set<const Type*> chained_;
+    boost::unordered_flat_map<const Type*, bool> users_classes_;
 };
 
 ObjectMap::ObjectMap(Objects& objects, const Roots& roots, Reach reach) {
-    Walk first(*this, objects, reach);
-    first.run(roots, {});
+    Walk first(*this, objects, roots, reach);
+    first.run({});
     if (reach == Reach::UsersCode && !first.loop_variables().empty()) {
         // After `for rows in table.values()`, table["b"] is a better name than rows.
         *this = {};
-        Walk(*this, objects, reach).run(roots, first.loop_variables());
+        Walk(*this, objects, roots, reach).run(first.loop_variables());
     }
     std::ranges::sort(by_address_);
     nodes_.shrink_to_fit();

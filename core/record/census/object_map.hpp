@@ -28,6 +28,8 @@ public:
         float weight = 1;
         /// It grows by being replaced, so its address says nothing later.
         bool is_replaced = false;
+        /// Its path begins in the user's code, or passes through an object of one of its classes.
+        bool is_users = false;
     };
 
     ObjectMap() = default;

@@ -87,6 +87,10 @@ public:
         const Type* type = type_of(object);
         return type != nullptr && type->is_container();
     }
+    bool is_none(Address object) {
+        const Type* type = type_of(object);
+        return type != nullptr && type->native_name == "NoneType";
+    }
     std::uint32_t reference_count(Address object) const { return heap.get<std::uint32_t>(object); }
     /// Of a container or a text. 0 if it is absurd.
     std::uint64_t length_of(Address object, const Type& type) const;

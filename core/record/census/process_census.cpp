@@ -41,7 +41,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
     Watchlist& watchlist = watchlists_[request.reach];
     request.walk ? walk(look) : watchlist.read_lengths(objects);
     for (const RiserGroup& group : group_risers(objects, watchlist.take_risers(request.time, request.asked))) {
-        growers_.admit(group, request);
+        growers_.admit(look, group);
     }
     const bool wants_blocks = growers_.follow(look);
     if (request.blocks && request.reach == Reach::UsersCode) {
@@ -68,7 +68,7 @@ void ProcessCensus::walk(Look& look) {
     const CensusRequest& request = look.request;
     Watchlist& watchlist = watchlists_[request.reach];
     watchlist.renew(ObjectMap(look.objects, look.roots, request.reach), request.time);
-    growers_.find_again(request.reach);
+    growers_.find_again(look);
     if (request.reach == Reach::UsersCode) {
         look.found.emplace_back(Census{image_, request.time, static_cast<std::int64_t>(watchlist.map().size()),
                                        estimate_types(look.objects, look.blocks())});

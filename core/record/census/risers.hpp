@@ -4,18 +4,21 @@
 
 namespace memtide::record {
 
-/// One that has grown, or many whose paths and items are alike, such as the lists in a dict of lists.
-struct RiserGroup {
-    /// The same at each look.
-    std::uint64_t key = 0;
-    /// Its key if it were one of many.
+/// What a container's first and last items suggest.
+struct Glance {
+    /// The same for those whose paths and items are alike, such as the lists in a dict of lists. 0 if it is empty.
     std::uint64_t family = 0;
+    /// A rough guess, for choosing which to follow.
+    double item_bytes = 1;
+};
+Glance glance_at(Objects& objects, const ObjectMap::Candidate& candidate);
+
+/// Those of one family that have grown.
+struct RiserGroup {
+    Glance glance;
     std::vector<Watchlist::Riser> members;
-    /// A rough guess at what an item keeps, for choosing which to follow.
-    double item_bytes = 0;
     double bytes = 0;
 };
-
 /// The heaviest first.
 std::vector<RiserGroup> group_risers(Objects& objects, std::span<const Watchlist::Riser> risers);
 

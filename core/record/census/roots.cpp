@@ -1,7 +1,6 @@
 #include "record/census/roots.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "model/text.hpp"
 
@@ -21,6 +20,7 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
             // An outer frame lasts longer, so its name for a thing is the better one.
             frames_.push_back({objects.heap.word(frame + objects.heap_layout.frame_globals), code, frame, turns[code]++,
                                users ? std::min(users_frames, 3) : Root::library_distance});
+            frame_by_key_[frames_.back().key()] = frame;
             users_frames += users && function_name_of(frames_.back()) != "<module>" ? 1 : 0;
         }
         main_thread = false;
@@ -53,6 +53,9 @@ std::vector<Root> Roots::modules() const {
     for (const auto& [name, module] : namespace_of(objects_, interpreter_.modules)) {
         const auto before = known.find({name.value, module});
         const Root root = before != known.end() ? before->second : root_of_module(name.value, module);
+        if (before == known.end() && root.is_users() && root.globals != 0) {
+            cache_.users_modules.insert(objects_.text_of(name.value));
+        }
         if (seen.insert(root.globals).second) {
             roots.push_back(cache_.modules[{name.value, module}] = root);
         }
@@ -71,8 +74,13 @@ References Roots::references_of(const Root& root) const {
     if (root.code == 0) {
         return namespace_of(objects_, root.globals);
     }
-    const auto running = std::ranges::find_if(frames_, [&](const Root& each) { return each.is_same(root); });
-    return running != frames_.end() ? variables_of(objects_, running->frame) : References{};
+    const auto running = frame_by_key_.find(root.key());
+    return running != frame_by_key_.end() ? variables_of(objects_, running->second) : References{};
+}
+
+bool Roots::is_users_class(const Type& type) const {
+    const References attributes = start_of_namespace(objects_, objects_.heap.word(type.address + cpython::type_dict));
+    return cache_.users_modules.contains(objects_.text_of(find_by_name(objects_, attributes, "__module__")));
 }
 
 std::string Roots::module_name_of(const Root& root) const {

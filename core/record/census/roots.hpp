@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "record/census/interpreter.hpp"
 #include "record/symbols/origin.hpp"
@@ -21,9 +22,7 @@ struct Root {
     int distance = 0;
 
     bool is_users() const { return distance < library_distance; }
-    bool is_same(const Root& other) const {
-        return globals == other.globals && code == other.code && turn == other.turn;
-    }
+    std::tuple<Address, Address, int> key() const { return {globals, code, turn}; }
 };
 
 /// Kept from one look to the next: a job has thousands of modules, each on pages of its own.
@@ -31,6 +30,7 @@ struct RootCache {
     OriginClassifier origins;
     /// By the addresses of a module's name and of itself.
     std::map<std::pair<Address, Address>, Root> modules;
+    std::set<std::string> users_modules{"__main__", "__mp_main__"};
 };
 
 class Roots {
@@ -45,6 +45,9 @@ public:
 
     /// The interpreter is shutting down, and its modules are being emptied.
     bool is_ending() const { return global("__main__", "__name__") == 0; }
+
+    /// Call after modules().
+    bool is_users_class(const Type& type) const;
 
     /// Empty if its frame has ended.
     References references_of(const Root& root) const;
@@ -63,6 +66,7 @@ private:
     const Interpreter& interpreter_;
     RootCache& cache_;
     std::vector<Root> frames_;
+    std::map<std::tuple<Address, Address, int>, Address> frame_by_key_;
     bool importing_ = false;
 };
 

@@ -17,6 +17,7 @@ void Watchlist::renew(ObjectMap map, Time now) {
         before.emplace(map_.candidates()[index].path, histories_[index]);
     }
     map_ = std::move(map);
+    walked_ = now;
     histories_.clear();
     for (const Candidate& candidate : map_.candidates()) {
         const auto known = before.find(candidate.path);

@@ -23,6 +23,7 @@ public:
     std::vector<Riser> take_risers(Time now, bool also_large_ones);
 
     const ObjectMap& map() const { return map_; }
+    Time walked() const { return walked_; }
 
 private:
     struct History {
@@ -35,6 +36,7 @@ private:
     };
 
     ObjectMap map_;
+    Time walked_{};
     /// One for each of the map's candidates.
     std::vector<History> histories_;
 };

@@ -20,6 +20,19 @@ bool is_key(const Reference& reference) {
     return reference.label.form == Label::Form::Key;
 }
 
+References without_none(Objects& objects, const References& items) {
+    const Address none = !items.empty() && objects.is_none(items.back().target) ? items.back().target : 1;
+    References kept;
+    for (const Reference& item : items) {
+        if (item.target != none) {
+            kept.push_back(item);
+        } else if (!kept.empty() && is_key(kept.back())) {
+            kept.pop_back();
+        }
+    }
+    return kept;
+}
+
 }  // namespace
 
 void Weighing::add(Address object, bool is_item) {
@@ -47,7 +60,7 @@ void Weighing::add_items(std::span<const Address> containers) {
         if (type == nullptr) {
             continue;
         }
-        const References items = items_of(objects_, container, *type, most_items);
+        const References items = without_none(objects_, items_of(objects_, container, *type, most_items));
         const std::int64_t before = items_;
         // The newest are those of the growth, and after an injection the only ones with samples.
         for (auto item = items.rbegin(); item != items.rend() && (is_key(*item) || !has_enough()); ++item) {
@@ -116,7 +129,11 @@ void Weighing::add_payload(const Payload& payload, double weight) {
         payload.larger_base != 0 && !seen_.contains(payload.larger_base) && !foreign_(payload.larger_base);
     traits_ |= (payload.graph != 0 ? HasGraph : 0U) | (payload.in_shared_memory ? InSharedMemory : 0U) |
                (pins ? PinsLargerBase : 0U) | (payload.on_device ? OnDevice : 0U);
-    add_range(payload.buffer, weight);
+    if (payload.on_device) {
+        bytes_ += static_cast<double>(payload.buffer.length()) * weight;
+    } else {
+        add_range(payload.buffer, weight);
+    }
     if (payload.graph != 0) {
         for (const AddressRange& saved : arrays_.saved_in_graph(payload.graph, seen_, nodes_left_)) {
             add_range(saved, weight);
