@@ -40,7 +40,8 @@ Bytes HolderRow::size() const {
     for (const HolderLink& link : holder.links) {
         linked += link.bytes;
     }
-    return std::max(linked, Bytes{holder.item_size.count * items});
+    const Bytes seen{holder.item_size.count * items};
+    return linked.count > 2 * seen.count + mib ? linked : seen;
 }
 
 std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {

@@ -15,7 +15,7 @@ struct HolderRow {
     std::int64_t growth = 0;
     double items_per_second = 0;
 
-    /// What can be seen of it, by the larger of two estimates.
+    /// By its items' own sizes, unless the sampled blocks show that they keep far more.
     Bytes size() const;
 };
 

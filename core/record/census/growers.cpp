@@ -102,6 +102,7 @@ void Growers::admit(Look& look, const RiserGroup& group) {
                       .members = {riser.candidate},
                       .address = riser.candidate.address,
                       .is_users = riser.candidate.is_users,
+                      .is_depth = riser.candidate.is_depth,
                       .first = {{}, riser.since, static_cast<std::int64_t>(riser.length_then)},
                       .length = static_cast<std::int64_t>(riser.length_now),
                       .changed = look.request.time};
@@ -137,7 +138,8 @@ std::optional<Growers::Reading> Growers::read(Look& look, const Grower& grower) 
     const auto destination = record::follow(objects, look.roots, grower.path);
     const Type* own_type = destination ? objects.type_of(destination->object) : nullptr;
     const auto own = own_type != nullptr ? measure(objects, destination->object, *own_type) : std::nullopt;
-    if (!own || (grower.members.empty() && !grower.path.wildcards.empty())) {
+    if (!own || grower.is_depth != is_measured_by_depth(objects, destination->object, *own_type) ||
+        (grower.members.empty() && !grower.path.wildcards.empty())) {
         return std::nullopt;
     }
     if (grower.path.wildcards.empty()) {

@@ -31,6 +31,7 @@ private:
         std::vector<ObjectMap::Candidate> members;
         Address address = 0;
         bool is_users = false;
+        bool is_depth = false;
         HolderLength first;
         std::int64_t length = 0;
         std::int64_t weighed_at = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "system/address_space.hpp"
 #include "system/kernel_text.hpp"
@@ -18,7 +19,12 @@ HeapReader::HeapReader(const system::RemoteMemory& memory, Pid pid) : memory_(me
             modules.insert(mapping.file);
         }
     }
+    bool after_heap = false;
     for (const system::Mapping& mapping : mappings) {
+        if (std::exchange(after_heap, mapping.path == "[heap]") && !readable_.empty()) {
+            // It grows during the look, and the newest objects are at its end.
+            readable_.back().end = std::min(readable_.back().end + 256 * mib, mapping.range.start);
+        }
         if (mapping.accessible && !mapping.shared &&
             (mapping.has_file() ? modules.contains(mapping.file) : mapping.writable)) {
             readable_.push_back(mapping.range);

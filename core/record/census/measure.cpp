@@ -60,6 +60,10 @@ std::vector<Address> chain_from(Objects& objects, Address head, const Type& type
     return {};
 }
 
+bool is_measured_by_depth(Objects& objects, Address object, const Type& type) {
+    return type.kind == Kind::Tensor && Arrays(objects).payload_of(object, type).graph != 0;
+}
+
 std::optional<std::uint64_t> measure(Objects& objects, Address object, const Type& type) {
     if (type.kind == Kind::Array || type.kind == Kind::Tensor) {
         Arrays arrays(objects);

@@ -154,8 +154,11 @@ private:
                                      : arrival.from_user || !is_replaced;
         const auto length = is_measured ? measure(objects_, object, *type) : std::nullopt;
         if (length && (arrival.from_user || *length > 0)) {
-            map_.candidates_.push_back({map_.by_address_.back().second, object, type->address, *length, arrival.path,
-                                        arrival.pattern, arrival.weight, is_replaced, arrival.from_user});
+            const bool is_depth = is_measured_by_depth(objects_, object, *type);
+            const std::uint64_t salt = is_depth ? 1 : 0;
+            map_.candidates_.push_back({map_.by_address_.back().second, object, type->address, *length,
+                                        arrival.path + salt, arrival.pattern + salt, arrival.weight, is_replaced,
+                                        arrival.from_user, is_depth});
         }
         if (length && type->may_form_chain()) {
             chained_.insert(type);

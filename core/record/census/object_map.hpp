@@ -30,6 +30,7 @@ public:
         bool is_replaced = false;
         /// Its path begins in the user's code, or passes through an object of one of its classes.
         bool is_users = false;
+        bool is_depth = false;
     };
 
     ObjectMap() = default;
