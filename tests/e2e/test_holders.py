@@ -124,8 +124,10 @@ def test_a_read_only_attach_names_a_likely_holder(capture):
     check_records(only_cause(report_of(capture), "leak"), "likely")
 
 
-def test_a_list_beside_a_forgotten_malloc_is_not_blamed(capture):
-    capture.run(PYTHON, JOB, "forgotten_malloc")
+def test_neither_one_epochs_list_nor_a_list_beside_a_forgotten_malloc_is_blamed(tmp_path):
+    commands = [[PYTHON, JOB, name] for name in ("lists_by_epoch", "forgotten_malloc")]
+    epochs, capture = record_all(tmp_path, commands, env=environment(STEPS=150))
+    assert only_cause(report_of(epochs), "leak")["holder"]["path"] == "holders.lists_by_epoch:epochs"
     leak = only_cause(report_of(capture), "leak")
     assert leak["holder"] is None
     assert "through ctypes or cffi" in leak["summary"]

@@ -196,6 +196,14 @@ def preallocated():
         slots[step] = block(500)
 
 
+def lists_by_epoch():
+    epochs = []
+    for step in steps():
+        if step % 22 == 0:
+            epochs.append([])
+        epochs[-1].append(block(500))
+
+
 def many_inboxes():
     users, choices = {number: types.SimpleNamespace(inbox=[]) for number in range(3000)}, random.Random(1)
     for _ in steps():

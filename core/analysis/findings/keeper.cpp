@@ -89,6 +89,19 @@ std::optional<Candidate> weigh(const HolderRow& row, const Finding& finding, std
     return opaque && runs_in(frames, package) ? std::optional(Candidate{{row}, link, 0.2}) : std::nullopt;
 }
 
+/// Null if there is none. A list that gets a new list for each epoch is to blame, and not one of those.
+const Candidate* choose(std::span<const Candidate> candidates) {
+    const auto best = std::ranges::max_element(candidates, {}, &Candidate::share);
+    if (best == candidates.end()) {
+        return nullptr;
+    }
+    const auto outer = std::ranges::find_if(candidates, [&](const Candidate& each) {
+        return each.blamed.proven && each.blamed.row.pid == best->blamed.row.pid &&
+               best->blamed.row.holder.path().starts_with(each.blamed.row.holder.path() + "[");
+    });
+    return outer != candidates.end() ? &*outer : &*best;
+}
+
 std::string describe_pace(const Evidence& evidence, const HolderRow& row) {
     const auto steps = evidence.pace().steps_in({row.lengths.front().time, row.lengths.back().time});
     const bool by_step = steps >= 1;
@@ -232,20 +245,20 @@ void explain_cycles(const Holder& garbage, Finding& finding) {
 
 void name_keeper(const Evidence& evidence, std::span<const StackId> stacks, Finding& finding) {
     const auto frames = finding.site ? frames_of(evidence.capture(), finding.site->stack) : std::vector<StackFrame>{};
-    std::optional<Candidate> best;
+    std::vector<Candidate> candidates;
     for (const HolderRow& row : holders_in(evidence.scope(), finding.range)) {
         const bool in_process = finding.processes.empty() || std::ranges::count(finding.processes, row.pid) > 0;
-        if (auto candidate = in_process ? weigh(row, finding, stacks, frames) : std::nullopt;
-            candidate && (!best || candidate->share > best->share)) {
-            best = std::move(candidate);
+        if (auto candidate = in_process ? weigh(row, finding, stacks, frames) : std::nullopt) {
+            candidates.push_back(std::move(*candidate));
         }
     }
-    const auto garbage = finding.kind == FindingKind::Leak && !(best && best->blamed.proven)
+    const Candidate* best = choose(candidates);
+    const auto garbage = finding.kind == FindingKind::Leak && (best == nullptr || !best->blamed.proven)
                              ? find_garbage(evidence, stacks, finding)
                              : std::nullopt;
     if (garbage) {
         explain_cycles(*garbage, finding);
-    } else if (best) {
+    } else if (best != nullptr) {
         blame(evidence, *best, finding);
     } else {
         say_that_none_was_found(evidence, frames, finding);
