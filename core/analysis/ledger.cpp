@@ -30,6 +30,24 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
     return change;
 }
 
+/// A block is reported as freed before its pages go, which takes a while if it is large. Meanwhile they would pass for
+/// free memory.
+Bytes footprint_once_unmapped(const Scope& scope, const Point& poll, Time time) {
+    const auto live = [&](Time at) { return point_at(scope.tracked(), at).value_or(Point{}).value; };
+    const Time soon = time + std::chrono::milliseconds(300);
+    const std::int64_t freed = live(poll.time - std::chrono::milliseconds(1)) - live(time);
+    std::int64_t lowest = poll.value;
+    if (scope.whole_tree() && freed > std::max(16 * mib, poll.value / 50)) {
+        for (const Point& later : scope.footprint({time, soon}, 100)) {
+            // Unless more has been freed by then.
+            if (later.time > time && later.time <= soon && live(later.time) > live(time) - freed / 8) {
+                lowest = std::min(lowest, later.value);
+            }
+        }
+    }
+    return {poll.value - lowest > freed / 4 ? lowest : poll.value};
+}
+
 /// Places what the footprint has gained or lost since `surveyed`, and the change in live blocks that it has not seen.
 void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, Balance& balance) {
     Bytes rest = *balance.footprint;
@@ -85,7 +103,7 @@ Balance balance_at(const Scope& scope, Time time) {
     if (time < lifetime.from || time > lifetime.to) {
         balance.footprint = Bytes{};
     } else if (!polls.empty()) {
-        balance.footprint = Bytes{neighbours(polls, time).first.value};
+        balance.footprint = footprint_once_unmapped(scope, neighbours(polls, time).first, time);
     }
     if (surveys.empty() || !balance.footprint) {
         return balance;
