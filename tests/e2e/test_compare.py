@@ -82,7 +82,7 @@ def test_the_sentence_tells_new_slower_and_unchanged(runs):
     )
     assert " slowed from " in compared(runs["leaky"], runs["slower"])["summary"]
     same = compared(runs["leaky"], runs["leaky"])
-    assert same["summary"] == "The leak at job.py:6 is still there; peak is about the same."
+    assert same["summary"] == "The leak at job.py:6 (in `kept`) is still there; peak is about the same."
     assert (same["differences"], {site["change_bytes"] for site in same["sites"]}) == ([], {0})
 
 

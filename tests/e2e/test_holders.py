@@ -108,6 +108,7 @@ def test_holders_that_are_not_one_plain_container(tmp_path, python):
         "among_metrics": ('holders.among_metrics:history["outputs"]', "one more each step", 500 << 10),
         "preallocated": ("holders.preallocated:slots", "one more each step", 500 << 10),
         "many_inboxes": ("holders.many_inboxes:users[*].inbox", "about", 10 << 10),
+        "after_the_last_line": ("holders:REGISTRY", "the dict `REGISTRY`", 500 << 10),
         "in_a_library": ('logging:Logger.manager.loggerDict["app"].handlers', "StreamHandlers", 500 << 10),
     }
     captures = record_all(tmp_path, [[python, JOB, name] for name in expected])

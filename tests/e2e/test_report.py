@@ -134,7 +134,9 @@ def test_the_environment_is_not_stored_and_source_can_be_left_out(demo, capture)
 
 def test_text_from_the_job_never_reaches_the_terminal_raw(capture, tmp_path):
     script = tmp_path / "a\x1b[31m'\udce9\n.py"
-    script.write_text("kept = bytes(50 << 20)  # \x1b]0;title\x07 \x9b2J\nimport os; os._exit(0)")
+    # It grows all along, so that the line shows whichever range the summary covers.
+    line = "kept.append(b'x' * (2 << 20))  # \x1b]0;title\x07 \x9b2J"
+    script.write_text(f"import os, time\nkept = []\nfor _ in range(30):\n time.sleep(0.03)\n {line}\nos._exit(0)")
     outputs = [capture.run(PYTHON, script).stderr]
     outputs += [memtide("report", capture.path, *flags).stdout for flags in ([], ["--json"], ["--group-by", "stack"])]
     for output in outputs:

@@ -164,7 +164,7 @@ os._exit(0)
 
 
 def test_a_spike_between_two_samples_is_not_missed(capture):
-    capture.run(PYTHON, "-c", "import time; time.sleep(0.3); b'x' * (300 << 20); time.sleep(0.3)")
+    capture.run(PYTHON, "-c", "import time\ntime.sleep(0.3)\nb'x' * (300 << 20)\ntime.sleep(0.3)")
     report = capture.report("--at", "peak")
     assert report["peak_bytes"] > 295 * MIB
     assert round(report["sites"][0]["bytes"] / MIB) == 300

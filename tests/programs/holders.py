@@ -238,6 +238,14 @@ def thread_while_joining():
     thread.join()
 
 
+def after_the_last_line():
+    def register():
+        for step in steps():
+            REGISTRY[step] = block(500)
+
+    threading.Thread(target=register).start()
+
+
 def native():
     library, scores = ctypes.CDLL(sys.argv[2]), []
     for step in steps():

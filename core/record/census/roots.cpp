@@ -86,7 +86,13 @@ bool Roots::is_users_class(const Type& type) const {
 std::string Roots::module_name_of(const Root& root) const {
     const References globals = namespace_of(objects_, root.globals);
     const std::string name = objects_.text_of(find_by_name(objects_, globals, "__name__"));
-    const std::string file = objects_.text_of(find_by_name(objects_, globals, "__file__"), 1000);
+    Address file_name = find_by_name(objects_, globals, "__file__");
+    // A script loses __file__ at its last line, while its threads and exit handlers go on.
+    const Address loader = find_by_name(objects_, globals, "__loader__");
+    if (const Type* type = file_name == 0 ? objects_.type_of(loader) : nullptr) {
+        file_name = find_by_name(objects_, attributes_of(objects_, loader, *type), "path");
+    }
+    const std::string file = objects_.text_of(file_name, 1000);
     if ((name == "__main__" || name == "__mp_main__") && file.ends_with(".py")) {
         return std::string(base_name(std::string_view(file).substr(0, file.size() - 3)));
     }
