@@ -216,7 +216,8 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
     assert (frames["holder"]["path"], frames["holder"]["type"]) == ("torch_holders.frames:table", "DataFrame")
 
 
-@pytest.mark.parametrize("python", [PYTHON, *([f"{ENVIRONMENTS}/torch/bin/python"] if ENVIRONMENTS else [])])
+@NEEDS_ENVIRONMENTS
+@pytest.mark.parametrize("python", [PYTHON, f"{ENVIRONMENTS}/torch/bin/python"])
 def test_a_hidden_state_a_workers_dataset_and_tensors_on_a_device(tmp_path, python):
     env = environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "gpu")
     state, worker, device = (Capture(tmp_path / f"{name}.memtide") for name in ("state", "worker", "device"))

@@ -95,7 +95,8 @@ private slots:
         QVERIFY(cell("Holders", 0, "Contents").startsWith("dict of"));
         QCOMPARE(cell("Python types", 0, "Python type"), "bytes");
         const std::vector<double> trend = list("Holders").rows().cell_at(list("Holders").rows().index(0, 2)).trend;
-        QVERIFY(trend.front() < 0.7 && trend.back() > 0.95);
+        QVERIFY(std::ranges::is_sorted(trend) && trend.front() < 1);
+        QCOMPARE(trend.back(), 1.0);
         click("Holders", row_with("Holders", "thumbnails"));
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
         drag(timeline(), point_at(0.01), point_at(0.1));

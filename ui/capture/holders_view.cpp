@@ -16,7 +16,7 @@ std::vector<double> heights_of(const Series& lengths) {
     const Time span = lengths.back().time - lengths.front().time;
     std::vector<double> heights;
     for (int column = 0; column <= columns; ++column) {
-        const auto point = analysis::point_at(lengths, lengths.front().time + span / columns * column);
+        const auto point = analysis::point_at(lengths, lengths.front().time + span * column / columns);
         heights.push_back(std::clamp(static_cast<double>(point.value_or(Point{}).value) / highest, 0.0, 1.0));
     }
     return heights;
