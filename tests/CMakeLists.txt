@@ -48,5 +48,4 @@ if(MEMTIDE_GUI)
     add_subdirectory(ui)
 endif()
 
-add_executable(bench-capture-format bench/capture_format.cpp)
-target_link_libraries(bench-capture-format PRIVATE memtide_analysis fmt::fmt)
+add_subdirectory(bench)

@@ -34,8 +34,8 @@ def peers_for(setting, command):
     if shutil.which("heaptrack"):
         # Unless it only records, it opens its window at the end.
         peers["heaptrack"] = ["heaptrack", "--record-only", "-o", "heaptrack", *command]
-    if shutil.which("mprof"):
-        peers["mprof"] = ["mprof", "run", "--nopython", "-o", "mprof.dat", *command]
+    if mprof := shutil.which("mprof") or shutil.which("python3-mprof"):
+        peers["mprof"] = [mprof, "run", "--nopython", "-o", "mprof.dat", *command]
     if len(command) > 1:
         peers["tracemalloc"] = [command[0], "-X", "tracemalloc", command[1]]
         memray = [command[0], "-m", "memray", "run", "--force", "-o", "memray.bin"]

@@ -21,6 +21,7 @@ class Setting:
     rounds: int
     seconds: int
     folder: Path
+    generated: Path
 
     @property
     def memtide(self):

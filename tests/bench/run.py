@@ -7,6 +7,7 @@ from pathlib import Path
 
 import job_cost
 import recorder_cost
+import scale
 from measuring import Setting
 
 PARTS = {
@@ -21,6 +22,7 @@ PARTS = {
         recorder_cost.recorder,
         recorder_cost.wide,
         recorder_cost.census,
+        scale.scale,
     )
 }
 
@@ -33,12 +35,19 @@ def main():
     parser.add_argument("--python", default=sys.executable, help="with PyTorch, pandas and memray")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--seconds", type=int, default=300, help="the length of each long job")
+    parser.add_argument("--generated", type=Path, help="a folder in which to keep the generated runs for next time")
     options = parser.parse_args()
     if options.workloads is None and {"overhead", "peers"} & set(options.parts):
         parser.error("overhead and peers need --workloads")
     with tempfile.TemporaryDirectory() as folder:
         setting = Setting(
-            options.build.resolve(), options.workloads, options.python, options.rounds, options.seconds, Path(folder)
+            build=options.build.resolve(),
+            workloads=options.workloads,
+            python=options.python,
+            rounds=options.rounds,
+            seconds=options.seconds,
+            folder=Path(folder),
+            generated=options.generated or Path(folder),
         )
         for name in options.parts:
             PARTS[name](setting)
