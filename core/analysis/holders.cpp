@@ -124,12 +124,13 @@ std::vector<TypeRow> types_in(const Scope& scope, TimeRange range) {
     }
     std::map<std::string, TypeRow> by_type;
     for (const auto& [image, pair] : ends) {
-        for (const TypeAmount& amount : pair.second->types) {
+        const std::vector<TypeAmount> earlier = scope.capture().types_at(*pair.first);
+        for (const TypeAmount& amount : scope.capture().types_at(*pair.second)) {
             TypeRow& row = by_type.try_emplace(amount.type, TypeRow{{amount.type}}).first->second;
-            const auto before = std::ranges::find(pair.first->types, amount.type, &TypeAmount::type);
+            const auto before = std::ranges::find(earlier, amount.type, &TypeAmount::type);
             row.amount.bytes += amount.bytes;
             row.amount.objects += amount.objects;
-            row.growth += amount.bytes - (before != pair.first->types.end() ? before->bytes : Bytes{});
+            row.growth += amount.bytes - (before != earlier.end() ? before->bytes : Bytes{});
         }
     }
     std::vector<TypeRow> rows;

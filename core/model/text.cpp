@@ -53,6 +53,9 @@ bool needs_no_quotes(char character) {
 }  // namespace
 
 std::string to_utf8(std::string_view bytes) {
+    if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) {
+        return std::string(bytes);
+    }
     std::string result;
     result.reserve(bytes.size());
     while (!bytes.empty()) {

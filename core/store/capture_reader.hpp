@@ -80,7 +80,8 @@ public:
     /// In order of id.
     std::vector<Holder> holders() const;
     Series lengths_of(HolderId holder, TimeRange range) const;
-    /// These two are in order of time.
+    std::vector<TypeAmount> types_at(const Census& census) const;
+    /// These two are in order of time. A census comes without its types.
     std::vector<Census> censuses() const;
     std::vector<FullCollection> full_collections() const;
 

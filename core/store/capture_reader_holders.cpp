@@ -40,15 +40,19 @@ Series CaptureReader::lengths_of(HolderId holder, TimeRange range) const {
 std::vector<Census> CaptureReader::censuses() const {
     std::vector<Census> censuses;
     for (Query row = database_->query("SELECT image, time_us, objects FROM censuses ORDER BY time_us"); row.next();) {
-        Census& census = censuses.emplace_back(Census{row.get<ImageId>(0), row.get<Time>(1), row.integer(2)});
-        for (Query type =
-                 database_->query("SELECT type, bytes, objects FROM census_types WHERE image = ? AND time_us = ?",
-                                  census.image, census.time);
-             type.next();) {
-            census.types.push_back({type.text(0), type.get<Bytes>(1), type.integer(2)});
-        }
+        censuses.push_back({row.get<ImageId>(0), row.get<Time>(1), row.integer(2)});
     }
     return censuses;
+}
+
+std::vector<TypeAmount> CaptureReader::types_at(const Census& census) const {
+    std::vector<TypeAmount> types;
+    for (Query row = database_->query("SELECT type, bytes, objects FROM census_types WHERE image = ? AND time_us = ?",
+                                      census.image, census.time);
+         row.next();) {
+        types.push_back({row.text(0), row.get<Bytes>(1), row.integer(2)});
+    }
+    return types;
 }
 
 std::vector<FullCollection> CaptureReader::full_collections() const {

@@ -140,7 +140,8 @@ Database::Database(const std::string& path, Access access, const std::string& na
             return database.is_overworked() || database.stop_.stop_requested() ? 1 : 0;
         };
         sqlite3_progress_handler(opened, steps_between_checks, must_stop, this);
-        execute("PRAGMA cell_size_check = ON");
+        // Each series of a day goes through the same few megabytes of samples.
+        execute("PRAGMA cell_size_check = ON; PRAGMA cache_size = -16000");
     }
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <limits>
 
 namespace memtide::store {
@@ -26,7 +28,33 @@ class VarintReader {
 public:
     explicit VarintReader(BlobView data) : next_(data.data()), end_(data.data() + data.size()) {}
 
-    std::uint64_t take() {
+    /// Lengths vary at random, so a branch for each byte would mostly be mispredicted.
+    [[gnu::always_inline]] std::uint64_t take() {
+        static_assert(std::endian::native == std::endian::little);
+        std::uint64_t word = ~std::uint64_t{};
+        if (end_ - next_ >= 8) {
+            std::memcpy(&word, next_, sizeof word);
+        }
+        const std::uint64_t last_bytes = ~word & 0x8080808080808080;
+        if (last_bytes == 0) [[unlikely]] {
+            return take_bytewise();
+        }
+        next_ += std::countr_zero(last_bytes) / 8 + 1;
+        word &= (last_bytes ^ (last_bytes - 1)) & 0x7F7F7F7F7F7F7F7F;
+        word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1U;
+        word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2U;
+        return (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4U;
+    }
+
+    /// Most stack ids follow the one before, and a whole column can be zero.
+    [[gnu::always_inline]] std::uint64_t take_likely_small() {
+        return next_ != end_ && *next_ < 0x80 ? *next_++ : take();
+    }
+
+    bool consumed_exactly() const { return !failed_ && next_ == end_; }
+
+private:
+    std::uint64_t take_bytewise() {
         std::uint64_t value = 0;
         for (unsigned shift = 0; next_ != end_ && shift < 64; shift += 7) {
             const std::uint8_t byte = *next_++;
@@ -39,9 +67,6 @@ public:
         return 0;
     }
 
-    bool consumed_exactly() const { return !failed_ && next_ == end_; }
-
-private:
     const std::uint8_t* next_;
     const std::uint8_t* end_;
     bool failed_ = false;
@@ -57,7 +82,7 @@ bool decode_plain(BlobView data, std::vector<TrackEntry>& entries) {
     const auto added = std::span(entries).last(count);
     std::uint64_t stack = 0;
     for (TrackEntry& entry : added) {
-        stack += reader.take();
+        stack += reader.take_likely_small();
         if (stack > std::numeric_limits<std::int32_t>::max()) {
             return false;
         }
@@ -65,7 +90,7 @@ bool decode_plain(BlobView data, std::vector<TrackEntry>& entries) {
     }
     for (const auto column : columns) {
         for (TrackEntry& entry : added) {
-            const std::uint64_t zigzag = reader.take();
+            const std::uint64_t zigzag = column == &Amount::variance ? reader.take_likely_small() : reader.take();
             entry.amount.*column = static_cast<std::int64_t>((zigzag >> 1U) ^ (0 - (zigzag & 1U)));
         }
     }

@@ -57,16 +57,24 @@ struct Signs {
 bool keeps_autograd_graphs(const Scope& scope, std::span<const StackId> stacks, TimeRange range) {
     const auto before = scope.capture().live_at(range.from, scope.images());
     const auto after = scope.capture().live_at(range.to, scope.images());
-    Signs grown;
-    Signs shrunk;
+    std::vector<std::pair<StackId, Amount>> changed;
     std::int64_t total = 0;
     for (const StackId stack : stacks) {
         const auto index = static_cast<std::size_t>(stack.value);
         if (const Amount growth{after[index].bytes - before[index].bytes, after[index].blocks - before[index].blocks};
             growth.bytes != 0) {
-            (growth.bytes > 0 ? grown : shrunk).read(frames_of(scope.capture(), stack), growth);
+            changed.emplace_back(stack, growth);
             total += growth.bytes;
         }
+    }
+    // Under --exact, one line can have a hundred thousand.
+    constexpr std::size_t most_stacks = 2000;
+    std::ranges::stable_sort(changed, std::greater{}, [](const auto& each) { return std::abs(each.second.bytes); });
+    changed.resize(std::min(changed.size(), most_stacks));
+    Signs grown;
+    Signs shrunk;
+    for (const auto& [stack, growth] : changed) {
+        (growth.bytes > 0 ? grown : shrunk).read(frames_of(scope.capture(), stack), growth);
     }
     int operators = 0;
     for (const auto& [name, growth] : grown.activations) {
