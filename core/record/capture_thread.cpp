@@ -1,5 +1,7 @@
 #include "record/capture_thread.hpp"
 
+#include <algorithm>
+
 #include "system/file_system.hpp"
 
 namespace memtide::record {
@@ -17,6 +19,11 @@ Overloaded(Handlers...) -> Overloaded<Handlers...>;
 store::Storage storage_of(const std::filesystem::path& path) {
     using enum store::Storage;
     return !system::can_lock(path) ? RemoteWithoutLocks : system::is_remote(path) ? Remote : Local;
+}
+
+/// Under --exact an import brings new stacks by the hundred thousand, and leaving out samples would not help with that.
+std::size_t weight_of(const Message& message) {
+    return std::holds_alternative<RawStack>(message) || std::holds_alternative<StackUse>(message) ? 0 : 1;
 }
 
 }  // namespace
@@ -39,8 +46,8 @@ CaptureThread::~CaptureThread() {
 void CaptureThread::post(Message message) {
     if (!failed_) {
         const std::lock_guard lock(mutex_);
+        waiting_ += weight_of(message);
         queue_.push_back(std::move(message));
-        ++waiting_;
     }
 }
 
@@ -79,7 +86,8 @@ void CaptureThread::write_until_stopped() {
             last = wake_.wait_for(lock, 100ms, [this] { return stopping_; });
             batch.swap(queue_);
         }
-        for (; !batch.empty(); batch.pop_front(), --waiting_) {
+        for (; !batch.empty(); batch.pop_front()) {
+            waiting_ -= weight_of(batch.front());
             write(batch.front());
             commit_if_due();
         }
@@ -106,6 +114,8 @@ void CaptureThread::write(Message& message) {
                        for (HistogramBucket& bucket : buckets) {
                            bucket.stack = resolver_.stored_id(bucket.stack);
                        }
+                       // In the table's order, so that each page is visited once.
+                       std::ranges::sort(buckets, {}, &HistogramBucket::stack);
                        writer_.add_histograms(buckets);
                    },
                    [&](Segment& segment) { writer_.put_segment(segment); },

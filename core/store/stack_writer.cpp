@@ -1,5 +1,7 @@
 #include "store/stack_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace memtide::store {
@@ -42,12 +44,10 @@ FrameId StackWriter::add_frame(const Frame& frame) {
 }
 
 StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain) {
-    std::u32string key = pack(domain);
-    for (const FrameId frame : frames) {
-        key += static_cast<char32_t>(frame.value);
-    }
+    const std::string_view bytes(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
+    const std::size_t key = std::hash<std::string_view>()(bytes) + static_cast<std::size_t>(domain);
     const StackId id{static_cast<std::int32_t>(stacks_.size() + 1)};
-    if (const auto [entry, added] = stack_ids_.try_emplace(std::move(key), id); !added) {
+    if (const auto [entry, added] = stack_ids_.try_emplace(key, id); !added) {
         return entry->second;
     }
 
@@ -58,7 +58,9 @@ StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain) {
         *std::ranges::min_element(frames, {}, [&](FrameId frame) { return facts_of(frame).allocator; });
     std::string path;
     for (const FrameId frame : frames) {
-        path += (path.empty() ? '[' : ',') + std::to_string(frame.value);
+        const fmt::format_int digits(frame.value);
+        path += path.empty() ? '[' : ',';
+        path.append(digits.data(), digits.size());
     }
     database_.run("INSERT INTO stacks VALUES (?, ?, ?, ?, ?)", id, facts.site, owner, domain, facts.importing);
     database_.run("INSERT INTO stack_paths VALUES (?, ?)", id, path + ']');

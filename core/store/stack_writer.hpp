@@ -42,9 +42,10 @@ private:
 
     Database& database_;
     std::unordered_map<std::string, NameId> name_ids_;
-    /// Both keyed by packed numbers.
+    /// By packed numbers.
     std::unordered_map<std::u32string, FrameId> frame_ids_;
-    std::unordered_map<std::u32string, StackId> stack_ids_;
+    /// By a 64-bit hash, since the frames themselves would be most of the recorder's memory.
+    std::unordered_map<std::size_t, StackId> stack_ids_;
     std::vector<FrameFacts> frames_;
     std::vector<StackFacts> stacks_;
 };

@@ -106,6 +106,8 @@ void RingReader::advance(std::uint64_t length) {
     constexpr std::uint64_t publish_every = Ring::capacity / 8;
     std::memset(&ring_->word_at(position_), 0, length);
     position_ += length;
+    // The records lie in another core's cache.
+    __builtin_prefetch(&ring_->word_at(position_ + 512), 1);
     if (position_ % publish_every < length) {
         ring_->tail.store(position_, std::memory_order_release);
     }

@@ -15,7 +15,7 @@ using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
 
 class ElfSymbols final : public ModuleSymbols {
 public:
-    ElfSymbols(Session session, Dwfl_Module* module) : session_(std::move(session)) {
+    ElfSymbols(Session session, Dwfl_Module* module, Depth depth) : session_(std::move(session)) {
         // dwfl_module_addrinfo would search the whole table for each address, and PyTorch's has 200,000 entries.
         for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
             GElf_Sym symbol;
@@ -26,7 +26,7 @@ public:
             }
         }
         functions_.sort();
-        if (Dwarf* dwarf = dwfl_module_getdwarf(module, &dwarf_bias_)) {
+        if (Dwarf* dwarf = depth == Depth::Lines ? dwfl_module_getdwarf(module, &dwarf_bias_) : nullptr) {
             debug_info_.emplace(dwarf);
         }
     }
@@ -51,7 +51,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ModuleSymbols> ModuleSymbols::open(const std::string& path, std::string_view build_id) {
+std::unique_ptr<ModuleSymbols> ModuleSymbols::open(const std::string& path, std::string_view build_id, Depth depth) {
     static const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
                                           .find_debuginfo = dwfl_standard_find_debuginfo,
                                           .section_address = dwfl_offline_section_address};
@@ -70,7 +70,7 @@ std::unique_ptr<ModuleSymbols> ModuleSymbols::open(const std::string& path, std:
         build_id != std::string_view(reinterpret_cast<const char*>(bits), static_cast<std::size_t>(length))) {
         return nullptr;
     }
-    return std::make_unique<ElfSymbols>(std::move(session), module);
+    return std::make_unique<ElfSymbols>(std::move(session), module, depth);
 }
 
 }  // namespace memtide::record

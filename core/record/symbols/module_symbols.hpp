@@ -10,8 +10,10 @@ namespace memtide::record {
 /// The symbols of one executable or library, with its separate debug file if there is one on this machine.
 class ModuleSymbols {
 public:
+    enum class Depth { Functions, Lines };
+
     /// Null if the file cannot be read, or is not the build that `build_id` names.
-    static std::unique_ptr<ModuleSymbols> open(const std::string& path, std::string_view build_id);
+    static std::unique_ptr<ModuleSymbols> open(const std::string& path, std::string_view build_id, Depth depth);
 
     virtual ~ModuleSymbols() = default;
 

@@ -13,17 +13,27 @@ namespace {
 
 constexpr int lines_around = 12;
 
+/// These are under every job. Their lines are of no use to its author, and take a tenth of a second or more to read.
+ModuleSymbols::Depth depth_for(const RawModule& module) {
+    const std::string_view name = base_name(module.path);
+    const bool is_runtime = module.interpreter || name.starts_with("libc.so") || name.starts_with("ld-linux");
+    return is_runtime ? ModuleSymbols::Depth::Functions : ModuleSymbols::Depth::Lines;
+}
+
 std::unique_ptr<ModuleSymbols> open_symbols(const RawModule& module) {
-    if (auto symbols = ModuleSymbols::open(module.path, module.build_id)) {
+    const auto open = [&](const std::string& path) {
+        return ModuleSymbols::open(path, module.build_id, depth_for(module));
+    };
+    if (auto symbols = open(module.path)) {
         return symbols;
     }
     // The job may have a file system of its own, may have changed folder, or may have deleted its executable.
     const system::Proc proc;
     const std::string mapped = proc.mapped_path(module.pid, module.address);
-    if (auto symbols = ModuleSymbols::open(proc.path(module.pid, "root") + mapped, module.build_id)) {
+    if (auto symbols = open(proc.path(module.pid, "root") + mapped)) {
         return symbols;
     }
-    return module.build_id.empty() ? nullptr : ModuleSymbols::open(proc.path(module.pid, "exe"), module.build_id);
+    return module.build_id.empty() ? nullptr : open(proc.path(module.pid, "exe"));
 }
 
 }  // namespace
@@ -57,6 +67,7 @@ void StackResolver::add(RawFunction function) {
 
 void StackResolver::add(const RawStack& stack) {
     ResolvedStack& resolved = stacks_[stack.key];
+    resolved.frames.reserve(stack.frames.size());
     for (const wire::StackFrame& raw : stack.frames) {
         const auto& frames = frames_at(raw);
         resolved.frames.insert(resolved.frames.end(), frames.begin(), frames.end());

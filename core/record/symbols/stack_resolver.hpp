@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 
 #include "record/messages.hpp"
@@ -36,7 +37,7 @@ private:
         Frame frame;
         bool interpreter = false;
         std::unique_ptr<ModuleSymbols> symbols;
-        std::unordered_map<std::uint64_t, std::vector<FrameId>> frames_by_position;
+        boost::unordered_flat_map<std::uint64_t, std::vector<FrameId>> frames_by_position;
     };
 
     const std::vector<FrameId>& frames_at(const wire::StackFrame& raw);
@@ -58,7 +59,7 @@ private:
         std::vector<FrameId> frames;
         bool starts_in_python = false;
     };
-    std::unordered_map<std::uint64_t, ResolvedStack> stacks_;
+    boost::unordered_flat_map<std::uint64_t, ResolvedStack> stacks_;
     std::vector<StackId> stored_ids_;
     /// Python frames outside the user's code, whose source is stored only if one turns out to be a site.
     std::unordered_map<FrameId, std::pair<const Code*, int>> without_source_;
