@@ -36,7 +36,7 @@ bool send_allocation(wire::Ring& ring, void* address, std::size_t size, double w
     if (!has_room_for_allocation(ring)) {
         return false;
     }
-    const CapturedStack stack = capture_stack(ring);
+    const CapturedStack stack = capture_stack(ring, source);
     if (stack.inside_allocator) {
         return true;
     }
@@ -75,7 +75,7 @@ void report_refusal(std::size_t size) {
         return;
     }
     const ProbeScope scope;
-    if (const CapturedStack stack = capture_stack(*ring); stack.sent) {
+    if (const CapturedStack stack = capture_stack(*ring, wire::Source::Heap); stack.sent) {
         send(*ring, wire::Refusal{monotonic_now(), size, stack.key});
     }
 }

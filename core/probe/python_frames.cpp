@@ -1,9 +1,11 @@
 #include "probe/python_frames.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cpython/line_table.hpp"
 #include "probe/bits.hpp"
+#include "probe/channel.hpp"
 #include "probe/word_cache.hpp"
 
 namespace memtide::probe {
@@ -74,7 +76,7 @@ std::uint32_t line_of(const Layout& layout, const PythonFrame& frame, std::int64
         mix(mix(mix(frame.function, table), size << 32U | static_cast<std::uint32_t>(first_line)),
             static_cast<std::uint64_t>(offset));
     if (const auto cached = lines.find(hash)) {
-        return *cached;
+        return static_cast<std::uint32_t>(*cached);
     }
     const std::span bytes(reinterpret_cast<const std::uint8_t*>(table + cpython::bytes_data), size);
     const auto line =
@@ -83,8 +85,26 @@ std::uint32_t line_of(const Layout& layout, const PythonFrame& frame, std::int64
     return line;
 }
 
+PythonFrame name_frame(const Layout& layout, Address code, std::int64_t offset) {
+    const Text name(layout, pointer_at(code, layout.code_name));
+    const Text file(layout, pointer_at(code, layout.code_file));
+    PythonFrame frame{.function = file.mixed_into(name.mixed_into(0)), .code = code};
+    frame.line = line_of(layout, frame, offset);
+    return frame;
+}
+
+PythonFrame recall_frame(const Layout& layout, Address code, std::int64_t offset, FrameMemo& memo) {
+    FrameMemo::Entry& entry = memo.entries[mix(0, code + static_cast<Address>(offset)) % std::size(memo.entries)];
+    if (entry.code != code || entry.offset != offset || memo.walk - entry.walk > 1) {
+        const PythonFrame frame = name_frame(layout, code, offset);
+        entry = {code, offset, frame.function, frame.line};
+    }
+    entry.walk = memo.walk;
+    return {.function = entry.function, .code = code, .line = entry.line};
+}
+
 /// False for a frame whose executable is not code, or that is still being set up.
-bool describe(const Interpreter& python, Address frame, PythonFrame& result) {
+bool describe(const Interpreter& python, Address frame, FrameMemo* memo, PythonFrame& result) {
     const Layout& layout = python.layout;
     const Address code = pointer_at(frame, layout.frame_code) & ~cpython::reference_tag_bits;
     if (!is_plausible(code) || pointer_at(code, cpython::object_type) != python.code_type) {
@@ -101,16 +121,13 @@ bool describe(const Interpreter& python, Address frame, PythonFrame& result) {
             return false;
         }
     }
-    const Text name(layout, pointer_at(code, layout.code_name));
-    const Text file(layout, pointer_at(code, layout.code_file));
-    result = {.function = file.mixed_into(name.mixed_into(0)), .code = code};
-    result.line = line_of(layout, result, offset);
+    result = memo != nullptr ? recall_frame(layout, code, offset, *memo) : name_frame(layout, code, offset);
     return true;
 }
 
 }  // namespace
 
-std::span<PythonFrame> read_python_frames(const Interpreter& python, const void* thread_state,
+std::span<PythonFrame> read_python_frames(const Interpreter& python, const void* thread_state, FrameMemo* memo,
                                           std::span<PythonFrame> frames) {
     const Layout& layout = python.layout;
     const Address thread = address_of(thread_state);
@@ -122,6 +139,10 @@ std::span<PythonFrame> read_python_frames(const Interpreter& python, const void*
                                                            : 0;
     std::size_t count = 0;
     std::size_t anchored = 0;
+    if (memo != nullptr) {
+        // Skipping a number voids what another thread has left.
+        memo->walk += std::exchange(memo->thread, thread_id()) == thread_id() ? 1 : 2;
+    }
     const auto anchor_at = [&](Address anchor) {
         for (; anchored < count; ++anchored) {
             frames[anchored].anchor = anchor;
@@ -136,7 +157,7 @@ std::span<PythonFrame> read_python_frames(const Interpreter& python, const void*
             anchor_at(frame);
             continue;
         }
-        count += describe(python, frame, frames[count]) ? 1 : 0;
+        count += describe(python, frame, memo, frames[count]) ? 1 : 0;
         const bool entered_from_c =
             layout.frame_is_entry == cpython::absent || load<char>(frame + layout.frame_is_entry) != 0;
         if (layout.anchoring == cpython::Anchoring::CFrames && entered_from_c && is_plausible(cframe)) {

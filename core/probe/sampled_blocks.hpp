@@ -9,13 +9,14 @@
 namespace memtide::probe {
 
 /// Counts the sampled blocks that fall on each entry. An entry that reaches 255 stays there.
-constexpr std::uintptr_t filter_size = 1U << 17U;
+constexpr std::uintptr_t filter_size = 1U << 20U;
 inline constinit std::atomic<std::uint8_t> block_filter[filter_size]{};
 
-/// Neighbouring blocks get neighbouring entries, which keeps a run of frees within a few cache lines.
+/// An entry covers 512 bytes and a cache line 32 KiB, so that the filter leaves the cache to the job. The higher bits
+/// keep apart the threads' arenas, which are aligned alike.
 [[gnu::always_inline]] inline std::atomic<std::uint8_t>& filter_entry(const void* block) {
     const auto address = reinterpret_cast<std::uintptr_t>(block);
-    return block_filter[((address >> 4U) ^ (address >> 21U)) % filter_size];
+    return block_filter[((address >> 9U) ^ (address >> 14U)) % filter_size];
 }
 
 /// The fast path of every free.

@@ -10,6 +10,7 @@
 #include "probe/real_functions.hpp"
 #include "probe/sampler.hpp"
 #include "probe/stack_capture.hpp"
+#include "probe/unwinder.hpp"
 
 // What pthread_atfork calls in glibc. Weak, so that the probe also loads, and stays idle, in a program that uses musl.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -72,6 +73,7 @@ wire::Invitation::Answer connect(const wire::Invitation& invitation) {
 
 void prepare_hooks() {
     note_permanent_modules(is_injected);
+    prepare_unwinder();
     identify_allocator();
     survey_modules(!is_injected);
 }

@@ -29,6 +29,7 @@ struct Scratch {
     PythonFrame python[deepest_python];
     wire::StackFrame merged[deepest_native + deepest_python];
     char text[4096];
+    FrameMemo memo;
 };
 static_assert(sizeof(Scratch::merged) + 64 <= wire::Ring::largest_record);
 
@@ -55,9 +56,12 @@ public:
 
 private:
     bool try_take() {
-        for (Scratch& scratch : scratches) {
+        for (std::size_t tried = 0; tried < std::size(scratches); ++tried) {
+            const std::size_t index = (this_thread.scratch + tried) % std::size(scratches);
+            Scratch& scratch = scratches[index];
             if (!scratch.taken.load(std::memory_order_relaxed) &&
                 !scratch.taken.exchange(true, std::memory_order_acquire)) {
+                this_thread.scratch = static_cast<std::uint8_t>(index);
                 scratch_ = &scratch;
                 return true;
             }
@@ -130,7 +134,7 @@ bool may_call_into(const Interpreter& python, std::span<const NativeFrame> nativ
     return on_stack || (python.loaded_at_start && this_thread.has_run_python);
 }
 
-std::span<PythonFrame> python_stack(std::span<const NativeFrame> native, std::span<PythonFrame> frames) {
+std::span<PythonFrame> python_stack(std::span<const NativeFrame> native, Scratch& scratch, wire::Source source) {
     const Interpreter* python = supported_interpreter();
     if (python == nullptr || !may_call_into(*python, native) || python->is_finalizing() != 0) {
         return {};
@@ -140,11 +144,12 @@ std::span<PythonFrame> python_stack(std::span<const NativeFrame> native, std::sp
         return {};
     }
     // Under one GIL only: interpreters with their own would contend for the lock around the allocators.
-    if (python->running_thread_state() == thread_state &&
+    // A request that came through the hooks shows that they are still in place.
+    if (source != wire::Source::Python && python->running_thread_state() == thread_state &&
         python->interpreter_of(thread_state) == python->main_interpreter()) {
         hook_python_objects(*python);
     }
-    return read_python_frames(*python, thread_state, frames);
+    return read_python_frames(*python, thread_state, is_exact() ? &scratch.memo : nullptr, scratch.python);
 }
 
 /// Python frames take the place of the interpreter's own. Those that cannot be placed go last, in their order.
@@ -175,9 +180,18 @@ std::span<wire::StackFrame> merge(std::span<const NativeFrame> native, std::span
     return merged.first(count);
 }
 
+std::uint64_t key_of(std::span<const wire::StackFrame> frames) {
+    // Only the sum waits for the frame before.
+    std::uint64_t sum = 0;
+    for (std::size_t depth = 0; depth < frames.size(); ++depth) {
+        sum += mix(frames[depth].code + depth, frames[depth].position);
+    }
+    return mix(sum, frames.size());
+}
+
 }  // namespace
 
-CapturedStack capture_stack(wire::Ring& ring) {
+CapturedStack capture_stack(wire::Ring& ring, wire::Source source) {
     const ScratchLease lease(ring);
     Scratch* scratch = lease.get();
     if (scratch == nullptr) {
@@ -194,9 +208,9 @@ CapturedStack capture_stack(wire::Ring& ring) {
     if (!send_modules(ring, native, scratch->text)) {
         return {};
     }
-    const auto python = python_stack(native, scratch->python);
+    const auto python = python_stack(native, *scratch, source);
     const auto merged = merge(native, python, scratch->merged);
-    const std::uint64_t key = mix_bytes(0, merged.data(), merged.size_bytes());
+    const std::uint64_t key = key_of(merged);
     const bool sent = send_once(key, [&] {
         const auto send_names = [&](const PythonFrame& frame) {
             return send_once(frame.function, [&] { return send_function(ring, frame, scratch->text); });

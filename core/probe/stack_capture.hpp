@@ -13,7 +13,7 @@ struct CapturedStack {
 };
 
 /// Takes the calling thread's merged Python and native stack, and sends what the recorder does not know yet.
-CapturedStack capture_stack(wire::Ring& ring);
+CapturedStack capture_stack(wire::Ring& ring, wire::Source source);
 
 /// Looks at the modules that are loaded. Call while none can come or go.
 void survey_modules(bool at_start);

@@ -17,6 +17,8 @@ struct ThreadState {
     std::uintptr_t stack_low;
     std::uintptr_t stack_high;
     std::uint32_t id;
+    /// The scratch area that it had last, which may still be in its core's cache.
+    std::uint8_t scratch;
     /// An outer hook answers for whatever is allocated now, or the probe itself is running.
     bool covered;
     /// The probe is using the ring, perhaps under a signal handler that forks.

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "probe/bits.hpp"
@@ -20,8 +21,6 @@ namespace memtide::probe {
 namespace {
 
 constexpr std::uintptr_t largest_frame = 4U << 20U;
-
-constinit WordCache<14, UnwindRule::bits> rules;
 
 struct Registers {
     std::uintptr_t instruction;
@@ -48,7 +47,8 @@ void enter_stack(std::uintptr_t pointer) {
     }
 }
 
-bool read_stack(std::uintptr_t address, const Registers& registers, std::uintptr_t& value) {
+[[gnu::always_inline]] inline bool read_stack(std::uintptr_t address, const Registers& registers,
+                                              std::uintptr_t& value) {
     if (address - registers.stack > largest_frame || address % 8 != 0) {
         return false;
     }
@@ -107,40 +107,100 @@ bool step(UnwindRule rule, Registers& registers) {
     return true;
 }
 
-/// Stacks go back and forth between a few modules. It lasts for one unwind, during which none of them can go away.
-class RecentModules {
+/// What the unwinder needs of a module. It has no initialisers, since clearing an array of them would be felt.
+struct Code {
+    std::uintptr_t start;
+    std::uintptr_t size;
+    std::uintptr_t load_bias;
+    std::uintptr_t eh_frame_header;
+    std::uint64_t key;
+
+    static Code of(const Module& module) {
+        return {module.start, module.end - module.start, module.map->l_addr, module.eh_frame_header, module.key()};
+    }
+    bool contains(std::uintptr_t address) const { return address - start < size; }
+};
+
+constexpr unsigned module_bits = 6;
+constinit Code permanent[1U << module_bits]{};
+constinit std::atomic<std::size_t> permanent_count{0};
+/// Code that is never unloaded can be known by its address alone. A value is a rule and an index into `permanent`.
+constinit WordCache<14, UnwindRule::bits + module_bits> permanent_rules;
+constinit WordCache<14, UnwindRule::bits> other_rules;
+
+UnwindRule rule_from(std::uint64_t bits) {
+    return std::bit_cast<UnwindRule>(static_cast<std::uint32_t>(bits));
+}
+
+/// Finds each frame's module and rule. It lasts for one unwind, during which none of the modules can go away.
+class RuleFinder {
 public:
-    struct Entry {
-        Module module;
-        std::uint64_t key;
+    struct Found {
+        /// Null if the address is in no module.
+        const Code* code = nullptr;
+        UnwindRule rule;
     };
 
-    const Entry* find(std::uintptr_t address) {
-        for (const Entry& entry : entries_) {
-            if (entry.module.contains(address)) {
-                return &entry;
+    Found find(std::uintptr_t address) {
+        // Each step waits for the one before, so even a multiplication here would be felt.
+        if (const auto cached = permanent_rules.find(decltype(permanent_rules)::unhashed(address))) {
+            if (const Code& code = permanent[*cached % std::size(permanent)]; code.contains(address)) {
+                return {&code, rule_from(*cached >> module_bits)};
             }
         }
-        const Module module = Module::containing(address);
-        return module ? &(entries_[added_++ % std::size(entries_)] = {module, module.key()}) : nullptr;
+        for (const Code& code : std::span(recent_, std::min(added_, std::size(recent_)))) {
+            if (code.contains(address)) {
+                return find_in(code, address);
+            }
+        }
+        return find_anew(address);
     }
 
 private:
-    Entry entries_[6]{};
+    static Found find_in(const Code& code, std::uintptr_t address) {
+        const std::uint64_t hash = decltype(other_rules)::unhashed(code.key + address - code.load_bias);
+        if (const auto cached = other_rules.find(hash)) {
+            return {&code, rule_from(*cached)};
+        }
+        const UnwindRule rule = find_unwind_rule(code.eh_frame_header, address);
+        other_rules.store(hash, std::bit_cast<std::uint32_t>(rule));
+        return {&code, rule};
+    }
+
+    [[gnu::noinline]] Found find_anew(std::uintptr_t address) {
+        const std::size_t count = permanent_count.load(std::memory_order_acquire);
+        for (std::size_t index = 0; index < count; ++index) {
+            if (const Code& code = permanent[index]; code.contains(address)) {
+                const UnwindRule rule = find_unwind_rule(code.eh_frame_header, address);
+                permanent_rules.store(decltype(permanent_rules)::unhashed(address),
+                                      std::uint64_t{std::bit_cast<std::uint32_t>(rule)} << module_bits | index);
+                return {&code, rule};
+            }
+        }
+        const Module module = Module::containing(address);
+        return module ? find_in(recent_[added_++ % std::size(recent_)] = Code::of(module), address) : Found{};
+    }
+
+    /// Stacks go back and forth between a few modules.
+    Code recent_[6];
     std::size_t added_ = 0;
 };
 
-UnwindRule rule_for(const Module& module, const NativeFrame& frame) {
-    const std::uint64_t hash = mix(frame.module, frame.offset);
-    if (const auto cached = rules.find(hash)) {
-        return std::bit_cast<UnwindRule>(*cached);
-    }
-    const UnwindRule rule = find_unwind_rule(module.eh_frame_header, frame.instruction);
-    rules.store(hash, std::bit_cast<std::uint32_t>(rule));
-    return rule;
-}
-
 }  // namespace
+
+void prepare_unwinder() {
+    std::size_t count = permanent_count.load(std::memory_order_relaxed);
+    if (count != 0) {
+        return;
+    }
+    for (const link_map* map = &first_module(); map != nullptr && count < std::size(permanent);
+         map = next_permanent_module(*map)) {
+        if (const Module module = Module::containing(address_of(map->l_ld))) {
+            permanent[count++] = Code::of(module);
+        }
+    }
+    permanent_count.store(count, std::memory_order_release);
+}
 
 [[gnu::noinline]] std::span<NativeFrame> unwind(std::span<NativeFrame> frames) {
     Registers registers{};
@@ -149,17 +209,17 @@ UnwindRule rule_for(const Module& module, const NativeFrame& frame) {
                  : "=r"(registers.frame), "=r"(registers.stack), "=r"(registers.instruction));
     enter_stack(registers.stack);
 
-    RecentModules modules;
+    RuleFinder finder;
     std::size_t count = 0;
     for (bool own_frame = true; count < frames.size(); own_frame = false) {
-        const RecentModules::Entry* found = modules.find(registers.instruction);
-        if (found == nullptr) {
+        const auto [code, rule] = finder.find(registers.instruction);
+        if (code == nullptr) {
             break;
         }
         NativeFrame& frame = frames[count];
-        frame = {registers.instruction, registers.instruction - found->module.map->l_addr, found->key, 0};
+        frame = {registers.instruction, registers.instruction - code->load_bias, code->key, 0};
         count += own_frame ? 0 : 1;
-        if (!step(rule_for(found->module, frame), registers)) {
+        if (!step(rule, registers)) {
             break;
         }
         frame.stack_end = registers.stack;

@@ -15,6 +15,9 @@ struct NativeFrame {
     std::uintptr_t stack_end;
 };
 
+/// Makes it quicker in the modules that are never unloaded. Call after note_permanent_modules().
+void prepare_unwinder();
+
 /// Fills `frames` from the caller of this function outwards, and returns those that it filled. Takes no lock and
 /// reads only stack pages that the kernel has confirmed; whatever goes wrong only makes the result shorter.
 std::span<NativeFrame> unwind(std::span<NativeFrame> frames);

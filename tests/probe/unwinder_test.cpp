@@ -9,6 +9,8 @@
 #include <csignal>
 #include <thread>
 
+#include "probe/module.hpp"
+
 namespace memtide::probe {
 namespace {
 
@@ -37,10 +39,15 @@ Addresses reference;
     }
 }
 
-/// The second time round, every rule comes from the cache.
+/// Modules are taken for dlopened ones first and then for permanent ones. Each second time, the rules come from a
+/// cache.
 template <class Scenario>
 void expect_agreement(std::size_t least_depth, Scenario scenario) {
-    for (int round = 0; round < 2; ++round) {
+    for (int round = 0; round < 4; ++round) {
+        if (round == 2) {
+            note_permanent_modules(false);
+            prepare_unwinder();
+        }
         ours.clear();
         scenario();
         EXPECT_GE(ours.size(), least_depth);
