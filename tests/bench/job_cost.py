@@ -32,8 +32,8 @@ def peers_for(setting, command):
     """Those that are installed."""
     peers = {}
     if shutil.which("heaptrack"):
-        # Unless it only records, it opens its window at the end.
-        peers["heaptrack"] = ["heaptrack", "--record-only", "-o", "heaptrack", *command]
+        # Without a display, since it would open its window at the end.
+        peers["heaptrack"] = ["env", "-u", "DISPLAY", "heaptrack", "-o", "heaptrack", *command]
     if mprof := shutil.which("mprof") or shutil.which("python3-mprof"):
         peers["mprof"] = [mprof, "run", "--nopython", "-o", "mprof.dat", *command]
     if len(command) > 1:
