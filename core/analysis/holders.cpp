@@ -20,12 +20,40 @@ std::map<ImageId, Pid> pids_of_images(const Scope& scope) {
 }
 
 /// A process that is ending empties its containers, which says nothing about them.
-void drop_teardown(const Scope& scope, ImageId id, Series& lengths) {
-    const Time ended = std::ranges::find(scope.images(), id, &Image::id)->ended.value_or(Time::max());
-    while (lengths.size() > 1 && lengths.back().time > ended - std::chrono::seconds(3) &&
-           lengths.back().value < lengths[lengths.size() - 2].value) {
-        lengths.pop_back();
+std::optional<Point> last_before_teardown(const Scope& scope, const Holder& holder, Time until) {
+    const Time ended = std::ranges::find(scope.images(), holder.image, &Image::id)->ended.value_or(Time::max());
+    std::optional<Point> last = scope.capture().length_at(holder.id, until);
+    while (last && last->time > ended - std::chrono::seconds(3)) {
+        const auto before = scope.capture().length_at(holder.id, last->time - Time{1});
+        if (!before || before->value <= last->value) {
+            break;
+        }
+        last = before;
     }
+    return last;
+}
+
+Series outline_of(const Scope& scope, const Holder& holder, TimeRange range) {
+    const auto last = last_before_teardown(scope, holder, range.to);
+    if (!last) {
+        return {};
+    }
+    // A moment, or a short range, takes the reading before it.
+    const store::CaptureReader& capture = scope.capture();
+    auto first = capture.length_at(holder.id, std::min(range.from, last->time));
+    first = first ? first : capture.first_length_of(holder.id);
+    Series lengths{first.value_or(*last)};
+    const Time stride = (last->time - lengths.front().time) / HolderRow::outline_parts;
+    for (int part = 1; part < HolderRow::outline_parts && stride > Time{}; ++part) {
+        const auto length = capture.length_at(holder.id, lengths.front().time + stride * part);
+        if (length && length->time > lengths.back().time) {
+            lengths.push_back(*length);
+        }
+    }
+    if (last->time > lengths.back().time) {
+        lengths.push_back(*last);
+    }
+    return lengths;
 }
 
 std::string plural(std::string_view type) {
@@ -51,11 +79,7 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
         if (holder.is_garbage() || !pids.contains(holder.image)) {
             continue;
         }
-        // A moment, or a short range, takes the reading before it.
-        Series lengths = scope.capture().lengths_of(holder.id, {Time::min(), range.to});
-        drop_teardown(scope, holder.image, lengths);
-        const auto inside = std::ranges::upper_bound(lengths, range.from, {}, &Point::time);
-        lengths.erase(lengths.begin(), inside == lengths.begin() ? inside : std::prev(inside));
+        Series lengths = outline_of(scope, holder, range);
         if (lengths.empty()) {
             continue;
         }

@@ -6,8 +6,11 @@ namespace memtide::analysis {
 
 /// A holder within a range.
 struct HolderRow {
+    static constexpr int outline_parts = 40;
+
     Holder holder;
     Pid pid;
+    /// The first reading, and the last of each equal part of the time from there: a long run has too many to read all.
     Series lengths;
     /// At the last reading.
     std::int64_t items = 0;

@@ -80,6 +80,9 @@ public:
     /// In order of id.
     std::vector<Holder> holders() const;
     Series lengths_of(HolderId holder, TimeRange range) const;
+    /// The last reading at or before `time`, and the first of all.
+    std::optional<Point> length_at(HolderId holder, Time time) const;
+    std::optional<Point> first_length_of(HolderId holder) const;
     std::vector<TypeAmount> types_at(const Census& census) const;
     /// These two are in order of time. A census comes without its types.
     std::vector<Census> censuses() const;

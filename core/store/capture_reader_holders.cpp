@@ -6,6 +6,14 @@
 // What censuses have found.
 
 namespace memtide::store {
+namespace {
+
+std::optional<Point> next_length(Query& row) {
+    return row.next() ? std::optional(Point{row.get<Time>(0), row.integer(1), row.integer(1), row.integer(1)})
+                      : std::nullopt;
+}
+
+}  // namespace
 
 std::vector<Holder> CaptureReader::holders() const {
     std::vector<Holder> holders;
@@ -28,13 +36,26 @@ std::vector<Holder> CaptureReader::holders() const {
 
 Series CaptureReader::lengths_of(HolderId holder, TimeRange range) const {
     Series lengths;
-    for (Query row = database_->query(
-             "SELECT time_us, length FROM holder_lengths WHERE holder = ? AND time_us BETWEEN ? AND ? ORDER BY time_us",
-             holder, range.from, range.to);
-         row.next();) {
-        lengths.push_back({row.get<Time>(0), row.integer(1), row.integer(1), row.integer(1)});
+    Query row = database_->query(
+        "SELECT time_us, length FROM holder_lengths WHERE holder = ? AND time_us BETWEEN ? AND ? ORDER BY time_us",
+        holder, range.from, range.to);
+    while (const auto length = next_length(row)) {
+        lengths.push_back(*length);
     }
     return lengths;
+}
+
+std::optional<Point> CaptureReader::length_at(HolderId holder, Time time) const {
+    Query row = database_->query(
+        "SELECT time_us, length FROM holder_lengths WHERE holder = ? AND time_us <= ? ORDER BY time_us DESC LIMIT 1",
+        holder, time);
+    return next_length(row);
+}
+
+std::optional<Point> CaptureReader::first_length_of(HolderId holder) const {
+    Query row = database_->query("SELECT time_us, length FROM holder_lengths WHERE holder = ? ORDER BY time_us LIMIT 1",
+                                 holder);
+    return next_length(row);
 }
 
 std::vector<Census> CaptureReader::censuses() const {

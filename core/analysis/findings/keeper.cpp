@@ -246,9 +246,12 @@ void explain_cycles(const Holder& garbage, Finding& finding) {
 void name_keeper(const Evidence& evidence, std::span<const StackId> stacks, Finding& finding) {
     const auto frames = finding.site ? frames_of(evidence.capture(), finding.site->stack) : std::vector<StackFrame>{};
     std::vector<Candidate> candidates;
-    for (const HolderRow& row : holders_in(evidence.scope(), finding.range)) {
-        const bool in_process = finding.processes.empty() || std::ranges::count(finding.processes, row.pid) > 0;
-        if (auto candidate = in_process ? weigh(row, finding, stacks, frames) : std::nullopt) {
+    for (HolderRow& row : holders_in(evidence.scope(), finding.range)) {
+        if (!finding.processes.empty() && std::ranges::count(finding.processes, row.pid) == 0) {
+            continue;
+        }
+        row.lengths = evidence.capture().lengths_of(row.holder.id, {row.lengths.front().time, row.lengths.back().time});
+        if (auto candidate = weigh(row, finding, stacks, frames)) {
             candidates.push_back(std::move(*candidate));
         }
     }
