@@ -47,7 +47,9 @@ void time_frames(MainWindow& window, TimePlot& plot, const QString& title) {
             QElapsedTimer timer;
             timer.start();
             QApplication::sendEvent(&plot, &event);
+            // The first draws the curves, and the second puts them on the screen.
             QApplication::processEvents();
+            QApplication::sendPostedEvents(nullptr, QEvent::UpdateRequest);
             frames.push_back(milliseconds_of(timer));
             QTest::qSleep(std::max(1, frame_ms - static_cast<int>(frames.back())));
         }

@@ -11,7 +11,7 @@ namespace {
 using analysis::HolderRow;
 
 std::vector<double> heights_of(const Series& lengths) {
-    constexpr int columns = 40;
+    constexpr int columns = HolderRow::outline_parts;
     const auto highest = static_cast<double>(std::max<std::int64_t>(analysis::highest_point(lengths)->max, 1));
     const Time span = lengths.back().time - lengths.front().time;
     std::vector<double> heights;

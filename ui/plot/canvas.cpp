@@ -137,7 +137,15 @@ void Canvas::redraw(TimeRange view) {
         frames_[lane].area = area_of(lane)->rect();
         frames_[lane].view = view;
     }
-    replot();
+    // While panning, a new view and the data for the one before arrive together.
+    replot(rpQueuedReplot);
+}
+
+void Canvas::paintEvent(QPaintEvent* event) {
+    if (mReplotQueued) {
+        replot();
+    }
+    QCustomPlot::paintEvent(event);
 }
 
 std::size_t Canvas::lane_at(QPoint position) const {

@@ -29,6 +29,7 @@ public:
     std::optional<QPoint> pointer;
 
 private:
+    void paintEvent(QPaintEvent* event) override;
     void add_lane(const PlotLane& lane);
     void draw_overlay(QPainter& painter) const;
 
