@@ -83,8 +83,10 @@ void find_retention(const Evidence& evidence, const Trend& retained, Findings& f
             " If that changes nothing, a few survivors pin each page: make what is short-lived in a worker process.";
     } else if (holds_most(Metric::FreeInThreadArenas)) {
         keeper = "glibc's malloc, in its arenas for threads,";
+        // jemalloc is no cure here: it has arenas too, and an idle thread's never decays.
         finding.advice =
-            fmt::format("Set MALLOC_ARENA_MAX=1, so that the threads reuse what each other free; or {}.", try_jemalloc);
+            "Set MALLOC_ARENA_MAX=1, so that the threads reuse what each other free; or call malloc_trim(0) now and "
+            "then.";
     } else {
         advise_for_glibc(evidence, growers.empty() ? std::nullopt : std::optional(growers.front().image->pid), finding);
     }
