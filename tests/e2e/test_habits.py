@@ -144,6 +144,8 @@ def test_ctrl_z_suspends_the_job_and_fg_resumes_it(capture):
 
     job = "sh -c 'echo $((6 * 7)); read -r line; echo \"<$line>\"; exit 3'"
     type_and_await(f"unset HISTFILE; {MEMTIDE} run -o {capture.path} -- {job}\n", "42\r\n")
+    # The job can be this far before the supervisor has told the recorder of it.
+    capture.wait_for_more()
     type_and_await("\x1a", "Stopped")
     capture.wait_for_more()
     type_and_await("fg; exit $?\n", "exit 3")

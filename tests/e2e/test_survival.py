@@ -1,6 +1,7 @@
 """The capture survives what happens to the job, the recorder and the disk, and is nobody else's business."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -122,9 +123,8 @@ def test_a_capture_on_read_only_media_opens(capture, tmp_path, fate):
     if fate.endswith("index"):
         Path(f"{capture.path}-shm").unlink()
     with mounted('mount --bind -o ro "$1" "$1"', tmp_path) as inside:
-        assert "60.0 MiB" in subprocess.check_output(
-            [*inside, MEMTIDE, "report", capture.path, "--at", "peak"], text=True
-        )
+        printed = subprocess.check_output([*inside, MEMTIDE, "report", capture.path, "--at", "peak", "--json"])
+    assert json.loads(printed)["sites"] == assert_holds_the_block(capture, complete=fate == "finished")["sites"]
 
 
 @pytest.mark.parametrize(
