@@ -1,5 +1,7 @@
 #include "record/capture_thread.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "system/file_system.hpp"
@@ -8,6 +10,9 @@ namespace memtide::record {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// A burst of new stacks or a census leaves tens of megabytes of holes, which the job may need.
+constexpr auto trim_interval = 10s;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {
@@ -79,7 +84,13 @@ void CaptureThread::write_until_stopped() {
             commit_due = std::chrono::steady_clock::now() + 900ms;
         }
     };
+    auto trim_due = std::chrono::steady_clock::now() + trim_interval;
     for (bool last = false; !last;) {
+        if (std::chrono::steady_clock::now() >= trim_due) {
+            resolver_.release_pages();
+            malloc_trim(0);
+            trim_due = std::chrono::steady_clock::now() + trim_interval;
+        }
         std::deque<Message> batch;
         {
             std::unique_lock lock(mutex_);

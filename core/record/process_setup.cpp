@@ -1,5 +1,6 @@
 #include "record/process_setup.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
@@ -17,6 +18,9 @@ system::Descriptor become_recorder() {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+    // Left to itself, glibc raises these after one large block, and each thread's heap then stays at its highest.
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
     sigset_t signals;
     sigemptyset(&signals);
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {

@@ -173,10 +173,12 @@ std::string Proc::link(Pid pid, const char* name) const {
 
 std::string Proc::mapped_path(Pid pid, std::uint64_t address) const {
     const std::string maps = read_text(path(pid, "maps")).value_or("");
+    const auto wanted = static_cast<std::int64_t>(address);
     for (const std::string_view line : split(maps, '\n')) {
-        if (leading_number(line, 16) == static_cast<std::int64_t>(address) &&
-            line.find('/') != std::string_view::npos) {
-            return std::string(line.substr(line.find('/')));
+        const std::size_t name = line.find('/');
+        if (name != std::string_view::npos && leading_number(line, 16) <= wanted &&
+            wanted < leading_number(line.substr(line.find('-') + 1), 16)) {
+            return std::string(line.substr(name));
         }
     }
     return {};

@@ -51,6 +51,18 @@ TEST(Proc, ReadsASwappingProcessFromAFixture) {
     EXPECT_FALSE(proc.stat({8}));
 }
 
+TEST(Proc, NamesTheFileAtAnyAddressOfItsMapping) {
+    const test::TemporaryFolder root;
+    root.write("proc/7/maps",
+               "1000-3000 r--p 00000000 08:01 5   /lib/my lib.so\n3000-4000 rw-p 00000000 00:00 0\n"
+               "ffffffffff600000-ffffffffff601000 --xp 00000000 00:00 0   [vsyscall]\n");
+    const Proc proc(root.path());
+    EXPECT_EQ(proc.mapped_path({7}, 0x1000), "/lib/my lib.so");
+    EXPECT_EQ(proc.mapped_path({7}, 0x2fff), "/lib/my lib.so");
+    EXPECT_EQ(proc.mapped_path({7}, 0xfff), "");
+    EXPECT_EQ(proc.mapped_path({7}, 0x3000), "");
+}
+
 TEST(Proc, SeesThisProcessTouchSharedMemory) {
     const Proc proc;
     const Pid self{getpid()};

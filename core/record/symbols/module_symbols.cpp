@@ -1,17 +1,43 @@
 #include "record/symbols/module_symbols.hpp"
 
 #include <elfutils/libdwfl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <optional>
+#include <span>
 
 #include "record/symbols/debug_info.hpp"
 #include "record/symbols/demangle.hpp"
+#include "system/proc.hpp"
 
 namespace memtide::record {
 namespace {
 
 using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
+
+/// The whole pages of large tables of symbols and names, where libelf has mapped them from the file.
+std::vector<std::span<char>> mapped_tables(Elf* elf) {
+    const auto page = static_cast<std::size_t>(getpagesize());
+    std::vector<std::span<char>> tables;
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) == nullptr || header.sh_size < mib ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM && header.sh_type != SHT_STRTAB)) {
+            continue;
+        }
+        const Elf_Data* data = elf_rawdata(section, nullptr);
+        void* start = data != nullptr ? data->d_buf : nullptr;
+        std::size_t size = data != nullptr ? data->d_size : 0;
+        // Anything else, such as a table that was decompressed, could not be read back.
+        if (std::align(page, page, start, size) != nullptr &&
+            system::Proc().mapped_path(Pid{getpid()}, reinterpret_cast<std::uintptr_t>(start)).starts_with('/')) {
+            tables.emplace_back(static_cast<char*>(start), size / page * page);
+        }
+    }
+    return tables;
+}
 
 class ElfSymbols final : public ModuleSymbols {
 public:
@@ -26,6 +52,8 @@ public:
             }
         }
         functions_.sort();
+        GElf_Addr bias = 0;
+        tables_ = mapped_tables(dwfl_module_getelf(module, &bias));
         if (Dwarf* dwarf = depth == Depth::Lines ? dwfl_module_getdwarf(module, &dwarf_bias_) : nullptr) {
             debug_info_.emplace(dwarf);
         }
@@ -42,8 +70,15 @@ public:
         return frames;
     }
 
+    void release_pages() override {
+        for (const std::span<char> table : tables_) {
+            madvise(table.data(), table.size(), MADV_DONTNEED);
+        }
+    }
+
 private:
     Session session_;
+    std::vector<std::span<char>> tables_;
     RangeIndex<const char*> functions_;
     Dwarf_Addr dwarf_bias_ = 0;
     std::optional<DebugInfo> debug_info_;

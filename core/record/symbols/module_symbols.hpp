@@ -19,6 +19,9 @@ public:
 
     /// Function, file and line for an address as the file counts them, innermost inlined call first. Never empty.
     virtual std::vector<Frame> frames_at(std::uint64_t address) = 0;
+
+    /// Leaves the file's large tables to the page cache until they are needed again. PyTorch's are 40 MiB.
+    virtual void release_pages() = 0;
 };
 
 }  // namespace memtide::record

@@ -92,6 +92,14 @@ void StackResolver::add(StackUse use) {
     }
 }
 
+void StackResolver::release_pages() {
+    for (const auto& [key, code] : code_) {
+        if (code.symbols) {
+            code.symbols->release_pages();
+        }
+    }
+}
+
 const std::vector<FrameId>& StackResolver::frames_at(const wire::StackFrame& raw) {
     Code& code = code_[raw.code];
     const auto [entry, added] = code.frames_by_position.try_emplace(raw.position);

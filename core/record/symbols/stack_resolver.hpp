@@ -27,6 +27,8 @@ public:
     /// Its frames are shown by its number. One that is in no stack is not stored.
     void add(NotebookCell cell);
 
+    void release_pages();
+
     StackId stored_id(StackId provisional) const {
         return stored_ids_.at(static_cast<std::size_t>(provisional.value) - 1);
     }
