@@ -42,7 +42,7 @@ std::size_t exchange_slot(const void* block, std::size_t levels, std::uintptr_t 
 
 void count_block(const void* block, int change) {
     count.fetch_add(static_cast<std::uint64_t>(change), std::memory_order_relaxed);
-    auto& entry = filter_entry(block);
+    const auto entry = filter_entry(block);
     std::uint8_t seen = entry.load(std::memory_order_relaxed);
     while (seen != 255 && !entry.compare_exchange_weak(seen, seen + change, std::memory_order_relaxed)) {
     }
@@ -53,7 +53,7 @@ void count_block(const void* block, int change) {
 void treat_all_blocks_as_sampled() {
     all_sampled = true;
     for (auto& entry : block_filter) {
-        entry.store(255, std::memory_order_relaxed);
+        std::atomic_ref{entry}.store(255, std::memory_order_relaxed);
     }
 }
 

@@ -10,13 +10,13 @@ namespace memtide::probe {
 
 /// Counts the sampled blocks that fall on each entry. An entry that reaches 255 stays there.
 constexpr std::uintptr_t filter_size = 1U << 20U;
-inline constinit std::atomic<std::uint8_t> block_filter[filter_size]{};
+inline std::uint8_t block_filter[filter_size];  // Plain bytes: Clang cannot initialise this many atomics as a constant.
 
 /// An entry covers 512 bytes and a cache line 32 KiB, so that the filter leaves the cache to the job. The higher bits
 /// keep apart the threads' arenas, which are aligned alike.
-[[gnu::always_inline]] inline std::atomic<std::uint8_t>& filter_entry(const void* block) {
+[[gnu::always_inline]] inline std::atomic_ref<std::uint8_t> filter_entry(const void* block) {
     const auto address = reinterpret_cast<std::uintptr_t>(block);
-    return block_filter[((address >> 9U) ^ (address >> 14U)) % filter_size];
+    return std::atomic_ref{block_filter[((address >> 9U) ^ (address >> 14U)) % filter_size]};
 }
 
 /// The fast path of every free.
