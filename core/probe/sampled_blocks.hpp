@@ -9,8 +9,9 @@
 namespace memtide::probe {
 
 /// Counts the sampled blocks that fall on each entry. An entry that reaches 255 stays there.
+/// Plain bytes, since Clang cannot initialise this many atomics as a constant.
 constexpr std::uintptr_t filter_size = 1U << 20U;
-inline std::uint8_t block_filter[filter_size];  // Plain bytes: Clang cannot initialise this many atomics as a constant.
+inline std::uint8_t block_filter[filter_size];
 
 /// An entry covers 512 bytes and a cache line 32 KiB, so that the filter leaves the cache to the job. The higher bits
 /// keep apart the threads' arenas, which are aligned alike.
