@@ -1,12 +1,21 @@
 """The recorder's own processor time and memory."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 from measuring import MIB, row, share_of_core, watch_recorder
 
 
 def report_of(setting):
     return json.loads(setting.output_of([setting.memtide, "report", "--json", setting.capture]))
+
+
+def probes_at(setting, share):
+    """What the ledger gives to all the job's probes, that far into the run."""
+    with closing(sqlite3.connect(setting.capture)) as capture:
+        query = "SELECT profiler FROM v_ledger_samples WHERE image IS NULL AND time_s <= ? ORDER BY time_s DESC"
+        return capture.execute(query, [share * setting.seconds]).fetchone()[0]
 
 
 def describe(setting, title, *job):
@@ -20,6 +29,7 @@ def describe(setting, title, *job):
         f"{share_of_core(steady):.1%} of a core in the second half",
         f"RSS {steady[0].rss / MIB:.0f} to {steady[-1].rss / MIB:.0f} MiB then",
         f"{max(reading.rss for reading in readings) / MIB:.0f} MiB at most",
+        f"probes {probes_at(setting, 0.5) / MIB:.0f} to {probes_at(setting, 1) / MIB:.0f} MiB",
         f"capture {setting.capture.stat().st_size / 1e6:.1f} MB, {report['verdict']}",
     )
 
