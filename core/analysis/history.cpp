@@ -1,7 +1,7 @@
 #include "analysis/history.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <limits>
 
 namespace memtide::analysis {
 
@@ -14,11 +14,13 @@ std::vector<Series> live_histories(const Scope& scope, std::span<const std::vect
     if (moments.empty()) {
         return histories;
     }
-    std::vector<std::optional<std::size_t>> group_of;
+    // Small, since every change is looked up in it.
+    constexpr auto no_group = std::numeric_limits<std::uint32_t>::max();
+    std::vector<std::uint32_t> group_of;
     for (std::size_t group = 0; group < groups.size(); ++group) {
         for (const StackId stack : groups[group]) {
-            group_of.resize(std::max(group_of.size(), index_of(stack) + 1));
-            group_of[index_of(stack)] = group;
+            group_of.resize(std::max(group_of.size(), index_of(stack) + 1), no_group);
+            group_of[index_of(stack)] = static_cast<std::uint32_t>(group);
         }
     }
 
@@ -31,18 +33,20 @@ std::vector<Series> live_histories(const Scope& scope, std::span<const std::vect
         if (!image.probed || last < moments.front().time) {
             continue;
         }
-        std::unordered_map<std::size_t, std::int64_t> held;
+        std::vector<std::int64_t> held(groups.size());
+        std::size_t moment = 0;
         scope.capture().replay_live(
             image.id, {moments.front().time, last}, [&](Time time, StackId stack, Bytes change) {
-                if (const auto group = index_of(stack) < group_of.size() ? group_of[index_of(stack)] : std::nullopt) {
-                    histories[*group][moment_from(time)].value += change.count;
-                    held[*group] += change.count;
+                const std::uint32_t group = index_of(stack) < group_of.size() ? group_of[index_of(stack)] : no_group;
+                if (group != no_group) {
+                    moment = moments[moment].time == time ? moment : moment_from(time);
+                    histories[group][moment].value += change.count;
+                    held[group] += change.count;
                 }
             });
-        for (const auto& [group, bytes] : held) {
-            if (const std::size_t gone = moment_from(last + Time{1}); gone < moments.size()) {
-                histories[group][gone].value -= bytes;
-            }
+        const std::size_t gone = moment_from(last + Time{1});
+        for (std::size_t group = 0; group < groups.size() && gone < moments.size(); ++group) {
+            histories[group][gone].value -= held[group];
         }
     }
     for (Series& history : histories) {

@@ -177,7 +177,7 @@ void CaptureReader::replay_live(ImageId image, TimeRange range,
          row.next();) {
         time = row.get<Time>(0);
         entries.clear();
-        decode_or_fail(*database_, row.blob(1), entries);
+        decode_or_fail(*database_, row.blob(1), entries, Columns::OnlyBytes);
         feed(entries);
     }
 }

@@ -151,6 +151,8 @@ bool Database::is_overworked() const {
 }
 
 void Database::allow_for(std::size_t bytes) const {
+    // SQLite asks only after a thousand rows or so, and each of them can take long to unpack.
+    check_stop();
     unpacked_ += static_cast<std::int64_t>(bytes);
     if (unpacked_ > 256 * mib + 64 * file_size_) {
         fail_damaged("it unpacks to far more than a capture of its size can hold");

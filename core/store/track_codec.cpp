@@ -51,6 +51,7 @@ public:
         return next_ != end_ && *next_ < 0x80 ? *next_++ : take();
     }
 
+    bool has_failed() const { return failed_; }
     bool consumed_exactly() const { return !failed_ && next_ == end_; }
 
 private:
@@ -72,7 +73,7 @@ private:
     bool failed_ = false;
 };
 
-bool decode_plain(BlobView data, std::vector<TrackEntry>& entries) {
+bool decode_plain(BlobView data, std::vector<TrackEntry>& entries, Columns wanted) {
     VarintReader reader(data);
     const std::uint64_t count = reader.take();
     if (count > data.size() / (columns.size() + 1)) {
@@ -92,6 +93,10 @@ bool decode_plain(BlobView data, std::vector<TrackEntry>& entries) {
         for (TrackEntry& entry : added) {
             const std::uint64_t zigzag = column == &Amount::variance ? reader.take_likely_small() : reader.take();
             entry.amount.*column = static_cast<std::int64_t>((zigzag >> 1U) ^ (0 - (zigzag & 1U)));
+        }
+        if (wanted == Columns::OnlyBytes) {
+            static_assert(columns.front() == &Amount::bytes);
+            return !reader.has_failed();
         }
     }
     return reader.consumed_exactly();
@@ -167,13 +172,13 @@ std::size_t unpacked_size(BlobView data) {
                   : data.size();
 }
 
-bool decode_entries(BlobView data, std::vector<TrackEntry>& entries) {
+bool decode_entries(BlobView data, std::vector<TrackEntry>& entries, Columns wanted) {
     if (data.empty() || data.front() > Zstd) {
         return false;
     }
     const BlobView body = data.subspan(1);
     if (data.front() == Plain) {
-        return decode_plain(body, entries);
+        return decode_plain(body, entries, wanted);
     }
     const auto size = ZSTD_getFrameContentSize(body.data(), body.size());
     if (size > largest_unpacked) {
@@ -182,7 +187,7 @@ bool decode_entries(BlobView data, std::vector<TrackEntry>& entries) {
     thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
     Blob plain(size);
     return ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), body.data(), body.size()) == size &&
-           decode_plain(plain, entries);
+           decode_plain(plain, entries, wanted);
 }
 
 }  // namespace memtide::store

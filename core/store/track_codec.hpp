@@ -26,7 +26,10 @@ Blob encode_entries(std::span<const TrackEntry> entries);
 /// By its own word, before anything is unpacked.
 std::size_t unpacked_size(BlobView data);
 
+/// A history needs neither blocks nor variances, which are half of the work.
+enum class Columns { All, OnlyBytes };
+
 /// Appends to `entries`. False if the data is malformed or unpacks to more than 64 MiB.
-[[nodiscard]] bool decode_entries(BlobView data, std::vector<TrackEntry>& entries);
+[[nodiscard]] bool decode_entries(BlobView data, std::vector<TrackEntry>& entries, Columns wanted = Columns::All);
 
 }  // namespace memtide::store

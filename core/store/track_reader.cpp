@@ -4,11 +4,11 @@
 
 namespace memtide::store {
 
-void decode_or_fail(const Database& database, BlobView data, std::vector<TrackEntry>& entries) {
+void decode_or_fail(const Database& database, BlobView data, std::vector<TrackEntry>& entries, Columns wanted) {
     // No snapshot has more entries than the file has stacks, and each of those takes more room there.
     const std::size_t size = unpacked_size(data);
     database.allow_for(size);
-    if (std::cmp_greater(size, std::max(database.file_size(), mib)) || !decode_entries(data, entries)) {
+    if (std::cmp_greater(size, std::max(database.file_size(), mib)) || !decode_entries(data, entries, wanted)) {
         database.fail_damaged("a snapshot cannot be decoded");
     }
 }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <set>
 
 #include "store/capture_reader.hpp"
 #include "store/capture_writer.hpp"
@@ -82,6 +83,18 @@ TEST_P(ThinnedCapture, WhatIsKeptIsExactAndIncludesTheExtremes) {
     }
 }
 
+TEST_P(ThinnedCapture, ACancelledReplayEndsWithTheSnapshotInHand) {
+    std::stop_source stop;
+    const CaptureReader reader(path, stop.get_token());
+    std::set<Time> visited;
+    const auto cancel = [&](Time time, StackId /*stack*/, Bytes /*change*/) {
+        visited.insert(time);
+        stop.request_stop();
+    };
+    EXPECT_ANY_THROW(reader.replay_live(images.front().id, {0s, 2400s}, cancel));
+    EXPECT_EQ(visited.size(), 1U);
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, ThinnedCapture, testing::Values(1, 2));
 
 TEST(TrackCodec, RoundTripsAndRefusesDamage) {
@@ -96,6 +109,14 @@ TEST(TrackCodec, RoundTripsAndRefusesDamage) {
         ASSERT_TRUE(decode_entries(data, decoded));
         EXPECT_TRUE(decoded == entries);
         EXPECT_FALSE(decode_entries(BlobView(data).first(data.size() - 1), decoded));
+
+        decoded.clear();
+        ASSERT_TRUE(decode_entries(data, decoded, Columns::OnlyBytes));
+        for (TrackEntry& entry : entries) {
+            entry.amount = {entry.amount.bytes};
+        }
+        EXPECT_TRUE(decoded == entries);
+        EXPECT_FALSE(decode_entries(BlobView(data).first(data.size() / 8), decoded, Columns::OnlyBytes));
     }
     std::vector<TrackEntry> decoded;
     EXPECT_FALSE(decode_entries(Blob{0, 0xFF, 0xFF, 0xFF, 0xFF, 0x7F}, decoded)) << "a huge count";
