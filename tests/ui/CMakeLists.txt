@@ -23,6 +23,7 @@ foreach(use capture compare live)
     set_property(TEST window.${use} PROPERTY RUN_SERIAL ON)
 endforeach()
 
-add_executable(ui-unit-tests models_test.cpp viewport_test.cpp)
+add_executable(ui-unit-tests models_test.cpp overview_test.cpp viewport_test.cpp)
+target_include_directories(ui-unit-tests PRIVATE ..)
 target_link_libraries(ui-unit-tests PRIVATE memtide_ui Qt6::Test GTest::gmock_main)
 gtest_discover_tests(ui-unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

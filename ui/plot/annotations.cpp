@@ -82,7 +82,7 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
         }
     };
     int last_line = area.left() - closest_lines;
-    int last_tick = -1;
+    Time next_tick = view.from;
     std::pair last_phase(-1, -1);
     std::map<std::string_view, Time> open_phases;
     for (const Mark& mark : marks) {
@@ -92,10 +92,11 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
         }
         if (mark.kind == MarkKind::Collection) {
             // A tick only, since there can be thousands.
-            if (with_labels && mark.time >= view.from && mark.time <= view.to && x_of(mark.time) != last_tick) {
-                last_tick = x_of(mark.time);
-                painter.fillRect(last_tick - 1, area.top(), 2, 7, ink);
-                add_label(mark.label, last_tick, 1);
+            if (with_labels && mark.time >= next_tick && mark.time <= view.to) {
+                const int x = x_of(mark.time);
+                next_tick = frame.time_at(x + 0.5);
+                painter.fillRect(x - 1, area.top(), 2, 7, ink);
+                add_label(mark.label, x, 1);
             }
         } else if (mark.kind == MarkKind::PhaseStart && with_labels) {
             open_phases.try_emplace(mark.label, mark.time);

@@ -63,9 +63,23 @@ void CurvePlottable::fill_under(QCPPainter& painter, const QPolygonF& line) cons
     }
     painter.setAntialiasing(false);
     const QColor colour = with_alpha(style.colour, 70);
-    for (int column = 0; column < area.width(); ++column) {
-        const int top = qRound(std::max<double>(tops[static_cast<std::size_t>(column)], area.top()));
-        painter.fillRect(area.left() + column, top, 1, area.bottom() + 1 - top, colour);
+    const auto top_of = [&](int column) {
+        return qRound(std::max<double>(tops[static_cast<std::size_t>(column)], area.top()));
+    };
+    // Qt blends row by row, so what neighbouring columns have in common is filled at once.
+    constexpr int neighbours = 32;
+    for (int first = 0; first < area.width(); first += neighbours) {
+        const int end = std::min(first + neighbours, area.width());
+        int common = area.top();
+        for (int column = first; column < end; ++column) {
+            common = std::max(common, top_of(column));
+        }
+        painter.fillRect(area.left() + first, common, end - first, area.bottom() + 1 - common, colour);
+        for (int column = first; column < end; ++column) {
+            if (const int top = top_of(column); top < common) {
+                painter.fillRect(area.left() + column, top, 1, common - top, colour);
+            }
+        }
     }
 }
 

@@ -13,11 +13,36 @@ using store::CaptureReader;
 
 constexpr std::size_t rows_shown = 200;
 
+/// A million steps take a second to read, and a live run is read each second. Those on both sides of evenly spread
+/// moments then stand for them, which keeps every long pause exact.
+std::vector<Step> steps_for_axis(const CaptureReader& capture) {
+    constexpr std::int64_t most_steps = 200'000;
+    constexpr int moments = 10'000;
+    const std::optional<Step> last = capture.steps_around(Time::max()).first;
+    if (!last || last->count <= most_steps) {
+        return capture.steps();
+    }
+    std::vector<Step> steps;
+    const auto keep = [&](const std::optional<Step>& step) {
+        if (step && (steps.empty() || step->time > steps.back().time)) {
+            steps.push_back(*step);
+        }
+    };
+    keep(capture.steps_around(Time::min()).second);
+    for (int moment = 1; moment < moments; ++moment) {
+        const auto [before, after] = capture.steps_around(last->time / moments * moment);
+        keep(before);
+        keep(after);
+    }
+    keep(last);
+    return steps;
+}
+
 }  // namespace
 
 Overview read_overview(const CaptureReader& capture) {
     Overview overview{capture.run(), analysis::processes_of(capture.images()), capture.marks(),
-                      analysis::Alignment::by_steps(capture.steps())};
+                      analysis::Alignment::by_steps(steps_for_axis(capture))};
     const auto marked = std::ssize(overview.marks);
     for (const FullCollection& collection : capture.full_collections()) {
         overview.marks.push_back({collection.time, MarkKind::Collection, "gc"});
