@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
 
 
 @functools.cache
@@ -21,8 +20,8 @@ def digest_of(path: Path) -> bytes:
 
 
 @functools.cache
-def tool_version() -> bytes:
-    return subprocess.check_output([TIDY, "--version"])
+def version_of(tidy: Path) -> bytes:
+    return subprocess.check_output([tidy, "--version"])
 
 
 def compiler_words(entry: dict[str, str]) -> list[str]:
@@ -34,12 +33,12 @@ def compiler_words(entry: dict[str, str]) -> list[str]:
     return words
 
 
-def key_of(entry: dict[str, str]) -> str:
+def key_of(entry: dict[str, str], tidy: Path) -> str:
     """Covers every file that is read, and is the same in every checkout."""
     words = compiler_words(entry)
     rule = subprocess.check_output([*words, "-M"], cwd=entry["directory"], text=True)
     inputs = [Path(entry["directory"], name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
-    key = hashlib.sha256(tool_version() + " ".join(words).replace(str(ROOT), "").encode())
+    key = hashlib.sha256(version_of(tidy) + " ".join(words).replace(str(ROOT), "").encode())
     for path in [ROOT / ".clang-tidy", Path(__file__), *inputs]:
         # What moc generates names the checkout, and follows from a file that is covered.
         if path.suffix != ".moc":
@@ -47,13 +46,13 @@ def key_of(entry: dict[str, str]) -> str:
     return key.hexdigest()
 
 
-def check(entry: dict[str, str], cache: Path) -> bool:
-    stamp = cache / key_of(entry)
+def check(entry: dict[str, str], tidy: Path, cache: Path) -> bool:
+    stamp = cache / key_of(entry, tidy)
     if stamp.exists():
         return True
     flags = [word for word in compiler_words(entry)[1:] if word not in ("-c", "-Werror", entry["file"])]
     result = subprocess.run(
-        [TIDY, "--quiet", entry["file"], "--", *flags],
+        [tidy, "--quiet", entry["file"], "--", *flags],
         cwd=entry["directory"],
         capture_output=True,
         text=True,
@@ -68,6 +67,7 @@ def check(entry: dict[str, str], cache: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tidy", type=Path, help="the clang-tidy program")
     parser.add_argument("build", type=Path, help="a build folder that has been built")
     parser.add_argument("cache", type=Path, help="where to note what has passed")
     arguments = parser.parse_args()
@@ -77,7 +77,7 @@ def main() -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
     own = [entry for entry in entries if not Path(entry["file"]).resolve().is_relative_to(build)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(functools.partial(check, cache=arguments.cache), own))
+        results = list(pool.map(functools.partial(check, tidy=arguments.tidy.absolute(), cache=arguments.cache), own))
     print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
     return 0 if results and all(results) else 1
 

@@ -264,7 +264,7 @@ int main(int count, char** arguments) {
     IF_NAMED("small_stacks", use_small_stacks());
     IF_NAMED("recursion", recurse(100000));
     IF_NAMED("openmp", use_openmp());
-    IF_NAMED("scribble", scribble_on_ring((unsigned)atoi(arguments[count - 1])));
+    IF_NAMED("scribble", scribble_on_ring((unsigned)strtoul(arguments[count - 1], NULL, 10)));
     block = malloc(40 << 20);  // KEPT
     puts("unharmed");
     fflush(stdout);

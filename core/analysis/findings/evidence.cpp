@@ -68,8 +68,8 @@ Series Evidence::series_of(const Image& image, Metrics metrics, GpuId gpu) const
     const TimeRange life{std::max(range_.from, image.started), std::min(range_.to, image.ended.value_or(range_.to))};
     Series sum;
     for (const Metric metric : metrics) {
-        const Series part = within(capture().series(metric, {image.id, gpu}, life, detail), life);
-        sum = sum.empty() ? part : add(std::move(sum), part);
+        Series part = within(capture().series(metric, {image.id, gpu}, life, detail), life);
+        sum = sum.empty() ? std::move(part) : add(std::move(sum), part);
     }
     return sum;
 }
