@@ -39,11 +39,15 @@ std::vector<Band> by_category(const Scope& scope, const LaneRequest& request) {
     constexpr std::array order{Profiler,      Stacks,     StaticData,    Files,  BeforeAttach, Mappings,
                                PythonObjects, NativeHeap, AllocatorFree, Copied, Shared,       Unexplained};
     static_assert(order.size() == all_categories.size());
-    const Series surveys = scope.ledger(Metric::Footprint, request.range, request.points);
+    std::vector metrics{Metric::Footprint};
+    for (const Category category : order) {
+        metrics.push_back(metric_of(category));
+    }
+    const std::vector<Series> ledger = scope.ledger(metrics, request.range, request.points);
+    const Series& surveys = ledger.front();
     std::vector<Band> bands;
     for (const Category category : order) {
-        const Series own =
-            surveys.empty() ? Series{} : scope.ledger(metric_of(category), request.range, request.points);
+        const Series& own = ledger[1 + bands.size()];
         bands.push_back({.category = category, .points = sample(surveys, [&](const Point& survey) {
                                                    const auto point = point_at(own, survey.time);
                                                    return point && point->time == survey.time ? point->value : 0;

@@ -80,6 +80,17 @@ Series Scope::ledger(Metric metric, TimeRange range, std::size_t points) const {
     return whole_tree() ? capture_.series(metric, {}, range, points) : process_series(metric, range, points);
 }
 
+std::vector<Series> Scope::ledger(std::span<const Metric> metrics, TimeRange range, std::size_t points) const {
+    if (whole_tree()) {
+        return capture_.series_together(metrics, {}, range, points);
+    }
+    std::vector<Series> all;
+    for (const Metric metric : metrics) {
+        all.push_back(process_series(metric, range, points));
+    }
+    return all;
+}
+
 Series Scope::footprint(TimeRange range, std::size_t points) const {
     if (whole_tree()) {
         return capture_.series(Metric::TreeFootprint, {}, range, points);

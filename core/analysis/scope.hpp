@@ -22,6 +22,8 @@ public:
     Series process_series(Metric metric, TimeRange range, std::size_t points, GpuId gpu = {}) const;
     /// A metric of the Ledger family, at the times of the surveys.
     Series ledger(Metric metric, TimeRange range, std::size_t points) const;
+    /// The same for several, at less cost. The first must be in every survey, as the footprint is.
+    std::vector<Series> ledger(std::span<const Metric> metrics, TimeRange range, std::size_t points) const;
     /// Summed PSS, swap, and shared memory that nobody has mapped.
     Series footprint(TimeRange range, std::size_t points) const;
     /// Live tracked bytes at each snapshot. Empty if the probe was not there.

@@ -123,7 +123,12 @@ std::string CaptureReader::recorder_socket() const {
 }
 
 Series CaptureReader::series(Metric metric, Subject subject, TimeRange range, std::size_t points) const {
-    return read_series(*database_, metric, subject, range, points);
+    return std::move(series_together({&metric, 1}, subject, range, points).front());
+}
+
+std::vector<Series> CaptureReader::series_together(std::span<const Metric> metrics, Subject subject, TimeRange range,
+                                                   std::size_t points) const {
+    return read_series(*database_, metrics, subject, range, points);
 }
 
 std::vector<Subject> CaptureReader::subjects(Family family) const {

@@ -58,6 +58,9 @@ public:
     /// The points in `range` and the nearest one on each side. Within the limits of its zoom levels, there are
     /// between `points` and about ten times as many.
     Series series(Metric metric, Subject subject, TimeRange range, std::size_t points) const;
+    /// One series for each of several metrics of one family, from a single pass over the rows that have the first.
+    std::vector<Series> series_together(std::span<const Metric> metrics, Subject subject, TimeRange range,
+                                        std::size_t points) const;
     /// Everyone who has samples of the family.
     std::vector<Subject> subjects(Family family) const;
 

@@ -35,23 +35,40 @@ std::size_t choose_level(std::span<const Level> levels, TimeRange range, std::si
     return level;
 }
 
+/// A time, then a value and its two extremes for each metric.
+std::string select_for(std::span<const Metric> metrics) {
+    std::string columns;
+    for (const Metric metric : metrics) {
+        const MetricInfo& info = info_of(metric);
+        columns +=
+            info.gauge ? fmt::format(", {0}, {0}_min, {0}_max", info.name) : fmt::format(", {}, NULL, NULL", info.name);
+    }
+    const MetricInfo& first = info_of(metrics.front());
+    return fmt::format(
+        "SELECT time_us{} FROM {}_samples "
+        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND {} IS NOT NULL "
+        "ORDER BY time_us ",
+        columns, name_of(first.family), first.name);
+}
+
 }  // namespace
 
-Series read_series(const Database& database, Metric metric, Subject subject, TimeRange range, std::size_t points) {
-    const MetricInfo& info = info_of(metric);
-    const std::string select = fmt::format(
-        "SELECT time_us, {0}, {1} FROM {2}_samples "
-        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND {0} IS NOT NULL "
-        "ORDER BY time_us ",
-        info.name, info.gauge ? fmt::format("{0}_min, {0}_max", info.name) : "NULL, NULL", name_of(info.family));
-
-    Series series;
+std::vector<Series> read_series(const Database& database, std::span<const Metric> metrics, Subject subject,
+                                TimeRange range, std::size_t points) {
+    const std::string select = select_for(metrics);
+    std::vector<Series> all(metrics.size());
     const auto append = [&](const Level& level, Time after, Time until, const char* order) {
         for (Query row = database.query(select + order, level.number, after, until, subject.image, subject.gpu);
              row.next();) {
-            const std::int64_t value = row.integer(1);
-            series.push_back({row.get<Time>(0), value, row.maybe<std::int64_t>(2).value_or(value),
-                              row.maybe<std::int64_t>(3).value_or(value)});
+            const auto time = row.get<Time>(0);
+            int column = 1;
+            for (Series& series : all) {
+                if (const auto value = row.maybe<std::int64_t>(column)) {
+                    series.push_back({time, *value, row.maybe<std::int64_t>(column + 1).value_or(*value),
+                                      row.maybe<std::int64_t>(column + 2).value_or(*value)});
+                }
+                column += 3;
+            }
         }
     };
 
@@ -60,7 +77,7 @@ Series read_series(const Database& database, Metric metric, Subject subject, Tim
     append(levels[chosen], Time::min(), range.from, "DESC LIMIT 1");
     // The newest samples have not filled a wide bucket yet, so finer levels supply the tail.
     for (std::size_t level = chosen + 1; level-- > 0;) {
-        const Time after = series.empty() ? Time::min() : series.back().time;
+        const Time after = all.front().empty() ? Time::min() : all.front().back().time;
         if (after >= range.to) {
             break;
         }
@@ -70,7 +87,7 @@ Series read_series(const Database& database, Metric metric, Subject subject, Tim
         append(levels[level], std::max(after, range.from), range.to, "");
         append(levels[level], range.to, Time::max(), "LIMIT 1");
     }
-    return series;
+    return all;
 }
 
 std::vector<Subject> read_subjects(const Database& database, Family family) {

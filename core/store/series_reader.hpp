@@ -5,8 +5,9 @@
 
 namespace memtide::store {
 
-/// See CaptureReader::series.
-Series read_series(const Database& database, Metric metric, Subject subject, TimeRange range, std::size_t points);
+/// See CaptureReader::series_together.
+std::vector<Series> read_series(const Database& database, std::span<const Metric> metrics, Subject subject,
+                                TimeRange range, std::size_t points);
 
 std::vector<Subject> read_subjects(const Database& database, Family family);
 

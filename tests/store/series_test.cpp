@@ -69,6 +69,20 @@ TEST_F(SeriesTest, AShortLivedProcessOutlastsTheFineLevels) {
     EXPECT_THAT(rss({0s, 10s}, 1000, {3}), testing::ElementsAre(Point{1s, 88, 88, 88}));
 }
 
+TEST_F(SeriesTest, MetricsReadTogetherKeepTheirOwnValuesAndGaps) {
+    add(1s, 5, {1}, 9);
+    Sample sample{.family = Family::Process, .subject = {ImageId{1}}, .time = 2s};
+    sample.set(Metric::Rss, 6);
+    sample.set(Metric::MinorFaults, 70);
+    sample.set(Metric::Swap, 800);
+    writer.add_sample(sample);
+    writer.finish(2s, {});
+    const std::array metrics{Metric::Rss, Metric::MinorFaults, Metric::Swap, Metric::Threads};
+    EXPECT_THAT(CaptureReader(path).series_together(metrics, {ImageId{1}}, {0s, 2s}, 100),
+                testing::ElementsAre(Series{{1s, 5, 5, 9}, {2s, 6, 6, 6}}, Series{{2s, 70, 70, 70}},
+                                     Series{{2s, 800, 800, 800}}, Series{}));
+}
+
 TEST_F(SeriesTest, WhatWasNotMeasuredIsUnknownAndNotZero) {
     add(1s, 5);
     writer.finish(1s, {});
