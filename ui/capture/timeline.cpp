@@ -81,7 +81,7 @@ Timeline::Timeline(Session& session)
     inside->addWidget(strip_);
     lay_out(*this, make_tools(), frame);
 
-    connect(plot_, &TimePlot::view_changed, this, &Timeline::load_lanes);
+    connect(plot_, &TimePlot::view_changed, this, &Timeline::follow_view);
     connect(plot_, &TimePlot::range_chosen, this, [this](TimeRange range) { session_.select_range(range); });
     connect(stacking_, &QComboBox::currentIndexChanged, this, &Timeline::load_lanes);
     connect(axis_, &QComboBox::currentIndexChanged, this, &Timeline::show_axis);
@@ -89,10 +89,14 @@ Timeline::Timeline(Session& session)
         viewport_ = {};
         forced_.clear();
         outline_.clear();
+        follow_view();
         plot_->annotate([](Scene& scene) { scene = {.lanes = scene.lanes}; });
     });
     connect(&session, &Session::overview_changed, this, &Timeline::follow_capture);
-    connect(&session, &Session::diagnosis_changed, this, &Timeline::fit_view);
+    connect(&session, &Session::diagnosis_changed, this, [this] {
+        fit_view();
+        show_lanes();
+    });
     connect(&session, &Session::report_changed, this, &Timeline::follow_selection);
     connect(&session, &Session::focus_changed, this, &Timeline::load_lanes);
     connect(&session, &Session::pointed_at, this, [this](Time time) {
@@ -211,10 +215,24 @@ void Timeline::load_outline() {
     });
 }
 
-void Timeline::load_lanes() {
+std::optional<int> Timeline::width_of_whole() const {
+    const TimeRange view = viewport_.view();
+    const TimeRange all = viewport_.extent();
+    return view.from <= all.from && view.to >= all.to ? std::optional(plot_->width()) : std::nullopt;
+}
+
+void Timeline::follow_view() {
     follow_->setChecked(viewport_.follows());
     follow_->setVisible(session_.is_live());
     findChild<QToolButton*>(follow_->iconText())->setVisible(session_.is_live());
+    // Making room for the forecast shows no new data, and a run that has grown brings a new outline.
+    if (!asked_whole_ || asked_whole_ != width_of_whole() || !(lanes_.answer() || lanes_.is_pending())) {
+        load_lanes();
+    }
+}
+
+void Timeline::load_lanes() {
+    asked_whole_ = width_of_whole();
     if (!outline_.answer() || session_.report() == nullptr) {
         return lanes_.clear();
     }

@@ -32,6 +32,9 @@ private:
     void fit_view();
     void follow_selection();
     void load_outline();
+    /// The plot's width, if the whole run is in view.
+    std::optional<int> width_of_whole() const;
+    void follow_view();
     void load_lanes();
     void show_lanes();
     void show_axis();
@@ -46,6 +49,8 @@ private:
     QAction* follow_ = nullptr;
     /// The lanes that the user has switched on or off.
     std::map<analysis::LaneKind, bool> forced_;
+    /// `width_of_whole()` when the lanes were last asked for.
+    std::optional<int> asked_whole_;
     Query<Outline> outline_;
     Query<std::vector<analysis::Lane>> lanes_;
 };

@@ -83,6 +83,7 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
     };
     int last_line = area.left() - closest_lines;
     Time next_tick = view.from;
+    bool ticks_named = false;
     std::pair last_phase(-1, -1);
     std::map<std::string_view, Time> open_phases;
     for (const Mark& mark : marks) {
@@ -96,7 +97,9 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
                 const int x = x_of(mark.time);
                 next_tick = frame.time_at(x + 0.5);
                 painter.fillRect(x - 1, area.top(), 2, 7, ink);
-                add_label(mark.label, x, 1);
+                if (!std::exchange(ticks_named, true)) {
+                    add_label(mark.label, x, 1);
+                }
             }
         } else if (mark.kind == MarkKind::PhaseStart && with_labels) {
             open_phases.try_emplace(mark.label, mark.time);

@@ -87,6 +87,13 @@ void CurvePlottable::draw_band(QCPPainter& painter) const {
     const QRect area = clipRect();
     painter.setAntialiasing(false);
     std::size_t next = 1;
+    // Neighbouring columns of equal height are filled at once.
+    QRect block;
+    const auto fill_block = [&] {
+        if (block.isValid()) {
+            painter.fillRect(block, style.colour);
+        }
+    };
     for (int x = area.left(); x <= area.right() && points.size() > 1; ++x) {
         const Time time = from_seconds(keyAxis()->pixelToCoord(x + 0.5));
         while (next + 1 < points.size() && points[next].time < time) {
@@ -103,10 +110,15 @@ void CurvePlottable::draw_band(QCPPainter& painter) const {
                 valueAxis()->coordToPixel(std::lerp(static_cast<double>(from), static_cast<double>(to), along)));
         };
         const int top = y_between(base[next - 1] + early.value, base[next] + late.value);
-        if (const int bottom = y_between(base[next - 1], base[next]); bottom > top) {
-            painter.fillRect(x, top + 1, 1, bottom - top, style.colour);
+        const QRect column(x, top + 1, 1, y_between(base[next - 1], base[next]) - top);
+        if (block.right() + 1 == x && block.top() == column.top() && block.bottom() == column.bottom()) {
+            block.setRight(x);
+        } else {
+            fill_block();
+            block = column;
         }
     }
+    fill_block();
 }
 
 }  // namespace memtide::ui

@@ -38,12 +38,14 @@ void OverviewStrip::paintEvent(QPaintEvent* /*event*/) {
     painter.fillRect(rect(), palette().base());
     const auto highest =
         static_cast<double>(std::max<std::int64_t>(analysis::highest_point(curve_).value_or(Point{}).max, 1));
-    const double floor = height() - 2;
+    const int floor = height() - 2;
+    const QColor colour = tinted(muted_text(), 0.45);
+    int left = curve_.empty() ? 0 : static_cast<int>(x_of(curve_.front().time));
     for (std::size_t index = 1; index < curve_.size(); ++index) {
-        const double left = std::floor(x_of(curve_[index - 1].time));
-        const double tall = (floor - 2) * static_cast<double>(curve_[index].max) / highest;
-        painter.fillRect(QRectF(left, floor - tall, std::max(1.0, std::floor(x_of(curve_[index].time)) - left), tall),
-                         tinted(muted_text(), 0.45));
+        const auto right = static_cast<int>(x_of(curve_[index].time));
+        const int tall = qRound((floor - 2) * static_cast<double>(curve_[index].max) / highest);
+        painter.fillRect(left, floor - tall, std::max(1, right - left), tall, colour);
+        left = right;
     }
     const auto box_of = [&](TimeRange range) {
         return QRectF(x_of(range.from), 0.5, std::max(2.0, x_of(range.to) - x_of(range.from)), floor);
