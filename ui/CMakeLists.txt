@@ -1,4 +1,4 @@
-memtide_check_includes(ui analysis model)
+memtide_check_includes(ui analysis exchange model)
 
 add_library(memtide_ui STATIC
     icons.cpp layout.cpp main_window.cpp menus.cpp text.cpp theme.cpp
@@ -15,8 +15,8 @@ add_library(memtide_ui STATIC
     source/editor.cpp source/highlighter.cpp source/source_page.cpp
     start/attach_dialog.cpp start/choose_captures.cpp start/job_dialog.cpp start/launch_dialog.cpp
     start/process_list.cpp start/start_page.cpp
-    state/invocation.cpp state/job.cpp state/recordings.cpp state/run_pair.cpp state/session.cpp state/settings.cpp
-    state/tasks.cpp
+    state/invocation.cpp state/job.cpp state/opening.cpp state/recordings.cpp state/run_pair.cpp state/session.cpp
+    state/settings.cpp state/tasks.cpp
     widgets/banner.cpp widgets/chip.cpp widgets/list_view.cpp widgets/parts.cpp widgets/progress_bar.cpp
     widgets/saving.cpp)
 qt_add_resources(memtide_ui icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
@@ -24,6 +24,6 @@ qt_add_resources(memtide_ui icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resou
 set_target_properties(memtide_ui PROPERTIES AUTOMOC ON)
 target_include_directories(memtide_ui PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(memtide_ui PRIVATE QCUSTOMPLOT_USE_LIBRARY PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(memtide_ui PUBLIC memtide_analysis Qt6::Widgets PRIVATE Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
+target_link_libraries(memtide_ui PUBLIC memtide_exchange Qt6::Widgets PRIVATE Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
 # Qt's headers are most of each file's work.
 target_precompile_headers(memtide_ui PRIVATE <QtWidgets> <algorithm> <filesystem> <map> <set> <span> <stop_token>)

@@ -26,6 +26,7 @@
 #include "ui/text.hpp"
 #include "ui/widgets/parts.hpp"
 #include "ui/widgets/progress_bar.hpp"
+#include "ui/widgets/saving.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -39,6 +40,13 @@ QStringList files_in(const QMimeData& data) {
             files << url.toLocalFile();
         }
     }
+    return files;
+}
+
+QStringList oldest_first(QStringList files) {
+    std::stable_sort(files.begin(), files.end(), [](const QString& one, const QString& other) {
+        return QFileInfo(one).lastModified() < QFileInfo(other).lastModified();
+    });
     return files;
 }
 
@@ -77,8 +85,10 @@ MainWindow::MainWindow(bool remembers)
     make_menus(ways);
     make_bars(ways);
 
-    connect(start_, &StartPage::captures_chosen, this, &MainWindow::open_names);
-    connect(compare_, &ComparePage::captures_chosen, this, &MainWindow::open);
+    connect(start_, &StartPage::captures_chosen, this, [this](const QStringList& names) {
+        open_names(names, names.size() == 2 ? Taken::Compared : Taken::AsFits);
+    });
+    connect(compare_, &ComparePage::captures_chosen, this, &MainWindow::open_from_comparison);
     connect(&recordings_, &Recordings::began, this, [this](const QString& capture) { open_names({capture}); });
     connect(&recordings_, &Recordings::job_finished, this, &MainWindow::show_status);
     connect(&tasks_, &Tasks::cancelled, this, &MainWindow::show_status);
@@ -111,14 +121,19 @@ QList<QAction*> MainWindow::make_ways_to_begin() {
              "Watch a job or a notebook that is running already",
              icon_of(Icon::Attach)},
             [this] { open_attach_dialog(*this, recordings_); }),
-        way({"&Open…", {QKeySequence::Open}, "Look at a capture, saved or still being recorded", icon_of(Icon::Open)},
+        way({"&Open…",
+             {QKeySequence::Open},
+             "Look at a capture, a log or another profiler's files",
+             icon_of(Icon::Open)},
             [this] {
-                if (const QString name = choose_capture(*this); !name.isEmpty()) {
-                    open_names({name});
+                if (const QStringList names = choose_files(*this); !names.isEmpty()) {
+                    open_names(oldest_first(names));
                 }
             }),
         way({"&Compare…", {Qt::CTRL | Qt::Key_D}, "See what a fix or an upgrade has changed", icon_of(Icon::Compare)},
-            [this] { open_compare_dialog(*this, [this](const QStringList& names) { open_names(names); }); }),
+            [this] {
+                open_compare_dialog(*this, [this](const QStringList& names) { open_names(names, Taken::Compared); });
+            }),
         way({"&Demo", {}, "Record a small Python service that leaks", icon_of(Icon::Demo)}, [this] { record_demo(); })};
 }
 
@@ -126,6 +141,8 @@ void MainWindow::make_menus(const QList<QAction*>& ways) {
     home_ = make_action(
         *this, {"Start &page", {Qt::CTRL | Qt::Key_W}, "Close this and go to the start page", icon_of(Icon::Home)},
         [this] { open({}); });
+    save_capture_ =
+        make_action(*this, {"Save as a c&apture…", {}, "Keep what was imported or merged"}, [this] { save_capture(); });
     save_plot_ =
         make_action(*this, {"&Save plot as PNG or SVG…", {QKeySequence::Save}}, [this] { page().plot_saver()(); });
     save_table_ = make_action(*this, {"Save &table as CSV…", {Qt::CTRL | Qt::SHIFT | Qt::Key_S}}, [this] {
@@ -133,11 +150,11 @@ void MainWindow::make_menus(const QList<QAction*>& ways) {
             table->save_as_csv();
         }
     });
-    fill_menu(
-        *menuBar()->addMenu("&File"),
-        {ways[Open], ways[Compare], make_action(*this, {"&Reload", {Qt::Key_F5}}, [this] { page().reload(); }), home_,
-         nullptr, save_plot_, save_table_, nullptr, make_action(*this, {"&Editor…"}, [this] { choose_editor(*this); }),
-         nullptr, make_action(*this, {"&Quit", {Qt::CTRL | Qt::Key_Q}}, [this] { close(); })});
+    fill_menu(*menuBar()->addMenu("&File"),
+              {ways[Open], ways[Compare], make_action(*this, {"&Reload", {Qt::Key_F5}}, [this] { reload(); }), home_,
+               nullptr, save_capture_, save_plot_, save_table_, nullptr,
+               make_action(*this, {"&Editor…"}, [this] { choose_editor(*this); }), nullptr,
+               make_action(*this, {"&Quit", {Qt::CTRL | Qt::Key_Q}}, [this] { close(); })});
     fill_menu(*menuBar()->addMenu("&Record"),
               QList<QAction*>{ways[Launch], ways[Attach], ways[Demo], nullptr} + live_.actions());
     view_menu_ = menuBar()->addMenu("&View");
@@ -189,31 +206,72 @@ void MainWindow::show_page(Page& page) {
     fill_menu(*view_menu_, QList<QAction*>{nullptr} + page.view_actions());
 }
 
-void MainWindow::open(const std::vector<std::filesystem::path>& paths) {
+void MainWindow::open(const std::vector<std::filesystem::path>& paths, Taken taken) {
+    // The argument may be our own.
+    paths_ = std::vector(paths);
+    taken_ = taken;
     session_.close();
     pair_.close();
+    opened_.clear();
     QStringList names;
-    for (const std::filesystem::path& path : paths) {
-        names << name_of_path(path.filename());
+    for (const std::filesystem::path& path : paths_) {
+        names << name_of_path((path.has_filename() ? path : path.parent_path()).filename());
     }
+    names = names.size() > 2 ? QStringList{names.front(), QString("%1 more").arg(names.size() - 1)} : names;
     setWindowTitle(names.isEmpty() ? "memtide" : names.join(" and ").replace("[*]", "[*][*]") + " – memtide");
-    start_->show_failure(paths.size() > 2 ? "Open one capture, or two to compare them." : "");
-    if (paths.size() == 1) {
+    start_->show_failure("");
+    if (paths_.size() == 1 && paths_.front().extension() == ".memtide" && taken != Taken::Compared) {
         show_page(*capture_);
-        session_.open(paths[0]);
-    } else if (paths.size() == 2) {
-        show_page(*compare_);
-        pair_.open({paths[0], paths[1]});
-    } else {
-        start_->reload();
-        show_page(*start_);
+        return session_.open(paths_.front());
+    }
+    start_->reload();
+    show_page(*start_);
+    if (!paths_.empty()) {
+        opened_.ask([files = paths_, taken](const std::stop_token& /*stop*/) { return prepare(files, taken); });
     }
 }
 
-void MainWindow::open_names(const QStringList& names) {
+void MainWindow::show_opened() {
+    const std::size_t count = opened_.answer() ? opened_.answer()->size() : 0;
+    save_capture_->setEnabled(count == 1 && is_temporary(0));
+    if (count == 1) {
+        show_page(*capture_);
+        session_.open(opened_.answer()->front()->path());
+    } else if (count == 2) {
+        show_page(*compare_);
+        pair_.open({opened_.answer()->front()->path(), opened_.answer()->back()->path()});
+    }
+}
+
+bool MainWindow::is_temporary(std::size_t side) const {
+    return opened_.answer() && opened_.answer()->at(side)->is_temporary();
+}
+
+void MainWindow::open_from_comparison(const std::vector<std::filesystem::path>& shown) {
+    // A temporary capture goes when the comparison does, so it is made again from its file.
+    std::vector<std::filesystem::path> paths;
+    for (const std::filesystem::path& path : shown) {
+        paths.push_back(path == pair_.paths()[0] ? paths_.front() : paths_.back());
+    }
+    open(paths, paths.size() == 2 ? Taken::Compared : Taken::AsFits);
+}
+
+void MainWindow::reload() {
+    save_capture_->isEnabled() ? open(paths_, taken_) : page().reload();
+}
+
+void MainWindow::save_capture() {
+    if (QFile file(name_of_path(session_.path())); file.open(QFile::ReadOnly)) {
+        save_text(*this, "capture", "memtide", file.readAll());
+    } else {
+        show_failure(*this, "The capture cannot be read: " + file.errorString());
+    }
+}
+
+void MainWindow::open_names(const QStringList& names, Taken taken) {
     std::vector<std::filesystem::path> paths;
     std::ranges::transform(names, std::back_inserter(paths), path_of);
-    open(paths);
+    open(paths, taken);
 }
 
 void MainWindow::record_demo() {
@@ -228,7 +286,7 @@ void MainWindow::record_demo() {
 
 void MainWindow::take_failure(const QString& reason) {
     // Any other failure is told by the view that it has left empty.
-    if ((&page() == capture_ && session_.overview() == nullptr) ||
+    if ((&page() == start_ && !paths_.empty()) || (&page() == capture_ && session_.overview() == nullptr) ||
         (&page() == compare_ && pair_.overviews() == nullptr)) {
         open({});
         start_->show_failure(reason);
@@ -251,12 +309,12 @@ void MainWindow::show_status() {
                                                    : analysis::describe_ending(run);
     status_->setText(
         plain(state + "  ·  " + format_time(run.duration) + "  ·  " + elide(analysis::short_command(run.command), 80)));
-    status_->setToolTip(
-        tooltip(plain(elide(run.command, 600)) + "\nin " + plain(run.directory) + " on " + plain(run.host)));
+    status_->setToolTip(tooltip(plain(elide(run.command, 600)) +
+                                (run.is_imported() ? "" : "\nin " + plain(run.directory) + " on " + plain(run.host))));
 }
 
 void MainWindow::note_recent() const {
-    if (remembers_ && session_.diagnosis() != nullptr && session_.overview() != nullptr) {
+    if (remembers_ && !is_temporary(0) && session_.diagnosis() != nullptr && session_.overview() != nullptr) {
         const RecentCapture now = recent_of(session_.path(), session_.overview()->run, *session_.diagnosis());
         // Not at every turn of a live capture.
         const RecentCapture last = recent_captures().value(0);
@@ -264,7 +322,7 @@ void MainWindow::note_recent() const {
             remember_capture(now);
         }
     }
-    if (const auto& both = pair_.comparison(); remembers_ && both) {
+    if (const auto& both = pair_.comparison(); remembers_ && both && !is_temporary(0) && !is_temporary(1)) {
         remember_capture(recent_of(pair_.paths()[0], both->before.run, both->before.diagnosis));
         remember_capture(recent_of(pair_.paths()[1], both->after.run, both->after.diagnosis));
     }
@@ -286,13 +344,9 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    QStringList files = files_in(*event->mimeData());
-    std::stable_sort(files.begin(), files.end(), [](const QString& one, const QString& other) {
-        return QFileInfo(one).lastModified() < QFileInfo(other).lastModified();
-    });
     event->setDropAction(Qt::CopyAction);
     event->accept();
-    open_names(files);
+    open_names(oldest_first(files_in(*event->mimeData())));
 }
 
 }  // namespace memtide::ui

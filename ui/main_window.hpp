@@ -3,6 +3,7 @@
 #include <QMainWindow>
 
 #include "ui/capture/live_controls.hpp"
+#include "ui/state/opening.hpp"
 #include "ui/state/run_pair.hpp"
 
 class QLabel;
@@ -23,8 +24,8 @@ public:
     explicit MainWindow(bool remembers = true);
     ~MainWindow() override;
 
-    /// None shows the start page, one that capture, and two their comparison.
-    void open(const std::vector<std::filesystem::path>& paths);
+    /// None shows the start page. Files that are not captures are imported.
+    void open(const std::vector<std::filesystem::path>& paths, Taken taken = Taken::AsFits);
 
     Tasks& tasks() { return tasks_; }
     Session& session() { return session_; }
@@ -38,7 +39,12 @@ private:
     QList<QAction*> make_ways_to_begin();
     void make_menus(const QList<QAction*>& ways);
     void make_bars(const QList<QAction*>& ways);
-    void open_names(const QStringList& names);
+    void open_names(const QStringList& names, Taken taken = Taken::AsFits);
+    void open_from_comparison(const std::vector<std::filesystem::path>& shown);
+    void show_opened();
+    void reload();
+    void save_capture();
+    bool is_temporary(std::size_t side) const;
     void record_demo();
     void show_page(Page& page);
     Page& page() const;
@@ -48,6 +54,10 @@ private:
 
     bool remembers_;
     Tasks tasks_;
+    /// As they were last asked for.
+    std::vector<std::filesystem::path> paths_;
+    Taken taken_ = Taken::AsFits;
+    Query<Opened> opened_{tasks_, "Reading the files", [this] { show_opened(); }};
     Session session_{tasks_};
     RunPair pair_{tasks_};
     Recordings recordings_{tasks_};
@@ -58,6 +68,7 @@ private:
     CapturePage* capture_;
     ComparePage* compare_;
     QAction* home_ = nullptr;
+    QAction* save_capture_ = nullptr;
     QAction* save_plot_ = nullptr;
     QAction* save_table_ = nullptr;
     QMenu* view_menu_ = nullptr;

@@ -98,6 +98,9 @@ CurveStyle style_of(analysis::CurveKind kind, bool whole_tree) {
                     muted_text()};
         case GpuJob:
             return {"This job", "device memory that the driver attributes to these processes", 0x117733, true};
+        case GpuAllocated:
+            return {"Allocated", "the part of that which tensors hold; the framework keeps the rest for reuse",
+                    vermilion};
         case GpuBusy:
             return {"Whole device", "the share of time in which a kernel was running", 0x117733, true};
         case Swap:

@@ -8,6 +8,7 @@
 #include "analysis/describe.hpp"
 #include "cli/recording.hpp"
 #include "model/text.hpp"
+#include "system/proc.hpp"
 
 namespace memtide::cli {
 
@@ -17,14 +18,15 @@ int attach(const AttachArguments& arguments) {
     std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
     words.resize(std::max<std::size_t>(words.size(), 1));
 
-    const record::AttachOptions options{.pid = arguments.pid,
-                                        .capture = capture_path(arguments.output, words),
-                                        .replace = arguments.output.force,
-                                        .duration = arguments.duration,
-                                        .store_source = !arguments.no_source,
-                                        .find_holders = !arguments.no_holders,
-                                        .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
-                                        .tell = say};
+    const record::AttachOptions options{
+        .pid = arguments.pid,
+        .capture = capture_path(arguments.output, words, system::Proc().environment(arguments.pid)),
+        .replace = arguments.output.force,
+        .duration = arguments.duration,
+        .store_source = !arguments.no_source,
+        .find_holders = !arguments.no_holders,
+        .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
+        .tell = say};
     record::attach(options, [&] {
         say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
                         elide(analysis::short_command(command), 60), options.capture.string()));

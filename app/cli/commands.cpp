@@ -13,9 +13,38 @@ void say(std::string_view text) {
 }
 
 void print(const std::string& text) {
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
         throw Error(std::string("cannot write the report: ") + std::strerror(errno));
     }
+}
+
+std::vector<std::filesystem::path> paths_of(std::span<const std::string> files) {
+    return {files.begin(), files.end()};
+}
+
+exchange::OneCapture as_one_job(std::span<const std::string> files) {
+    const std::vector<std::filesystem::path> paths = paths_of(files);
+    for (const std::filesystem::path& path : paths) {
+        if (!exchange::are_captures({&path, 1})) {
+            store::CaptureReader(path).run();
+        }
+    }
+    return exchange::OneCapture(paths);
+}
+
+void refuse_overwriting(const std::string& output, std::span<const std::string> inputs) {
+    for (const std::string& input : inputs) {
+        if (std::error_code ignored; std::filesystem::equivalent(output, input, ignored)) {
+            throw Error(output + " is one of the files to read: give -o another name");
+        }
+    }
+}
+
+analysis::ReportRequest Selection::request_for(const store::CaptureReader& capture) const {
+    analysis::ReportRequest whole = request;
+    whole.filter.hidden = hidden_sites(show_hidden);
+    whole.pids = rank ? analysis::pids_of_rank(capture, *rank) : whole.pids;
+    return whole;
 }
 
 analysis::Suppressions hidden_sites(bool show_hidden) {

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/budget.hpp"
 #include "analysis/compare/comparison.hpp"
+#include "exchange/one_capture.hpp"
+#include "exchange/options.hpp"
 #include "record/progress/mark_link.hpp"
 
 // Each subcommand returns the exit code, or throws Error.
@@ -60,17 +63,61 @@ struct CompareArguments {
 };
 int compare(const CompareArguments& arguments);
 
-struct ReportArguments {
-    std::string file;
-    bool json = false;
+/// The part of a job that `report` and `export` are about.
+struct Selection {
+    /// Several are taken together as one job.
+    std::vector<std::string> files;
+    std::optional<int> rank;
     bool show_hidden = false;
     analysis::ReportRequest request;
+
+    /// With the rank's processes and the hidden sites filled in.
+    analysis::ReportRequest request_for(const store::CaptureReader& capture) const;
+};
+
+struct ReportArguments {
+    Selection selection;
+    bool json = false;
+    bool markdown = false;
 };
 int report(const ReportArguments& arguments);
 
-struct OpenArguments {
-    /// Two are compared.
+enum class ExportFormat { Pprof, Perfetto, Folded, Csv };
+
+struct ExportArguments {
+    Selection selection;
+    ExportFormat format = ExportFormat::Pprof;
+    bool timeline = false;
+    /// No file means standard output.
+    OutputArguments output;
+};
+int export_capture(const ExportArguments& arguments);
+
+struct CheckArguments {
     std::vector<std::string> files;
+    std::vector<std::string> baseline;
+    analysis::Budget budget;
+    bool json = false;
+};
+int check(const CheckArguments& arguments);
+
+struct ImportArguments {
+    std::vector<std::string> inputs;
+    OutputArguments output;
+    exchange::ImportOptions options;
+};
+int import_files(const ImportArguments& arguments);
+
+struct MergeArguments {
+    std::vector<std::string> files;
+    OutputArguments output;
+};
+int merge(const MergeArguments& arguments);
+
+struct OpenArguments {
+    std::vector<std::string> files;
+    bool together = false;
+    bool compare = false;
     std::string screenshot;
 };
 int open(const OpenArguments& arguments);
@@ -88,6 +135,12 @@ inline std::filesystem::path probe_folder() {
 void say(std::string_view text);
 /// On standard output. Throws Error if it cannot be written.
 void print(const std::string& text);
+
+std::vector<std::filesystem::path> paths_of(std::span<const std::string> files);
+/// Throws Error unless all are captures.
+exchange::OneCapture as_one_job(std::span<const std::string> files);
+/// Throws Error if the output would replace one of the inputs.
+void refuse_overwriting(const std::string& output, std::span<const std::string> inputs);
 
 analysis::Suppressions hidden_sites(bool show_hidden = false);
 

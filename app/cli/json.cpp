@@ -51,7 +51,9 @@ Json to_json(const Frame& frame) {
 Json to_json(std::span<const Pid> pids) {
     Json json = Json::array();
     for (const Pid pid : pids) {
-        json.push_back(pid.value);
+        if (pid) {
+            json.push_back(pid.value);
+        }
     }
     return json;
 }

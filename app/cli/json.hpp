@@ -24,7 +24,7 @@ inline Json known(Time time) {
 }
 
 inline Json known(Pid pid) {
-    return pid.value;
+    return pid ? Json(pid.value) : Json();
 }
 
 inline Json known(const TimeRange& range) {

@@ -1,25 +1,26 @@
-#include <CLI/CLI.hpp>
-#include <charconv>
-
 #include "cli/commands.hpp"
+#include "cli/option_kinds.hpp"
+#include "exchange/reading/numbers.hpp"
 #include "model/error.hpp"
-#include "model/quantities.hpp"
-#include "model/text.hpp"
 
 // CLI11 is slow to compile, so every command's arguments are declared here.
 
 namespace memtide::cli {
 namespace {
 
-constexpr const char* no_command = "name a command first: run, attach, report, compare or open (see 'memtide --help')";
+constexpr const char* no_command =
+    "name a command first: run, attach, report, compare, check, import, export or open (see 'memtide --help')";
 constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
 
-void add_output(CLI::App& command, OutputArguments& output) {
-    command.add_option("-o,--output", output.file, "The capture to write (default: NAME-DATE-TIME.memtide)")
-        ->type_name("FILE");
-    command.add_flag("--force", output.force, "Replace the capture if it exists");
+CLI::Option* add_output(
+    CLI::App& command, OutputArguments& output,
+    const char* help =
+        "The capture to write; %h is the host, %r the rank, %p the pid (default: NAME-DATE-TIME.memtide)") {
+    CLI::Option* option = command.add_option("-o,--output", output.file, help)->type_name("FILE");
+    command.add_flag("--force", output.force, "Replace that file if it exists");
+    return option;
 }
 
 template <class Arguments>
@@ -28,48 +29,9 @@ void add_omissions(CLI::App& command, Arguments& arguments) {
     command.add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
 }
 
-CLI::Option* add_time(CLI::App& command, const std::string& name, std::optional<Time>& time, const std::string& help) {
-    return command
-        .add_option_function<std::string>(
-            name, [&time](const std::string& text) { time = parse_time(text); }, help)
-        ->type_name("TIME");
-}
-
-/// In decimal, whatever zeros it starts with.
-template <class Store>
-CLI::Option* add_count(CLI::App& command, const std::string& name, Store store, const std::string& help) {
-    const auto parse = [name, store](const std::string& text) {
-        int number = 0;
-        const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-        if (failure != std::errc{} || end != text.data() + text.size() || number < 1) {
-            throw CLI::ValidationError(name, "'" + elide(text, 40) + "' is not a whole number above 0");
-        }
-        store(number);
-    };
-    return command.add_option_function<std::string>(name, parse, help)->type_name("N");
-}
-
-template <class Target, class Value>
-CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target,
-                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
-    std::string names;
-    for (const auto& choice : choices) {
-        names += (names.empty() ? "" : "|") + choice.first;
-    }
-    const auto parse = [=, &target](const std::string& text) {
-        const auto found = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
-        if (found == choices.end()) {
-            throw CLI::ValidationError(name, "'" + elide(text, 40) + "' is not one of " + names);
-        }
-        target = found->second;
-    };
-    return command.add_option_function<std::string>(name, parse, help)->type_name(names);
-}
-
-void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden) {
-    add_count(
-        command, "--top", [&top](int number) { top = static_cast<std::size_t>(number); },
-        "How many sites (default: 10)");
+void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden,
+                      const char* top_help = "How many sites (default: 10)") {
+    add_count(command, "--top", [&top](int number) { top = static_cast<std::size_t>(number); }, top_help);
     command.add_option("--filter", filter.text, "Only stacks with this text in a function, a path or a source line");
     command.add_flag("--show-hidden", show_hidden, "Also the sites that were hidden in the window");
 }
@@ -83,14 +45,10 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
         ->excludes(exact);
     add_omissions(*command, arguments);
     command->add_flag("--keep-output", arguments.keep_output, "Store the job's output, to read beside the timeline");
-    const auto add_pattern = [&](const char* name, std::optional<std::string>& pattern, const char* help) {
-        command->add_option_function<std::string>(
-                   name, [&pattern](const std::string& text) { pattern = text; }, help)
-            ->type_name("REGEX");
-    };
-    add_pattern("--step", arguments.step,
-                "Each line of output that matches is a step; a captured number is its number");
-    add_pattern("--mark", arguments.mark, "Each line of output that matches is a mark, such as the start of an epoch");
+    add_text(*command, "--step", arguments.step, "REGEX",
+             "Each line of output that matches is a step; a captured number is its number");
+    add_text(*command, "--mark", arguments.mark, "REGEX",
+             "Each line of output that matches is a mark, such as the start of an epoch");
     command->footer("The command follows the options:  memtide run -o train.memtide -- python train.py");
     return command;
 }
@@ -107,38 +65,126 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
     return command;
 }
 
-CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
+constexpr const char* captures_help = "The capture, or those of all ranks or nodes of one job";
+
+void add_selection(CLI::App& command, Selection& selection, const char* top_help, const char* sort_help) {
     using analysis::GroupBy;
     using analysis::SortBy;
-    analysis::ReportRequest& request = arguments.request;
-    CLI::App* command =
-        app.add_subcommand("report", "Say why memory grows, where every byte is, and which lines hold it");
-    command->add_option("FILE", arguments.file, "The capture")->required();
-    command->add_flag("--json", arguments.json, "Print JSON");
-    CLI::Option* from = add_time(*command, "--from", request.from, "Start of the range (default: the end of warm-up)");
-    CLI::Option* to = add_time(*command, "--to", request.to, "End of the range (default: just before tear-down)");
+    analysis::ReportRequest& request = selection.request;
+    command.add_option("FILE", selection.files, captures_help)->required();
+    CLI::Option* from = add_time(command, "--from", request.from, "Start of the range (default: the end of warm-up)");
+    CLI::Option* to = add_time(command, "--to", request.to, "End of the range (default: just before tear-down)");
     const auto at = [&](const std::string& text) {
         request.at_peak = text == "peak";
         request.at_end = text == "end";
         request.from = request.to = request.at_peak || request.at_end ? std::nullopt : std::optional(parse_time(text));
     };
-    command->add_option_function<std::string>("--at", at, "One moment instead of a range")
+    command.add_option_function<std::string>("--at", at, "One moment instead of a range")
         ->type_name("TIME|peak|end")
         ->excludes(from, to);
-    add_count(*command, "--pid", [&](int number) { request.pids = {Pid{number}}; }, "Only this process");
-    add_site_options(*command, request.top, request.filter, arguments.show_hidden);
+    CLI::Option* pid =
+        add_count(command, "--pid", [&](int number) { request.pids = {Pid{number}}; }, "Only this process");
+    add_count(
+        command, "--rank", [&](int number) { selection.rank = number; }, "Only this rank and its workers", 0)
+        ->excludes(pid);
+    add_site_options(command, request.top, request.filter, selection.show_hidden, top_help);
     add_choice<std::optional<SortBy>, SortBy>(
-        *command, "--sort", request.sort_by,
+        command, "--sort", request.sort_by,
         {{"growth", SortBy::Growth}, {"live", SortBy::Live}, {"peak", SortBy::Peak}, {"allocated", SortBy::Allocated}},
-        "The order (default: growth, or live for a moment)");
-    add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,
+        sort_help);
+    add_choice<GroupBy, GroupBy>(command, "--group-by", request.group_by,
                                  {{"line", GroupBy::Line},
                                   {"function", GroupBy::Function},
                                   {"file", GroupBy::File},
                                   {"library", GroupBy::Library},
                                   {"stack", GroupBy::Stack}},
                                  "What makes a row (default: line)");
-    command->footer("Times count from the start of the recording: 90, 1.5s, 250ms, 2min, 1h30m or 1:30:00.");
+    command.footer("Times count from the start of the recording: 90, 1.5s, 250ms, 2min, 1h30m or 1:30:00.");
+}
+
+CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
+    CLI::App* command =
+        app.add_subcommand("report", "Say why memory grows, where every byte is, and which lines hold it");
+    CLI::Option* json = command->add_flag("--json", arguments.json, "Print JSON");
+    command->add_flag("--markdown", arguments.markdown, "Print Markdown, to paste into a bug report")->excludes(json);
+    add_selection(*command, arguments.selection, "How many sites (default: 10)",
+                  "The order (default: growth, or live for a moment)");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, ExportArguments& arguments) {
+    using enum ExportFormat;
+    CLI::App* command = app.add_subcommand("export", "Write a capture in another tool's format");
+    add_choice<ExportFormat, ExportFormat>(*command, "--format", arguments.format,
+                                           {{"pprof", Pprof}, {"perfetto", Perfetto}, {"folded", Folded}, {"csv", Csv}},
+                                           "What to write")
+        ->required();
+    add_output(*command, arguments.output, "The file to write (default: standard output)");
+    add_choice<bool, bool>(*command, "--table", arguments.timeline, {{"sites", false}, {"timeline", true}},
+                           "For csv (default: sites, if there are any)");
+    arguments.selection.request.top = 0;
+    add_selection(*command, arguments.selection, "How many sites (default: all for csv, 10 for perfetto)",
+                  "The order for csv, and the measure for folded (default there: live)");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, CheckArguments& arguments) {
+    analysis::Budget& budget = arguments.budget;
+    CLI::App* command = app.add_subcommand("check", "Fail if a capture is over its memory budget, and name the sites");
+    command->add_option("FILE", arguments.files, captures_help)->required();
+    add_parsed(*command, "--max-peak", budget.peak, parse_size, "SIZE", "The highest footprint allowed, such as 2GiB");
+    add_parsed(*command, "--max-growth", budget.growth, analysis::parse_growth_limit, "RATE",
+               "The fastest growth allowed, such as 1MiB/min or 4KiB/step");
+    CLI::Option* baseline =
+        command->add_option("--baseline", arguments.baseline, "A capture that this must be no worse than")
+            ->type_name("FILE")
+            ->allow_extra_args(false);
+    add_parsed(*command, "--tolerance", budget.tolerance, analysis::parse_tolerance, "PERCENT",
+               "How much worse it may be (default: 10%)")
+        ->needs(baseline);
+    command->add_flag("--json", arguments.json, "Print JSON");
+    command->footer(
+        "Exits with 1 over budget, and with 2 if it cannot tell. With no budget given, any growth is over it.");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, ImportArguments& arguments) {
+    using namespace exchange;
+    ImportOptions& options = arguments.options;
+    CLI::App* command = app.add_subcommand("import", "Make a capture of logs, tables and other profilers' files");
+    command->add_option("INPUT", arguments.inputs, "Files or folders, of one run")->required();
+    add_output(*command, arguments.output, "The capture to write")->required();
+    add_text(*command, "--pattern", options.pattern, "REGEX", "For a log: has a group around the size");
+    add_text(*command, "--column", options.column, "NAME", "For a table: the column with the memory");
+    add_text(*command, "--header", options.header, "NAMES",
+             "For a table without one: its columns, with commas between");
+    const auto parse_unit = [](const std::string& text) {
+        const auto size = unit_size(text);
+        return size ? Bytes{*size} : std::max(Bytes{1}, parse_size(text));
+    };
+    add_parsed(*command, "--unit", options.unit, parse_unit, "UNIT",
+               "Of sizes that have none: B, KiB, MiB, GiB or a number of bytes");
+    const auto parse_interval = [](const std::string& text) {
+        return parse_time(text) >= std::chrono::milliseconds(1) ? parse_time(text)
+                                                                : throw Error("--interval has to be at least 1ms");
+    };
+    add_parsed(*command, "--interval", options.interval, parse_interval, "TIME", "Between readings that have no times");
+    add_choice<std::optional<DecimalSign>, DecimalSign>(*command, "--decimal", options.decimal,
+                                                        {{"point", DecimalSign::Point}, {"comma", DecimalSign::Comma}},
+                                                        "The decimal sign, where the file leaves it open");
+    add_choice<std::optional<DateOrder>, DateOrder>(*command, "--date-order", options.date_order,
+                                                    {{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}},
+                                                    "For dates such as 03/04/2026");
+    command->footer(
+        "It knows tracemalloc's dumps and statistics, logs, mprof, psrecord, nvidia-smi, CSV, massif and\nPyTorch's "
+        "CUDA snapshots by their content.");
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, MergeArguments& arguments) {
+    CLI::App* command = app.add_subcommand("merge", "Make one capture of those of a job's ranks or nodes");
+    command->add_option("FILE", arguments.files, "The captures")->required()->expected(2, -1);
+    add_output(*command, arguments.output, "The capture to write")->required();
     return command;
 }
 
@@ -183,8 +229,11 @@ CLI::App* declare(CLI::App& app, ControlArguments& arguments) {
 
 CLI::App* declare(CLI::App& app, OpenArguments& arguments) {
     CLI::App* command = app.add_subcommand("open", "Show a capture in a window, or two side by side");
-    command->add_option("FILE", arguments.files, "The capture, which may still be growing; or before and after")
-        ->expected(0, 2);
+    command->add_option("FILE", arguments.files,
+                        "A capture, which may still be growing; before and after; a job's ranks; or files to import");
+    CLI::Option* together =
+        command->add_flag("--together", arguments.together, "Take two captures as one job, even without ranks");
+    command->add_flag("--compare", arguments.compare, "Compare two ranks, or two files to import")->excludes(together);
     command->add_option("--screenshot", arguments.screenshot, "Save the filled window and exit")->type_name("PNG");
     return command;
 }
@@ -205,28 +254,39 @@ std::vector<std::string> take_command(std::vector<std::string>& words) {
     return command;
 }
 
+using Actions = std::map<const CLI::App*, std::function<int()>>;
+
+/// The arguments live as long as the action.
+template <class Arguments>
+Arguments& add_command(CLI::App& app, Actions& actions, int (*act)(const Arguments&)) {
+    const auto arguments = std::make_shared<Arguments>();
+    actions[declare(app, *arguments)] = [arguments, act] { return act(*arguments); };
+    return *arguments;
+}
+
 int dispatch(std::vector<std::string> words) {
     CLI::App app("Find out why a job's memory grows.", "memtide");
     app.set_version_flag("--version", "memtide " MEMTIDE_VERSION);
     app.require_subcommand(0, 1);
-    RunArguments run_arguments;
-    AttachArguments attach_arguments;
-    ReportArguments report_arguments;
-    CompareArguments compare_arguments;
-    ControlArguments control_arguments;
-    OpenArguments open_arguments;
-    const CLI::App* run_command = declare(app, run_arguments);
-    const CLI::App* attach_command = declare(app, attach_arguments);
+    Actions actions;
+    RunArguments& run_arguments = add_command(app, actions, run);
+    add_command(app, actions, attach);
     CLI::App* mark_command = app.add_subcommand("mark", "Put a mark on the timeline, from inside a recorded job");
     std::vector<std::string> label;
     mark_command->add_option("LABEL", label, "Such as \"epoch 1\"");
-    const CLI::App* control_command = declare(app, control_arguments);
+    actions[mark_command] = [&] { return mark(label); };
+    add_command(app, actions, control);
     CLI::App* ps_command =
         app.add_subcommand("ps", "List the running processes, largest first, to find one to attach to");
     const CLI::Option* ps_json = ps_command->add_flag("--json")->description("Print JSON");
-    const CLI::App* report_command = declare(app, report_arguments);
-    const CLI::App* compare_command = declare(app, compare_arguments);
-    const CLI::App* open_command = declare(app, open_arguments);
+    actions[ps_command] = [&] { return ps(ps_json->count() > 0); };
+    add_command(app, actions, report);
+    add_command(app, actions, compare);
+    add_command(app, actions, check);
+    add_command(app, actions, import_files);
+    add_command(app, actions, export_capture);
+    add_command(app, actions, merge);
+    add_command<OpenArguments>(app, actions, open);
 
     if (!words.empty() && words.front() == "help") {
         words.erase(words.begin());
@@ -249,31 +309,10 @@ int dispatch(std::vector<std::string> words) {
         throw Error(std::string(error.what()) + " (see 'memtide " +
                     (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help')");
     }
-    if (run_command->parsed()) {
-        return run(run_arguments);
-    }
-    if (attach_command->parsed()) {
-        return attach(attach_arguments);
-    }
-    if (mark_command->parsed()) {
-        return mark(label);
-    }
-    if (report_command->parsed()) {
-        return report(report_arguments);
-    }
-    if (compare_command->parsed()) {
-        return compare(compare_arguments);
-    }
-    if (control_command->parsed()) {
-        return control(control_arguments);
-    }
-    if (ps_command->parsed()) {
-        return ps(ps_json->count() > 0);
-    }
-    if (!open_command->parsed()) {
+    if (app.get_subcommands().empty()) {
         throw Error(no_command);
     }
-    return open(open_arguments);
+    return actions.at(app.get_subcommands().front())();
 }
 
 }  // namespace

@@ -4,11 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/describe.hpp"
 #include "model/command_line.hpp"
 #include "model/quantities.hpp"
+#include "model/rank.hpp"
 #include "model/text.hpp"
+#include "system/machine.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -23,7 +26,7 @@ void say_survivors(const analysis::Report& report) {
             pids += fmt::format("{}{} ({})", count > 1 ? ", " : "", process.pid.value, process.name);
         }
     }
-    if (count > 0 && !report.run.attached) {
+    if (count > 0 && !report.run.attached && !report.run.is_imported()) {
         say(fmt::format("still running: {}{}", pids, count > 5 ? fmt::format(" and {} more", count - 5) : ""));
     }
 }
@@ -53,6 +56,9 @@ void say_diagnosis(const analysis::Diagnosis& diagnosis) {
     for (const analysis::Finding& finding : diagnosis.findings) {
         say(finding.summary());
     }
+    if (diagnosis.odd_rank) {
+        say(diagnosis.odd_rank->summary);
+    }
 }
 
 void say_passing_peak(const store::CaptureReader& capture, const analysis::SiteQuery& query) {
@@ -69,13 +75,36 @@ void say_passing_peak(const store::CaptureReader& capture, const analysis::SiteQ
     }
 }
 
+/// Any other percent sign stays as it is.
+std::string expand_name(std::string_view pattern, int rank) {
+    const std::map<std::string_view, std::string> values{
+        {"%h", system::host_name()}, {"%r", std::to_string(rank)}, {"%p", std::to_string(getpid())}, {"%%", "%"}};
+    std::string name;
+    while (!pattern.empty()) {
+        const auto value = values.find(pattern.substr(0, 2));
+        name += value != values.end() ? std::string_view(value->second) : pattern.substr(0, 1);
+        pattern.remove_prefix(value != values.end() ? 2 : 1);
+    }
+    return name;
+}
+
 }  // namespace
 
-fs::path capture_path(const OutputArguments& output, std::span<const std::string> command) {
+fs::path capture_path(const OutputArguments& output, std::span<const std::string> command,
+                      std::span<const std::string> environment) {
+    const auto rank = rank_in(environment);
     if (!output.file.empty()) {
-        return output.file;
+        const std::string name = expand_name(output.file, rank ? *rank : node_rank_in(environment).value_or(0));
+        if (rank && name == output.file) {
+            say(
+                fmt::format("this is rank {}, and no two ranks can share a capture: put %r into its name, as in -o "
+                            "run-%h-%r.memtide",
+                            *rank));
+        }
+        return name;
     }
-    const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", job_name(command), fmt::localtime(std::time(nullptr)));
+    const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}{}", job_name(command), fmt::localtime(std::time(nullptr)),
+                                         rank ? expand_name("-%h-rank%r", *rank) : "");
     std::error_code ignored;
     return fs::exists(stem + ".memtide", ignored) ? fmt::format("{}-{}.memtide", stem, getpid()) : stem + ".memtide";
 }
@@ -86,8 +115,12 @@ void print_summary(const fs::path& capture) noexcept {
         const analysis::ReportRequest request{.top = 3, .filter = {.hidden = hidden_sites()}};
         const auto report = analysis::make_report(reader, request);
         const std::size_t count = report.processes.size();
-        say(fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
-                        count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
+        say(fmt::format("{} {} of {} process{}{}; {}",
+                        report.run.is_imported()    ? "found"
+                        : report.run.recordings > 1 ? "merged"
+                                                    : "recorded",
+                        format_time(report.run.duration), count, count == 1 ? "" : "es",
+                        report.peak ? ", peak " + format_bytes(*report.peak) : "",
                         analysis::describe_ending(report.run)));
         const analysis::Diagnosis diagnosis = analysis::make_diagnosis(reader, request);
         say_diagnosis(diagnosis);

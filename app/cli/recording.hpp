@@ -4,11 +4,13 @@
 
 #include "cli/commands.hpp"
 
-// What `run` and `attach` share.
+// What the commands that write a capture share.
 
 namespace memtide::cli {
 
-std::filesystem::path capture_path(const OutputArguments& output, std::span<const std::string> command);
+/// Expands %h, %r and %p. The rank comes from the job's environment.
+std::filesystem::path capture_path(const OutputArguments& output, std::span<const std::string> command,
+                                   std::span<const std::string> environment);
 
 /// A few lines on standard error. Never throws: a summary that fails must not change the job's exit code.
 void print_summary(const std::filesystem::path& capture) noexcept;

@@ -6,12 +6,14 @@ namespace {
 
 /// The capture is closed again before anything is printed, so that a pager cannot hold up a running recorder.
 std::string render(const ReportArguments& arguments) {
-    analysis::ReportRequest request = arguments.request;
-    request.filter.hidden = hidden_sites(arguments.show_hidden);
-    const store::CaptureReader capture(arguments.file);
+    const exchange::OneCapture job = as_one_job(arguments.selection.files);
+    const store::CaptureReader capture(job.path());
+    const analysis::ReportRequest request = arguments.selection.request_for(capture);
     const analysis::Report made = analysis::make_report(capture, request);
     const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, request);
-    return arguments.json ? as_json(made, diagnosis, capture) : as_text(made, diagnosis, capture);
+    return arguments.json       ? as_json(made, diagnosis, capture)
+           : arguments.markdown ? as_markdown(made, diagnosis, capture)
+                                : as_text(made, diagnosis, capture);
 }
 
 }  // namespace

@@ -6,18 +6,19 @@ namespace {
 
 using cli::to_json;
 
-Json to_json(const analysis::Site& site, const store::CaptureReader& capture) {
+Json to_json(const analysis::Site& site, const analysis::Report& report, const store::CaptureReader& capture) {
+    const auto if_known = [](bool is_known, std::int64_t number) { return is_known ? Json(number) : Json(); };
     Json json = to_json(site.place);
     json.update({{"source", known(site.source)},
                  {"domain", name_of(site.domain)},
                  {"bytes", known(site.sizes.live)},
                  {"growth_bytes", known(site.sizes.growth)},
                  {"error_bytes", known(site.sizes.error)},
-                 {"blocks", site.sizes.blocks},
-                 {"growth_blocks", site.sizes.growth_blocks},
+                 {"blocks", if_known(report.knows_blocks(), site.sizes.blocks)},
+                 {"growth_blocks", if_known(report.knows_blocks(), site.sizes.growth_blocks)},
                  {"at_peak_bytes", known(site.sizes.at_peak)},
-                 {"allocated_bytes", known(site.sizes.allocated)},
-                 {"allocated_blocks", site.sizes.allocated_blocks},
+                 {"allocated_bytes", if_known(report.knows_allocated(), site.sizes.allocated.count)},
+                 {"allocated_blocks", if_known(report.knows_allocated(), site.sizes.allocated_blocks)},
                  {"stack", Json::array()}});
     for (const analysis::StackFrame& frame : analysis::frames_of(capture, site.heaviest)) {
         json["stack"].push_back(to_json(frame.frame));
@@ -25,12 +26,35 @@ Json to_json(const analysis::Site& site, const store::CaptureReader& capture) {
     return json;
 }
 
-Json to_json(const analysis::Process& process) {
-    return {{"pid", known(process.pid)},         {"parent", known(process.parent_pid)},
-            {"command", known(process.command)}, {"peak_rss_bytes", known(process.peak_rss)},
-            {"name", known(process.name)},       {"started_s", known(process.started)},
-            {"ended_s", known(process.ended)},   {"python", known(process.python_version)},
-            {"has_stacks", process.probed}};
+Json to_json(const analysis::Process& process, const RunInfo& run) {
+    return {{"pid", known(process.pid)},
+            {"parent", known(process.parent_pid)},
+            {"command", known(process.command)},
+            {"peak_rss_bytes", known(process.peak_rss)},
+            {"name", known(process.name)},
+            {"started_s", known(process.started)},
+            {"ended_s", known(process.ended)},
+            {"python", known(process.python_version)},
+            {"has_stacks", process.probed},
+            {"rank", known(process.rank)},
+            {"host", known(process.host.empty() ? run.host : process.host)}};
+}
+
+Json to_json(const analysis::RankRow& row, const RunInfo& run) {
+    return {{"rank", row.rank},
+            {"host", known(row.host.empty() ? run.host : row.host)},
+            {"pids", to_json(row.pids)},
+            {"bytes", known(row.footprint)},
+            {"growth_bytes", known(row.growth)},
+            {"gpu_bytes", known(row.gpu)},
+            {"gpu_growth_bytes", known(row.gpu_growth)}};
+}
+
+Json to_json(const std::optional<analysis::OddRank>& odd) {
+    return odd ? Json{{"rank", odd->rank},
+                      {"summary", odd->summary},
+                      {"site", odd->site ? to_json(*odd->site) : Json()}}
+               : Json();
 }
 
 Json level_json(std::optional<Bytes> before, std::optional<Bytes> after) {
@@ -74,6 +98,10 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"format", 1},
         {"command", known(run.command)},
         {"detail", name_of(run.detail)},
+        {"imported", run.is_imported()
+                         ? Json{{"from", run.imported_from}, {"footprint", known(run.measure)}, {"timed", run.timed}}
+                         : Json()},
+        {"recordings", run.recordings},
         {"duration_s", known(run.duration)},
         {"complete", run.complete},
         {"exit", {{"code", known(run.exit.code)}, {"signal", known(run.exit.signal)}, {"oom", known(run.exit.oom)}}},
@@ -82,6 +110,8 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"footprint", level_json(report.before.footprint, report.after.footprint)},
         {"tracked", tracked_json(report.table)},
         {"processes", Json::array()},
+        {"ranks", Json::array()},
+        {"odd_rank", to_json(diagnosis.odd_rank)},
         {"ledger", ledger_json(report)},
         {"segments", Json::array()},
         {"gpus", Json::array()},
@@ -98,13 +128,18 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"findings", Json::array()},
         {"notices", report.notices}};
     for (const analysis::Process& process : report.processes) {
-        json["processes"].push_back(to_json(process));
+        json["processes"].push_back(to_json(process, run));
     }
-    for (const auto& [gpu, peak] : report.gpus) {
+    for (const analysis::RankRow& row : diagnosis.ranks) {
+        json["ranks"].push_back(to_json(row, run));
+    }
+    for (const auto& [gpu, peak, job_peak, allocated_peak] : report.gpus) {
         json["gpus"].push_back({{"name", known(gpu.name)},
                                 {"uuid", known(gpu.uuid)},
                                 {"total_bytes", known(gpu.total)},
-                                {"peak_bytes", known(peak)}});
+                                {"peak_bytes", known(peak ? peak : job_peak)},
+                                {"job_peak_bytes", known(job_peak)},
+                                {"allocated_peak_bytes", known(allocated_peak)}});
     }
     for (const analysis::SegmentRow& row : report.segments) {
         json["segments"].push_back(to_json(row));
@@ -128,7 +163,7 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         json["notices"].push_back(remark);
     }
     for (const analysis::Site& site : report.table.sites) {
-        json["sites"].push_back(to_json(site, capture));
+        json["sites"].push_back(to_json(site, report, capture));
     }
     return as_printed(json);
 }

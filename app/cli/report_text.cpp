@@ -5,6 +5,7 @@
 #include "analysis/describe.hpp"
 #include "cli/lines.hpp"
 #include "cli/report_formats.hpp"
+#include "cli/report_words.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 
@@ -16,20 +17,17 @@ using analysis::SortBy;
 
 constexpr std::size_t most_processes = 12;
 
-std::string size_or_unknown(std::optional<Bytes> bytes) {
-    return bytes ? format_bytes(*bytes) : "unknown";
-}
-
 void add_heading(Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
-    lines.add("{}, {}; peak footprint {}{}", format_time(report.run.duration), analysis::describe_ending(report.run),
-              size_or_unknown(report.peak),
-              report.pids.empty() ? "" : fmt::format(" in process {}", report.pids.front().value));
+    lines.add("{}", describe_extent(report));
 }
 
 void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
     lines.add_paragraph("", fmt::format("Verdict: {}. {}", describe(diagnosis.verdict), diagnosis.explanation));
+    if (diagnosis.odd_rank) {
+        lines.add_paragraph("", diagnosis.odd_rank->summary);
+    }
     int rank = 0;
     for (const analysis::Finding& finding : diagnosis.findings) {
         lines.add("");
@@ -47,32 +45,17 @@ void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
 
 void add_ledger(Lines& lines, const analysis::Report& report) {
     const TimeRange range = report.query.range;
-    const auto add_row = [&](std::string_view name, std::optional<Bytes> before, std::optional<Bytes> after,
-                             std::string_view meaning) {
-        const auto growth = analysis::growth_between(before, after);
-        const std::string change =
-            report.query.is_moment() ? "" : fmt::format(" {:>11}", growth ? format_growth(*growth) : "");
-        lines.add("  {:<16} {:>10}{}   {}", name, size_or_unknown(after), change, meaning);
-    };
     lines.add("");
     if (report.query.is_moment()) {
         lines.add("At {}", format_time(range.to));
     } else {
         lines.add("From {} to {}", format_time(range.from), format_time(range.to));
     }
-    add_row("footprint", report.before.footprint, report.after.footprint,
-            "resident or swapped, each page counted once");
-    for (const Category category : all_categories) {
-        const auto before = report.before.categories[category];
-        const auto after = report.after.categories[category];
-        if (report.after.has_ledger() && (before != Bytes{} || after != Bytes{} || category == Category::Unexplained)) {
-            add_row(fmt::format("  {}", analysis::describe(category)), before, after,
-                    after ? analysis::explain(category) : "counted in the two above: it takes stacks to tell");
-        }
-    }
-    if (report.table.snapshots) {
-        const analysis::SiteSizes& total = report.table.total;
-        add_row("tracked", total.live - total.growth, total.live, "what the sites below account for");
+    for (const LedgerRow& row : ledger_rows(report)) {
+        const std::string change =
+            report.query.is_moment() ? "" : fmt::format(" {:>11}", row.growth ? format_growth(*row.growth) : "");
+        lines.add("  {:<16} {:>10}{}   {}", (row.is_part ? "  " : "") + row.name, size_or_unknown(row.bytes), change,
+                  row.meaning);
     }
     if (analysis::has_passing_peak(report) && report.query.sort_by != SortBy::Peak) {
         lines.add("  at peak {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
@@ -80,9 +63,27 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     if (const std::string caveat = analysis::explain_coarse_snapshots(report); !caveat.empty()) {
         lines.add("  {}", caveat);
     }
-    for (const auto& [gpu, peak] : report.gpus) {
-        lines.add("  GPU {}: peak {} of {}, {}", gpu.id.value - 1, size_or_unknown(peak), size_or_unknown(gpu.total),
-                  gpu.name);
+    for (const analysis::GpuSummary& gpu : report.gpus) {
+        lines.add("  {}", describe_peaks(gpu));
+    }
+}
+
+void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
+    if (diagnosis.ranks.empty()) {
+        return;
+    }
+    const bool gpus =
+        std::ranges::any_of(diagnosis.ranks, [](const analysis::RankRow& row) { return row.gpu.has_value(); });
+    const auto sizes = [](std::optional<Bytes> level, std::optional<Bytes> growth) {
+        return fmt::format(" {:>10} {:>11}", size_or_unknown(level), growth ? format_growth(*growth) : "");
+    };
+    lines.add("");
+    lines.add("{:>8} {:>10} {:>11}{}", "rank", "memory", "growth",
+              gpus ? fmt::format(" {:>10} {:>11}", "GPU", "growth") : "");
+    for (const analysis::RankRow& row : diagnosis.ranks) {
+        lines.add("{:>8}{}{}{}{}", row.rank, sizes(row.footprint, row.growth),
+                  gpus ? sizes(row.gpu, row.gpu_growth) : "", row.host.empty() ? "" : "  " + row.host,
+                  diagnosis.odd_rank && diagnosis.odd_rank->rank == row.rank ? "  <- differs" : "");
     }
 }
 
@@ -117,14 +118,16 @@ std::string describe_sizes(const analysis::Report& report, const analysis::Site&
     if (!report.query.is_moment()) {
         text += fmt::format(" ({})", format_growth(sizes.growth));
     }
-    text += ", count=" + format_count(sizes.blocks);
+    text += report.knows_blocks() ? ", count=" + format_count(sizes.blocks) : "";
     if (sizes.blocks > 0) {
         text += ", average=" + format_bytes({sizes.live.count / sizes.blocks});
     }
     if (report.query.sort_by == SortBy::Peak) {
         text += ", at peak=" + format_bytes(sizes.at_peak);
     }
-    if (report.query.sort_by == SortBy::Allocated) {
+    if (report.query.sort_by == SortBy::Allocated && !report.knows_allocated()) {
+        text += ", allocated=unknown";
+    } else if (report.query.sort_by == SortBy::Allocated) {
         text += fmt::format(", allocated={} in {} blocks", format_bytes(sizes.allocated),
                             format_count(sizes.allocated_blocks));
     }
@@ -146,11 +149,8 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
     if (table.sites.empty()) {
         return lines.add("{}", analysis::explain_empty_table(report));
     }
-    constexpr std::array<std::string_view, 5> rows{"lines", "functions", "files", "libraries", "stacks"};
-    constexpr std::array<std::string_view, 4> orders{"growth", "live size", "size at the peak", "bytes allocated"};
     const GroupBy group_by = report.query.group_by;
-    lines.add("Top {} by {} ({} of {})", rows.at(static_cast<std::size_t>(group_by)),
-              orders.at(static_cast<std::size_t>(report.query.sort_by)), table.sites.size(), table.site_count);
+    lines.add("{}", title_of_sites(report));
     int rank = 0;
     for (const analysis::Site& site : table.sites) {
         const bool one_place = group_by == GroupBy::Line || group_by == GroupBy::Stack;
@@ -190,8 +190,11 @@ void add_holders(Lines& lines, const analysis::Report& report) {
 }
 
 void add_processes(Lines& lines, const analysis::Report& report) {
+    if (std::ranges::none_of(report.processes,
+                             [](const analysis::Process& process) { return static_cast<bool>(process.pid); })) {
+        return;
+    }
     std::vector<const analysis::Process*> shown;
-
     for (const analysis::Process& process : report.processes) {
         shown.push_back(&process);
     }
@@ -201,8 +204,8 @@ void add_processes(Lines& lines, const analysis::Report& report) {
     lines.add("");
     lines.add("{:>8} {:>8} {:>10}  command", "pid", "parent", "peak RSS");
     for (const analysis::Process* process : shown) {
-        lines.add("{:>8} {:>8} {:>10}  {}", process->pid.value,
-                  process->parent ? std::to_string(process->parent_pid.value_or(Pid{}).value) : "",
+        lines.add("{:>8} {:>8} {:>10}  {}", process->pid ? std::to_string(process->pid.value) : "",
+                  process->parent && process->parent_pid ? std::to_string(process->parent_pid->value) : "",
                   size_or_unknown(process->peak_rss), elide(analysis::label_of(report.processes, *process), 70));
     }
     if (shown.size() < report.processes.size()) {
@@ -218,6 +221,7 @@ std::string as_text(const analysis::Report& report, const analysis::Diagnosis& d
     add_heading(lines, report);
     add_findings(lines, diagnosis);
     add_ledger(lines, report);
+    add_ranks(lines, diagnosis);
     add_sites(lines, report, capture);
     add_holders(lines, report);
     add_segments(lines, report);

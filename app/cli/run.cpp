@@ -1,8 +1,21 @@
+#include <unistd.h>
+
 #include "cli/recording.hpp"
 #include "record/supervisor/launch.hpp"
 #include "record/supervisor/supervisor.hpp"
 
 namespace memtide::cli {
+namespace {
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        entries.emplace_back(*entry);
+    }
+    return entries;
+}
+
+}  // namespace
 
 int run(const RunArguments& arguments) {
     if (arguments.command.empty()) {
@@ -13,7 +26,7 @@ int run(const RunArguments& arguments) {
     };
     const record::RunOptions options{
         .command = arguments.command,
-        .capture = capture_path(arguments.output, arguments.command),
+        .capture = capture_path(arguments.output, arguments.command, own_environment()),
         .replace = arguments.output.force,
         .detail = arguments.no_stacks ? Detail::Counters
                   : arguments.exact   ? Detail::Exact

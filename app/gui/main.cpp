@@ -74,14 +74,16 @@ int main(int count, char** arguments) {
     QCommandLineParser parser;
     parser.setApplicationDescription("Record, show and compare memtide captures.");
     const QCommandLineOption screenshot("screenshot", "Save the filled window and exit.", "PNG");
-    parser.addOption(screenshot);
-    parser.addPositionalArgument("FILE", "The capture, which may still be growing; or before and after.",
-                                 "[FILE [FILE]]");
+    const QCommandLineOption together("together", "Take two captures as one job, even without ranks.");
+    const QCommandLineOption compare("compare", "Compare two ranks, or two files to import.");
+    parser.addOptions({screenshot, together, compare});
+    parser.addPositionalArgument(
+        "FILE", "A capture, which may still be growing; before and after; a job's ranks; or files to import.",
+        "[FILE...]");
     parser.addHelpOption();
     parser.addVersionOption();
-    if (!parser.parse(QApplication::arguments()) || parser.positionalArguments().size() > 2) {
-        return fail((parser.errorText().isEmpty() ? "name one capture, or two to compare" : parser.errorText()) +
-                    " (see --help)");
+    if (!parser.parse(QApplication::arguments())) {
+        return fail(parser.errorText() + " (see --help)");
     }
     parser.process(application);
     if (const QFileInfo old(parser.value(screenshot));
@@ -104,7 +106,10 @@ int main(int count, char** arguments) {
             words, file, [](const std::string& word) { return QString::fromLocal8Bit(word.c_str()); });
         paths.emplace_back(given != words.end() ? *given : file.toStdString());
     }
-    window.open(paths);
+    using memtide::ui::Taken;
+    window.open(paths, parser.isSet(together)  ? Taken::Together
+                       : parser.isSet(compare) ? Taken::Compared
+                                               : Taken::AsFits);
     if (parser.isSet(screenshot)) {
         exit_with_screenshot(window, parser.value(screenshot));
     }

@@ -57,8 +57,9 @@ std::vector<Band> by_category(const Scope& scope, const LaneRequest& request) {
 }
 
 std::vector<Band> by_process(const Scope& scope, const LaneRequest& request) {
-    Series whole = scope.ledger(Metric::Footprint, request.range, request.points);
-    const Metric metric = whole.empty() ? Metric::Pss : Metric::Footprint;
+    const bool imported = scope.run().is_imported();
+    Series whole = imported ? Series{} : scope.ledger(Metric::Footprint, request.range, request.points);
+    const Metric metric = imported ? Metric::Rss : whole.empty() ? Metric::Pss : Metric::Footprint;
     whole = whole.empty() ? scope.footprint(request.range, request.points) : whole;
 
     const std::vector<Process> processes = processes_of(scope.capture().images());
@@ -81,7 +82,8 @@ std::vector<Band> by_process(const Scope& scope, const LaneRequest& request) {
     for (const Process* process : largest) {
         const Series own = Scope(scope.capture(), {process->pid}).process_series(metric, request.range, request.points);
         bands.push_back({.pid = process->pid,
-                         .name = fmt::format("{} ({})", elide(label_of(processes, *process), 28), process->pid.value),
+                         .name = elide(label_of(processes, *process), 28) +
+                                 (process->pid ? fmt::format(" ({})", process->pid.value) : ""),
                          .points = sample(whole, [&](const Point& survey) {
                              const bool alive = survey.time <= process->ended.value_or(survey.time);
                              return alive ? point_at(own, survey.time).value_or(Point{}).value : 0;

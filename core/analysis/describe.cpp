@@ -77,11 +77,15 @@ std::string fold_name(const Frame& frame) {
 }
 
 std::string_view describe(Domain domain) {
-    constexpr std::array<std::string_view, 4> words{"native heap", "Python objects", "mapping", "shared memory"};
+    constexpr std::array<std::string_view, 5> words{"native heap", "Python objects", "mapping", "shared memory",
+                                                    "GPU memory"};
     return words.at(static_cast<std::size_t>(domain));
 }
 
 std::string describe_ending(const RunInfo& run) {
+    if (run.is_imported()) {
+        return "imported from " + run.imported_from;
+    }
     if (!run.complete) {
         return "still recording, or cut off";
     }
@@ -92,6 +96,10 @@ std::string describe_ending(const RunInfo& run) {
         return fmt::format("exited with {}", *run.exit.code);
     }
     return run.attached ? "was attached" : "exit status unknown";
+}
+
+std::string describe_footprint(const RunInfo& run) {
+    return run.is_imported() ? run.measure : "resident or swapped, each page counted once";
 }
 
 std::string short_command(std::string_view command) {

@@ -34,6 +34,9 @@ std::string_view explain(Category category);
 /// "exited with 0", "killed by signal 9 (out of memory)", ...
 std::string describe_ending(const RunInfo& run);
 
+/// What the footprint is in this capture.
+std::string describe_footprint(const RunInfo& run);
+
 /// The command with the folders of its program and script left out.
 std::string short_command(std::string_view command);
 

@@ -25,7 +25,9 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
     const auto after = live_at(to);
     PerCategory<Bytes> change;
     for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
-        change[category_of(stacks[stack].domain)].count += after[stack].bytes - before[stack].bytes;
+        if (const auto category = category_of(stacks[stack].domain)) {
+            change[*category].count += after[stack].bytes - before[stack].bytes;
+        }
     }
     return change;
 }

@@ -5,6 +5,31 @@
 #include "analysis/describe.hpp"
 
 namespace memtide::analysis {
+namespace {
+
+/// Under srun or Kubeflow, torchrun itself has the number of its node.
+void unrank_launchers(std::vector<Process>& processes) {
+    std::vector<bool> launches(processes.size());
+    for (std::size_t index = processes.size(); index-- > 0;) {
+        const Process& process = processes[index];
+        if (process.parent && (launches[index] || (process.rank && process.rank != processes[*process.parent].rank))) {
+            launches[*process.parent] = true;
+        }
+    }
+    for (std::size_t index = 0; index < processes.size(); ++index) {
+        processes[index].rank = launches[index] ? std::nullopt : processes[index].rank;
+    }
+}
+
+std::string plain_label_of(std::span<const Process> processes, const Process& process) {
+    if (process.parent && processes[*process.parent].command == process.command) {
+        const bool renamed = !process.name.empty() && process.name != processes[*process.parent].name;
+        return renamed ? process.name : "fork";
+    }
+    return process.command.empty() ? process.name : short_command(process.command);
+}
+
+}  // namespace
 
 std::vector<Process> processes_of(std::span<const Image> images) {
     std::vector<Process> processes;
@@ -29,16 +54,24 @@ std::vector<Process> processes_of(std::span<const Image> images) {
         process.peak_rss = std::max(process.peak_rss, image.peak_rss);
         process.python_version = image.python_version;
         process.probed = image.probed;
+        process.rank = image.rank;
+        process.host = image.host;
     }
+    unrank_launchers(processes);
     return processes;
 }
 
-std::string label_of(std::span<const Process> processes, const Process& process) {
-    if (process.parent && processes[*process.parent].command == process.command) {
-        const bool renamed = !process.name.empty() && process.name != processes[*process.parent].name;
-        return renamed ? process.name : "fork";
+std::string whereabouts_of(const Process& process) {
+    if (!process.rank) {
+        return process.host;
     }
-    return process.command.empty() ? process.name : short_command(process.command);
+    return "rank " + std::to_string(*process.rank) + (process.host.empty() ? "" : " on " + process.host);
+}
+
+std::string label_of(std::span<const Process> processes, const Process& process) {
+    const bool leads = !process.parent || processes[*process.parent].rank != process.rank;
+    const std::string where = leads ? whereabouts_of(process) : "";
+    return (where.empty() ? "" : where + ": ") + plain_label_of(processes, process);
 }
 
 }  // namespace memtide::analysis

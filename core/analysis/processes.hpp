@@ -21,12 +21,19 @@ struct Process {
     std::optional<Bytes> peak_rss;
     std::string python_version;
     bool probed = false;
+    /// Nothing for a launcher, whatever its own environment says.
+    std::optional<int> rank;
+    std::string host;
 };
 
 /// In order of appearance, so the root comes first.
 std::vector<Process> processes_of(std::span<const Image> images);
 
-/// Its short command; or, for a fork that still has its parent's, its own name or "fork".
+/// "rank 3", "rank 3 on node7", "node7" or nothing.
+std::string whereabouts_of(const Process& process);
+
+/// Its short command; or, for a fork that still has its parent's, its own name or "fork". The first process of a
+/// rank has "rank 3: " in front.
 std::string label_of(std::span<const Process> processes, const Process& process);
 
 }  // namespace memtide::analysis

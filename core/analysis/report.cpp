@@ -80,7 +80,12 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
     for (const Gpu& gpu : capture.gpus()) {
         const Series used =
             capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, points_for_peak);
-        report.gpus.push_back({gpu, peak_of(used)});
+        // Fine enough that the peaks of several processes are seldom added to each other.
+        const auto of_job = [&](Metric metric) {
+            return peak_of(scope.gpu_use(metric, scope.lifetime(), 2000, gpu.id));
+        };
+        report.gpus.push_back(
+            {gpu, peak_of(used), of_job(Metric::GpuProcessUsed), of_job(Metric::GpuProcessAllocated)});
     }
     report.table = top_sites(scope, report.query);
     if (const auto& hidden = report.table.hidden) {
@@ -128,6 +133,10 @@ std::string explain_coarse_snapshots(const Report& report) {
 }
 
 std::string explain_empty_table(const Report& report) {
+    if (report.run.is_imported() && !report.table.snapshots) {
+        return "The imported files hold no stacks for this, so there are no sites. Record with 'memtide run' to get "
+               "them.";
+    }
     if (report.run.attached && !report.run.was_injected()) {
         return "A plain attach only reads counters, so there are no sites. Attach with --inject to get them.";
     }

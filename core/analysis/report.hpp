@@ -28,6 +28,9 @@ struct GpuSummary {
     Gpu gpu;
     /// Of the whole device, whoever used it.
     std::optional<Bytes> peak;
+    /// Of the processes that were asked about, and of what their tensors held of that.
+    std::optional<Bytes> job_peak;
+    std::optional<Bytes> allocated_peak;
 };
 
 /// Everything that the report prints and the window lists for one selection.
@@ -48,6 +51,10 @@ struct Report {
     std::vector<GpuSummary> gpus;
     SiteTable table;
     std::vector<std::string> notices;
+
+    /// Few imported files say what was allocated and freed again, and not all count blocks.
+    bool knows_allocated() const { return !run.is_imported() || table.total.allocated != Bytes{}; }
+    bool knows_blocks() const { return !run.is_imported() || table.total.blocks != 0; }
 };
 
 /// Throws Error if the request names a time or a process that the capture does not have.

@@ -95,6 +95,9 @@ Series Scope::footprint(TimeRange range, std::size_t points) const {
     if (whole_tree()) {
         return capture_.series(Metric::TreeFootprint, {}, range, points);
     }
+    if (run_.is_imported()) {
+        return process_series(Metric::Rss, range, points);
+    }
     if (Series surveyed = ledger(Metric::Footprint, range, points); !surveyed.empty()) {
         return surveyed;
     }
@@ -105,6 +108,17 @@ Series Scope::footprint(TimeRange range, std::size_t points) const {
         point = {point.time, point.value + swapped, point.min + swapped, point.max + swapped};
     }
     return sum;
+}
+
+Series Scope::gpu_use(Metric metric, TimeRange range, std::size_t points, GpuId gpu) const {
+    std::vector<std::pair<Series, Time>> parts;
+    for (const Subject& user : capture_.subjects(Family::GpuProcess)) {
+        const auto image = std::ranges::lower_bound(images_, user.image, {}, &Image::id);
+        if (image != images_.end() && image->id == user.image && (!gpu || gpu == user.gpu)) {
+            parts.emplace_back(capture_.series(metric, user, range, points), image->ended.value_or(Time::max()));
+        }
+    }
+    return sum_of_steps(parts);
 }
 
 std::optional<Point> point_at(const Series& series, Time time) {

@@ -26,6 +26,8 @@ public:
     std::vector<Series> ledger(std::span<const Metric> metrics, TimeRange range, std::size_t points) const;
     /// Summed PSS, swap, and shared memory that nobody has mapped.
     Series footprint(TimeRange range, std::size_t points) const;
+    /// On one GPU, or on all. Nothing where the driver named no process.
+    Series gpu_use(Metric metric, TimeRange range, std::size_t points, GpuId gpu = {}) const;
     /// Live tracked bytes at each snapshot. Empty if the probe was not there.
     const Series& tracked() const { return tracked_; }
     const std::vector<SnapshotInfo>& snapshots() const { return snapshots_; }

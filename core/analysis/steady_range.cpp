@@ -129,6 +129,57 @@ TimeRange on_surveys(TimeRange range, const Series& memory, const Series& survey
             nearest(points_in(surveys, {range.to - reach, range.to}) | std::views::reverse, range.to)};
 }
 
+/// Each restart begins the curve anew.
+TimeRange longest_between_restarts(const Scope& scope) {
+    TimeRange longest;
+    Time from = scope.lifetime().from;
+    const auto consider = [&](Time to) { longest = to - from >= longest.length() ? TimeRange{from, to} : longest; };
+    for (const Mark& mark : scope.capture().marks()) {
+        if (mark.kind == MarkKind::Restart) {
+            consider(mark.time - Time{1});
+            from = mark.time;
+        }
+    }
+    consider(scope.lifetime().to);
+    return longest;
+}
+
+Series gpu_curve(const Scope& scope, TimeRange range) {
+    std::vector<std::pair<Series, Time>> devices;
+    for (const Gpu& gpu : scope.capture().gpus()) {
+        devices.emplace_back(scope.capture().series(Metric::GpuUsed, {.gpu = gpu.id}, range, detail), Time::max());
+    }
+    const Series whole = sum_of_steps(devices);
+    return whole.empty() ? scope.gpu_use(Metric::GpuProcessUsed, range, detail) : whole;
+}
+
+/// An import may have any one of the curves, or two that cover different times.
+void fit_to_import(const Scope& scope, Curves& curves) {
+    const TimeRange stretch = longest_between_restarts(scope);
+    const auto within = [&](const Series& series) {
+        const Points points = points_in(series, stretch);
+        return Series(points.begin(), points.end());
+    };
+    curves.footprint = within(curves.footprint);
+    curves.memory = within(scope.tracked());
+    // Snapshots that cover only a small part of a log are not to cut the rest off.
+    if (curves.memory.size() < 2 ||
+        points_around(curves.footprint, range_of(curves.memory)).size() < curves.footprint.size() / 2) {
+        curves.memory = curves.footprint.empty() ? within(gpu_curve(scope, stretch)) : curves.footprint;
+    }
+    curves.ending = stretch.to < scope.lifetime().to ? Ending::Killed : curves.ending;
+}
+
+/// Nothing unless there are too few points to find a warm-up or a floor in.
+std::optional<TimeRange> range_of_sparse(const Scope& scope, const Curves& curves) {
+    constexpr std::size_t fewest_imported = 8;
+    if (curves.memory.size() < 2) {
+        return scope.lifetime();
+    }
+    return scope.run().is_imported() && curves.memory.size() < fewest_imported ? std::optional(range_of(curves.memory))
+                                                                               : std::nullopt;
+}
+
 Curves curves_of(const Scope& scope) {
     Curves curves{.footprint = scope.footprint(scope.lifetime(), detail),
                   .steps = span_of_steps(scope.capture()),
@@ -138,6 +189,9 @@ Curves curves_of(const Scope& scope) {
     curves.memory = tracked ? scope.tracked() : curves.footprint;
     for (const SnapshotInfo& snapshot : scope.snapshots()) {
         curves.imported.push_back({.time = snapshot.time, .value = snapshot.imported.count});
+    }
+    if (scope.run().is_imported()) {
+        fit_to_import(scope, curves);
     }
     return curves;
 }
@@ -201,13 +255,14 @@ TimeRange steady_range(const Curves& curves) {
 
 TimeRange working_range(const Scope& scope) {
     const Curves curves = curves_of(scope);
-    return curves.memory.size() < 2 ? scope.lifetime() : working_range(curves);
+    const auto sparse = range_of_sparse(scope, curves);
+    return sparse ? *sparse : working_range(curves);
 }
 
 TimeRange steady_range(const Scope& scope) {
     const Curves curves = curves_of(scope);
-    if (curves.memory.size() < 2) {
-        return scope.lifetime();
+    if (const auto sparse = range_of_sparse(scope, curves)) {
+        return *sparse;
     }
     const TimeRange range = steady_range(curves);
     return on_surveys(range, curves.memory, scope.ledger(Metric::Footprint, range, detail));

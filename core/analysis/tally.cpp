@@ -12,7 +12,11 @@ namespace {
 
 Time snapshot_before(const Scope& scope, Time time) {
     const auto after = std::ranges::upper_bound(scope.snapshots(), time, {}, &SnapshotInfo::time);
-    return after == scope.snapshots().begin() ? time : std::prev(after)->time;
+    if (after != scope.snapshots().begin()) {
+        return std::prev(after)->time;
+    }
+    // A recording starts from nothing, while an import says nothing of what came before its first snapshot.
+    return scope.run().is_imported() ? after->time : time;
 }
 
 std::vector<Tally> read_tallies(const Scope& scope, TimeRange range, TimeRange snapshots) {

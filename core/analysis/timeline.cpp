@@ -55,10 +55,10 @@ private:
                                    : scope_.process_series(of_process, request_.range, request_.points);
     }
 
-    Series summed(Metric metric, std::span<const Image> images, GpuId gpu = {}) const {
+    Series summed(Metric metric, std::span<const Image> images) const {
         std::vector<std::pair<Series, Time>> parts;
         for (const Image& image : images) {
-            parts.emplace_back(scope_.capture().series(metric, {image.id, gpu}, request_.range, request_.points),
+            parts.emplace_back(scope_.capture().series(metric, {image.id}, request_.range, request_.points),
                                image.ended.value_or(Time::max()));
         }
         return sum_of_steps(parts);
@@ -87,10 +87,11 @@ private:
                 lane.curves = {{CurveKind::GpuBusy, of_machine(Metric::GpuUtilisation, gpu.id)}};
                 continue;
             }
-            std::vector<Image> users = scope_.images();
-            std::erase_if(users,
-                          [&](const Image& image) { return std::ranges::count(uses, Subject{image.id, gpu.id}) == 0; });
-            lane.curves = {{CurveKind::GpuJob, summed(Metric::GpuProcessUsed, users, gpu.id)},
+            const auto of_users = [&](Metric metric) {
+                return scope_.gpu_use(metric, request_.range, request_.points, gpu.id);
+            };
+            lane.curves = {{CurveKind::GpuJob, of_users(Metric::GpuProcessUsed)},
+                           {CurveKind::GpuAllocated, of_users(Metric::GpuProcessAllocated)},
                            {CurveKind::GpuDevice, of_machine(Metric::GpuUsed, gpu.id)}};
             lane.limit = gpu_limit(scope_.capture(), gpu, request_.range.to);
         }

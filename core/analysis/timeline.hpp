@@ -16,6 +16,7 @@ enum class CurveKind {
     Shared,
     DevShm,
     GpuJob,
+    GpuAllocated,
     GpuDevice,
     GpuBusy,
     Swap,

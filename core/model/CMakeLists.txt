@@ -1,1 +1,5 @@
-memtide_layer(model SOURCES command_line.cpp component.cpp metric.cpp quantities.cpp stack.cpp text.cpp)
+find_package(Boost 1.81 CONFIG REQUIRED)
+
+memtide_layer(model
+    SOURCES command_line.cpp component.cpp metric.cpp origin.cpp quantities.cpp rank.cpp regex.cpp stack.cpp text.cpp
+    LIBRARIES Boost::headers)

@@ -41,9 +41,12 @@ inline std::string_view name_of(Category category) {
     return info_of(metric_of(category)).name;
 }
 
-/// The other categories have no sites.
-constexpr Category category_of(Domain domain) {
+/// The other categories have no sites, and a GPU's memory is in none.
+constexpr std::optional<Category> category_of(Domain domain) {
     using enum Category;
+    if (domain == Domain::Gpu) {
+        return std::nullopt;
+    }
     return std::array{NativeHeap, PythonObjects, Mappings, Shared}.at(static_cast<std::size_t>(domain));
 }
 

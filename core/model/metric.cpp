@@ -64,6 +64,7 @@ constexpr auto table = std::to_array<MetricInfo>({
 
     {Metric::GpuProcessUsed, Family::GpuProcess, "used", gauge},
     {Metric::GpuProcessUtilisation, Family::GpuProcess, "utilisation", gauge},
+    {Metric::GpuProcessAllocated, Family::GpuProcess, "allocated", gauge},
 
     // Only values of one moment add up, so the categories keep no extremes.
     {Metric::Footprint, Family::Ledger, "footprint", gauge},

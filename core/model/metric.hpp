@@ -71,6 +71,7 @@ enum class Metric {
 
     GpuProcessUsed,
     GpuProcessUtilisation,
+    GpuProcessAllocated,
 
     Footprint,
     // The categories, in their own order.

@@ -20,10 +20,22 @@ struct Step {
 };
 
 /// The numbers are stored in captures, but for the last: a full collection is a mark only on the timeline.
-enum class MarkKind { Moment = 0, PhaseStart = 1, PhaseEnd = 2, Snapshot = 3, Collection };
+enum class MarkKind {
+    Moment = 0,
+    PhaseStart = 1,
+    PhaseEnd = 2,
+    Snapshot = 3,
+    // Events that were read from an imported file.
+    LargeAllocation = 4,
+    OutOfMemory = 5,
+    Restart = 6,
+    Collection
+};
 
 constexpr std::string_view name_of(MarkKind kind) {
-    return std::array{"mark", "phase_start", "phase_end", "snapshot", "collection"}.at(static_cast<std::size_t>(kind));
+    return std::array{"mark",          "phase_start", "phase_end", "snapshot", "large_allocation",
+                      "out_of_memory", "restart",     "collection"}
+        .at(static_cast<std::size_t>(kind));
 }
 
 struct Mark {

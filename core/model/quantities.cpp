@@ -111,4 +111,18 @@ Time parse_time(std::string_view text) {
     return from_seconds(*seconds);
 }
 
+Bytes parse_size(std::string_view text) {
+    std::string_view rest = trim(text);
+    const auto number = take_number(rest);
+    const std::string unit = lower_case(trim(rest));
+    const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit.front()) + 1;
+    const std::string_view ending = std::string_view(unit).substr(power > 0 ? 1 : 0);
+    const bool binary = ending.empty() || (power > 0 && (ending == "i" || ending == "ib"));
+    const double bytes = number.value_or(0) * std::pow(binary ? 1024 : 1000, power);
+    if (!number || !(binary || ending == "b") || bytes > 0x1p60) {
+        throw Error(fmt::format("'{}' is not a size: write 512MiB, 1.5GiB or 2GB", elide(text, 40)));
+    }
+    return {std::llround(bytes)};
+}
+
 }  // namespace memtide

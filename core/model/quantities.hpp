@@ -18,5 +18,7 @@ std::string format_time(Time time);
 
 /// Reads "90", "1.5s", "250ms", "2min", "1h30m" or "1:30:00". Throws Error on anything else.
 Time parse_time(std::string_view text);
+/// Reads "4096", "512MiB", "1.5 GiB", "2G" (binary too) or "2GB" (decimal). Throws Error on anything else.
+Bytes parse_size(std::string_view text);
 
 }  // namespace memtide

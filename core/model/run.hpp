@@ -34,7 +34,16 @@ struct RunInfo {
     /// False while recording, and for good if the recorder was cut off.
     bool complete = false;
     Exit exit;
+    /// The kinds of file that it was imported from. Empty if memtide recorded it.
+    std::string imported_from;
+    /// What stands for the footprint in an import, such as "RSS".
+    std::string measure;
+    /// False if the input had only an order. Its readings are then one second apart.
+    bool timed = true;
+    /// How many recordings it was merged from.
+    int recordings = 1;
 
+    bool is_imported() const { return !imported_from.empty(); }
     bool was_injected() const { return attached && detail != Detail::Counters; }
 };
 
@@ -57,6 +66,10 @@ struct Image {
     std::optional<Bytes> peak_rss;
     bool probed = false;
     std::string python_version;
+    /// As its launcher gave it in the environment.
+    std::optional<int> rank;
+    /// Only in a capture that was merged from several hosts.
+    std::string host;
 };
 
 struct Gpu {

@@ -9,7 +9,7 @@ std::string_view name_of(Language language) {
 }
 
 std::string_view name_of(Domain domain) {
-    constexpr std::array<std::string_view, 4> names{"heap", "python", "mapping", "shared"};
+    constexpr std::array<std::string_view, 5> names{"heap", "python", "mapping", "shared", "gpu"};
     return names.at(static_cast<std::size_t>(domain));
 }
 

@@ -130,6 +130,18 @@ bool mentions_text(std::string_view text, std::string_view part) {
     return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
 }
 
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    }
+    return lower;
+}
+
+std::string inert_cell(std::string_view text) {
+    return (trim(text).substr(0, 1).find_first_of("=+-@") == 0 ? "'" : "") + std::string(text);
+}
+
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blank = " \t\r\n";
     const std::size_t first = text.find_first_not_of(blank);

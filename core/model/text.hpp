@@ -24,7 +24,13 @@ std::string without_numbers(std::string_view text);
 /// Whatever the case of its ASCII letters.
 bool mentions_text(std::string_view text, std::string_view part);
 
+/// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+
 std::string_view trim(std::string_view text);
+
+/// With an apostrophe in front if a spreadsheet would take it for a formula.
+std::string inert_cell(std::string_view text);
 
 /// At most `limit` bytes, cut between characters and ending in an ellipsis if anything was cut.
 std::string elide(std::string_view text, std::size_t limit);

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "model/rank.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {
@@ -37,6 +38,7 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
     if (seen_loading) {
         member.stack_start = introduction.stack_start;
         member.image.command = introduction.command;
+        read_rank(member.image);
     } else {
         start_image(member, introduction.stack_start, introduction.command, introduction.time);
     }
@@ -91,6 +93,7 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
     member.injected = false;
     member.stack_start = stack_start;
     member.stat.reset();
+    const std::optional<int> inherited_rank = image.id || parent == nullptr ? image.rank : parent->image.rank;
     image = {.id = ImageId{++last_image_.value},
              .pid = image.pid,
              .parent_pid = image.parent_pid,
@@ -99,9 +102,20 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
              .exec_count = image.id ? image.exec_count + 1 : 0,
              .start_ticks = image.start_ticks,
              .command = std::move(command),
-             .started = time};
+             .started = time,
+             .rank = inherited_rank};
+    if (!member.forked) {
+        read_rank(image);
+    }
     ++generation_;
     sink_.post(image);
+}
+
+void ProcessTree::read_rank(Image& image) const {
+    // There is none to read during an exec, or once the process has gone.
+    if (const std::vector<std::string> environment = proc_.environment(image.pid); !environment.empty()) {
+        image.rank = rank_in(environment);
+    }
 }
 
 void ProcessTree::refresh() {
@@ -177,6 +191,9 @@ void ProcessTree::observe(Member& member) {
     if (renamed || !late_command.empty()) {
         member.image.name = stat->name;
         member.image.command += late_command;
+        if (!late_command.empty()) {
+            read_rank(member.image);
+        }
         sink_.post(member.image);
     }
     member.stat = std::move(stat);

@@ -68,6 +68,7 @@ private:
     bool add_unseen_ancestor(Pid pid);
     Member& add_process(Pid pid, std::optional<Pid> parent);
     void start_image(Member& member, std::uint64_t stack_start, std::string command, Time time);
+    void read_rank(Image& image) const;
     void discover();
     void observe(Member& member);
     bool shows_exec(const Member& member, const system::ProcessStat& stat) const;

@@ -78,8 +78,9 @@ std::uintmax_t size_of_regular_file(const fs::path& path) {
 }
 
 [[noreturn]] void refuse_foreign(const fs::path& path) {
-    throw Error(fmt::format("{} is not a memtide capture: name a file made by 'memtide run' or 'memtide attach'",
-                            path.string()));
+    throw Error(
+        fmt::format("{} is not a memtide capture: record one with 'memtide run', or convert it with 'memtide import'",
+                    path.string()));
 }
 
 Database::Access inspect(const fs::path& path) {
@@ -162,6 +163,14 @@ std::unique_ptr<Database> upgraded_copy(const Database& database, std::span<cons
 }
 
 }  // namespace
+
+bool may_be_capture(const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored) || path.extension() == ".memtide" || has_log(path)) {
+        return !fs::is_directory(path, ignored);
+    }
+    return Header(path).starts_like_sqlite();
+}
 
 std::unique_ptr<Database> open_capture(const fs::path& path, std::span<const Migration> steps) {
     const auto open_in_place = [&](Database::Access access) {

@@ -56,7 +56,7 @@ CaptureReader::~CaptureReader() = default;
 RunInfo CaptureReader::run() const {
     Query row = database_->query(
         "SELECT command, directory, host, memtide_version, allocator_settings, started_unix_us, attached, detail, "
-        "duration_us, complete, exit_code, exit_signal, exit_oom FROM run");
+        "duration_us, complete, exit_code, exit_signal, exit_oom, imported_from, measure, timed, recordings FROM run");
     constexpr Time longest = std::chrono::years(100);
     if (!row.next() || row.integer(8) < 0 || row.get<Time>(8) > longest) {
         database_->fail_damaged("it describes no run");
@@ -74,14 +74,18 @@ RunInfo CaptureReader::run() const {
                                                            : Detail::Counters,
             .duration = row.get<Time>(8),
             .complete = row.get<bool>(9),
-            .exit = {row.maybe<int>(10), row.maybe<int>(11), row.maybe<bool>(12)}};
+            .exit = {row.maybe<int>(10), row.maybe<int>(11), row.maybe<bool>(12)},
+            .imported_from = row.text(13),
+            .measure = row.text(14),
+            .timed = row.get<bool>(15),
+            .recordings = row.get<int>(16)};
 }
 
 std::vector<Image> CaptureReader::images() const {
     std::vector<Image> images;
-    for (Query row =
-             database_->query("SELECT id, pid, parent_pid, parent, replaces, exec_count, start_ticks, command, "
-                              "started_us, ended_us, peak_rss, probed, python_version, name FROM images ORDER BY id");
+    for (Query row = database_->query(
+             "SELECT id, pid, parent_pid, parent, replaces, exec_count, start_ticks, command, "
+             "started_us, ended_us, peak_rss, probed, python_version, name, rank, host FROM images ORDER BY id");
          row.next();) {
         images.push_back({.id = row.get<ImageId>(0),
                           .pid = row.get<Pid>(1),
@@ -96,7 +100,9 @@ std::vector<Image> CaptureReader::images() const {
                           .ended = row.maybe<Time>(9),
                           .peak_rss = row.maybe<Bytes>(10),
                           .probed = row.get<bool>(11),
-                          .python_version = row.text(12)});
+                          .python_version = row.text(12),
+                          .rank = row.maybe<int>(14),
+                          .host = row.text(15)});
     }
     return images;
 }
@@ -202,7 +208,7 @@ std::vector<StackInfo> CaptureReader::stacks() const {
     std::vector<StackInfo> stacks(id_limit("stacks"));
     const auto frame_limit = static_cast<std::int64_t>(id_limit("frames"));
     for (Query row = database_->query("SELECT id, site, owner, domain FROM stacks"); row.next();) {
-        const StackInfo stack{row.get<FrameId>(1), row.get<FrameId>(2), row.code(3, Domain::Shared)};
+        const StackInfo stack{row.get<FrameId>(1), row.get<FrameId>(2), row.code(3, Domain::Gpu)};
         if (std::min(stack.site, stack.owner).value < 1 || std::max(stack.site, stack.owner).value >= frame_limit) {
             database_->fail_damaged("a stack's site is missing");
         }

@@ -118,6 +118,8 @@ public:
     std::vector<SourceLine> source(FrameId frame, int first, int last) const;
 
 private:
+    friend class CaptureMerger;
+
     static constexpr std::size_t deepest_stack = 4096;
 
     /// One more than the table's highest id.

@@ -72,7 +72,7 @@ std::vector<Mark> CaptureReader::marks() const {
     std::vector<Mark> marks;
     for (Query row = database_->query("SELECT time_us, kind, label, late FROM marks ORDER BY time_us, id");
          row.next();) {
-        marks.push_back({row.get<Time>(0), row.code(1, MarkKind::Snapshot), row.text(2), row.get<bool>(3)});
+        marks.push_back({row.get<Time>(0), row.code(1, MarkKind::Restart), row.text(2), row.get<bool>(3)});
     }
     return marks;
 }

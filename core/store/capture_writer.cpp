@@ -31,20 +31,21 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& r
       series_(begin_capture(database_, storage)),
       stacks_(database_),
       snapshots_(database_, stacks_, budget) {
-    database_.run("INSERT INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, NULL, NULL)",
+    database_.run("INSERT INTO run VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL, NULL, NULL, ?, ?, ?, ?)",
                   null_if_empty(run.command), null_if_empty(run.directory), null_if_empty(run.host),
                   run.memtide_version, null_if_empty(run.allocator_settings), null_if_empty(run.started_unix_us),
-                  run.attached, name_of(run.detail));
+                  run.attached, name_of(run.detail), null_if_empty(run.imported_from), null_if_empty(run.measure),
+                  run.timed, run.recordings);
     database_.run("INSERT INTO recorder VALUES (?)", socket);
     commit(Time{});
 }
 
 void CaptureWriter::put_image(const Image& image) {
-    database_.run("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", image.id,
+    database_.run("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", image.id,
                   null_if_empty(image.pid), image.parent_pid, null_if_empty(image.parent),
                   null_if_empty(image.replaces), image.exec_count, image.start_ticks, null_if_empty(image.command),
                   null_if_empty(image.name), image.started, image.ended, image.peak_rss, image.probed,
-                  null_if_empty(image.python_version));
+                  null_if_empty(image.python_version), image.rank, null_if_empty(image.host));
     if (image.ended) {
         series_.close(image.id);
     }
@@ -134,10 +135,10 @@ void CaptureWriter::commit(Time now) {
     }
 }
 
-void CaptureWriter::finish(Time duration, const Exit& exit) {
+void CaptureWriter::finish(Time duration, const Exit& exit, bool complete) {
     series_.close_all();
-    database_.run("UPDATE run SET duration_us = ?, complete = 1, exit_code = ?, exit_signal = ?, exit_oom = ?",
-                  duration, exit.code, exit.signal, exit.oom);
+    database_.run("UPDATE run SET duration_us = ?, complete = ?, exit_code = ?, exit_signal = ?, exit_oom = ?",
+                  duration, complete, exit.code, exit.signal, exit.oom);
     database_.execute("DELETE FROM recorder; PRAGMA incremental_vacuum");
     // Each try waits a few seconds for the readers.
     for (int tries = 1; !database_.try_commit(); ++tries) {

@@ -52,10 +52,12 @@ public:
     /// Also checkpoints, so that a copy of the main file alone is up to date. On remote storage, a reader can put it
     /// off until the next one.
     void commit(Time now);
-    /// Marks the capture complete and leaves it as one plain file. Nothing may be written afterwards.
-    void finish(Time duration, const Exit& exit);
+    /// Leaves the capture as one plain file. Nothing may be written afterwards.
+    void finish(Time duration, const Exit& exit, bool complete = true);
 
 private:
+    friend class CaptureMerger;
+
     Database database_;
     SeriesWriter series_;
     StackWriter stacks_;

@@ -5,8 +5,8 @@
 namespace memtide::store {
 
 /// Of a list that is indexed by stack or frame id, for an id that was read from the file.
-template <class Value>
-Value& element(const Database& database, std::vector<Value>& values, std::int64_t id) {
+template <class List>
+auto& element(const Database& database, List& values, std::int64_t id) {
     if (id < 1 || id >= std::ssize(values)) {
         database.fail_damaged("it refers to a stack or frame that it does not hold");
     }

@@ -241,10 +241,62 @@ void create_format_3(Database& database) {
     database.execute(changes_3);
 }
 
+constexpr const char* changes_4 = R"sql(
+ALTER TABLE run ADD COLUMN imported_from TEXT;
+ALTER TABLE run ADD COLUMN measure TEXT;
+ALTER TABLE run ADD COLUMN timed INTEGER DEFAULT 1;
+ALTER TABLE run ADD COLUMN recordings INTEGER DEFAULT 1;
+ALTER TABLE images ADD COLUMN rank INTEGER;
+ALTER TABLE images ADD COLUMN host TEXT;
+ALTER TABLE gpu_process_samples ADD COLUMN allocated INTEGER;
+ALTER TABLE gpu_process_samples ADD COLUMN allocated_min INTEGER;
+ALTER TABLE gpu_process_samples ADD COLUMN allocated_max INTEGER;
+
+DROP VIEW IF EXISTS v_run;
+CREATE VIEW v_run AS
+SELECT command, directory, host, memtide_version, allocator_settings, started_unix_us / 1e6 AS started_unix_s,
+       attached, detail, duration_us / 1e6 AS duration_s, complete, exit_code, exit_signal, exit_oom,
+       imported_from, measure, timed, recordings
+FROM run;
+DROP VIEW IF EXISTS v_processes;
+CREATE VIEW v_processes AS
+SELECT id AS image, pid, parent_pid, exec_count, command, name, started_us / 1e6 AS started_s,
+       ended_us / 1e6 AS ended_s, peak_rss, probed, python_version, rank, ifnull(host, (SELECT host FROM run)) AS host
+FROM images;
+DROP VIEW IF EXISTS v_stacks;
+CREATE VIEW v_stacks AS
+SELECT stacks.id AS stack, site, function, file, line,
+       CASE domain WHEN 0 THEN 'heap' WHEN 1 THEN 'python' WHEN 2 THEN 'mapping' WHEN 3 THEN 'shared'
+                   WHEN 4 THEN 'gpu' END AS domain
+FROM stacks JOIN v_frames ON frame = site;
+DROP VIEW IF EXISTS v_marks;
+CREATE VIEW v_marks AS
+SELECT time_us / 1e6 AS time_s,
+       CASE kind WHEN 0 THEN 'mark' WHEN 1 THEN 'phase_start' WHEN 2 THEN 'phase_end' WHEN 3 THEN 'snapshot'
+                 WHEN 4 THEN 'large_allocation' WHEN 5 THEN 'out_of_memory' WHEN 6 THEN 'restart' END AS kind,
+       label, late
+FROM marks;
+DROP VIEW IF EXISTS v_gpu_process_samples;
+CREATE VIEW v_gpu_process_samples AS
+SELECT time_us / 1e6 AS time_s, gpu, image, pid,
+       used, ifnull(used_min, used) AS used_min, ifnull(used_max, used) AS used_max,
+       utilisation, ifnull(utilisation_min, utilisation) AS utilisation_min,
+       ifnull(utilisation_max, utilisation) AS utilisation_max,
+       allocated, ifnull(allocated_min, allocated) AS allocated_min, ifnull(allocated_max, allocated) AS allocated_max
+FROM gpu_process_samples AS s
+LEFT JOIN levels AS finer ON finer.level = s.level - 1
+LEFT JOIN images ON images.id = s.image
+WHERE s.level = 0 OR time_us < finer.kept_from_us;
+)sql";
+
+void create_format_4(Database& database) {
+    database.execute(changes_4);
+}
+
 }  // namespace
 
 std::span<const Migration> migrations() {
-    static constexpr std::array<Migration, 3> steps{create_format_1, create_format_2, create_format_3};
+    static constexpr std::array<Migration, 4> steps{create_format_1, create_format_2, create_format_3, create_format_4};
     return steps;
 }
 

@@ -59,6 +59,7 @@ public:
     bool next();
 
     bool is_null(int column) const;
+    bool is_text(int column) const;
     std::int64_t integer(int column) const;
     std::string text(int column) const;
     /// Valid until the next row.

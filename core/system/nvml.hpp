@@ -4,22 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "model/run.hpp"
+#include "system/gpu_reading.hpp"
 #include "system/nvml_abi.hpp"
 
 namespace memtide::system {
-
-struct GpuUse {
-    std::optional<std::int64_t> bytes;
-    std::optional<std::int64_t> utilisation;
-};
-
-struct GpuReading {
-    Gpu gpu;
-    GpuUse device;
-    /// Nothing if the driver does not tell. In a container these may be the host's pids.
-    std::optional<std::map<Pid, GpuUse>> processes;
-};
 
 /// NVIDIA's management library, loaded at run time. Any call can block for seconds.
 class Nvml {

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("faults", "injection")
+pytest.register_assert_rewrite("faults", "imports", "injection")
 
 from faults import Recordings  # noqa: E402
+from imports import Importer  # noqa: E402
 from support import BUILD, ENVIRONMENTS, MEMTIDE, PYTHON, Capture  # noqa: E402
 
 # Not the sites that the developer has hidden.
@@ -24,6 +25,11 @@ def capture(tmp_path):
 @pytest.fixture
 def faults(tmp_path):
     return Recordings(tmp_path)
+
+
+@pytest.fixture
+def importer(tmp_path):
+    return Importer(tmp_path)
 
 
 @pytest.fixture

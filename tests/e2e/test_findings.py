@@ -3,9 +3,21 @@
 import os
 import signal
 import sqlite3
+import subprocess
 
 from faults import assert_stable, at_once, causes, command, evidence, line, only_cause, roughly
-from support import MIB, PROGRAMS, PYTHON, children_of, environment, place, wait_until
+from support import (
+    MEMTIDE,
+    MIB,
+    PROGRAMS,
+    PYTHON,
+    SOURCES,
+    WITH_NAMESPACES,
+    children_of,
+    environment,
+    place,
+    wait_until,
+)
 
 KIB = 1 << 10
 
@@ -130,3 +142,15 @@ def test_a_refused_request_and_the_start_of_swapping_are_noted(capture):
     assert "began to swap" in swapping
     assert "refused request was for 64.0 TiB" in refusal
     assert "<string>:2" in refusal
+
+
+@WITH_NAMESPACES
+def test_growth_on_an_amd_gpu(capture):
+    mounts = "mount -t tmpfs none /sys/class && mount -t tmpfs none /dev && mknod /dev/null c 1 3 && touch /dev/kfd"
+    record = [MEMTIDE, "run", "-o", capture.path, "--", PYTHON, SOURCES / "rocm_stand_in.py"]
+    subprocess.run(["unshare", "--mount", "sh", "-c", mounts + ' && exec "$@"', "sh", *record], check=True)
+    report = capture.report()
+    (gpu,), (finding,) = report["gpus"], report["findings"]
+    assert (gpu["name"], gpu["total_bytes"]) == ("amdgpu 0000:03:00.0", None)
+    assert (finding["kind"], finding["bytes_per_s"]) == ("gpu", roughly(10 * MIB))
+    assert not any("not recorded" in notice for notice in report["notices"])

@@ -7,6 +7,8 @@
 #include "analysis/compare/comparison.hpp"
 #include "analysis/history.hpp"
 #include "analysis/timeline.hpp"
+#include "exchange/one_capture.hpp"
+#include "exchange/to/writers.hpp"
 #include "input.hpp"
 #include "store/schema.hpp"
 #include "support/temporary_folder.hpp"
@@ -126,6 +128,19 @@ void ask_everything(const fs::path& path, unsigned variant) {
                                .kinds = lanes_with_content(scope),
                                .stack_by = variant % 2 == 0 ? StackBy::Category : StackBy::Process});
     });
+    if (variant % 8 == 1) {
+        ask([&](const CaptureReader& capture) {
+            exchange::to_pprof(capture, {});
+            exchange::to_folded(capture, {});
+            exchange::to_perfetto(capture, {});
+        });
+    }
+    if (variant % 8 == 2) {
+        ask([&](const CaptureReader& /*capture*/) {
+            const exchange::OneCapture job(std::array<fs::path, 2>{FIXTURES "/format-1.memtide", path});
+            make_diagnosis(CaptureReader(job.path()), {});
+        });
+    }
     if (variant % 4 == 0) {
         ask([](const CaptureReader& capture) {
             compare(CaptureReader(fixture()), capture, {.tree = CallTreeShape{}});

@@ -35,7 +35,7 @@ std::vector<Row> rows_of(const analysis::Report& report) {
     for (const Category category : categories) {
         const CurveStyle style = style_of(category);
         const auto size = report.after.categories[category];
-        if (category == Category::BeforeAttach && !report.run.was_injected()) {
+        if ((category == Category::BeforeAttach && !report.run.was_injected()) || (report.run.is_imported() && !size)) {
             continue;
         }
         rows.push_back({style.name,
@@ -59,9 +59,10 @@ QWidget* make_ledger_view(Session& session) {
     const auto refresh = [view, &session] {
         const analysis::Report* report = session.report();
         view->show_rows(report != nullptr ? rows_of(*report) : std::vector<Row>{},
-                        report != nullptr
-                            ? "No ledger was taken: the process was too brief, or an older memtide recorded it."
-                            : session.why_no_report());
+                        report == nullptr ? session.why_no_report()
+                        : report->run.is_imported()
+                            ? "The imported files do not say what the memory is made of. A recording does."
+                            : "No ledger was taken: the process was too brief, or an older memtide recorded it.");
         view->setColumnHidden(2, report != nullptr && report->query.is_moment());
         const auto category = session.selection().filter.category;
         view->point_to(category ? view->rows().find(style_of(*category).name) : QModelIndex());

@@ -52,13 +52,14 @@ std::function<std::vector<Row>()> children_of(const std::shared_ptr<const Family
         std::vector<Row> rows;
         for (const std::size_t index : family->children[parent]) {
             const analysis::Process& process = family->processes[index];
-            rows.push_back({.key = QString::number(index),
-                            .cells = {plain(analysis::label_of(family->processes, process)),
-                                      Cell::id(process.pid.value), Cell::size(process.peak_rss)},
-                            .item = index_of(process.pid),
-                            .tip = details_of(process),
-                            .muted = !family->matters[index],
-                            .children = children_of(family, index)});
+            rows.push_back(
+                {.key = QString::number(index),
+                 .cells = {plain(analysis::label_of(family->processes, process)),
+                           process.pid ? Cell::id(process.pid.value) : Cell(QString()), Cell::size(process.peak_rss)},
+                 .item = index_of(process.pid),
+                 .tip = details_of(process),
+                 .muted = !family->matters[index],
+                 .children = children_of(family, index)});
         }
         return rows;
     };

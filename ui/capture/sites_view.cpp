@@ -111,17 +111,19 @@ private:
     Row row_of(const analysis::Site& site, const analysis::SiteQuery& query, Bytes largest) const {
         const analysis::SiteSizes& sizes = site.sizes;
         const auto bar = [&](SortBy measure) { return measure == query.sort_by ? largest : Bytes{}; };
-        Row row{.key = key_of(site, query.group_by),
-                .cells = {plain(analysis::short_place(site.place)),
-                          plain(site.source ? trim(*site.source) : site.place.function),
-                          {},
-                          Cell::growth(sizes.growth, bar(SortBy::Growth)),
-                          Cell::size(sizes.live, bar(SortBy::Live)),
-                          Cell::size(sizes.error),
-                          Cell::count(sizes.blocks),
-                          Cell::size(average_of(sizes)),
-                          Cell::size(sizes.at_peak, bar(SortBy::Peak)),
-                          Cell::size(sizes.allocated, bar(SortBy::Allocated))}};
+        Row row{
+            .key = key_of(site, query.group_by),
+            .cells = {plain(analysis::short_place(site.place)),
+                      plain(site.source ? trim(*site.source) : site.place.function),
+                      {},
+                      Cell::growth(sizes.growth, bar(SortBy::Growth)),
+                      Cell::size(sizes.live, bar(SortBy::Live)),
+                      Cell::size(sizes.error),
+                      session_.report()->knows_blocks() ? Cell::count(sizes.blocks) : Cell::size(std::nullopt),
+                      Cell::size(average_of(sizes)),
+                      Cell::size(sizes.at_peak, bar(SortBy::Peak)),
+                      Cell::size(session_.report()->knows_allocated() ? std::optional(sizes.allocated) : std::nullopt,
+                                 bar(SortBy::Allocated))}};
         row.tip = plain(analysis::describe(site.place)) + (site.source ? "\n" + row.cells[1].text : "") + "\nMostly " +
                   plain(analysis::describe(site.domain));
         if (const auto& trends = trends_.answer(); trends && trends->contains(row.key)) {

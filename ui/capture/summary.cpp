@@ -12,7 +12,7 @@ namespace {
 
 std::string footprint_sentence(const analysis::Report& report) {
     if (!report.after.footprint) {
-        return "The footprint was not sampled.";
+        return report.run.is_imported() ? "" : "The footprint was not sampled.";
     }
     const std::string level = format_bytes(*report.after.footprint);
     return report.query.is_moment()
@@ -58,17 +58,20 @@ QString verdict_of(const analysis::Diagnosis& diagnosis) {
 }
 
 QString headline_of(const analysis::Diagnosis& diagnosis) {
+    const std::string odd_rank = diagnosis.odd_rank ? " " + diagnosis.odd_rank->summary : "";
     if (diagnosis.findings.empty()) {
-        return plain(diagnosis.explanation);
+        return plain(diagnosis.explanation + odd_rank);
     }
     // All causes together meet the limit sooner than the first would.
     const analysis::Finding& first = diagnosis.findings.front();
-    return plain(first.headline + " " + first.cause + (diagnosis.forecast ? " " + describe(*diagnosis.forecast) : ""));
+    return plain(first.headline + " " + first.cause + (diagnosis.forecast ? " " + describe(*diagnosis.forecast) : "") +
+                 odd_rank);
 }
 
 RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, const analysis::Diagnosis& diagnosis) {
     return {QFileInfo(name_of_path(path)).absoluteFilePath(), plain(elide(analysis::short_command(run.command), 120)),
-            QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000),
+            run.started_unix_us != 0 ? QDateTime::fromMSecsSinceEpoch(run.started_unix_us / 1000)
+                                     : QFileInfo(name_of_path(path)).lastModified(),
             verdict_of(diagnosis) + (run.complete ? "" : ", unfinished"), headline_of(diagnosis).left(400)};
 }
 

@@ -22,8 +22,8 @@ constexpr std::array optional_lanes{LaneKind::Site, LaneKind::Shared,  LaneKind:
 std::vector<ProcessEvent> events_of(const Overview& overview) {
     std::vector<ProcessEvent> events;
     for (const analysis::Process& process : overview.processes) {
-        const QString name =
-            plain(analysis::label_of(overview.processes, process)).left(36) + QString(" (%1) ").arg(process.pid.value);
+        const QString name = plain(analysis::label_of(overview.processes, process)).left(36) +
+                             (process.pid ? QString(" (%1) ").arg(process.pid.value) : " ");
         const bool is_root = &process == &overview.processes.front();
         if (!is_root) {
             events.push_back({process.started, ProcessEvent::Start, name + "started"});
@@ -50,6 +50,14 @@ std::optional<analysis::Forecast> forecast_for(const Session& session, LaneKind 
                                               : LaneKind::Memory)
                ? forecast
                : std::nullopt;
+}
+
+void fit_to_import(const RunInfo& run, PlotLane& lane) {
+    if (run.is_imported()) {
+        lane.title += ": " + plain(!run.measure.empty()  ? run.measure
+                                   : lane.traces.empty() ? "the files hold none of the host's"
+                                                         : "tensors on the GPU");
+    }
 }
 
 }  // namespace
@@ -175,6 +183,12 @@ void Timeline::follow_capture() {
     }
     enable_item(*axis_, TimeAxis::Steps, overview->steps.has_value(),
                 "This capture has no steps. Record it with a step pattern.");
+    enable_item(*axis_, TimeAxis::Clock, overview->run.started_unix_us != 0, "The imported files hold no dates.");
+    // Few imports have categories.
+    if (const bool by_site = overview->run.is_imported() && overview->run.detail == Detail::Exact;
+        std::exchange(began_by_site_, by_site) != by_site) {
+        stacking_->setCurrentIndex(static_cast<int>(by_site ? analysis::StackBy::Site : analysis::StackBy::Category));
+    }
     plot_->annotate([&](Scene& scene) {
         scene.marks = overview->marks;
         scene.events = events_of(*overview);
@@ -279,6 +293,9 @@ void Timeline::show_lanes() {
         PlotLane& shown = lanes.emplace_back(styled(lane, session_.selection().pids.size() != 1,
                                                     [this](const analysis::Band& band) { return choice_for(band); }));
         shown.forecast = forecast_for(session_, lane.kind);
+        if (lane.kind == LaneKind::Memory && session_.overview() != nullptr) {
+            fit_to_import(session_.overview()->run, shown);
+        }
         for (std::size_t band = 0; band < lane.bands.size() && category; ++band) {
             QColor& colour = shown.traces[band].style.colour;
             colour = lane.bands[band].category.value_or(*category) == category ? colour : tinted(colour, 0.3);
@@ -298,7 +315,8 @@ void Timeline::show_lanes() {
 void Timeline::show_axis() {
     if (const Overview* overview = session_.overview()) {
         const auto kind = static_cast<TimeAxis::Kind>(axis_->currentIndex());
-        if (kind == TimeAxis::Steps && !overview->steps) {
+        if ((kind == TimeAxis::Steps && !overview->steps) ||
+            (kind == TimeAxis::Clock && overview->run.started_unix_us == 0)) {
             return axis_->setCurrentIndex(TimeAxis::Elapsed);
         }
         plot_->annotate([&](Scene& scene) { scene.axis = {kind, overview->run.started_unix_us, overview->steps}; });

@@ -47,6 +47,8 @@ private:
     QComboBox* stacking_;
     QComboBox* axis_;
     QAction* follow_ = nullptr;
+    /// The capture before this one was stacked by site, for want of categories.
+    bool began_by_site_ = false;
     /// The lanes that the user has switched on or off.
     std::map<analysis::LaneKind, bool> forced_;
     /// `width_of_whole()` when the lanes were last asked for.

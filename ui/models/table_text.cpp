@@ -1,11 +1,12 @@
 #include "ui/models/table_text.hpp"
 
+#include "model/text.hpp"
+
 namespace memtide::ui {
 namespace {
 
 QString defused(const QString& text) {
-    const QString start = text.trimmed().left(1);
-    return !start.isEmpty() && QString("=+-@").contains(start) ? '\'' + text : text;
+    return QString::fromStdString(inert_cell(text.toStdString()));
 }
 
 QString quoted(QString text) {

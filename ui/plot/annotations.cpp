@@ -38,6 +38,10 @@ void draw_forecast(QPainter& painter, const LaneFrame& frame, const analysis::Fo
     painter.restore();
 }
 
+bool is_failure(const Mark& mark) {
+    return mark.kind == MarkKind::OutOfMemory || mark.kind == MarkKind::Restart;
+}
+
 }  // namespace
 
 void draw_selection(QPainter& painter, const LaneFrame& frame, TimeRange selection) {
@@ -112,9 +116,10 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
                 add_label(mark.label, x_of(start.mapped()), 1);
             }
         } else if (mark.kind != MarkKind::PhaseStart && mark.time >= view.from && mark.time <= view.to &&
-                   (snapshot || x_of(mark.time) >= last_line + closest_lines)) {
+                   (snapshot || is_failure(mark) || x_of(mark.time) >= last_line + closest_lines)) {
             last_line = x_of(mark.time);
-            painter.fillRect(last_line, area.top(), 1, area.height(), with_alpha(ink, snapshot ? 200 : 70));
+            painter.fillRect(last_line, area.top(), 1, area.height(),
+                             is_failure(mark) ? limit_colour() : with_alpha(ink, snapshot ? 200 : 70));
             add_label(mark.label, last_line, snapshot ? 1 : 0);
         }
     }

@@ -11,6 +11,12 @@
 namespace memtide::ui {
 namespace {
 
+QString choose_capture(QWidget& parent) {
+    return QFileDialog::getOpenFileName(parent.window(), "Open a capture",
+                                        QFileInfo(recent_captures().value(0).path).path(),
+                                        "Captures (*.memtide);;All files (*)");
+}
+
 QComboBox* add_side(QDialog& dialog, QFormLayout& form, const QString& name, const QString& proposal) {
     QStringList paths;
     std::ranges::transform(recent_captures(), std::back_inserter(paths), &RecentCapture::path);
@@ -35,10 +41,10 @@ QComboBox* add_side(QDialog& dialog, QFormLayout& form, const QString& name, con
 
 }  // namespace
 
-QString choose_capture(QWidget& parent) {
-    return QFileDialog::getOpenFileName(parent.window(), "Open a capture",
-                                        QFileInfo(recent_captures().value(0).path).path(),
-                                        "Captures (*.memtide);;All files (*)");
+QStringList choose_files(QWidget& parent) {
+    return QFileDialog::getOpenFileNames(parent.window(), "Open captures, or files to import",
+                                         QFileInfo(recent_captures().value(0).path).path(),
+                                         "All files (*);;Captures (*.memtide)");
 }
 
 void open_compare_dialog(QWidget& parent, const std::function<void(const QStringList&)>& compare) {
@@ -61,7 +67,7 @@ void open_compare_dialog(QWidget& parent, const std::function<void(const QString
     QObject::connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
     QObject::connect(buttons, &QDialogButtonBox::accepted, dialog, [=] {
         for (const QComboBox* side : {before, after}) {
-            if (const QString path = side->currentText(); !QFileInfo(path).isFile()) {
+            if (const QString path = side->currentText(); !QFileInfo::exists(path)) {
                 return set_failure(
                     *failure,
                     side->objectName() + (path.isEmpty() ? ": choose a capture." : ": there is no file " + path + "."));

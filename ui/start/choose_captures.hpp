@@ -6,7 +6,7 @@
 namespace memtide::ui {
 
 /// Empty if the user has cancelled.
-QString choose_capture(QWidget& parent);
+QStringList choose_files(QWidget& parent);
 
 /// Asks for before and after, and proposes the two most recent.
 void open_compare_dialog(QWidget& parent, const std::function<void(const QStringList&)>& compare);

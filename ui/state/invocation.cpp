@@ -100,7 +100,7 @@ Invocation invocation_of(const LaunchPlan& plan) {
         throw Error("Capture: " + name.toStdString() + " exists. Give another name, or none.");
     }
     QStringList& words = invocation.arguments;
-    words << "run" << "-o" << name << "--keep-output";
+    words << "run" << "-o" << name.replace('%', "%%") << "--keep-output";
     for (const auto& [option, pattern] : {std::pair{"--step", plan.step}, std::pair{"--mark", plan.mark}}) {
         words << (pattern.isEmpty() ? QStringList{} : QStringList{option, pattern});
     }
@@ -119,7 +119,7 @@ Invocation invocation_of(const LaunchPlan& plan) {
 Invocation attach_invocation(Pid pid, bool inject) {
     const QDir folder(own_folder());
     const QString capture = folder.absoluteFilePath(unused_name(folder, "pid" + std::to_string(pid.value)));
-    const QStringList words{"attach", QString::number(pid.value), "-o", capture};
+    const QStringList words{"attach", QString::number(pid.value), "-o", QString(capture).replace('%', "%%")};
     return {inject ? words + QStringList{"--inject"} : words, folder.path(), {}, capture};
 }
 

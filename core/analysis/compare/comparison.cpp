@@ -16,14 +16,9 @@ namespace memtide::analysis {
 namespace {
 
 std::optional<double> rate_of(const Report& steady, const Diagnosis& diagnosis) {
-    std::optional<double> rate;
-    for (const Finding& finding : diagnosis.findings) {
-        if (finding.is_growth() && finding.kind != FindingKind::Gpu && finding.byte_rates.per_second) {
-            rate = rate.value_or(0) + *finding.byte_rates.per_second;
-        }
-    }
+    const std::optional<double> rate = diagnosis.growth_rates().per_second;
     const auto growth = growth_between(steady.before.footprint, steady.after.footprint);
-    if (rate || !growth || diagnosis.verdict == Verdict::TooShort || steady.query.is_moment()) {
+    if (rate || !growth || diagnosis.verdict == Verdict::TooShort || steady.query.is_moment() || !steady.run.timed) {
         return rate;
     }
     return static_cast<double>(growth->count) / to_seconds(steady.query.range.length());
@@ -133,6 +128,10 @@ std::vector<std::string> notices_on(const Side& before, const Side& after, const
         if (!side->run.run.complete) {
             notices.push_back(fmt::format("The {} run is still being recorded, or was cut off.", name));
         }
+    }
+    if (describe_footprint(before.run.run) != describe_footprint(after.run.run)) {
+        notices.push_back(fmt::format("The footprints are not of one kind. Before: {}. After: {}.",
+                                      describe_footprint(before.run.run), describe_footprint(after.run.run)));
     }
     const auto [shorter, longer] = std::minmax(before.run.at, after.run.at);
     if (request.before_at < Time::max() && (request.before_at > before.run.at || request.after_at > after.run.at)) {

@@ -34,6 +34,11 @@ void find_threads(const Evidence& evidence, Findings& findings);
 void find_descriptors(const Evidence& evidence, Findings& findings);
 void find_unexplained(const Evidence& evidence, Findings& findings);
 
+/// Instead of all the above, since an import has sites and totals at most.
+void find_in_import(const Evidence& evidence, Findings& findings);
+/// What tracemalloc could not see, and the events of a log.
+std::vector<std::string> remarks_on_import(const Evidence& evidence);
+
 // These look at the whole capture, and need no trend.
 void find_survivors(const Evidence& evidence, Findings& findings);
 void find_oom_kill(const Evidence& evidence, Findings& findings);

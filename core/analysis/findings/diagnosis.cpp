@@ -16,6 +16,9 @@ namespace {
 constexpr Time shortest_range = std::chrono::seconds(3);
 
 void find_growth(Evidence& evidence, Findings& findings) {
+    if (evidence.scope().run().is_imported()) {
+        return find_in_import(evidence, findings);
+    }
     find_piled_up_children(evidence, findings);
     const HeapGrowth heap = judge_heap(evidence);
     if (heap.live) {
@@ -57,9 +60,10 @@ void explain_stability(const Evidence& evidence, Diagnosis& diagnosis) {
     const Trend trend = find_trend(curve, least_growth);
     // A line that leaks shows by itself, however noisy the whole is.
     const double threshold = evidence.scope().tracked().empty() ? trend.threshold : least_growth;
-    diagnosis.detectable_rate = threshold / to_seconds(diagnosis.range.length());
-    diagnosis.explanation = fmt::format("Nothing keeps growing from {} to {}.", format_time(diagnosis.range.from),
-                                        format_time(diagnosis.range.to));
+    diagnosis.explanation =
+        fmt::format("Nothing keeps growing{} from {} to {}.",
+                    evidence.scope().run().is_imported() ? " by " + size_of(threshold) + " or more" : "",
+                    format_time(diagnosis.range.from), format_time(diagnosis.range.to));
     if (trend.shape == Shape::LevelledOff) {
         diagnosis.explanation += fmt::format(" Memory rose by {} and levelled off at {}, as a cache does.",
                                              size_of(trend.growth), format_time(trend.range.to));
@@ -69,6 +73,10 @@ void explain_stability(const Evidence& evidence, Diagnosis& diagnosis) {
         diagnosis.explanation +=
             fmt::format(" It crept up by {}, which allocators do as they settle.", size_of(trend.growth));
     }
+    if (!evidence.scope().run().timed) {
+        return;
+    }
+    diagnosis.detectable_rate = threshold / to_seconds(diagnosis.range.length());
     diagnosis.explanation += fmt::format(" {} of {} per second would have shown; a longer recording shows slower ones.",
                                          evidence.scope().tracked().empty() ? "A rise in the footprint" : "A leak",
                                          size_of(*diagnosis.detectable_rate));
@@ -109,6 +117,16 @@ std::vector<std::string> remarks_on(const Scope& scope, const Findings& findings
     return remarks;
 }
 
+/// An import may have those of a GPU only.
+std::size_t readings_in(const Evidence& evidence) {
+    std::size_t most = evidence.footprint().size();
+    for (const Gpu& gpu : evidence.scope().run().is_imported() ? evidence.capture().gpus() : std::vector<Gpu>{}) {
+        most = std::max({most, evidence.series(Metric::GpuUsed, gpu.id).size(),
+                         evidence.scope().gpu_use(Metric::GpuProcessUsed, evidence.range(), 100, gpu.id).size()});
+    }
+    return most;
+}
+
 /// Turns the findings at hidden sites into remarks. True if one of them was growth.
 bool drop_hidden(const Evidence& evidence, Diagnosis& diagnosis) {
     bool growth = false;
@@ -130,22 +148,29 @@ Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidd
     range = {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
     Evidence evidence(scope, range, hidden);
     constexpr std::size_t fewest_readings = 4;
-    const bool long_enough = range.length() >= shortest_range && evidence.footprint().size() >= fewest_readings;
+    const bool long_enough = range.length() >= shortest_range && readings_in(evidence) >= fewest_readings;
     Diagnosis diagnosis{
         .range = range, .steps = evidence.pace().steps_in(range), .mark_name = evidence.pace().mark_name()};
     Findings& findings = diagnosis.findings;
     if (long_enough) {
         find_growth(evidence, findings);
     }
-    for (const auto find : {find_oom_kill, find_survivors, find_spike}) {
-        find(evidence, findings);
+    if (!scope.run().is_imported()) {
+        find_oom_kill(evidence, findings);
+        find_survivors(evidence, findings);
+    }
+    // An import without times does not show how brief a rise was, and a short one is all rise and fall.
+    if (!scope.run().is_imported() || (scope.run().timed && long_enough)) {
+        find_spike(evidence, findings);
     }
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
         return std::tuple(finding.kind == FindingKind::OomKill, finding.is_growth(), finding.bytes);
     });
     // Memory that is hidden still fills the machine.
     diagnosis.forecast = nearest_limit(findings);
-    diagnosis.remarks = remarks_on(scope, findings);
+    diagnosis.remarks = scope.run().is_imported() ? remarks_on_import(evidence) : remarks_on(scope, findings);
+    diagnosis.ranks = ranks_in(scope, range);
+    diagnosis.odd_rank = odd_rank_of(scope, diagnosis.ranks, range);
     diagnosis.hides_growth = drop_hidden(evidence, diagnosis);
 
     if (const auto causes = std::ranges::count_if(findings, &Finding::is_growth); causes > 0) {
@@ -158,6 +183,12 @@ Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidd
     } else if (long_enough) {
         diagnosis.verdict = Verdict::Stable;
         explain_stability(evidence, diagnosis);
+    } else if (scope.run().is_imported()) {
+        diagnosis.explanation =
+            fmt::format("It takes {} readings{} to tell growth from noise, and this range has {}{}.{}", fewest_readings,
+                        scope.run().timed ? " over " + format_time(shortest_range) : "", readings_in(evidence),
+                        scope.run().timed ? " over " + format_time(range.length()) : "",
+                        scope.tracked().size() > 1 ? " The sites show what changed." : "");
     } else if (range.length() >= shortest_range) {
         diagnosis.explanation = "This range holds too few readings to tell growth from noise. Choose a longer one.";
     } else if (const RunInfo& run = scope.run(); run.exit.code > 0 && run.duration < 3 * shortest_range) {

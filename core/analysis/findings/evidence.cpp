@@ -29,7 +29,7 @@ Evidence::Evidence(const Scope& scope, TimeRange range, Suppressions hidden)
       processes_(processes_of(scope.whole_tree() ? scope.images() : scope.capture().images())) {
     constexpr std::size_t fewest_surveys = 5;
     constexpr std::size_t most_images = 300;
-    has_ledger_ = ledger({Metric::Footprint}).size() >= fewest_surveys;
+    has_ledger_ = !scope.run().is_imported() && ledger({Metric::Footprint}).size() >= fewest_surveys;
     const auto overlap = [&](const Image* image) {
         return std::min(image->ended.value_or(range.to), range.to) - std::max(image->started, range.from);
     };
@@ -121,7 +121,12 @@ std::string Evidence::name(const Image& image) const {
                each.ended.value_or(image.started) >= image.started;
     });
     const std::string label = process != processes_.end() ? label_of(processes_, *process) : image.name;
-    return fmt::format("{} (pid {})", label == "fork" ? "a forked worker" : elide(label, 40), image.pid.value);
+    const std::string where = process != processes_.end() ? whereabouts_of(*process) : "";
+    if (!image.pid) {
+        return elide(label, 40);
+    }
+    return fmt::format("{} (pid {}{})", label == "fork" ? "a forked worker" : elide(label, 40 + where.size()),
+                       image.pid.value, label.starts_with(where) ? "" : ", " + where);
 }
 
 std::string Evidence::list(std::span<const Grower> growers) const {
@@ -143,13 +148,15 @@ Rates Evidence::rates_of(const Trend& trend) const {
     const auto per = [&](std::optional<double> count) {
         return count ? std::optional(trend.rate * to_seconds(trend.range.length()) / *count) : std::nullopt;
     };
-    return {trend.rate, per(pace_.steps_in(trend.range)), per(pace_.marks_in(trend.range))};
+    return {scope_.run().timed ? std::optional(trend.rate) : std::nullopt, per(pace_.steps_in(trend.range)),
+            per(pace_.marks_in(trend.range))};
 }
 
-std::string Evidence::describe_rates(const Rates& rates, const std::function<std::string(double)>& amount) const {
+std::string Evidence::describe_rates(const Trend& trend, const std::function<std::string(double)>& amount) const {
+    const Rates rates = rates_of(trend);
     std::string text = rates.per_step ? amount(*rates.per_step) + " per step, " : "";
     text += rates.per_mark ? fmt::format("{} per {}, ", amount(*rates.per_mark), pace_.mark_name()) : "";
-    return text + amount(*rates.per_second) + " per second";
+    return text + amount(trend.rate) + (rates.per_second ? " per second" : " per reading");
 }
 
 Finding Evidence::place_in_time(FindingKind kind, const Trend& trend, Points curve) const {
@@ -180,7 +187,7 @@ Finding Evidence::growth_of(FindingKind kind, const Trend& trend, Points curve) 
     Finding finding = place_in_time(kind, trend, curve);
     finding.bytes = Bytes{std::llround(trend.growth)};
     finding.byte_rates = rates_of(trend);
-    finding.headline = fmt::format("{}: {}.", title_of(kind), describe_rates(finding.byte_rates, size_of));
+    finding.headline = fmt::format("{}: {}.", title_of(kind), describe_rates(trend, size_of));
     finding.evidence.insert(finding.evidence.begin(),
                             fmt::format("In all it took up {} more from {} to {}.", size_of(trend.growth),
                                         format_time(trend.range.from), format_time(trend.range.to)));
@@ -198,7 +205,7 @@ Finding Evidence::climb_of(FindingKind kind, const Trend& trend, Points curve, s
     const auto amount = [](double count) {
         return count < 100 ? fmt::format("{:.{}g}", count, count < 10 ? 2 : 3) : format_count(std::llround(count));
     };
-    finding.headline = fmt::format("{}: up by {}.", title_of(kind), describe_rates(finding.count_rates, amount));
+    finding.headline = fmt::format("{}: up by {}.", title_of(kind), describe_rates(trend, amount));
     finding.evidence.insert(finding.evidence.begin(),
                             fmt::format("There were {} more {} at {} than at {}.", format_count(*finding.count), things,
                                         format_time(trend.range.to), format_time(trend.range.from)));

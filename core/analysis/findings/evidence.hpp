@@ -68,7 +68,7 @@ public:
 
 private:
     Finding place_in_time(FindingKind kind, const Trend& trend, Points curve) const;
-    std::string describe_rates(const Rates& rates, const std::function<std::string(double)>& amount) const;
+    std::string describe_rates(const Trend& trend, const std::function<std::string(double)>& amount) const;
 
     const Scope& scope_;
     TimeRange range_;

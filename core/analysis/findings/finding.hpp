@@ -3,6 +3,7 @@
 #include "analysis/holders.hpp"
 #include "analysis/limits.hpp"
 #include "analysis/pace.hpp"
+#include "analysis/ranks.hpp"
 
 namespace memtide::analysis {
 
@@ -105,6 +106,11 @@ struct Diagnosis {
     std::string mark_name;
     /// Worth knowing, but no cause of growth: swapping, a refused request, files left behind.
     std::vector<std::string> remarks;
+    std::vector<RankRow> ranks;
+    std::optional<OddRank> odd_rank;
+
+    /// Of all causes of growth in the host's memory together.
+    Rates growth_rates() const;
 };
 
 }  // namespace memtide::analysis

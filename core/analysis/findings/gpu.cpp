@@ -5,6 +5,7 @@
 #include "analysis/findings/detectors.hpp"
 #include "analysis/findings/keeper.hpp"
 #include "analysis/timeline.hpp"
+#include "model/quantities.hpp"
 #include "model/text.hpp"
 
 namespace memtide::analysis {
@@ -43,12 +44,17 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
         if (!attributed) {
             finding.confidence = Confidence::Low;
             finding.evidence.emplace_back(
-                "The driver named none of the job's processes, so this is the whole device, and may be another job's.");
+                "No process of the job was named as its user, so this is the whole device, and may be another job's.");
         } else if (growers.size() > 1) {
             finding.evidence.push_back("By process: " + evidence.list(growers) + ".");
         }
-        finding.evidence.emplace_back(
-            "This is what the driver has handed out, which includes a framework's cache of freed blocks.");
+        const Series allocated = evidence.scope().gpu_use(Metric::GpuProcessAllocated, trend.range, 300, gpu.id);
+        finding.evidence.push_back(
+            allocated.empty()
+                ? "This is what the driver has handed out, which includes a framework's cache of freed blocks."
+                : fmt::format("This is what PyTorch has reserved. What tensors hold of it went from {} to {}.",
+                              format_bytes({point_at(allocated, trend.range.from).value_or(allocated.front()).value}),
+                              format_bytes({point_at(allocated, trend.range.to).value_or(allocated.front()).value})));
         finding.advice =
             "Keep tensor.item() or tensor.detach().cpu() rather than device tensors. In PyTorch, if memory_allocated() "
             "stays flat while "

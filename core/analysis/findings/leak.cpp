@@ -131,6 +131,10 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
             "Find the list, dict or cache that keeps what {} makes, and empty it or give it a bound, as "
             "deque(maxlen=) and lru_cache(maxsize=) do.",
             short_place(site.place));
+    } else if (site.domain == Domain::Gpu) {
+        finding.cause = fmt::format("Tensors made at {} are kept on the GPU.", place);
+        finding.advice =
+            "Find the list or running sum that keeps them, and keep tensor.item() or tensor.detach().cpu() instead.";
     } else if (site.domain == Domain::Mapping) {
         finding.cause = fmt::format("Memory mapped at {}{} is never given back, in {}.", place, maker, who);
         finding.advice =
@@ -157,7 +161,10 @@ void explain(const Suspect& main, bool autograd, const std::string& who, Finding
                       "upgrade that, or call it in a worker that is restarted.",
                       short_place(site.place), main.maker().empty() ? "the library" : main.maker());
     }
-    if (site.domain == Domain::Python) {
+}
+
+void say_what_tracemalloc_sees(const Suspect& main, Finding& finding) {
+    if (main.site.domain == Domain::Python) {
         finding.evidence.emplace_back("The bytes are Python's own, so tracemalloc would show them too.");
     } else if (main.is_python_job()) {
         // NumPy tells tracemalloc about its buffers.
@@ -219,7 +226,8 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
                each->growth->trend.growth > group.front()->growth->trend.growth / 4;
     });
     const Suspect& main = own != group.end() ? **own : *group.front();
-    Finding finding = evidence.growth_of(FindingKind::Leak, trend, evidence.scope().tracked());
+    Finding finding = evidence.growth_of(main.site.domain == Domain::Gpu ? FindingKind::Gpu : FindingKind::Leak, trend,
+                                         evidence.scope().tracked());
     finding.site = main.site;
     finding.processes = pids_of(main.processes);
     finding.count = main.growth->blocks > 0 ? std::optional(main.growth->blocks) : std::nullopt;
@@ -253,6 +261,10 @@ Finding describe_group(const Evidence& evidence, std::span<const Suspect* const>
     const bool autograd =
         main.has_frame({"libtorch", "libc10"}) && keeps_autograd_graphs(evidence.scope(), stacks, trend.range);
     explain(main, autograd, evidence.who(main.processes), finding);
+    if (evidence.scope().run().is_imported()) {
+        return finding;
+    }
+    say_what_tracemalloc_sees(main, finding);
     if (!explain_filling(evidence, main, finding)) {
         name_keeper(evidence, stacks, finding);
     }

@@ -36,7 +36,8 @@ std::optional<Kill> counted_kill(const Scope& scope) {
     const Series kills = scope.capture().series(Metric::CgroupOomKills, {}, {Time{}, run.duration}, 10'000);
     const auto before = std::ranges::adjacent_find(kills, std::less{}, &Point::value);
     const std::string proof = "The cgroup's count of OOM kills rose as it died.";
-    if (run.exit.oom == true && scope.whole_tree()) {
+    // The other ranks of a job can outlive the one that was killed by minutes.
+    if (run.exit.oom == true && scope.whole_tree() && (run.recordings == 1 || before == kills.end())) {
         const Image* victim = largest_to_end(scope, {run.duration - 30s, run.duration});
         return Kill{victim, victim != nullptr ? *victim->ended : run.duration, Confidence::High, proof};
     }

@@ -2,32 +2,53 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "model/error.hpp"
 
 namespace memtide::record {
 
+GpuSampler::Result GpuSampler::read(Drivers drivers, std::span<const Pid> pids, const Clock& clock) {
+    if (!drivers.nvml && drivers.nvml_failure.empty()) {
+        try {
+            drivers.nvml = std::make_shared<system::Nvml>();
+        } catch (const Error& error) {
+            drivers.nvml_failure = error.what();
+        }
+    }
+    const Time start = clock.now();
+    auto readings = drivers.nvml ? drivers.nvml->read() : std::vector<system::GpuReading>{};
+    const Time between = clock.now();
+    std::ranges::move(drivers.drm.read(pids), std::back_inserter(readings));
+    const Time end = clock.now();
+    // NVML mostly waits, while a look at every descriptor is all work.
+    return {std::move(drivers), std::move(readings), end, (between - start) * 20 + (end - between) * 200};
+}
+
 void GpuSampler::sample_if_due(Time now) {
     collect(Time{});
-    if (unavailable_ || reading_.busy() || !cadence_.is_due(now)) {
+    if ((answered_ && !drivers_.nvml && !has_drm_) || reading_.busy() || !cadence_.is_due(now)) {
         return;
     }
-    reading_.start([nvml = nvml_, clock = clock_] {
-        Result result{.nvml = nvml ? nvml : std::make_shared<system::Nvml>()};
-        const Time start = clock.now();
-        result.readings = result.nvml->read();
-        result.time = clock.now();
-        result.cost = result.time - start;
-        return result;
-    });
+    // Oldest first, so that what a fork has inherited counts for its parent.
+    std::vector<Pid> pids;
+    if (has_drm_) {
+        std::ranges::copy(tree_.members() | std::views::keys, std::back_inserter(pids));
+        std::ranges::stable_sort(pids, {}, [this](Pid pid) { return tree_.find(pid)->image.start_ticks; });
+    }
+    reading_.start([drivers = drivers_, pids, clock = clock_] { return read(drivers, pids, clock); });
 }
 
 void GpuSampler::finish() {
-    if (!nvml_) {
+    if (!answered_) {
         sample_if_due(clock_.now());
     }
     collect(std::chrono::milliseconds(100));
-    if (!nvml_ && !unavailable_) {
-        sink_.post(Notice{"gpu", "GPU memory was not recorded: the job ended before the NVIDIA driver answered."});
+    if (!answered_) {
+        say_unrecorded("the job ended before the NVIDIA driver answered");
+    } else if (has_drm_ && ids_.empty()) {
+        say_unrecorded(drivers_.nvml_failure + ", and the job had no memory on an AMD or Intel GPU");
     }
     if (saw_others_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",
@@ -36,19 +57,26 @@ void GpuSampler::finish() {
     }
 }
 
+void GpuSampler::say_unrecorded(std::string_view reason) {
+    sink_.post(Notice{"gpu", fmt::format("GPU memory was not recorded: {}.", reason)});
+}
+
 void GpuSampler::collect(Time patience) {
-    std::optional<Result> result;
-    try {
-        result = reading_.take(patience);
-    } catch (const Error& error) {
-        unavailable_ = true;
-        sink_.post(Notice{"gpu", fmt::format("GPU memory was not recorded: {}.", error.what())});
-    }
+    std::optional<Result> result = reading_.take(patience);
     if (!result) {
         return;
     }
-    for (const system::GpuReading& reading : result->readings) {
-        if (!nvml_) {
+    drivers_ = std::move(result->drivers);
+    if (!std::exchange(answered_, true) && !drivers_.nvml && !has_drm_) {
+        say_unrecorded(drivers_.nvml_failure);
+    }
+    for (system::GpuReading& reading : result->readings) {
+        // NVML numbers its own devices, and has named them all before any other is.
+        const auto [entry, added] =
+            ids_.try_emplace(reading.gpu.id ? std::to_string(reading.gpu.id.value) : reading.gpu.uuid,
+                             GpuId{static_cast<std::int32_t>(ids_.size() + 1)});
+        reading.gpu.id = entry->second;
+        if (added) {
             sink_.post(reading.gpu);
         }
         Sample sample{.family = Family::Gpu, .subject = {.gpu = reading.gpu.id}, .time = result->time};
@@ -59,8 +87,7 @@ void GpuSampler::collect(Time patience) {
             post_processes(reading, result->time);
         }
     }
-    nvml_ = result->nvml;
-    cadence_.done(result->time, result->cost * 20);
+    cadence_.done(result->time, result->rest);
 }
 
 Bytes GpuSampler::used_by(Pid pid) const {

@@ -2,6 +2,7 @@
 
 #include "record/background.hpp"
 #include "record/process_tree.hpp"
+#include "system/drm.hpp"
 #include "system/nvml.hpp"
 
 namespace memtide::record {
@@ -17,23 +18,35 @@ public:
     void finish();
 
 private:
-    struct Result {
+    /// Handed to the thread that reads, and back.
+    struct Drivers {
         std::shared_ptr<system::Nvml> nvml;
+        /// Why there is no NVML, once that is known.
+        std::string nvml_failure;
+        system::DrmGpus drm;
+    };
+    struct Result {
+        Drivers drivers;
         std::vector<system::GpuReading> readings;
         Time time{};
-        Time cost{};
+        Time rest{};
     };
 
+    static Result read(Drivers drivers, std::span<const Pid> pids, const Clock& clock);
     void collect(Time patience);
+    void say_unrecorded(std::string_view reason);
     void post_processes(const system::GpuReading& reading, Time time);
 
     const Clock& clock_;
     MessageSink& sink_;
     ProcessTree& tree_;
-    std::shared_ptr<system::Nvml> nvml_;
+    Drivers drivers_;
+    bool has_drm_ = drivers_.drm.any_present();
+    /// By NVML's number, or by PCI address.
+    std::map<std::string, GpuId> ids_;
     Background<Result> reading_;
     Cadence cadence_{std::chrono::milliseconds(200), std::chrono::seconds(1)};
-    bool unavailable_ = false;
+    bool answered_ = false;
     struct User {
         ImageId image;
         Bytes used;

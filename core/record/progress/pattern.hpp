@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
+
+#include "model/regex.hpp"
 
 namespace memtide::record {
 
@@ -23,8 +22,7 @@ public:
     std::optional<Match> search(std::string_view line) const;
 
 private:
-    struct Compiled;
-    std::shared_ptr<const Compiled> compiled_;
+    Regex regex_;
 };
 
 struct Patterns {

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "analysis/describe.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/lines.hpp"
+#include "model/error.hpp"
+
+namespace memtide::cli {
+namespace {
+
+using analysis::BudgetCheck;
+
+constexpr int over_budget = 1;
+
+std::string as_text(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
+    Lines lines;
+    for (const BudgetCheck& check : checks) {
+        std::string name(check.name);
+        std::ranges::replace(name, '_', ' ');
+        lines.add_paragraph(std::array{"ok    ", "FAIL  ", "?     "}.at(check.outcome), name + ": " + check.summary);
+        for (const analysis::Culprit& culprit : check.culprits) {
+            lines.add_paragraph("      - ", culprit.text);
+        }
+    }
+    for (const std::string& notice : notices) {
+        lines.add_paragraph("Note: ", notice);
+    }
+    return lines.text();
+}
+
+std::string as_json(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
+    const auto is_within = [](const BudgetCheck& check) { return check.outcome == BudgetCheck::Within; };
+    Json json{{"format", 1},
+              {"passed", std::ranges::all_of(checks, is_within)},
+              {"checks", Json::array()},
+              {"notices", notices}};
+    for (const BudgetCheck& check : checks) {
+        Json culprits = Json::array();
+        for (const analysis::Culprit& culprit : check.culprits) {
+            culprits.push_back({{"summary", culprit.text},
+                                {"bytes", known(culprit.bytes)},
+                                {"site", culprit.site ? to_json(*culprit.site) : Json()}});
+        }
+        json["checks"].push_back({{"name", check.name},
+                                  {"passed", check.outcome == BudgetCheck::Unknown ? Json() : Json(is_within(check))},
+                                  {"measured", whole(check.measured)},
+                                  {"limit", whole(check.limit)},
+                                  {"summary", check.summary},
+                                  {"culprits", culprits}});
+    }
+    return as_printed(json);
+}
+
+/// A job that broke off early is within any budget.
+std::vector<std::string> notices_on(const RunInfo& run) {
+    if (run.complete && !run.exit.signal && run.exit.code <= 0) {
+        return {};
+    }
+    return {"The job did not run to a good end (" + analysis::describe_ending(run) + "), so it may have needed more."};
+}
+
+}  // namespace
+
+int check(const CheckArguments& arguments) {
+    const exchange::OneCapture job = as_one_job(arguments.files);
+    const store::CaptureReader capture(job.path());
+    analysis::Budget budget = arguments.budget;
+    budget.hidden = hidden_sites();
+    const auto judge = [&] {
+        if (arguments.baseline.empty()) {
+            return check_budget(capture, budget);
+        }
+        const exchange::OneCapture earlier = as_one_job(arguments.baseline);
+        const store::CaptureReader baseline(earlier.path());
+        budget.baseline = &baseline;
+        return check_budget(capture, budget);
+    };
+    const std::vector<BudgetCheck> checks = judge();
+    const std::vector<std::string> notices = notices_on(capture.run());
+    print(arguments.json ? as_json(checks, notices) : as_text(checks, notices));
+    if (std::ranges::count(checks, BudgetCheck::Over, &BudgetCheck::outcome) > 0) {
+        return over_budget;
+    }
+    if (const auto open = std::ranges::find(checks, BudgetCheck::Unknown, &BudgetCheck::outcome);
+        open != checks.end()) {
+        throw Error("the budget cannot be checked. " + open->summary);
+    }
+    return 0;
+}
+
+}  // namespace memtide::cli

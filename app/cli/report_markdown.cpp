@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "analysis/describe.hpp"
+#include "cli/lines.hpp"
+#include "cli/report_formats.hpp"
+#include "cli/report_words.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::cli {
+namespace {
+
+/// Between more backticks than it holds in a row. In a table, a bar would end the cell even there.
+std::string code(std::string_view raw, bool in_table = false) {
+    std::string fence = "`";
+    std::string text;
+    for (const char letter : trim(raw)) {
+        text += in_table && letter == '|' ? "\\|" : std::string(1, letter);
+        fence += text.ends_with(fence) ? "`" : "";
+    }
+    const std::string padding = fence.size() > 1 ? " " : "";
+    return text.empty() ? "" : fence + padding + text + padding + fence;
+}
+
+/// Nothing in it becomes markup, and no word a link or a mention.
+std::string prose(std::string_view raw) {
+    std::string text;
+    while (!raw.empty()) {
+        // Findings put the names of variables into backticks.
+        const std::size_t closing = raw.starts_with('`') ? raw.find('`', 1) : std::string_view::npos;
+        const std::string_view word =
+            raw.substr(0, closing != std::string_view::npos ? closing + 1 : std::max<std::size_t>(raw.find(' '), 1));
+        raw.remove_prefix(word.size());
+        if (closing != std::string_view::npos && closing > 1 && (raw.empty() || raw.front() != '`')) {
+            text += word;
+        } else if (word.find_first_of("@#`") != std::string_view::npos || mentions_text(word, "://") ||
+                   mentions_text(word, "www.")) {
+            text += code(word) + (raw.empty() || raw.starts_with(' ') ? "" : " ");
+        } else {
+            for (const char letter : word) {
+                text.append(std::string_view("\\*_[]<>|~&$").find(letter) != std::string_view::npos ? 1 : 0, '\\')
+                    .push_back(letter);
+            }
+        }
+    }
+    return text;
+}
+
+std::string growth_or_blank(std::optional<Bytes> growth) {
+    return growth ? format_growth(*growth) : "";
+}
+
+void add_heading(Lines& lines, std::string_view title) {
+    lines.add("");
+    lines.add("### {}", title);
+    lines.add("");
+}
+
+void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
+    lines.add("");
+    lines.add("**Verdict: {}.** {}", describe(diagnosis.verdict),
+              prose(diagnosis.explanation + (diagnosis.odd_rank ? " " + diagnosis.odd_rank->summary : "")));
+    for (const analysis::Finding& finding : diagnosis.findings) {
+        add_heading(lines, fmt::format("{} ({} confidence)", prose(finding.headline), name_of(finding.confidence)));
+        lines.add("{}", prose(finding.cause + (finding.forecast ? " " + describe(*finding.forecast) : "")));
+        lines.add("");
+        if (finding.site && finding.site->source) {
+            lines.add("- The line: {}", code(*finding.site->source));
+        }
+        for (const std::string& evidence : finding.evidence) {
+            lines.add("- {}", prose(evidence));
+        }
+        lines.add("- **Next:** {}", prose(finding.advice));
+    }
+}
+
+void add_ledger(Lines& lines, const analysis::Report& report) {
+    const TimeRange range = report.query.range;
+    add_heading(lines, report.query.is_moment()
+                           ? "At " + format_time(range.to)
+                           : fmt::format("From {} to {}", format_time(range.from), format_time(range.to)));
+    lines.add("| Memory | Size | Growth | What it is |");
+    lines.add("|---|--:|--:|---|");
+    for (const LedgerRow& row : ledger_rows(report)) {
+        lines.add("| {0}{1}{0} | {2} | {3} | {4} |", row.is_part ? "" : "**", row.name, size_or_unknown(row.bytes),
+                  growth_or_blank(row.growth), report.run.is_imported() ? code(row.meaning, true) : row.meaning);
+    }
+    for (const analysis::GpuSummary& gpu : report.gpus) {
+        lines.add("");
+        lines.add("{}", prose(describe_peaks(gpu)));
+    }
+}
+
+void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
+    if (diagnosis.ranks.empty()) {
+        return;
+    }
+    add_heading(lines, "Ranks");
+    lines.add("| Rank | Host | Memory | Growth |");
+    lines.add("|--:|---|--:|--:|");
+    for (const analysis::RankRow& row : diagnosis.ranks) {
+        lines.add("| {} | {} | {} | {} |", row.rank, code(row.host, true), size_or_unknown(row.footprint),
+                  growth_or_blank(row.growth));
+    }
+}
+
+void add_sites(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
+    if (report.table.sites.empty()) {
+        return;
+    }
+    add_heading(lines, title_of_sites(report));
+    lines.add("| Site | Live | Growth | Blocks | Source |");
+    lines.add("|---|--:|--:|--:|---|");
+    for (const analysis::Site& site : report.table.sites) {
+        const std::string function = site.place.function.empty() ? "" : " in " + elide(site.place.function, 80);
+        lines.add("| {} | {} | {} | {} | {} |", code(analysis::short_place(site.place) + function, true),
+                  format_bytes(site.sizes.live), format_growth(site.sizes.growth),
+                  report.knows_blocks() ? format_count(site.sizes.blocks) : "",
+                  code(elide(trim(site.source.value_or("")), 100), true));
+    }
+    add_heading(lines, "The first site's heaviest stack, innermost first");
+    constexpr std::size_t most_frames = 25;
+    const std::vector<analysis::StackFrame> frames = analysis::frames_of(capture, report.table.sites.front().heaviest);
+    for (const analysis::StackFrame& each : std::span(frames).first(std::min(frames.size(), most_frames))) {
+        // Indented code has no end that a name could imitate.
+        lines.add("    {} {} {}", each.is_site ? '>' : ' ', analysis::short_place(each.frame),
+                  elide(each.frame.function, 100));
+    }
+}
+
+/// What a maintainer asks for first.
+void add_setting(Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                 const store::CaptureReader& capture) {
+    add_heading(lines, "Setting");
+    std::string versions = "memtide " + report.run.memtide_version;
+    if (const auto python =
+            std::ranges::find_if(report.processes, [](const auto& each) { return !each.python_version.empty(); });
+        python != report.processes.end()) {
+        versions += ", Python " + python->python_version;
+    }
+    for (const Component& component : capture.components()) {
+        versions += component.version.find('.') != std::string::npos
+                        ? fmt::format(", {} {}", component.name, component.version)
+                        : "";
+    }
+    lines.add("- {}", prose(elide(versions, 1000)));
+    std::string settings = report.run.allocator_settings;
+    std::ranges::replace(settings, '\n', ' ');
+    if (!settings.empty()) {
+        lines.add("- Allocator: {}", code(settings));
+    }
+    for (const auto* notes : {&report.notices, &diagnosis.remarks}) {
+        for (const std::string& note : *notes) {
+            lines.add("- Note: {}", prose(note));
+        }
+    }
+}
+
+}  // namespace
+
+std::string as_markdown(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+                        const store::CaptureReader& capture) {
+    Lines lines;
+    lines.add("## Memory of {}", code(elide(analysis::short_command(report.run.command), 200)));
+    lines.add("");
+    lines.add("{}", prose(describe_extent(report)));
+    add_findings(lines, diagnosis);
+    add_ledger(lines, report);
+    add_ranks(lines, diagnosis);
+    add_sites(lines, report, capture);
+    add_setting(lines, report, diagnosis, capture);
+    return lines.text();
+}
+
+}  // namespace memtide::cli

@@ -1,0 +1,71 @@
+#include "cli/report_words.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/describe.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::cli {
+
+std::string size_or_unknown(std::optional<Bytes> bytes) {
+    return bytes ? format_bytes(*bytes) : "unknown";
+}
+
+std::string describe_extent(const analysis::Report& report) {
+    const RunInfo& run = report.run;
+    std::string text = fmt::format("{}, {}{}", format_time(run.duration),
+                                   run.recordings > 1 ? fmt::format("{} captures, ", run.recordings) : "",
+                                   analysis::describe_ending(run));
+    text += report.peak || !run.is_imported() ? "; peak footprint " + size_or_unknown(report.peak) : "";
+    if (!report.pids.empty()) {
+        text += fmt::format(" in process {}{}", report.pids.front().value,
+                            report.pids.size() > 1 ? fmt::format(" and {} more", report.pids.size() - 1) : "");
+    }
+    return text;
+}
+
+std::string describe_peaks(const analysis::GpuSummary& summary) {
+    const auto& [gpu, peak, job_peak, allocated_peak] = summary;
+    std::string text = fmt::format("GPU {}: peak {}", gpu.id.value - 1, size_or_unknown(peak ? peak : job_peak));
+    text += allocated_peak ? " reserved, " + format_bytes(*allocated_peak) + " allocated" : "";
+    text += gpu.total ? " of " + format_bytes(*gpu.total) : "";
+    text += peak && job_peak ? " (this job " + format_bytes(*job_peak) + ")" : "";
+    return text + (gpu.name.empty() ? "" : ", " + gpu.name);
+}
+
+std::string title_of_sites(const analysis::Report& report) {
+    constexpr std::array<std::string_view, 5> rows{"lines", "functions", "files", "libraries", "stacks"};
+    constexpr std::array<std::string_view, 4> orders{"growth", "live size", "size at the peak", "bytes allocated"};
+    return fmt::format("Top {} by {} ({} of {})", rows.at(static_cast<std::size_t>(report.query.group_by)),
+                       orders.at(static_cast<std::size_t>(report.query.sort_by)), report.table.sites.size(),
+                       report.table.site_count);
+}
+
+std::vector<LedgerRow> ledger_rows(const analysis::Report& report) {
+    const bool imported = report.run.is_imported();
+    std::vector<LedgerRow> rows;
+    if (report.after.footprint || !imported) {
+        rows.push_back({"footprint", false, report.after.footprint,
+                        analysis::growth_between(report.before.footprint, report.after.footprint),
+                        analysis::describe_footprint(report.run)});
+    }
+    for (const Category category : all_categories) {
+        const auto before = report.before.categories[category];
+        const auto after = report.after.categories[category];
+        const bool holds = before != Bytes{} || after != Bytes{} || category == Category::Unexplained;
+        if (report.after.has_ledger() && holds && (after || !imported)) {
+            rows.push_back({std::string(analysis::describe(category)), true, after,
+                            analysis::growth_between(before, after),
+                            std::string(imported && category == Category::Unexplained ? "what tracemalloc could not see"
+                                        : after                                       ? analysis::explain(category)
+                                                : "counted in the two above: it takes stacks to tell")});
+        }
+    }
+    if (report.table.snapshots) {
+        rows.push_back(
+            {"tracked", false, report.table.total.live, report.table.total.growth, "what the sites below account for"});
+    }
+    return rows;
+}
+
+}  // namespace memtide::cli

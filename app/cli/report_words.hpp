@@ -1,0 +1,30 @@
+#pragma once
+
+#include "analysis/report.hpp"
+
+// What the report says alike as text and as Markdown.
+
+namespace memtide::cli {
+
+std::string size_or_unknown(std::optional<Bytes> bytes);
+
+/// "13.2 s, exited with 0; peak footprint 488 MiB"
+std::string describe_extent(const analysis::Report& report);
+/// "GPU 0: peak 19.4 GiB of 80.0 GiB, NVIDIA H100"
+std::string describe_peaks(const analysis::GpuSummary& summary);
+/// "Top lines by growth (10 of 52)"
+std::string title_of_sites(const analysis::Report& report);
+
+struct LedgerRow {
+    std::string name;
+    /// Of the footprint.
+    bool is_part = false;
+    std::optional<Bytes> bytes;
+    std::optional<Bytes> growth;
+    std::string meaning;
+};
+
+/// The footprint, those of its categories that hold anything, and what is tracked.
+std::vector<LedgerRow> ledger_rows(const analysis::Report& report);
+
+}  // namespace memtide::cli

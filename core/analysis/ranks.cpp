@@ -1,0 +1,146 @@
+#include "analysis/ranks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/describe.hpp"
+#include "analysis/findings/evidence.hpp"
+#include "analysis/steady_range.hpp"
+#include "analysis/tally.hpp"
+#include "model/error.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+constexpr std::size_t detail = 100;
+
+std::map<int, RankRow> rows_of(std::span<const Image> images) {
+    std::map<int, RankRow> rows;
+    for (const Process& process : processes_of(images)) {
+        if (process.rank) {
+            rows.try_emplace(*process.rank, RankRow{*process.rank, process.host})
+                .first->second.pids.push_back(process.pid);
+        }
+    }
+    return rows;
+}
+
+/// The level at the end and its change, from the lowest point near each end, so that a spike is neither.
+std::pair<std::optional<Bytes>, std::optional<Bytes>> level_and_growth(const Series& curve, TimeRange range) {
+    const Points points = points_in(curve, range);
+    if (points.empty()) {
+        return {};
+    }
+    const auto lowest = [](Points part) { return std::ranges::min_element(part, {}, &Point::value)->value; };
+    const Time margin = span_of(points) / 20;
+    const Bytes last{lowest(last_part(points, margin))};
+    return {last, last - Bytes{lowest(first_part(points, margin))}};
+}
+
+/// A rank that ends early is compared as it was before its tear-down.
+TimeRange while_running(const Scope& rank, TimeRange range) {
+    const TimeRange own = working_range(rank);
+    return {range.from, own.to > range.from ? std::min(range.to, own.to) : range.to};
+}
+
+struct Measure {
+    std::optional<Bytes> RankRow::* value;
+    std::int64_t least;
+    const char* words;
+    bool is_growth;
+    bool on_gpu;
+};
+
+constexpr std::array<Measure, 4> measures{{
+    {&RankRow::growth, 4 * mib, "it grew by {}, where {} grew by {}", true, false},
+    {&RankRow::gpu_growth, 32 * mib, "it grew by {} on the GPU, where {} grew by {}", true, true},
+    {&RankRow::footprint, 32 * mib, "it holds {0}, against {2} for {1}", false, false},
+    {&RankRow::gpu, 128 * mib, "it holds {0} on the GPU, against {2} for {1}", false, true},
+}};
+
+std::optional<Frame> site_that_differs(const Scope& scope, const RankRow& odd, const RankRow& usual, TimeRange range,
+                                       const Measure& measure) {
+    const SortBy by = measure.is_growth ? SortBy::Growth : SortBy::Live;
+    const Scope odd_scope(scope.capture(), odd.pids);
+    const Scope usual_scope(scope.capture(), usual.pids);
+    const std::vector<Tally> others = tally_stacks(usual_scope, {while_running(usual_scope, range)}).tallies;
+    // A lesser line would not be the reason.
+    Bytes most{(*(odd.*measure.value) - *(usual.*measure.value)).count / 4};
+    std::optional<Frame> place;
+    for (const Site& site :
+         top_sites(odd_scope, {.range = while_running(odd_scope, range), .sort_by = by, .top = 100}).sites) {
+        Bytes excess = site.sizes.by(by);
+        for (const StackId stack : site.stacks) {
+            excess -= index_of(stack) < others.size() ? others[index_of(stack)].by(by) : Bytes{};
+        }
+        if (excess > most) {
+            most = excess;
+            place = site.place;
+        }
+    }
+    return place;
+}
+
+}  // namespace
+
+std::vector<RankRow> ranks_in(const Scope& scope, TimeRange range) {
+    std::map<int, RankRow> rows = rows_of(scope.images());
+    if (rows.size() < 2) {
+        return {};
+    }
+    std::vector<RankRow> ranks;
+    for (auto& [rank, row] : rows) {
+        const Scope own(scope.capture(), row.pids);
+        const TimeRange running = while_running(own, range);
+        // A rank's share of the libraries moves whenever another starts or ends.
+        const Series curve = add(own.footprint(running, detail), own.ledger(Metric::Files, running, detail), -1);
+        std::tie(row.footprint, row.growth) = level_and_growth(curve, running);
+        std::tie(row.gpu, row.gpu_growth) =
+            level_and_growth(own.gpu_use(Metric::GpuProcessUsed, running, detail), running);
+        ranks.push_back(std::move(row));
+    }
+    return ranks;
+}
+
+std::optional<OddRank> odd_rank_of(const Scope& scope, std::span<const RankRow> ranks, TimeRange range) {
+    for (const Measure& measure : measures) {
+        std::vector<RankRow> sorted(ranks.begin(), ranks.end());
+        std::erase_if(sorted, [&](const RankRow& row) { return !(row.*measure.value); });
+        std::ranges::stable_sort(sorted, std::greater{}, measure.value);
+        if (sorted.size() < 2) {
+            continue;
+        }
+        const auto value = [&](const RankRow& row) { return (row.*measure.value)->count; };
+        const RankRow& odd = sorted.front();
+        const RankRow& usual = sorted[sorted.size() / 2];
+        const std::int64_t lead = value(odd) - std::max<std::int64_t>(value(sorted[1]), 0);
+        if (lead < std::max({measure.least, value(usual) / (measure.is_growth ? 2 : 4),
+                             2 * (value(sorted[1]) - value(usual))})) {
+            continue;
+        }
+        const bool pair = sorted.size() == 2;
+        const auto site = measure.on_gpu ? std::nullopt : site_that_differs(scope, odd, usual, range, measure);
+        const std::string how = fmt::format(fmt::runtime(measure.words), format_bytes({value(odd)}),
+                                            pair ? fmt::format("rank {}", usual.rank) : "the others",
+                                            (pair ? "" : "about ") + format_bytes({value(usual)}));
+        return OddRank{odd.rank,
+                       fmt::format("Rank {}{} differs: {}.{}", odd.rank, odd.host.empty() ? "" : " on " + odd.host, how,
+                                   site ? " The largest difference is at " + elide(short_place(*site), 80) + "." : ""),
+                       site};
+    }
+    return std::nullopt;
+}
+
+std::vector<Pid> pids_of_rank(const store::CaptureReader& capture, int rank) {
+    std::map<int, RankRow> rows = rows_of(capture.images());
+    if (!rows.contains(rank)) {
+        throw Error(fmt::format("no process in this capture has rank {}: leave out --rank to list them", rank));
+    }
+    return rows[rank].pids;
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,125 @@
+#include "exchange/align.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "model/error.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string name_of(const Source& source) {
+    return source.states.size() > 1 && !source.has_host_memory() ? "the snapshots" : source.file.filename().string();
+}
+
+bool overlap(TimeRange one, TimeRange other, Time margin = {}) {
+    return one.from <= other.to + margin && other.from <= one.to + margin;
+}
+
+void refuse_mixtures(std::span<const Source> sources) {
+    const auto has_gpu = [](const Source& source) { return !source.gpus.empty(); };
+    const auto has_gpu_sites = [&](const Source& source) { return has_gpu(source) && !source.states.empty(); };
+    for (const Source& one : sources) {
+        for (const Source& other : sources) {
+            const bool both_host =
+                one.has_host_memory() && other.has_host_memory() && (one.format != other.format || !one.states.empty());
+            if (&one != &other && (both_host || (!one.states.empty() && !other.states.empty()) ||
+                                   (has_gpu_sites(one) && other.has_host_memory()))) {
+                throw Error(fmt::format(
+                    "{} ({}) and {} ({}) cannot be shown as one run: import each by itself, and use 'memtide compare'",
+                    one.file.string(), one.format, other.file.string(), other.format));
+            }
+        }
+    }
+}
+
+/// As after a log has been rotated, or a job run again.
+void join_successive(std::vector<Source>& sources) {
+    std::ranges::stable_sort(sources, {},
+                             [](const Source& source) { return std::pair(source.format, source.span()->from); });
+    std::vector<Source> joined;
+    Time end{};
+    for (Source& source : sources) {
+        const TimeRange span = *source.span();
+        if (!joined.empty() && joined.back().format == source.format &&
+            std::min(joined.back().clock, source.clock) >= Clock::Local && span.from > end) {
+            if (source.sees_exit) {
+                source.marks.insert(source.marks.begin(), {span.from, MarkKind::Restart, "a new run"});
+            }
+            joined.back().append(std::move(source));
+        } else {
+            joined.push_back(std::move(source));
+        }
+        end = span.to;
+    }
+    sources = std::move(joined);
+}
+
+/// A job often logs its memory and takes a snapshot in the same turn of a loop.
+void fit_untimed(Source& source, const Source& guide, std::vector<std::string>& notices) {
+    const TimeRange own = *source.span();
+    const TimeRange room = *guide.span();
+    const auto turns = static_cast<std::size_t>(own.length() / 1s) + 1;
+    if (!guide.curves.empty() && guide.curves.begin()->second.size() == turns) {
+        const std::vector<Reading>& readings = guide.curves.begin()->second;
+        source.retime([&](Time time) {
+            return readings[static_cast<std::size_t>((time - own.from) / 1s)].time + (time - own.from) % 1s / 1000;
+        });
+        notices.push_back(fmt::format("There are no times in {}, and as many readings as in {}, so they were paired.",
+                                      name_of(source), name_of(guide)));
+        return;
+    }
+    source.retime([&](Time time) {
+        return own.length() == Time{}
+                   ? room.to
+                   : room.from + from_seconds(to_seconds(room.length()) * to_seconds(time - own.from) /
+                                              to_seconds(own.length()));
+    });
+    notices.push_back(
+        fmt::format("There are no times in {}, so {} {}. --interval gives their true distance.", name_of(source),
+                    turns == 1 ? "it was put at the end of" : "the readings were spread evenly over", name_of(guide)));
+}
+
+void fit(Source& source, const Source& guide, std::vector<std::string>& notices) {
+    if (source.clock == Clock::None) {
+        return fit_untimed(source, guide, notices);
+    }
+    // An event may come long after the last reading.
+    const Time margin = source.curves.empty() && source.states.empty() ? Time(24h) : Time(1min);
+    const bool dated = source.clock >= Clock::Local && guide.clock >= Clock::Local;
+    if (dated && overlap(*source.span(), *guide.span(), margin)) {
+        if (source.clock != guide.clock) {
+            notices.push_back(fmt::format(
+                "The times in {} have no zone, and were taken to be in this machine's. If they are not, set TZ.",
+                name_of(source.clock == Clock::Local ? source : guide)));
+        }
+        return;
+    }
+    source.shift(guide.span()->from - source.span()->from);
+    notices.push_back(fmt::format("The times in {} and in {} {}, so both were taken to start together.",
+                                  name_of(source), name_of(guide),
+                                  dated ? "do not overlap, perhaps for their time zones" : "are on different clocks"));
+}
+
+}  // namespace
+
+Clock align(std::vector<Source>& sources, std::vector<std::string>& notices) {
+    refuse_mixtures(sources);
+    join_successive(sources);
+    const Source& guide = *std::ranges::max_element(sources, {}, [](const Source& source) {
+        return std::tuple(std::min(source.clock, Clock::Local), source.has_host_memory(), source.reading_count());
+    });
+    for (Source& source : sources) {
+        if (&source != &guide) {
+            fit(source, guide, notices);
+        }
+    }
+    if (std::ranges::count_if(sources, &Source::has_host_memory) > 1) {
+        notices.emplace_back(
+            "The files cover the same time, so they were taken for different processes, and added up.");
+    }
+    return guide.clock;
+}
+
+}  // namespace memtide::exchange

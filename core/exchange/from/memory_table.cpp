@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+#include <numeric>
+#include "exchange/from/nvidia_smi.hpp"
+#include "exchange/from/readers.hpp"
+#include "exchange/limits.hpp"
+#include "exchange/reading/time_columns.hpp"
+#include "model/text.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+struct Layout {
+    Header header;
+    std::optional<TimeColumns> times;
+    std::vector<std::size_t> host;
+    std::vector<std::size_t> gpu;
+};
+
+/// Those that measure it best. There are several only if nothing tells them apart.
+std::vector<std::size_t> best_columns(const Text& text, const Header& header, Meaning::Place place) {
+    std::vector<std::size_t> best;
+    int merit = 0;
+    for (std::size_t column = 0; column < header.labels.size(); ++column) {
+        auto meaning = meaning_of(header.labels[column]);
+        if (meaning && is_nvidia_smi(header)) {
+            meaning = header.labels[column].has_any("used") ? std::optional(Meaning{Meaning::Gpu, 1}) : std::nullopt;
+        }
+        if (meaning && meaning->place == place && meaning->merit >= merit &&
+            has_numbers_beneath(text, header, column)) {
+            best.resize(meaning->merit > merit ? 0 : best.size());
+            best.push_back(column);
+            merit = meaning->merit;
+        }
+    }
+    return best;
+}
+
+std::optional<Layout> layout_of(const Input& input, const Text& text, const Header& header) {
+    Layout layout{header, time_columns_of(header), best_columns(text, header, Meaning::Host),
+                  best_columns(text, header, Meaning::Gpu)};
+    if (input.options.column) {
+        const auto named = std::ranges::find(header.names, lower_case(trim(*input.options.column)), lower_case);
+        const auto column = static_cast<std::size_t>(named - header.names.begin());
+        if (named == header.names.end() || !has_numbers_beneath(text, header, column)) {
+            return std::nullopt;
+        }
+        const bool on_gpu = is_nvidia_smi(header) || header.labels[column].has_any("gpu cuda vram");
+        (on_gpu ? layout.gpu : layout.host) = {column};
+        return layout;
+    }
+    // "time,MB" leaves no doubt either.
+    for (std::size_t column = 0;
+         layout.times && layout.host.empty() && layout.gpu.empty() && column < header.labels.size(); ++column) {
+        if (header.labels[column].has_only("used usage size value in " + std::string(header.labels[column].unit())) &&
+            has_numbers_beneath(text, header, column)) {
+            layout.host = {column};
+        }
+    }
+    const bool is_prose = header.delimiter == ' ' && header.names.size() > 1 && !layout.times;
+    return is_prose || (layout.host.empty() && layout.gpu.empty()) ? std::nullopt : std::optional(layout);
+}
+
+bool is_psrecord(const Header& header) {
+    return header.column_of("elapsed time") && (header.column_of("mem real") || header.column_of("real mb"));
+}
+
+/// Its names of the columns for input and output have spaces in them, and nothing marks those off.
+Header without_io_columns(Header header) {
+    if (header.delimiter == ' ' && is_psrecord(header) && header.names.size() > 4) {
+        header.names.resize(4 + (header.names.size() - 4) / 2);
+        header.labels.resize(header.names.size(), Label(""));
+    }
+    return header;
+}
+
+/// Reads one table's rows into curves.
+class RowReader {
+public:
+    RowReader(Input& input, const Text& text, const Layout& layout)
+        : input_(input), text_(text), header_(layout.header), table_(input, text, header_), rows_(table_.size()) {
+        std::iota(rows_.begin(), rows_.end(), 0);
+        moments_ = read_times(input, text, header_, table_, layout.times, rows_);
+    }
+
+    Source read(const Layout& layout) {
+        const bool psrecord = is_psrecord(header_);
+        Source source{.format = psrecord                 ? "psrecord"
+                                : is_nvidia_smi(header_) ? "nvidia-smi"
+                                                         : "a table",
+                      .clock = moments_.clock,
+                      .sees_exit = psrecord};
+        if (const auto column = only(layout.host)) {
+            source.measure = psrecord ? "RSS as psrecord read it, summed if it included children"
+                                      : "the column " + in_quotes(header_.names[*column]);
+            add_sizes(*column, psrecord ? std::optional(mib) : std::nullopt, [&](std::size_t at, std::int64_t bytes) {
+                add(source.curves[{Metric::Rss, who_in(at)}], at, bytes);
+            });
+        }
+        if (const auto column = only(layout.gpu)) {
+            add_gpus(*column, source);
+        }
+        const auto steps = header_.column_of("step global iter iteration");
+        for (std::size_t at = 0; steps && source.clock != Clock::None && at < rows_.size(); ++at) {
+            if (const auto number = count_in(at, steps)) {
+                source.steps.push_back({moments_.times[at], *number});
+            }
+        }
+        return source;
+    }
+
+private:
+    std::optional<std::size_t> only(std::span<const std::size_t> columns) const {
+        if (columns.size() > 1) {
+            input_.fail(header_.first_row - (header_.first_row > 0 ? 1 : 0),
+                        fmt::format("both {} and {} could be the memory: choose one with --column",
+                                    in_quotes(header_.names[columns[0]]), in_quotes(header_.names[columns[1]])));
+        }
+        return columns.empty() ? std::nullopt : std::optional(columns.front());
+    }
+
+    std::string_view cell(std::size_t at, std::optional<std::size_t> column) const {
+        return column ? table_.cell(rows_[at], *column) : "";
+    }
+
+    std::optional<int> count_in(std::size_t at, std::optional<std::size_t> column) const {
+        const auto number = plain_number(split_number(cell(at, column)).digits);
+        return number >= 0 && number < gib ? std::optional(static_cast<int>(*number)) : std::nullopt;
+    }
+
+    Who who_in(std::size_t at) const {
+        const std::string name(cell(at, name_column_).substr(0, 200));
+        return {Pid{count_in(at, pid_column_).value_or(0)},
+                plain_number(name) ? header_.names[*name_column_] + " " + name : name, count_in(at, rank_column_)};
+    }
+
+    /// Without times, each curve has a reading a second.
+    void add(std::vector<Reading>& curve, std::size_t at, std::int64_t value) const {
+        curve.push_back(
+            {moments_.clock == Clock::None ? std::chrono::seconds(curve.size()) : moments_.times[at], value});
+    }
+
+    void add_sizes(std::size_t column, std::optional<std::int64_t> unit,
+                   const std::function<void(std::size_t, std::int64_t)>& take) {
+        std::vector<Written> sizes;
+        std::vector<std::size_t> places;
+        for (std::size_t at = 0; at < rows_.size(); ++at) {
+            const Written size = split_number(cell(at, column), table_.line(rows_[at]));
+            if (!size.digits.empty() && (size.rest.empty() || unit_size(size.rest))) {
+                sizes.push_back(size);
+                places.push_back(at);
+            } else if (!is_missing(cell(at, column))) {
+                text_.reject(size.line, fmt::format("{} under {} is not a size: mend it, or empty the cell",
+                                                    in_quotes(cell(at, column)), in_quotes(header_.names[column])));
+            }
+        }
+        const auto named_unit = unit_size(header_.labels[column].unit());
+        std::size_t index = 0;
+        for (const std::int64_t bytes :
+             read_sizes(input_, sizes, named_unit ? named_unit : unit, table_.decimal_sign())) {
+            take(places[index++], bytes);
+        }
+    }
+
+    void add_gpus(std::size_t column, Source& source) {
+        const bool nvidia = is_nvidia_smi(header_);
+        const std::optional<std::int64_t> unit = nvidia ? std::optional(mib) : std::nullopt;
+        const std::vector<GpuId> gpus = gpus_of_rows(input_, header_, table_, rows_, moments_);
+        const auto name = nvidia ? header_.column_of("name gpu", "name") : std::nullopt;
+        const auto uuid = header_.column_of("uuid gpu", "uuid");
+        const auto busy = header_.column_of("utilization utilisation util gpu percent", "utilization utilisation util");
+        add_sizes(column, unit, [&](std::size_t at, std::int64_t bytes) {
+            const bool of_device = nvidia && !pid_column_;
+            add(source.curves[{of_device ? Metric::GpuUsed : Metric::GpuProcessUsed, of_device ? Who{} : who_in(at),
+                               gpus[at]}],
+                at, bytes);
+            source.gpus.try_emplace(gpus[at], Gpu{gpus[at], std::string(cell(at, uuid)), std::string(cell(at, name))});
+            if (const auto percent = count_in(at, busy)) {
+                add(source.curves[{Metric::GpuUtilisation, {}, gpus[at]}], at, *percent);
+            }
+        });
+        if (const auto total = header_.column_of("memory total mib", "total"); nvidia && total) {
+            add_sizes(*total, unit, [&](std::size_t at, std::int64_t bytes) {
+                source.gpus.try_emplace(gpus[at], Gpu{gpus[at]}).first->second.total = Bytes{bytes};
+            });
+        }
+    }
+
+    Input& input_;
+    const Text& text_;
+    const Header& header_;
+    Table table_;
+    std::vector<std::size_t> rows_;
+    Moments moments_;
+    std::optional<std::size_t> pid_column_ = header_.column_of("pid");
+    std::optional<std::size_t> rank_column_ = header_.column_of("rank");
+    std::optional<std::size_t> name_column_ =
+        header_.column_of("process worker command cmd host hostname node pod container name",
+                          "process worker command cmd host hostname node pod container");
+};
+
+}  // namespace
+
+std::optional<Source> from_memory_table(Input& input, const Text& text) {
+    std::vector<Header> headers = possible_headers(input, text);
+    if (auto implied = input.options.header ? std::nullopt : implied_nvidia_header(input, text)) {
+        headers = {*implied};
+    }
+    for (const Header& header : headers) {
+        if (const auto layout = layout_of(input, text, without_io_columns(header))) {
+            return RowReader(input, text, *layout).read(*layout);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace memtide::exchange

@@ -1,0 +1,109 @@
+#include <set>
+#include "exchange/from/readers.hpp"
+#include "exchange/limits.hpp"
+#include "exchange/reading/log_clock.hpp"
+#include "model/regex.hpp"
+#include "model/text.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+struct Statistic {
+    Holding now;
+    /// Of a StatisticDiff.
+    std::optional<Holding> before;
+};
+
+/// A logger's own words may come first. They end in a bracket, a level, a colon or a dash, and a space.
+std::string_view without_prefix(std::string_view text) {
+    static const Regex prefix(
+        R"(^(?:.*(?:\b(?:DEBUG|INFO|WARNING|ERROR):[\w.]+:|(?:\]|:| -| \||\b(?:DEBUG|INFO|WARN|WARNING|ERROR)|\d:\d\d(?:[.,]\d+)?)\s+))?(.+))");
+    const auto found = prefix.search(trim(text));
+    return found ? (*found)[1] : text;
+}
+
+std::optional<Statistic> statistic_in(const Input& input, std::string_view content, std::size_t line, Code& code) {
+    // The second is how the manual of tracemalloc prints them.
+    static const Regex form(
+        R"((?i):(\d{1,9}): (?:size=([\d.]+) ([KMGT]?i?B)(?: \(([+-][\d.]+) ([KMGT]?i?B)\))?, count=(\d{1,15})(?: \(([+-]\d{1,15})\))?(?:,|\s*$)|([\d.]+) (KiB)\s*$))");
+    const auto found = content.find('B') == std::string_view::npos ? std::nullopt : form.search(content);
+    if (!found) {
+        return std::nullopt;
+    }
+    const auto number = [&](std::size_t group) { return plain_number((*found)[group]).value_or(0); };
+    const auto size = [&](std::size_t group) {
+        return number(group) * static_cast<double>(unit_size((*found)[group + 1]).value_or(1));
+    };
+    const std::string_view file = without_prefix({content.data(), found->front().data()});
+    const StackId stack = code.add({{code.add_python(file, static_cast<std::int64_t>(number(1)))}, Domain::Python});
+    Statistic statistic{{stack, to_bytes(input, line, size(2) + size(8), 1), static_cast<std::int64_t>(number(6))}};
+    if (!(*found)[4].empty()) {
+        // Both are rounded.
+        statistic.before = {stack, to_bytes(input, line, std::max(0.0, size(2) - size(4)), 1),
+                            static_cast<std::int64_t>(number(6) - number(7))};
+    }
+    return statistic;
+}
+
+}  // namespace
+
+std::optional<Source> from_printed_statistics(Input& input, const Text& text, Code& code) {
+    std::vector<std::size_t> starts;
+    std::vector<HeapState> states;
+    HeapState before{.inferred = true};
+    std::set<StackId> seen;
+    // A list is sorted, largest first. Lists of whole tracebacks may name a line twice, and have other lines in
+    // between.
+    std::int64_t last_key = -1;
+    std::size_t last_line = 0;
+    for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        const std::string_view content = text.lines()[line].substr(0, longest_text);
+        const auto statistic = statistic_in(input, content, line, code);
+        const bool cut = text.may_be_cut(line) && !states.empty() &&
+                         (statistic ? !content.ends_with('B') && content.find("average=") == std::string_view::npos &&
+                                          statistic->now.blocks > 0
+                                    : content.find("size=") != std::string_view::npos);
+        if (cut) {
+            text.reject(line, "");
+        }
+        if (!statistic || cut) {
+            continue;
+        }
+        const std::int64_t key = std::abs(statistic->now.bytes - statistic->before.value_or(Holding{}).bytes);
+        const bool repeats = seen.contains(statistic->now.stack);
+        const std::int64_t rounding = statistic->before ? statistic->now.bytes / 10 : 0;
+        if (states.empty() || key > last_key + rounding ||
+            (repeats && (line > last_line + 1 || statistic->now.stack == states.back().live.front().stack))) {
+            starts.push_back(line);
+            states.emplace_back();
+            seen.clear();
+        }
+        states.back().live.push_back(statistic->now);
+        if (statistic->before && states.size() == 1) {
+            before.live.push_back(*statistic->before);
+        }
+        seen.insert(statistic->now.stack);
+        last_key = key;
+        last_line = line;
+    }
+    if (states.empty()) {
+        return std::nullopt;
+    }
+    Moments moments = times_of_lines(input, text, starts);
+    Source source{.format = "printed tracemalloc statistics",
+                  .measure = "only the lines that tracemalloc printed, rounded",
+                  .clock = moments.clock};
+    for (std::size_t index = 0; index < states.size(); ++index) {
+        states[index].time = moments.times.empty() ? std::chrono::seconds(index) : moments.times[index];
+    }
+    std::ranges::stable_sort(states, {}, &HeapState::time);
+    if (!before.live.empty()) {
+        before.time =
+            states.front().time - (states.size() > 1 ? states[1].time - states[0].time : std::chrono::seconds(1));
+        source.states.push_back(std::move(before));
+    }
+    std::ranges::move(states, std::back_inserter(source.states));
+    return source;
+}
+
+}  // namespace memtide::exchange

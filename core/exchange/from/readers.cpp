@@ -1,0 +1,59 @@
+#include "exchange/from/readers.hpp"
+
+#include <fmt/core.h>
+#include "exchange/limits.hpp"
+#include "model/quantities.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+std::vector<Source> read_text(Input& input, const Text& text, Code& code) {
+    std::optional<Source> source;
+    if (!input.options.pattern) {
+        source = from_massif(input, text, code);
+        source = source ? std::move(source) : from_mprof(input, text);
+    }
+    source = source ? std::move(source) : from_statistics_table(input, text, code);
+    source = source || input.options.pattern ? std::move(source) : from_memory_table(input, text);
+    std::vector<Source> sources;
+    if (!source) {
+        if (auto statistics = from_printed_statistics(input, text, code)) {
+            sources.push_back(std::move(*statistics));
+        }
+        source = from_log(input, text);
+    }
+    if (source) {
+        sources.push_back(std::move(*source));
+    }
+    return sources;
+}
+
+std::vector<Source> read_pickle(Input& input, const Pickle& pickle, Code& code) {
+    auto source = from_tracemalloc_dump(input, pickle, code);
+    source = source ? std::move(source) : from_cuda_snapshot(input, pickle, code);
+    return source ? std::vector{std::move(*source)} : std::vector<Source>{};
+}
+
+}  // namespace
+
+std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
+    std::vector<Source> sources = Pickle::starts_like_one(bytes) ? read_pickle(input, Pickle(input, bytes), code)
+                                                                 : read_text(input, Text(input, bytes), code);
+    for (Source& source : sources) {
+        source.sort_curves();
+        if (!source.span()) {
+            input.fail(fmt::format("it looks like {}, but holds no readings", source.format));
+        }
+        if (source.span()->length() > longest_span) {
+            input.fail("its times span over ten years: check them for one that is wrong");
+        }
+        if (source.curves.size() > most_curves) {
+            input.fail(fmt::format("it has over {} processes: import a part of it", format_count(most_curves)));
+        }
+        source.file = input.name;
+        source.changed = input.changed;
+    }
+    return sources;
+}
+
+}  // namespace memtide::exchange

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include "model/units.hpp"
+
+namespace memtide::exchange {
+
+enum class DecimalSign { Point, Comma };
+enum class DateOrder { DayFirst, MonthFirst };
+
+/// What the files themselves may leave open. docs/import.md explains each.
+struct ImportOptions {
+    std::optional<std::string> pattern;
+    std::optional<std::string> column;
+    std::optional<std::string> header;
+    std::optional<Bytes> unit;
+    std::optional<Time> interval;
+    std::optional<DecimalSign> decimal;
+    std::optional<DateOrder> date_order;
+};
+
+}  // namespace memtide::exchange

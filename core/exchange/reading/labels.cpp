@@ -1,0 +1,91 @@
+#include "exchange/reading/labels.hpp"
+
+#include "exchange/reading/numbers.hpp"
+#include "model/text.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+bool is_lower(char letter) {
+    return letter >= 'a' && letter <= 'z';
+}
+
+bool is_upper(char letter) {
+    return letter >= 'A' && letter <= 'Z';
+}
+
+}  // namespace
+
+bool is_listed(std::string_view word, std::string_view list) {
+    for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+        if ((at == 0 || list[at - 1] == ' ') && (at + word.size() == list.size() || list[at + word.size()] == ' ')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Label::Label(std::string_view text) {
+    const auto letter_at = [&](std::size_t at) {
+        return at < text.size() && (is_lower(text[at]) || is_upper(text[at]));
+    };
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '%') {
+            words_.emplace_back("percent");
+        } else if (letter_at(at)) {
+            // "memoryMiB" is two words, not three.
+            if (at == 0 || !letter_at(at - 1) || (is_lower(text[at - 1]) && is_upper(text[at]) && letter_at(at + 1))) {
+                words_.emplace_back();
+            }
+            words_.back() += lower_case(text.substr(at, 1));
+        }
+    }
+}
+
+bool Label::has_only(std::string_view list) const {
+    return !words_.empty() &&
+           std::ranges::all_of(words_, [&](const std::string& word) { return is_listed(word, list); });
+}
+
+std::string_view Label::first_of(std::string_view list) const {
+    const auto found = std::ranges::find_if(words_, [&](const std::string& word) { return is_listed(word, list); });
+    return found == words_.end() ? std::string_view() : *found;
+}
+
+std::string_view Label::unit() const {
+    const auto found = std::find_if(words_.rbegin(), words_.rend(), [](const std::string& word) {
+        return (word.size() > 1 || word == "b") && unit_size(word);
+    });
+    return found == words_.rend() ? std::string_view() : *found;
+}
+
+std::optional<Meaning> meaning_of(const Label& label) {
+    const bool resident = label.has_any("rss vmrss res resident pss footprint") ||
+                          (label.has_any("real") && !label.unit().empty()) ||
+                          (label.has_any("real") && label.has_any("mem"));
+    const bool on_gpu = label.has_any("gpu cuda vram hbm fb");
+    const bool of_memory =
+        resident || label.has_any("mem memory memusage memused memoryusage ram vram heap uss maxrss vmhwm hwm") ||
+        (on_gpu && label.has_any("allocated reserved used"));
+    if (!of_memory ||
+        label.has_any(
+            "free freed avail available limit capacity budget requested virtual virt vms vsz vsize swap delta diff "
+            "increment increase increased change growth percent pct util utilization utilisation clock clocks "
+            "temperature bandwidth estimated expected saved")) {
+        return std::nullopt;
+    }
+    Meaning meaning{
+        on_gpu ? Meaning::Gpu : Meaning::Host, resident || (on_gpu && label.has_any("reserved")) ? 4 : 3,
+        std::string(label.first_of("worker workers main parent master child children driver executor server client"))};
+    if (label.has_any("max peak maxrss vmhwm hwm min mean avg average")) {
+        meaning.merit = 0;
+    } else if (label.has_any("total") && !label.has_any("used usage use rss pss")) {
+        meaning.merit = 1;
+    } else if (label.has_any("system host node machine container cgroup heap shared cache cached anon traced "
+                             "tracemalloc uss pss")) {
+        meaning.merit = 2;
+    }
+    return meaning;
+}
+
+}  // namespace memtide::exchange

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace memtide::exchange {
+
+/// The words of a column's name, or of what a log says before a number, in lower case.
+class Label {
+public:
+    explicit Label(std::string_view text);
+
+    const std::vector<std::string>& words() const { return words_; }
+    /// `list` has words with a space between them.
+    bool has_any(std::string_view list) const { return !first_of(list).empty(); }
+    /// Every word is in the list, and there is one.
+    bool has_only(std::string_view list) const;
+    std::string_view first_of(std::string_view list) const;
+
+    /// The word that is a unit of size.
+    std::string_view unit() const;
+
+private:
+    std::vector<std::string> words_;
+};
+
+bool is_listed(std::string_view word, std::string_view list);
+
+struct Meaning {
+    enum Place { Host, Gpu };
+
+    Place place = Host;
+    /// Of several, the highest is the best measure of the job's memory.
+    int merit = 0;
+    /// Whose memory, where it says: "worker", "main", "system".
+    std::string owner;
+
+    auto operator<=>(const Meaning&) const = default;
+};
+
+/// Nothing unless it is an amount of memory that is in use.
+std::optional<Meaning> meaning_of(const Label& label);
+
+}  // namespace memtide::exchange

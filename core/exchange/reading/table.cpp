@@ -1,0 +1,185 @@
+#include "exchange/reading/table.hpp"
+
+#include <fmt/core.h>
+#include "exchange/limits.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+
+namespace memtide::exchange {
+namespace {
+
+constexpr std::size_t most_title_lines = 30;
+
+bool is_filler(std::string_view line) {
+    return line.find_first_not_of(" \t,;|\"-=:") == std::string_view::npos || trim(line).starts_with('#');
+}
+
+/// "Real (MB)" is one name.
+std::vector<std::string_view> names_between_blanks(std::string_view line) {
+    std::vector<std::string_view> names;
+    for (const std::string_view word : split_at_blanks(line)) {
+        if (!names.empty() && (word.starts_with('(') || word.starts_with('[') ||
+                               (lower_case(word) == "time" && lower_case(names.back()) == "elapsed"))) {
+            names.back() = {names.back().data(), word.data() + word.size()};
+        } else {
+            names.push_back(word);
+        }
+    }
+    return names;
+}
+
+}  // namespace
+
+Header::Header(char sign, std::size_t row, std::span<const std::string_view> cells) : delimiter(sign), first_row(row) {
+    for (const std::string_view cell : cells) {
+        names.emplace_back(cell);
+        labels.emplace_back(cell);
+    }
+}
+
+std::optional<std::size_t> Header::column_of(std::string_view words, std::string_view needed) const {
+    const auto found = std::ranges::find_if(
+        labels, [&](const Label& label) { return label.has_only(words) && (needed.empty() || label.has_any(needed)); });
+    return found == labels.end() ? std::nullopt : std::optional<std::size_t>(found - labels.begin());
+}
+
+std::vector<std::string_view> split_cells(std::string_view line, char delimiter) {
+    if (delimiter == ' ') {
+        return split_at_blanks(line);
+    }
+    std::vector<std::string_view> cells;
+    while (cells.size() <= most_columns) {
+        const std::size_t start = std::min(line.find_first_not_of(' '), line.size());
+        std::size_t closed = start;
+        while (line.substr(closed).starts_with('"')) {
+            closed = std::min(line.find('"', closed + 1), line.size() - 1) + 1;
+        }
+        const std::size_t end = line.find(delimiter, closed);
+        const std::string_view cell = trim(line.substr(0, end));
+        cells.push_back(cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')
+                            ? trim(cell.substr(1, cell.size() - 2))
+                            : cell);
+        if (end == std::string_view::npos) {
+            break;
+        }
+        line.remove_prefix(end + 1);
+    }
+    return cells;
+}
+
+std::vector<Header> possible_headers(const Input& input, const Text& text) {
+    std::vector<Header> headers;
+    for (std::size_t line = 0, seen = 0; line < text.lines().size() && seen < most_title_lines; ++line) {
+        std::string_view content = text.lines()[line].substr(0, longest_text);
+        seen += trim(content).empty() ? 0 : 1;
+        content.remove_prefix(content.starts_with('#') && !input.options.header ? 1 : 0);
+        for (const char delimiter : std::string_view(is_filler(content) ? "" : "\t;,| ")) {
+            const auto cells = delimiter == ' ' && !input.options.header ? names_between_blanks(content)
+                                                                         : split_cells(content, delimiter);
+            if (cells.size() < 2 && (delimiter != ' ' || cells.empty())) {
+                continue;
+            }
+            if (!input.options.header) {
+                if (std::ranges::all_of(cells,
+                                        [](std::string_view cell) { return split_number(cell).digits.empty(); })) {
+                    headers.emplace_back(delimiter, line + 1, cells);
+                }
+            } else if (const auto names = split_cells(*input.options.header, ','); names.size() == cells.size()) {
+                headers.emplace_back(delimiter, line, names);
+            }
+        }
+    }
+    return headers;
+}
+
+bool has_numbers_beneath(const Text& text, const Header& header, std::size_t column) {
+    for (std::size_t line = header.first_row; line < std::min(text.lines().size(), header.first_row + most_title_lines);
+         ++line) {
+        if (is_filler(text.lines()[line])) {
+            continue;
+        }
+        const auto cells = split_cells(text.lines()[line], header.delimiter);
+        if (cells.size() <= column || (header.delimiter == ' ' && cells.size() != header.names.size())) {
+            return false;
+        }
+        if (!is_missing(cells[column])) {
+            const Written number = split_number(cells[column]);
+            return !number.digits.empty() && (number.rest.empty() || unit_size(number.rest));
+        }
+    }
+    return false;
+}
+
+bool is_missing(std::string_view cell) {
+    return cell.empty() ||
+           (cell.starts_with('[') && cell.ends_with(']') && split_number(cell.substr(1)).digits.empty()) ||
+           (cell.size() < 5 && is_listed(lower_case(cell), "n/a #n/a na nan null none - --"));
+}
+
+Table::Table(const Input& input, const Text& text, const Header& header) : width_(header.names.size()) {
+    if (width_ > most_columns) {
+        input.fail(
+            fmt::format("it has over {} columns: keep only the time and the memory", format_count(most_columns)));
+    }
+    for (std::size_t line = header.first_row; line < text.lines().size(); ++line) {
+        const std::string_view content = text.lines()[line];
+        if (is_filler(content) ||
+            (header.first_row > 0 && !input.options.header && content == text.lines()[header.first_row - 1])) {
+            continue;
+        }
+        std::vector<std::string_view> cells = split_cells(content, header.delimiter);
+        while (cells.size() > width_ && cells.back().empty()) {
+            cells.pop_back();
+        }
+        if (cells.size() > width_ || (cells.size() < width_ && line + 1 == text.lines().size())) {
+            text.reject(line,
+                        fmt::format("it has {} cells under {} names: put quotes around cells that hold the delimiter",
+                                    cells.size(), width_));
+            continue;
+        }
+        if (cells_.size() > most_values || lines_.size() == most_readings) {
+            input.fail(fmt::format("it has over {} rows or {} cells: import a part of it", format_count(most_readings),
+                                   format_count(most_values)));
+        }
+        cells.resize(width_);
+        cells_.insert(cells_.end(), cells.begin(), cells.end());
+        lines_.push_back(line);
+    }
+    drop_cut_number(text, meaning_of(header.labels.back()).has_value());
+    find_decimal_sign(header.delimiter);
+}
+
+/// A line that was cut inside its last cell still has all its cells.
+void Table::drop_cut_number(const Text& text, bool ends_in_memory) {
+    if (size() < 2 || !text.may_be_cut(lines_.back())) {
+        return;
+    }
+    const Written last = split_number(cells_.back());
+    const Written before = split_number(cell(size() - 2, width_ - 1));
+    const auto whole_digits = [](const Written& number) {
+        return std::ranges::find_if_not(number.digits, is_digit) - number.digits.begin();
+    };
+    const bool lost_unit = !before.rest.empty() && last.rest.size() < before.rest.size() && !unit_size(last.rest);
+    const bool lost_digits = std::ranges::all_of(cells_.back(), is_digit) && whole_digits(last) < whole_digits(before);
+    const bool ends_in_sign = last.rest == "." || last.rest == ",";
+    if (!before.digits.empty() && (lost_unit || (lost_digits && ends_in_memory) || ends_in_sign)) {
+        text.reject(lines_.back(), "");
+        lines_.pop_back();
+        cells_.resize(cells_.size() - width_);
+    }
+}
+
+void Table::find_decimal_sign(char delimiter) {
+    constexpr std::size_t enough = 10'000;
+    std::vector<Written> numbers;
+    for (const std::string_view each : std::span(cells_).first(std::min(cells_.size(), enough))) {
+        if (const Written number = split_number(each); number.rest.empty() || unit_size(number.rest)) {
+            numbers.push_back(number);
+        }
+    }
+    decimal_sign_ = decimal_sign_in(numbers);
+    // Spreadsheets part cells by commas only where those are not the decimal sign.
+    decimal_sign_ = !decimal_sign_ && delimiter == ',' ? DecimalSign::Point : decimal_sign_;
+}
+
+}  // namespace memtide::exchange

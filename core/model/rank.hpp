@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+// What launchers of parallel jobs tell each process. The environment is a list of NAME=value.
+
+namespace memtide {
+
+/// The innermost launcher counts: under `srun torchrun`, that is torchrun.
+std::optional<int> rank_in(std::span<const std::string> environment);
+
+/// The node's number, for a process that starts the ranks of one node.
+std::optional<int> node_rank_in(std::span<const std::string> environment);
+
+}  // namespace memtide

@@ -1,0 +1,98 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from faults import at_once
+from support import ENVIRONMENTS, MEMTIDE, MIB, PYTHON, SOURCES, TESTS, Capture, environment, marked, memtide, place
+
+JOB = SOURCES / "budgeted.py"
+LEAK, TABLE = marked("budgeted.py", "leak"), marked("budgeted.py", "table")
+RUNS = {"good": {}, "again": {}, "leaky": {"LEAK": MIB}, "large": {"TABLE": 60}, "brief": {"STEPS": 1}}
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    at_once(
+        *(lambda name=name: Capture(folder / name).run(PYTHON, JOB, env=environment(**RUNS[name])) for name in RUNS)
+    )
+    return folder
+
+
+def failures(runs, *words):
+    """The first culprit of each check that fails."""
+    result = memtide("check", *words, "--json", cwd=runs)
+    answer = json.loads(result.stdout)
+    failed = {each["name"]: place(each["culprits"][0]["site"]) for each in answer["checks"] if not each["passed"]}
+    assert (result.returncode, answer["passed"]) == ((1, False) if failed else (0, True))
+    return failed
+
+
+def test_budgets(runs):
+    assert failures(runs, "good") == failures(runs, "good", "--max-peak", "50MiB", "--max-growth", "0/min") == {}
+    assert failures(runs, "large", "--max-peak", "50MiB") == {"peak": TABLE}
+    assert failures(runs, "leaky") == failures(runs, "leaky", "--max-growth", "100MiB/min") == {"growth": LEAK}
+    assert failures(runs, "leaky", "--max-growth", "700 KiB/step", "--max-peak", "0.1G") == {
+        "growth": LEAK,
+        "peak": LEAK,
+    }
+    assert (
+        failures(runs, "leaky", "--max-growth", "1.4MiB/step")
+        == failures(runs, "leaky", "--max-growth", "30MB/s")
+        == {}
+    )
+    text = memtide("check", runs / "leaky", "--max-growth", "1MiB/min").stdout
+    assert text.startswith("FAIL")
+    assert "{}:{}".format(*LEAK) in text
+
+
+def test_baselines(runs):
+    assert failures(runs, "again", "--baseline", "good", "--tolerance", "40%") == {}
+    assert failures(runs, "--baseline", "leaky", "good") == failures(runs, "leaky", "--baseline", "leaky") == {}
+    assert failures(runs, "large", "--baseline", "good") == {"baseline_peak": TABLE}
+    assert failures(runs, "large", "--baseline", "good", "--tolerance", "900%") == {}
+    assert failures(runs, "leaky", "--baseline", "good") == {"baseline_peak": LEAK, "baseline_growth": LEAK}
+
+
+def test_what_cannot_be_checked_does_not_pass(runs):
+    for words, cause in [
+        (["brief", "--max-growth", "1MiB/min"], "cannot be checked"),
+        ([TESTS / "fixtures" / "format-1.memtide", "--max-growth", "1MiB/step"], "no steps"),
+        (["good", "--max-growth", "1MiB"], "not a rate"),
+        (["good", "--max-peak", "-1"], "not a size"),
+        (["good", "--max-peak", "2 gallons"], "not a size"),
+        (["good", "--baseline", "good", "--tolerance", "0.1"], "not a percentage"),
+        (["good", "--tolerance", "5%"], "--baseline"),
+        (["good", "--baseline", "missing"], "does not exist"),
+    ]:
+        result = memtide("check", *words, cwd=runs)
+        (line,) = result.stderr.splitlines()
+        assert (result.returncode, cause in line) == (2, True), line
+
+
+def recipes(language):
+    return re.findall(f"```{language}\n(.*?)```", (TESTS.parent / "docs" / "ci.md").read_text(), re.DOTALL)
+
+
+def test_the_pytest_recipe(tmp_path):
+    for name, code in zip(["conftest.py", "test_memory.py"], recipes("python")):
+        (tmp_path / name).write_text(code)
+    shutil.copy(JOB, tmp_path / "train.py")
+
+    def run(leak):
+        env = environment(PATH=f"{MEMTIDE.parent}:{os.environ['PATH']}", LEAK=leak)
+        words = [PYTHON, "-B", "-m", "pytest", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/{leak}"]
+        return subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    good, leaky = at_once(lambda: run(0), lambda: run(MIB))
+    assert (good.returncode, leaky.returncode) == (0, 1), good.stdout
+    assert f"train.py:{LEAK[1]}" in leaky.stdout
+
+
+@pytest.mark.skipif(not ENVIRONMENTS, reason="needs actionlint")
+def test_the_workflow_is_well_formed():
+    (workflow,) = recipes("yaml")
+    subprocess.run([f"{ENVIRONMENTS}/tools/bin/actionlint", "-"], input=workflow, text=True, check=True)

@@ -1,0 +1,150 @@
+"""One capture for each rank or node, and all of them as one job."""
+
+import contextlib
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+
+import pytest
+from faults import at_once
+from support import (
+    ENVIRONMENTS,
+    MEMTIDE,
+    MIB,
+    PYTHON,
+    SOURCES,
+    TESTS,
+    WITH_NAMESPACES,
+    Capture,
+    environment,
+    marked,
+    memtide,
+    place,
+    started,
+)
+
+JOB = SOURCES / "budgeted.py"
+LEAK, TABLE = marked("budgeted.py", "leak"), marked("budgeted.py", "table")
+HOST = socket.gethostname()
+RECORD = [MEMTIDE, "run", "-o", "run-%h-%r.memtide", "--"]
+
+
+def together(*words):
+    result = memtide("report", *words, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def launch(folder, *command, **variables):
+    env = environment(**{"LEAK": MIB, "LEAKY_RANK": 1} | variables)
+    result = subprocess.run(list(map(str, command)), cwd=folder, env=env, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return sorted(folder.glob("*.memtide"))
+
+
+def assert_rank_1_leaks(report, ranks):
+    assert [row["rank"] for row in report["ranks"]] == list(range(ranks))
+    assert (report["odd_rank"]["rank"], place(report["odd_rank"]["site"])) == (1, LEAK)
+    finding = report["findings"][0]
+    assert (finding["kind"], place(finding["site"])) == ("leak", LEAK)
+    assert finding["pids"][0] in report["ranks"][1]["pids"]
+    assert "rank 1" in finding["summary"]
+
+
+def test_open_mpi(tmp_path):
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "-n", 3]
+    captures = launch(tmp_path, *mpirun, *RECORD, PYTHON, JOB)
+    assert [path.name for path in captures] == [f"run-{HOST}-{rank}.memtide" for rank in range(3)]
+    report = together(*captures)
+    assert_rank_1_leaks(report, 3)
+    assert report["findings"][0]["bytes_per_step"] == pytest.approx(MIB, rel=0.2)
+    assert report["findings"][0]["holder"]["path"] == "budgeted:kept"
+    assert sum(row["bytes"] or 0 for row in report["ledger"].values()) == report["footprint"]["bytes"]
+    (table,) = (site for site in together(*captures, "--at", "peak")["sites"] if place(site) == TABLE)
+    assert table["bytes"] == pytest.approx(30 * MIB, rel=0.01)
+    assert together(*captures, "--rank", 0)["verdict"] == "stable"
+    assert together(captures[0], captures[2])["odd_rank"] is None
+    assert memtide("check", *captures).returncode == 1
+    assert memtide("merge", *captures, "-o", tmp_path / "job").returncode == 0
+    assert together(tmp_path / "job") == report
+
+
+@pytest.mark.skipif(not ENVIRONMENTS, reason="needs PyTorch")
+@pytest.mark.parametrize("each_rank", [True, False])
+def test_torchrun(tmp_path, each_rank):
+    python = f"{ENVIRONMENTS}/torch/bin/python"
+    torchrun = [python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    command = [*torchrun, "--no-python", *RECORD, python] if each_rank else [*RECORD, *torchrun]
+    # As under srun, which gives torchrun itself a number.
+    slurm = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 2}
+    captures = launch(tmp_path, *command, JOB, "gloo", GLOO_SOCKET_IFNAME="lo", STEPS=200, **slurm)
+    assert len(captures) == (2 if each_rank else 1)
+    report = together(*captures)
+    assert_rank_1_leaks(report, 2)
+    assert [process["rank"] for process in report["processes"] if "distributed.run" in process["command"]] in (
+        [],
+        [None],
+    )
+
+
+@WITH_NAMESPACES
+def test_hosts_that_use_the_same_pids(tmp_path):
+    def on_node(rank):
+        node = ["unshare", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-c", f'hostname node{rank}; "$@"', "sh"]
+        launch(tmp_path, *node, *RECORD, PYTHON, JOB, RANK=rank, WORLD_SIZE=2, LEAK=0, TABLE=10 + 70 * rank)
+
+    at_once(lambda: on_node(0), lambda: on_node(1))
+    captures = sorted(tmp_path.glob("*.memtide"))
+    report = together(*reversed(captures))
+    first, second = report["processes"]
+    assert (first["host"], second["host"], second["pid"] - first["pid"]) == ("node0", "node1", 10_000_000)
+    assert (report["verdict"], place(report["odd_rank"]["site"])) == ("stable", TABLE)
+    assert "Rank 1 on node1" in report["odd_rank"]["summary"]
+    assert report["peak_bytes"] == pytest.approx(sum(together(path)["peak_bytes"] for path in captures), rel=0.1)
+
+
+def test_names_expand(tmp_path):
+    for variables, rank in [
+        ({}, 0),
+        ({"RANK": 5}, 0),
+        ({"RANK": 5, "WORLD_SIZE": 8, "SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2}, 5),
+        ({"SLURM_PROCID": 3, "SLURM_STEP_NUM_TASKS": 4}, 3),
+        ({"PMI_RANK": 7}, 7),
+        ({"NODE_RANK": 2}, 2),
+    ]:
+        words = [MEMTIDE, "run", "-o", "%r-%p-100%-%%h", "--", "true"]
+        with started(*words, cwd=tmp_path, env=environment(**variables)) as process:
+            process.communicate()
+        assert (tmp_path / f"{rank}-{process.pid}-100%-%h").exists()
+
+
+def test_captures_of_every_format_add_up_on_one_clock(tmp_path):
+    """The second starts 2 s after the first, and so on."""
+    parts = []
+    for fixture in sorted((TESTS / "fixtures").glob("format-*.memtide")):
+        parts.append(Capture(tmp_path / fixture.name))
+        parts[-1].path.write_bytes(fixture.read_bytes())
+        with contextlib.closing(sqlite3.connect(parts[-1].path)) as database, database:
+            database.execute("UPDATE run SET started_unix_us = ?", [1.8e15 + 2e6 * len(parts)])
+    whole = Capture(tmp_path / "whole")
+    assert memtide("merge", *(part.path for part in parts), "-o", whole.path).returncode == 0
+    for time in (1, 3, 5, 7, 9, 11):
+        running = [(part, time - 2 * index) for index, part in enumerate(parts)]
+        running = [(part, own) for part, own in running if 0 < own < part.report()["duration_s"]]
+        tracked = sum(part.report("--at", own)["tracked"]["bytes"] for part, own in running)
+        assert whole.report("--at", time)["tracked"]["bytes"] == pytest.approx(tracked, rel=0.01)
+        at = "SELECT footprint FROM v_tree_samples WHERE time_s <= ? ORDER BY time_s DESC LIMIT 1"
+        assert whole.value(at, time) == sum(part.value(at, own) for part, own in running)
+    rows = "SELECT count(*) FROM v_process_samples"
+    assert whole.value(rows) == sum(part.value(rows) for part in parts)
+    os.link(parts[0].path, tmp_path / "twin")
+    for words, cause in [
+        ([parts[0].path, tmp_path / "twin"], "same recording"),
+        ([parts[0].path, whole.path], "was merged"),
+        ([parts[0].path, JOB], "not a memtide capture"),
+        ([whole.path, "--rank", 3], "has rank 3"),
+    ]:
+        result = memtide("report", *words)
+        assert (result.returncode, cause in result.stderr) == (2, True), result.stderr

@@ -1,0 +1,198 @@
+"""Files with stacks: tracemalloc's, massif's and PyTorch's."""
+
+import gzip
+import json
+import os
+import pickle
+import subprocess
+
+import pytest
+from imports import CudaAllocator
+from support import ENVIRONMENTS, MIB, PYTHON, SOURCES, marked, memtide, place
+
+LEAK, CONSTANT = marked("traced.py", "leak"), marked("traced.py", "constant")
+
+
+def trace(folder, turns=12, native=1, python=PYTHON):
+    words = [python, SOURCES / "traced.py", folder, str(turns), str(native)]
+    answers = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+    # As after a copy, and so however long the program took.
+    for path in folder.rglob("*.*"):
+        os.utime(path, (1.7e9, 1.7e9))
+    return answers
+
+
+def test_dumps_of_every_python_give_tracemallocs_own_figures(importer, python):
+    first, _, last = trace(importer.folder, 3, python=python)
+    report = importer(importer.folder / "dumps")
+    site, line = report["sites"][0], str(LEAK[1])
+    assert place(site) == LEAK
+    assert [site["bytes"], site["blocks"]] == last["lines"][line]
+    assert site["growth_bytes"] == last["lines"][line][0] - first["lines"][line][0]
+    assert [place(frame) for frame in site["stack"]] == [LEAK, marked("traced.py", "caller")]
+    assert report["tracked"]["bytes"] == report["peak_bytes"] == last["total"]
+    assert (report["verdict"], site["allocated_bytes"], report["processes"][0]["pid"]) == ("too_short", None, None)
+
+
+def test_files_are_ordered_by_their_numbers_and_not_by_their_letters(importer):
+    answers = trace(importer.folder)
+    for kind, seconds, rate in [("dumps", 1, None), ("tables", 2.5, pytest.approx(400_000, rel=0.02))]:
+        report = importer(*sorted((importer.folder / kind).iterdir()))
+        rows = importer.capture.query("SELECT time_s, live FROM v_snapshots")
+        assert rows == [(turn * seconds, answer["total"]) for turn, answer in enumerate(answers)]
+        (finding,) = report["findings"]
+        assert (finding["kind"], place(finding["site"]), finding["bytes_per_s"]) == ("leak", LEAK, rate)
+    timed = importer(importer.folder / "dumps", "--interval", "10s")
+    assert timed["findings"][0]["bytes_per_s"] == pytest.approx(100_000, rel=0.02)
+
+
+@pytest.mark.parametrize("kind", ["dumps", "tables", "printed.log"])
+def test_with_a_log_the_report_says_what_tracemalloc_could_not_see(importer, kind):
+    trace(importer.folder, native=5_000_000)
+    report = importer(importer.folder / kind, importer.folder / "job.log")
+    rates = {finding["kind"]: finding["bytes_per_s"] for finding in report["findings"]}
+    assert rates == {"unexplained": pytest.approx(2_000_000, rel=0.1), "leak": pytest.approx(400_000, rel=0.05)}
+    ledger = {name: row["bytes"] for name, row in report["ledger"].items() if row["bytes"] is not None}
+    assert sum(ledger.values()) == report["footprint"]["bytes"]
+    assert ledger["python_objects"] == report["tracked"]["bytes"]
+    assert any(notice.startswith("tracemalloc could not see") for notice in report["notices"])
+
+
+def test_a_printed_difference_gives_both_its_snapshots(importer):
+    trace(importer.folder, 6)
+    site = importer(importer.folder / "diff.txt")["sites"][0]
+    assert (place(site), site["growth_blocks"]) == (LEAK, pytest.approx(5, abs=1))
+    assert site["growth_bytes"] == pytest.approx(5_000_000, rel=0.001)
+
+
+def test_times_of_change_are_used_only_if_they_fit_the_order(importer):
+    trace(importer.folder, 4)
+    for turn in range(1, 5):
+        os.utime(importer.folder / "dumps" / f"heap-{turn}.bin", (0, 1.7e9 + 60 * turn))
+    assert importer(importer.folder / "dumps")["duration_s"] == 180
+    os.utime(importer.folder / "dumps" / "heap-2.bin", (0, 1.8e9))
+    assert importer(importer.folder / "dumps")["imported"]["timed"] is False
+
+
+@pytest.mark.skipif(not ENVIRONMENTS, reason="needs pandas")
+def test_tables_as_pandas_writes_them(importer):
+    script = """if True:
+        import tracemalloc, pandas
+        tracemalloc.start()
+        kept = eval(compile("bytes(7_000_000)", 'C:\\\\my "job", new\\\\a.py', "eval"))
+        top = tracemalloc.take_snapshot().statistics("lineno")[:1]
+        table = pandas.DataFrame([{"traceback": s.traceback, "size": s.size, "count": s.count} for s in top])
+        table.to_csv("indexed.csv")
+        table.to_csv("german.csv", sep=";", decimal=",", encoding="utf-16", index=False)
+        table.rename(columns=str.title).to_csv("packed.csv.gz", sep="\\t", encoding="utf-8-sig")
+        print(top[0].size)"""
+    python = f"{ENVIRONMENTS}/torch/bin/python"
+    size = int(subprocess.run([python, "-c", script], cwd=importer.folder, capture_output=True, check=True).stdout)
+    for name in ("indexed.csv", "german.csv", "packed.csv.gz"):
+        (site,) = importer(importer.folder / name)["sites"]
+        assert (site["file"], site["line"], site["bytes"]) == ('C:\\my "job", new\\a.py', 1, size)
+
+
+def test_two_imports_can_be_compared(importer, capture):
+    trace(importer.folder)
+    memtide("import", *(importer.folder / "dumps").glob("heap-[1-3].bin"), "-o", capture.path)
+    importer(importer.folder / "dumps")
+    site = json.loads(memtide("compare", capture.path, importer.capture.path, "--json").stdout)["sites"][0]
+    assert (place(site), site["change_bytes"]) == (LEAK, pytest.approx(9_000_000, rel=0.001))
+
+
+def test_a_pickle_is_never_executed(importer):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(importer.folder / "sprung"),)
+
+    for protocol in (0, 2, 5):
+        assert "no format" in importer.refusal(importer.write("trap", pickle.dumps(Trap(), protocol)))
+    assert not (importer.folder / "sprung").exists()
+
+
+def test_unsound_pickles_are_refused(importer):
+    trace(importer.folder, 1)
+    whole = (importer.folder / "dumps" / "heap-1.bin").read_bytes()
+    segment = {"device": 0, "total_size": 1, "blocks": [{"size": 1, "state": "inactive"}] * 100_000}
+    for content, cause in [
+        (whole[: len(whole) // 2], "cut off"),
+        (gzip.compress(whole)[:-30], "cut off"),
+        (b"\x80\x04" + b"(" * 2000, "nested over"),
+        (pickle.dumps({"segments": [segment] * 100_000}), "refers to its own parts"),
+        (pickle.dumps({"segments": [{"total_size": -5}]}), "no amount of memory"),
+        (pickle.dumps({"segments": "none"}), "not laid out"),
+    ]:
+        assert cause in importer.refusal(importer.write("bad", content))
+
+
+@pytest.mark.parametrize("unit", ["i", "ms", "B"])
+def test_massif(importer, unit):
+    source = importer.write(
+        "grow.c",
+        [
+            "#include <stdlib.h>",
+            "void *keep(void) { return malloc(1000000); }",
+            "void burst(void) { free(malloc(90000000)); }",
+            "int main(void) { for (int i = 0; i < 60; i++) { keep(); if (i == 20) burst(); } }",
+        ],
+    )
+    program, profile = importer.folder / "grow", importer.folder / "profile"
+    subprocess.run(["cc", "-g", "-O0", "-fno-builtin", source, "-o", program], check=True)
+    flags = ["-q", "--tool=massif", "--detailed-freq=1", f"--time-unit={unit}", f"--massif-out-file={profile}"]
+    subprocess.run(["valgrind", *flags, program], check=True)
+    report = importer(profile)
+    assert report["peak_bytes"] == pytest.approx(111_000_000, rel=0.001)
+    assert (place(report["sites"][0]), report["sites"][0]["blocks"]) == (("grow.c", 2), None)
+    assert [frame["function"] for frame in report["sites"][0]["stack"]] == ["keep", "main"]
+    at_peak = {where: site["bytes"] for where, site in importer.capture.sites().items()}
+    assert at_peak == {("grow.c", 3): 90_000_000, ("grow.c", 2): 21_000_000}
+    if unit != "ms":
+        assert (report["findings"][0]["kind"], place(report["findings"][0]["site"])) == ("leak", ("grow.c", 2))
+    cut = importer(importer.write("cut", profile.read_text().rpartition("main (")[0]))
+    assert cut["peak_bytes"] == report["peak_bytes"]
+    assert any("cut off" in notice for notice in cut["notices"])
+
+
+def training(steps=400):
+    cuda = CudaAllocator()
+    cuda.allocate(500 * MIB, 10)
+    for _ in range(steps):
+        activation = cuda.allocate(64 * MIB, 20)
+        cuda.allocate(MIB, 21)
+        cuda.free(activation)
+    return cuda
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_a_cuda_snapshot_names_the_line_and_parts_allocated_from_reserved(importer, protocol):
+    cuda = training()
+    cuda.note("oom", size=2 << 30, device_free=1000)
+    report = importer(importer.write("snapshot", cuda.dump(protocol=protocol)))
+    (gpu,), (finding,) = report["gpus"], report["findings"]
+    assert gpu["peak_bytes"] == gpu["allocated_peak_bytes"] == 964 * MIB
+    last = importer.capture.query("SELECT used, allocated FROM v_gpu_process_samples ORDER BY time_s")[-1]
+    assert last == (964 * MIB, 900 * MIB)
+    assert (finding["kind"], place(finding["site"]), finding["site"]["domain"]) == ("gpu", ("train.py", 21), "gpu")
+    assert finding["bytes_per_s"] == pytest.approx(MIB / 0.010, rel=0.05)
+    assert report["peak_bytes"] is None
+    assert [(mark["kind"], mark["label"][-8:]) for mark in report["marks"]] == [("out_of_memory", "2.00 GiB")]
+
+
+@pytest.mark.parametrize("kept", [0, 1, 2, 3, 4, 1002])
+def test_a_cuda_history_that_has_lost_its_start_is_read_from_the_end(importer, kept):
+    importer(importer.write("snapshot", training().dump(last=kept)))
+    sizes = {where[1]: site["bytes"] for where, site in importer.capture.sites("--at", "end").items()}
+    assert sizes == {10: 500 * MIB, 21: 400 * MIB}
+    lowest, highest = importer.capture.query("SELECT min(allocated), max(allocated) FROM v_gpu_process_samples")[0]
+    assert lowest >= (900 - kept // 5 - 1) * MIB
+    assert highest == (964 if kept > 1 else 900) * MIB
+
+
+def test_reserved_memory_that_grows_alone_is_no_leak_of_tensors(importer):
+    cuda = CudaAllocator()
+    for size in range(1, 600):
+        cuda.free(cuda.allocate(MIB + 512 * size, 30))
+    (finding,) = importer(importer.write("snapshot", cuda.dump()))["findings"]
+    assert (finding["kind"], finding["site"]) == ("gpu", None)
+    assert "expandable_segments" in finding["advice"]

@@ -1,0 +1,239 @@
+"""Logs and tables, clean and as people save them."""
+
+import datetime
+import os
+
+import pytest
+from imports import at, memory_log
+from support import MIB, environment, memtide
+
+SIZES = [110.32, 998.5, 1204.25, 1310.0]
+CURVE = [(10 * index, size) for index, size in enumerate(SIZES)]
+TABLE = "time_s,rss_mb\n" + "".join(f"{time},{size}\n" for time, size in CURVE)
+LOG = "".join(f"{line}\n" for line in memory_log(SIZES))
+
+
+def comma(number):
+    return str(number).replace(".", ",")
+
+
+@pytest.mark.parametrize("clean", [TABLE, LOG], ids=["table", "log"])
+def test_encodings_and_line_endings_change_nothing(importer, clean):
+    for saved in [
+        clean,
+        clean.rstrip(),
+        clean.upper(),
+        clean.encode("utf-8-sig"),
+        clean.replace("\n", "\r\n").encode("utf-16"),
+        b"\xfe\xff" + clean.encode("utf-16-be"),
+        clean.replace("\n", "\r"),
+        clean.replace("\n", "\n\n"),
+        f"Speicher f\xfcr Lauf 3\n\n{clean}".encode("latin-1"),
+        clean + "\0" * 50,
+    ]:
+        assert importer.curve(saved) == CURVE, saved
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Time (s);Memory (MB)", lambda time, size: f"{time};{comma(size)}"),
+        ("sep=;\nelapsed;RSS [MiB]", lambda time, size: f"{time},0;{size:_.2f}".replace(".", ",").replace("_", ".")),
+        (",time,memory_mb", lambda time, size: f'{time // 10},{time},"{size:,.2f}"'),
+        ("Memory of run 3,,\n,,\ntime_ms,cpu,rssKiB", lambda time, size: f"{time * 1000},3,{size * 1024}\n,,"),
+        ("timestamp\tvms_mb\trss_mb\tavailable_mb", lambda time, size: f"{at(time)}\t9000\t{size}\t70"),
+        ("date,time,memory", lambda time, size: f"{at(time):%d.%m.%Y,%H:%M:%S},{size} MiB"),
+        ("ts,peak_mb,mem_mb", lambda time, size: f"{1774000000000 + time * 1000},2000,{size}"),
+        ("Timestamp,MB", lambda time, size: f'"{at(time):%b %d, %Y, %I:%M:%S}\u202f{at(time):%p}",{size}'),
+        ("| time | rss (bytes) |\n|---|---|", lambda time, size: f"| 0:00:{time:02} | {round(size * MIB)} |"),
+        (
+            "# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)",
+            lambda time, size: f"  {time:.3f} 9.0 {size:.3f} 4.1",
+        ),
+        (
+            "# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)  Read count   Write count   Read bytes  Write bytes",
+            lambda time, size: f"  {time:.3f} 9.000 {size:.3f} 4000.100 1 2 3 4",
+        ),
+        ("elapsed_time,nproc,cpu,mem_real,mem_virtual", lambda time, size: f"{time},1,0.0,{size},4000.5"),
+    ],
+)
+def test_tables(importer, header, row):
+    rows = [row(time, size) for time, size in CURVE]
+    assert importer.curve([header, *rows]) == importer.curve([header, *reversed(rows)]) == CURVE
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda time, size: f"{at(time)},123 - job - INFO - Memory usage: rss={size} MB, vms=9000 MB",
+        lambda time, size: f"{at(time).isoformat()}+02:00 step {time} loss 0.5 memory {comma(size)} MiB, 81% used",
+        lambda time, size: f'"{at(time):%b %d, %Y, %I:%M:%S %p}",INFO,"Using {size:,} MB of RAM, 7 GB free"',
+        lambda time, size: f"{at(time):%b %d %H:%M:%S} node7 job[41]: RSS {size}M; available memory: 3 GB",
+        lambda time, size: f"I{at(time):%m%d %H:%M:%S.%f} 1234 train.py:18] Memory (MB): {size}",
+        lambda time, size: f"{at(time):%a %b %d %H:%M:%S UTC %Y}\nVmPeak:\t9000000 kB\nVmRSS:\t{size * 1024} kB",
+        lambda time, size: f'{{"time": {1774000000 + time}.5, "memory_mb": {size}, "peak_memory_mb": 2000}}',
+        lambda time, size: f"\x1b[32m{at(time):%d/%m/%Y %H:%M:%S}\x1b[0m | mem: \x1b[1m{size}\x1b[0m MB / 16 GB",
+        lambda time, size: f"[{at(time + 8880):%H:%M:%S}] memory at step {time}: {size / 1024} GiB",
+        lambda time, size: f"[ {time + 7}.250] memory before: 5 MB, memory after: {size} MB",
+    ],
+)
+def test_logs(importer, line):
+    lines = [line(time, size) for time, size in CURVE]
+    assert importer.curve(lines) == importer.curve(reversed(lines)) == CURVE
+
+
+@pytest.mark.parametrize("clean", [TABLE, LOG], ids=["table", "log"])
+def test_a_last_line_that_is_cut_anywhere_is_right_or_left_out(importer, clean):
+    last = clean.splitlines()[-1]
+    for length in range(1, len(last)):
+        assert importer.curve(clean[: clean.rindex(last) + length]) in (CURVE, CURVE[:-1]), last[:length]
+
+
+def test_what_is_ambiguous_is_refused_with_its_line_and_the_remedy(importer):
+    for lines, words, flags, peak in [
+        (["time,memory", "0,110", "1,120"], "line 2: '110' has no unit", ["--unit", "MiB"], 120 * MIB),
+        (["time;rss_mb", "0;1,100", "1;1,250"], "line 2: the comma", ["--decimal", "comma"], 1.25 * MIB),
+        (["time,a_mem_mb,b_mem_mb", "0,1,2"], "line 1: both", ["--column", "B_mem_mb"], 2 * MIB),
+        (["0,5", "1,6"], "no format", ["--header", "time,rss_gb"], 6 << 30),
+        (["main memory: 5 MB", "worker memory: 7 MB"], "may be different", ["--pattern", r"worker\D*(\d+)"], 7 * MIB),
+        (["@4 M=9"], "no format", ["--pattern", r"@(?P<time>\d+) M=(?P<value>\d+)", "--unit", "1000"], 9000),
+    ]:
+        path = importer.write("input.txt", lines)
+        message = importer.refusal(path)
+        assert str(path) in message
+        assert words in message
+        assert flags[0] in message
+        assert importer(path, *flags)["peak_bytes"] == peak
+
+
+def test_bad_input_is_named_and_costs_nothing(importer):
+    importer(importer.write("good.csv", TABLE))
+    before = importer.capture.path.read_bytes()
+    huge = importer.write("huge.log", "")
+    os.truncate(huge, 2 << 30)
+    for words, cause in [
+        ([importer.write("a", TABLE.replace("998.5", "lots"))], "line 3: 'lots'"),
+        ([importer.write("b", TABLE.replace("998.5", "998,5"))], "line 3: it has 3 cells"),
+        ([importer.write("c", TABLE.replace("10,", "soon,"))], "line 3: 'soon' is not a time"),
+        ([importer.write("d", TABLE.replace("998.5", "-3"))], "line 3"),
+        ([importer.write("e", LOG.replace("03-25 21:31:54", "02-30 21:31:54"))], "line 4: there is no such date"),
+        ([importer.write("f", LOG.replace("2026-03-25 21:31:54", "1999-03-25 21:31:54"))], "ten years"),
+        ([importer.write("empty", "")], "is empty"),
+        ([importer.folder / "missing"], "cannot read"),
+        ([huge], "over the limit"),
+        ([importer.write("g", LOG), "--pattern", "("], "not a valid regular expression"),
+        ([importer.write("h", LOG), "--pattern", "nowhere"], "no line matches"),
+        ([importer.write("i", LOG), importer.folder / "good.csv"], "cannot be shown as one run"),
+        ([importer.capture.path], "one of the files to read"),
+    ]:
+        assert cause in importer.refusal(*words)
+    assert "exists" in memtide("import", importer.folder / "good.csv", "-o", importer.capture.path).stderr
+    assert importer.capture.path.read_bytes() == before
+
+
+def test_dates_that_only_the_whole_file_settles(importer):
+    def duration(*stamps, flags=()):
+        return importer.curve([f"{stamp} rss 5 MB" for stamp in stamps], *flags)[-1][0]
+
+    assert duration("01/02/2026 23:59:00", "02/02/2026 00:01:00") == 120
+    assert any("line 1" in notice and "day first" in notice for notice in importer.capture.notices())
+    assert duration("01/02/2026 23:59:00", "02/02/2026 00:01:00", flags=["--date-order", "mdy"]) == 30 * 86400 + 120
+    assert duration("26/03/25 23:59:00", "26/03/26 00:01:00") == 120
+    assert duration("Dec 31 23:59:00", "Jan  1 00:01:00") == 120
+    assert duration(*(f"2026-10-25 {time}:00" for time in ("01:59", "02:59", "02:00", "03:00"))) == 7260
+
+
+def test_a_local_time_is_in_the_zone_of_this_machine(importer):
+    importer(importer.write("log", LOG), env=environment(TZ="XYZ-2"))
+    expected = at(0).replace(tzinfo=datetime.timezone(datetime.timedelta(hours=2)))
+    assert importer.capture.value("SELECT started_unix_s FROM v_run") == expected.timestamp()
+
+
+def test_growth_in_a_log_is_found_and_a_sawtooth_is_not(importer):
+    (finding,) = importer(importer.write("log", memory_log(200 + 2 * index for index in range(100))))["findings"]
+    assert (finding["kind"], finding["bytes_per_s"]) == ("unexplained", pytest.approx(0.2 * MIB, rel=0.01))
+    teeth = memory_log(200 + 20 * (index % 7) for index in range(100))
+    assert importer(importer.write("log", teeth))["verdict"] == "stable"
+
+
+def test_rotated_logs_are_joined_and_workers_are_added_up(importer):
+    lines = LOG.splitlines()
+    assert importer(importer.write("a/log", lines[4:]), importer.write("a/log.1", lines[:4]))["duration_s"] == 30
+    workers = [
+        f"{at(time)} step {time * 3} [rank {rank}] rss {100 + time * rank // 3} MB"
+        for time in range(0, 601, 6)
+        for rank in (0, 3)
+    ]
+    report = importer(importer.write("log", workers))
+    assert (report["peak_bytes"], report["odd_rank"]["rank"]) == (800 * MIB, 3)
+    assert report["findings"][0]["bytes_per_step"] == pytest.approx(MIB / 3, rel=0.02)
+
+
+def test_events_and_growth_between_restarts_in_a_log_that_is_newest_first(importer):
+    def row(time, message):
+        return f'"{at(time):%b %-d, %Y, %-I:%M:%S}\u202fPM",WARNING,"{message}"'
+
+    rows = [row(time, f"memory: {100 + 10 * (time % 300)} MB") for time in range(0, 700, 5)]
+    rows += [
+        row(291, "tcmalloc: large alloc 1073741824 bytes == 0x5c2e000 @  0x7f3a 0x7f3b"),
+        row(298, "KernelRestarter: restarting kernel (1/5), keep random ports"),
+        row(298, "WARNING:root:kernel 0b1f restarted"),
+        row(597, "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. 14.1 GiB memory in use"),
+        row(598, "AsyncIOLoopKernelRestarter: restarting kernel (1/5)"),
+    ]
+    report = importer(importer.write("app.log", ["Timestamp,Level,Message", *sorted(rows, reverse=True)]))
+    assert [(mark["time_s"], mark["kind"], mark["label"]) for mark in report["marks"]] == [
+        (291, "large_allocation", "1.00 GiB from tcmalloc"),
+        (298, "restart", "kernel restart"),
+        (597, "out_of_memory", "GPU out of memory, asked for 2.00 GiB"),
+        (598, "restart", "kernel restart"),
+    ]
+    assert report["findings"][0]["bytes_per_s"] == pytest.approx(10 * MIB, rel=0.01)
+    only_events = importer(importer.write("app.log", rows[-5:]))
+    assert (len(only_events["marks"]), only_events["peak_bytes"]) == (4, None)
+
+
+@pytest.mark.parametrize("summed", [False, True])
+@pytest.mark.parametrize("parent", [40, 900])
+def test_mprof_counts_children_once(importer, summed, parent):
+    lines = ["FUNC __main__.load 10.0 1774000000.1000 35.5 1774000000.5000 1", "CMDLINE python job.py"]
+    for tick in range(12):
+        children = {71: 50, 72: 70 + tick} if 3 <= tick < 9 else {}
+        lines.append(f"MEM {parent + summed * sum(children.values())}.000000 {1774000000 + tick}.0000")
+        lines += [f"CHLD {pid} {size}.000000 {1774000000 + tick}.0020" for pid, size in children.items()]
+    report = importer(importer.write("mprofile.dat", "\n".join([*lines, "MEM 5.000000 17740"])))
+    assert (report["command"], report["duration_s"]) == ("python job.py", 11)
+    assert report["peak_bytes"] == (parent + 128) * MIB
+    peaks = {process["pid"]: process["peak_rss_bytes"] / MIB for process in report["processes"]}
+    assert peaks == {None: parent, 71: 50, 72: 78}
+    assert any("load added 25.5 MiB" in notice for notice in report["notices"])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flags"),
+    [
+        ("timestamp, index, memory.used [MiB], utilization.gpu [%]", "{0}, {1}, {2} MiB, [N/A]", []),
+        ("timestamp, name, memory.free [MiB], memory.used [MiB]", "{0}, NVIDIA A100, 7, {2}", []),
+        ("timestamp, pci.bus_id, memory.total [MiB], memory.used [MiB]", "{0}, 0:0{1}:00.0, 81920 MiB, {2} MiB", []),
+        ("", "{0}, {1}, {2} MiB, 100 %", []),
+        ("", "{0}, {1}, 81920, {2}", ["--header", "timestamp,index,memory.total,memory.used"]),
+    ],
+)
+def test_nvidia_smi(importer, header, row, flags):
+    lines = []
+    for second in range(60):
+        lines += [header] if second % 25 == 0 else []
+        for gpu in (0, 1):
+            lines.append(row.format(f"{at(second):%Y/%m/%d %H:%M:%S}.{423 + 4 * gpu}", gpu, 1000 + gpu * second * 50))
+    path = importer.write("gpu.csv", "\n".join(lines) + "\n" + lines[-1][:17])
+    report = importer(path, *flags)
+    assert [gpu["peak_bytes"] / MIB for gpu in report["gpus"]] == [1000, 3950]
+    (finding,) = report["findings"]
+    assert (finding["kind"], finding["bytes_per_s"]) == ("gpu", pytest.approx(50 * MIB, rel=0.01))
+    assert "GPU 1" in finding["summary"]
+    assert report["peak_bytes"] is None
+    if flags:
+        assert "--header" in importer.refusal(path)
+    else:
+        both = importer(path, importer.write("log", LOG))
+        assert (both["peak_bytes"], len(both["gpus"]), round(both["duration_s"])) == (1310 * MIB, 2, 59)

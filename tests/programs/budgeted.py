@@ -1,0 +1,25 @@
+"""A loop that keeps LEAK bytes at each step, beside a table of TABLE MiB. LEAKY_RANK confines the leak to one rank."""
+
+import os
+import sys
+import time
+
+import memtide
+
+rank = os.environ.get("RANK", os.environ.get("OMPI_COMM_WORLD_RANK", "0"))
+size = int(os.environ.get("LEAK", "0")) if os.environ.get("LEAKY_RANK", rank) == rank else 0
+if "gloo" in sys.argv:
+    import torch
+    import torch.distributed
+
+    torch.distributed.init_process_group("gloo")
+table = b"t" * (int(os.environ.get("TABLE", "10")) << 20)  # table
+kept = []
+for step in range(int(os.environ.get("STEPS", "120"))):
+    kept.append(b"x" * size)  # leak
+    if "gloo" in sys.argv:
+        torch.distributed.all_reduce(torch.ones(1000))
+    memtide.step(step)
+    time.sleep(0.05)
+if "gloo" in sys.argv:
+    torch.distributed.destroy_process_group()
