@@ -30,8 +30,12 @@ if(MEMTIDE_GUI)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+add_subdirectory(installer)
 
 if(MEMTIDE_TESTS)
     enable_testing()
     add_subdirectory(tests)
+elseif(MEMTIDE_TOOLCHAIN)
+    # For trying the tarball on an old glibc.
+    add_subdirectory(tests/programs EXCLUDE_FROM_ALL)
 endif()

@@ -8,7 +8,7 @@ target_compile_options(memtide_probe_options INTERFACE
     -O2 -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -ftls-model=initial-exec
     -fasynchronous-unwind-tables -fno-plt -U_GLIBCXX_ASSERTIONS)
 
-add_library(memtide_unwinder OBJECT eh_frame.cpp module.cpp unwinder.cpp)
+add_library(memtide_unwinder OBJECT eh_frame.cpp loader_list.cpp module.cpp unwinder.cpp)
 target_link_libraries(memtide_unwinder PRIVATE memtide_probe_options)
 
 add_library(memtide_probe_objects OBJECT

@@ -1,6 +1,5 @@
 #include "probe/module.hpp"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,11 +8,22 @@
 #include <climits>
 
 #include "probe/bits.hpp"
-
-// musl lacks it, and would refuse to start a program whose preloaded library needs it.
-#pragma weak _dl_find_object
+#include "probe/loader_list.hpp"
 
 namespace memtide::probe {
+
+/// glibc's dl_find_object on x86-64, which headers before 2.35 lack.
+struct FoundObject {
+    std::uint64_t flags;
+    std::uintptr_t start;
+    std::uintptr_t end;
+    const link_map* map;
+    std::uintptr_t eh_frame_header;
+    std::uint64_t reserved[7];
+};
+/// Weak, since musl and an older glibc would refuse to start a program whose preloaded library needs it.
+[[gnu::weak]] int find_object(std::uintptr_t address, FoundObject* found) asm("_dl_find_object");
+
 namespace {
 
 char executable_path[PATH_MAX];
@@ -72,16 +82,24 @@ struct SymbolTables {
 }  // namespace
 
 bool Module::can_be_found() {
-    return &_dl_find_object != nullptr;
+    return &find_object != nullptr || (has_old_glibc() && containing(address_of(executable_path)));
+}
+
+bool has_glibc() {
+    return &find_object != nullptr || has_loader_list();
+}
+
+bool has_old_glibc() {
+    return &find_object == nullptr && has_loader_list();
 }
 
 Module Module::containing(std::uintptr_t address) {
-    dl_find_object found;
-    if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) {
-        return {};
+    if (&find_object == nullptr) [[unlikely]] {
+        return search_loader_list(address);
     }
-    return {address_of(found.dlfo_map_start), address_of(found.dlfo_map_end), found.dlfo_link_map,
-            address_of(found.dlfo_eh_frame)};
+    FoundObject found;
+    return find_object(address, &found) == 0 ? Module{found.start, found.end, found.map, found.eh_frame_header}
+                                             : Module{};
 }
 
 std::span<const std::uint8_t> Module::build_id() const {
@@ -140,7 +158,7 @@ Symbol find_symbol(const link_map& module, const char* name) {
     for (auto [index, end] = tables.candidates(name); index < end; ++index) {
         const Elf64_Sym& symbol = tables.symbols[index];
         if (symbol.st_shndx != SHN_UNDEF && std::strcmp(tables.names + symbol.st_name, name) == 0) {
-            return {module.l_addr + symbol.st_value, symbol.st_size};
+            return {module.l_addr + symbol.st_value, symbol.st_size, ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         }
     }
     return {};

@@ -14,7 +14,7 @@ struct Module {
     const link_map* map = nullptr;
     std::uintptr_t eh_frame_header = 0;
 
-    /// False under a C library other than glibc.
+    /// False under a C library other than glibc, and if the probe cannot even find itself.
     static bool can_be_found();
     /// An empty module if the address is in none, as with code from a JIT.
     static Module containing(std::uintptr_t address);
@@ -31,6 +31,8 @@ struct Module {
 struct Symbol {
     std::uintptr_t address = 0;
     std::uintptr_t size = 0;
+    /// The address is that of a function which returns the real one.
+    bool indirect = false;
 
     explicit operator bool() const { return address != 0; }
     template <class Pointer>
@@ -38,6 +40,10 @@ struct Symbol {
         pointer = reinterpret_cast<Pointer>(address);
     }
 };
+
+bool has_glibc();
+/// One before 2.35.
+bool has_old_glibc();
 
 /// An entry of the dynamic section, or 0.
 std::uintptr_t dynamic_value(const link_map& module, Elf64_Sxword tag);

@@ -8,6 +8,9 @@
 #include "probe/session.hpp"
 #include "probe/thread_state.hpp"
 
+// Before glibc 2.34 it is in a library that the job may not have.
+#pragma weak dlsym
+
 namespace memtide::probe {
 namespace {
 
@@ -17,6 +20,16 @@ Module backend;
 std::size_t (*usable_size)(void*) = nullptr;
 std::size_t header_size = 0;
 
+Symbol next_function(const char* name) {
+    // dlsym would give an injected probe libc's malloc, or the executable's stub that leads back to the hook. That of
+    // an old glibc allocates from the job's heap.
+    if (is_injected || has_old_glibc()) {
+        const Symbol symbol = definition_behind_probe(name).symbol;
+        return symbol.indirect ? Symbol{reinterpret_cast<std::uintptr_t (*)()>(symbol.address)()} : symbol;
+    }
+    return {address_of(dlsym(RTLD_NEXT, name))};
+}
+
 /// False if dlsym itself has come back into a hook, which it does only to report a failure.
 bool resolve() {
     if (this_thread.resolving) {
@@ -24,11 +37,7 @@ bool resolve() {
     }
     const ScopedFlag resolving(this_thread.resolving);
     const ProbeScope scope;
-    const auto find = [](auto& function, const char* name) {
-        // dlsym would give an injected probe libc's malloc, or the executable's stub that leads back to the hook.
-        (is_injected ? definition_behind_probe(name).symbol : Symbol{address_of(dlsym(RTLD_NEXT, name))})
-            .assign_to(function);
-    };
+    const auto find = [](auto& function, const char* name) { next_function(name).assign_to(function); };
     find(real.mmap, "mmap");
     find(real.munmap, "munmap");
     find(real.mremap, "mremap");
@@ -70,6 +79,9 @@ constinit RealFunctions real{
 };
 
 Definition definition_behind_probe(const char* name, const link_map* (*next)(const link_map&)) {
+    if (!has_glibc()) {
+        return {{address_of(dlsym(RTLD_NEXT, name))}};
+    }
     const link_map& start = is_injected ? first_module() : *Module::containing(address_of(&real)).map;
     for (const link_map* module = next(start); module != nullptr; module = next(*module)) {
         if (const Symbol symbol = find_symbol(*module, name)) {

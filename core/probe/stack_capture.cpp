@@ -88,6 +88,9 @@ bool send_once(std::uint64_t key, Send send_record) {
 
 bool send_module(wire::Ring& ring, const NativeFrame& frame, std::span<char> text) {
     const Module module = Module::containing(frame.instruction);
+    if (!module) {
+        return false;
+    }
     const bool interpreter = consider_for_interpreter(module, false);
     const char* path = path_of(module);
     std::size_t length = 0;

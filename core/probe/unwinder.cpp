@@ -1,8 +1,6 @@
 #include "probe/unwinder.hpp"
 
-#include <sys/syscall.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +8,7 @@
 #include "probe/bits.hpp"
 #include "probe/eh_frame.hpp"
 #include "probe/module.hpp"
+#include "probe/readable.hpp"
 #include "probe/thread_state.hpp"
 #include "probe/word_cache.hpp"
 
@@ -27,11 +26,6 @@ struct Registers {
     std::uintptr_t stack;
     std::uintptr_t frame;
 };
-
-/// The kernel reads the new mask before it rejects the invalid operation, so this changes nothing.
-bool is_readable(std::uintptr_t page) {
-    return page != 0 && syscall(SYS_rt_sigprocmask, -1, page, nullptr, sizeof(std::uint64_t)) != 0 && errno == EINVAL;
-}
 
 /// Coroutines and signal handlers run on stacks whose bounds nobody tells us, so the bounds are felt out page by page
 /// and remembered for the thread.

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "model/rank.hpp"
+#include "system/kernel_numbers.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "system/kernel_numbers.hpp"
 #include "system/kernel_text.hpp"
 
 namespace memtide::system {

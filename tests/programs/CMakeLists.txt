@@ -4,7 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # The tests compare absolute source paths, which ccache would make relative.
 set(CMAKE_CXX_COMPILER_LAUNCHER "")
 add_compile_options(-O2 -g -D_GNU_SOURCE)
-link_libraries(memtide_warnings Threads::Threads)
+link_libraries(memtide_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(name IN ITEMS busy.c every_hook.c habits.c hostile.c known_sizes.c mass_free.c waits.c cpp_leak.cpp)
     cmake_path(GET name STEM target)
@@ -21,6 +21,7 @@ add_executable(cpp_leak_static cpp_leak.cpp)
 target_link_options(cpp_leak_static PRIVATE -static)
 
 add_executable(sleep_32 sleep_32.c)
+set_property(TARGET sleep_32 PROPERTY LINK_LIBRARIES memtide_warnings)
 target_compile_options(sleep_32 PRIVATE -m32 -fno-pie)
 target_link_options(sleep_32 PRIVATE -m32 -nostdlib -static -no-pie)
 

@@ -6,11 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define EXPECT(condition) ((condition) ? (void)0 : (printf("failed: %s\n", #condition), fflush(stdout), abort()))
 
 // For a local variable `name`.
 #define IF_NAMED(text, action) (strcmp(name, text) == 0 ? (void)(action) : (void)0)
+
+// closefrom came with glibc 2.34.
+static inline void close_from(int first) {
+    for (int number = first; number < 1024; ++number) {
+        close(number);
+    }
+}
 
 static inline void expect_success(pid_t child) {
     int status = 1;

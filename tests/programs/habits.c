@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -18,6 +19,10 @@
 #include <unistd.h>
 
 #include "checks.h"
+
+#if !__GLIBC_PREREQ(2, 34)
+#define mallinfo2 mallinfo
+#endif
 
 static _Thread_local void* volatile block;
 static sem_t allocated;
@@ -174,7 +179,7 @@ static void become_daemon(void) {
         _exit(0);
     }
     const int output = dup2(STDOUT_FILENO, 100);
-    closefrom(dup2(done[1], 101) + 1);
+    close_from(dup2(done[1], 101) + 1);
     // Its own files take every number that a profiler might still be writing to.
     for (int number = 0; number < output; ++number) {
         close(number);
@@ -202,10 +207,20 @@ static stack_t small_stack(size_t size) {
     return (stack_t){pages + 4096, 0, size};
 }
 
+static size_t signal_frame_size(void) {
+#ifdef _SC_MINSIGSTKSZ
+    return (size_t)sysconf(_SC_MINSIGSTKSZ);
+#else
+    // AT_MINSIGSTKSZ, from Linux 5.14. Before that there is no AMX, and a frame takes less than a page.
+    const size_t size = getauxval(51);
+    return size != 0 ? size : 4096;
+#endif
+}
+
 static void use_small_stacks(void) {
     // The loader's first lookup of a function takes more stack than any hook.
     churn(1);
-    const stack_t alternate = small_stack((size_t)sysconf(_SC_MINSIGSTKSZ) + 4096);
+    const stack_t alternate = small_stack(signal_frame_size() + 4096);
     EXPECT(sigaltstack(&alternate, NULL) == 0);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = allocate_in_handler, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);

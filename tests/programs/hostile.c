@@ -68,7 +68,7 @@ int main(void) {
     }
     expect_success(clone);
 
-    closefrom(3);
+    close_from(3);
     const unsigned all_traps_on = 0;
     _mm_setcsr(all_traps_on);
     churn(300);

@@ -49,7 +49,7 @@ Explanation explain(Obstacle obstacle, int detail) {
         case ForeignArchitecture:
             return {"it is a 32-bit or foreign program", "The probe is for x86-64."};
         case ForeignLibc:
-            return {"it uses musl or an old glibc", "The probe needs glibc 2.35 or later."};
+            return {"it uses musl, or a glibc before 2.35", "From glibc 2.28, 'memtide run' gets them."};
         case SystemCallFilter:
             return {"it has a seccomp filter, which might kill it for the probe's system calls", inside};
         case ShadowStack:
