@@ -36,6 +36,7 @@ gtest_discover_tests(unwinder-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 3
 add_subdirectory(cpython)
 add_subdirectory(e2e)
 add_subdirectory(fuzz)
+add_subdirectory(probe)
 
 if(MEMTIDE_TEST_ENVIRONMENTS)
     add_executable(nvml-abi-test system/nvml_abi_test.cpp)

@@ -16,12 +16,12 @@
 
 // Every mapping is reported, with a weight of one: next to the system call and its page faults, a stack costs little.
 
-using // Linux 5.7 has it, and the tarball's headers do not.
+using  // Linux 5.7 has it, and the tarball's headers do not.
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP 4
 #endif
 
-namespace memtide::probe;
+    namespace memtide::probe;
 using memtide::wire::Source;
 
 namespace {

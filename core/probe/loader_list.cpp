@@ -75,6 +75,8 @@ Module module_around(std::uintptr_t address, const link_map* map, const link_map
         next = entry.l_addr + header.e_phoff;
         left = header.e_phnum;
     }
+    // The kernel leaves the gap between an old loader's code and its data free, and libraries land in it.
+    const bool is_loader = entry.l_addr == _r_debug.r_ldbase;
     Module module{.start = UINTPTR_MAX};
     while (left != 0) {
         // A few at a time, since the job's stack may be small.
@@ -85,7 +87,8 @@ Module module_around(std::uintptr_t address, const link_map* map, const link_map
         }
         for (const Elf64_Phdr& segment : segments) {
             const std::uintptr_t start = entry.l_addr + segment.p_vaddr;
-            if (segment.p_type == PT_LOAD) {
+            const bool after_gap = module.end != 0 && start > module.end + 2 * page_size;
+            if (segment.p_type == PT_LOAD && !(is_loader && after_gap)) {
                 module.start = std::min(module.start, start / page_size * page_size);
                 module.end = std::max(module.end, start + segment.p_memsz);
             } else if (segment.p_type == PT_GNU_EH_FRAME) {

@@ -33,7 +33,7 @@ def zsh_text(text: str) -> str:
 
 
 def zsh_action(argument: Argument) -> str:
-    actions = {Kind.TEXT: " ", Kind.FILE: "_files", Kind.PID: "_pids", Kind.JOB: "_normal"}
+    actions = {Kind.FILE: "_files", Kind.PID: "_pids", Kind.JOB: "_normal"}
     return actions.get(argument.kind, f"({' '.join(argument.choices)})")
 
 
