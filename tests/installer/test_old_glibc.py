@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from injection import attached, has_probe, notebook
 from installed import assert_finds_demos_leak, assert_finds_native_leak
-from support import BUILD, MEMTIDE, MIB, PROGRAMS, PYTHON, Capture, marked, place
+from support import BUILD, MEMTIDE, MIB, PROGRAMS, PYTHON, Capture, environment, marked, place
 
 
 @pytest.fixture
@@ -40,10 +40,43 @@ for round in range(20):
         assert ("<string>", 6) in map(place, site["stack"])
 
 
+@pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
+def test_stacks_survive_threads_that_load_unload_and_fork(capture, tmp_path, flags):
+    rounds = int(os.environ.get("STORM_ROUNDS", "500"))
+    copies = [shutil.copy(PROGRAMS / "plugins/libplugin.so", tmp_path / f"{number}.so") for number in range(4)]
+    # What is freed is soon given back to the kernel.
+    env = environment(MALLOC_TRIM_THRESHOLD_=0, MALLOC_TOP_PAD_=0)
+    job = [PROGRAMS / "plugin_storm", rounds, PROGRAMS / "libnative_calls.so", *copies]
+    with capture.running(*job, flags=flags, env=env) as process:
+        assert process.stdout.readline() == "unharmed\n"
+        capture.wait_for_more()
+        process.communicate("\n")
+    assert process.returncode == 0
+    # A stack is cut short if the list changes under each of the probe's walks.
+    assert capture.sites()[marked("plugin.c", "PLUGIN")]["blocks"] == pytest.approx(len(copies) * rounds, rel=0.1)
+
+
 def test_a_libpython_that_is_loaded_later_gives_its_frames(capture):
     library = Path(sys.prefix, "lib/libpython3.11.so.1.0")
     capture.run(PROGRAMS / "load_python", library, PYTHON, "-c", "import time\nkept = bytes(9) * 10**7; time.sleep(1)")
     assert round(capture.sites()[("<string>", 2)]["bytes"] / 10**7) == 9
+
+
+def test_a_filter_that_refuses_process_vm_readv_only_shortens_stacks(capture):
+    script = """
+import ctypes, struct, sys
+library, libc = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(None)
+load, unless_readv_skip, refuse, allow = (32, 0, 0, 0), (21, 0, 1, 310), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)
+rules = ctypes.create_string_buffer(struct.pack("HBBI" * 4, *load, *unless_readv_skip, *refuse, *allow))
+no_new_privileges, set_seccomp = 38, 22
+assert libc.prctl(no_new_privileges, 1, 0, 0, 0) == 0
+assert libc.prctl(set_seccomp, 2, struct.pack("HP", 4, ctypes.addressof(rules))) == 0
+library.keep(ctypes.c_size_t(40 << 20))
+"""
+    capture.run(PYTHON, "-c", script, PROGRAMS / "libnative_calls.so")
+    sites = capture.sites()
+    assert marked("native_calls.c", "NATIVE") not in sites
+    assert round(sites[("<string>", 9)]["bytes"] / MIB) == 40
 
 
 def test_injection_is_refused_and_the_job_is_still_read(capture):

@@ -6,7 +6,7 @@ set(CMAKE_CXX_COMPILER_LAUNCHER "")
 add_compile_options(-O2 -g -D_GNU_SOURCE)
 link_libraries(memtide_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(name IN ITEMS busy.c every_hook.c habits.c hostile.c known_sizes.c mass_free.c waits.c cpp_leak.cpp)
+foreach(name IN ITEMS busy.c every_hook.c habits.c hostile.c known_sizes.c mass_free.c plugin_storm.c waits.c cpp_leak.cpp)
     cmake_path(GET name STEM target)
     add_executable(${target} ${name})
 endforeach()

@@ -36,6 +36,7 @@ TEST(Origin, PythonFilesAreJudgedByTheirFolder) {
           "/opt/python/lib/python3.9/json/decoder.py", "<frozen importlib._bootstrap>"}) {
         EXPECT_EQ(origin(other), Origin::Installed) << other;
     }
+    EXPECT_EQ(origin("/usr/lib/memtide/demo/image_service.py"), Origin::User);
     EXPECT_EQ(origin("<string>"), Origin::Generated);
 
     const test::TemporaryFolder environment;

@@ -240,7 +240,8 @@ void RegionFinder::claim_modules(std::span<const Mapping> mappings, const std::s
             continue;
         }
         AddressRange range = mapping.range;
-        if (mapping.offset == 0 && !regions.at(range.start)) {
+        // The loader of an old glibc, such as ld-2.28.so, has other mappings between its segments.
+        if (mapping.offset == 0 && !regions.at(range.start) && !base_name(mapping.path).starts_with("ld-2.")) {
             const auto [entry, added] = module_lengths_.try_emplace(mapping.file);
             if (added && !mapping.deleted) {
                 entry->second = system::loaded_length(root + mapping.path);

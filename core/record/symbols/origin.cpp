@@ -37,6 +37,10 @@ Origin OriginClassifier::classify_python(const std::string& file) {
     if (const Origin origin = origin_of_python_file(file); origin != Origin::User) {
         return origin;
     }
+    // The demo stands for the user's code, wherever memtide is installed.
+    if (contains_any(file, {"/lib/memtide/demo/"})) {
+        return Origin::User;
+    }
     // A launcher such as venv/bin/pytest is under every stack and says nothing.
     const fs::path path(file);
     const bool launcher = path.parent_path().filename() == "bin" && is_present(path.parent_path() / "python");
