@@ -38,7 +38,7 @@ Origin OriginClassifier::classify_python(const std::string& file) {
         return origin;
     }
     // The demo stands for the user's code, wherever memtide is installed.
-    if (contains_any(file, {"/lib/memtide/demo/"})) {
+    if (file.find("/lib/memtide/demo/") != std::string::npos) {
         return Origin::User;
     }
     // A launcher such as venv/bin/pytest is under every stack and says nothing.
