@@ -54,7 +54,7 @@ def memory_log(sizes, every=10):
 
 
 class CudaAllocator:
-    """Writes what torch.cuda.memory._dump_snapshot() does. Each block gets a segment, which is kept when it is freed."""
+    """Writes what PyTorch's _dump_snapshot() does. Each block gets a segment, which is kept when it is freed."""
 
     def __init__(self):
         self.time = 1_774_000_000_000_000

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from faults import at_once
+from imports import memory_log
 from support import ENVIRONMENTS, MEMTIDE, MIB, PYTHON, SOURCES, TESTS, Capture, environment, marked, memtide, place
 
 JOB = SOURCES / "budgeted.py"
@@ -57,10 +58,12 @@ def test_baselines(runs):
     assert failures(runs, "leaky", "--baseline", "good") == {"baseline_peak": LEAK, "baseline_growth": LEAK}
 
 
-def test_what_cannot_be_checked_does_not_pass(runs):
+def test_what_cannot_be_checked_does_not_pass(runs, importer):
+    importer(importer.write("log", memory_log(range(100, 120))))
+    shutil.copy(importer.capture.path, runs / "stepless")
     for words, cause in [
         (["brief", "--max-growth", "1MiB/min"], "cannot be checked"),
-        ([TESTS / "fixtures" / "format-1.memtide", "--max-growth", "1MiB/step"], "no steps"),
+        (["stepless", "--max-growth", "1MiB/step"], "no steps"),
         (["good", "--max-growth", "1MiB"], "not a rate"),
         (["good", "--max-peak", "-1"], "not a size"),
         (["good", "--max-peak", "2 gallons"], "not a size"),

@@ -29,7 +29,7 @@ SEEDS = {
     "log": [
         "\n".join(memory_log([110.32, 120, 131, 145, 160])),
         '"Jul 13, 2026, 9:58:11 AM",tcmalloc: large alloc 1073741824 bytes == 0x1\n13/07/26 09:57 restarting kernel\n',
-        "I0325 21:31:44.5 [rank 1] step 7 rss=1,204.5 MB, GPU 1 memory: 2 GiB\nCUDA out of memory. Tried to allocate 2 GiB",
+        "I0325 21:31:44.5 [rank 1] step 7 rss=1,204.5 MB, GPU 1 memory: 2 GiB\nout of memory. Tried to allocate 2 GiB",
     ],
     "mprof": [
         "FUNC f 1.0 1798172917.5677 6.0 1798172917.9969 1\nCMDLINE python a.py\nMEM 38.0 1798172916.1187\n"

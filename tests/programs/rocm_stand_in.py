@@ -1,4 +1,4 @@
-"""Holds /dev/kfd and counts up its own VRAM, as the driver would. It needs empty tmpfs mounts on /dev and /sys/class."""
+"""Holds /dev/kfd and counts up its own VRAM, as the driver would. It needs its own /dev and /sys/class."""
 
 import os
 import time
