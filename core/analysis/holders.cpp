@@ -167,6 +167,9 @@ std::vector<TypeRow> types_in(const Scope& scope, TimeRange range) {
 }
 
 std::string explain_no_holders(const Scope& scope) {
+    if (scope.run().is_imported()) {
+        return "Only a recording can name what holds the memory.";
+    }
     return scope.capture().censuses().empty()
                ? "No census was taken. That happens when a Python process grows, or on Snapshot now, unless the job is "
                  "recorded with --no-holders."

@@ -209,8 +209,10 @@ Ending ending_of(const Scope& scope) {
         return Ending::Killed;
     }
     const Pid root = scope.images().front().pid;
-    const bool root_lives =
-        std::ranges::any_of(scope.images(), [&](const Image& image) { return image.pid == root && !image.ended; });
+    const bool merged = scope.run().recordings > 1;
+    const bool root_lives = std::ranges::any_of(scope.images(), [&](const Image& image) {
+        return (merged ? !image.parent : image.pid == root) && !image.ended;
+    });
     return root_lives ? Ending::Open : Ending::Exited;
 }
 

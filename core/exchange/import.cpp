@@ -56,6 +56,12 @@ public:
                                      fs::is_regular_file(path, ignored)) {
             return true;
         }
+        // Code and prose can speak of memory too, and a model's weights are only large.
+        if (!named && is_listed(lower_case(path.extension().string()),
+                                ".md .rst .html .py .ipynb .sh .c .cpp .yaml .yml .toml .png .svg .pdf .pt .pth .ckpt "
+                                ".safetensors .npy .memtide")) {
+            return false;
+        }
         const std::string bytes = read_bytes(path);
         if (bytes.starts_with("SQLite format 3") || (named && trim(bytes).empty())) {
             if (!named) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 #include "analysis/report.hpp"
+#include "analysis/steady_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
 #include "store/capture_merger.hpp"
@@ -88,8 +89,9 @@ std::vector<store::MergePart> place(const Recordings& all, TimeRange whole) {
     std::vector<store::MergePart> parts;
     std::map<Pid, std::int32_t> uses;
     for (const auto& each : all) {
-        // Recordings that are still going on were last written at slightly different moments.
-        const bool is_current = !each->run.complete && whole.to - each->span().to < 5s;
+        // A job that runs on was last read at a slightly different moment on each node, which is no fall in its memory.
+        const bool is_current = analysis::ending_of(analysis::Scope(each->capture)) == analysis::Ending::Open &&
+                                whole.to - each->span().to < 5s;
         store::MergePart& part = parts.emplace_back(
             store::MergePart{&each->capture, each->span().from - whole.from,
                              (is_current ? whole.to : each->span().to) - whole.from, each->run.host});

@@ -181,7 +181,7 @@ Source join_snapshots(std::vector<Source> files, std::vector<std::string>& notic
         source.shift((moments.times.empty() ? next : moments.times[index]) - own.from);
         next += own.length() + 1s;
         // More would hide the curve.
-        if (constexpr std::size_t most_marked = 30; named.size() <= most_marked) {
+        if (constexpr std::size_t most_marked = 8; named.size() <= most_marked) {
             source.marks.push_back({source.span()->to, MarkKind::Snapshot, elide(named[index].name, 200)});
         }
         whole.append(std::move(source));

@@ -53,6 +53,7 @@ private:
     void copy_series();
     /// `metrics` belong to one family.
     void add_up(std::span<const MetricInfo> metrics);
+    void add_up_ledgers();
 
     CaptureWriter& writer_;
     Database& database_;

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "store/capture_merger.hpp"
 
@@ -30,7 +32,70 @@ std::vector<Sample> read_totals(const Database& database, std::span<const Metric
     return samples;
 }
 
+/// A part's ledger between two of its surveys. It goes by the footprint, which is read more often, and not by time,
+/// since memory comes and goes in leaps.
+void add_estimate(Sample& sum, std::span<const Sample> surveys, std::span<const Sample> polls) {
+    const auto next = std::ranges::upper_bound(surveys, sum.time, {}, &Sample::time);
+    const auto poll = std::ranges::upper_bound(polls, sum.time, {}, &Sample::time);
+    const Sample nothing{.family = Family::Ledger};
+    const Sample& before = next == surveys.begin() ? nothing : next[-1];
+    const Sample& after = next == surveys.end() ? nothing : *next;
+    const auto value = [](const Sample& sample, std::size_t slot) {
+        return static_cast<double>(sample.values[slot].value_or(0));
+    };
+    const double change = value(after, 0) - value(before, 0);
+    const bool is_exact = before.time == sum.time || change == 0 || poll == polls.begin();
+    const double along = is_exact ? 0 : std::clamp((value(poll[-1], 0) - value(before, 0)) / change, 0.0, 1.0);
+    for (std::size_t slot = 0; slot < sum.values.size(); ++slot) {
+        if (before.values[slot] || after.values[slot]) {
+            sum.values[slot] =
+                sum.values[slot].value_or(0) + std::llround(std::lerp(value(before, slot), value(after, slot), along));
+        }
+    }
+}
+
 }  // namespace
+
+void CaptureMerger::add_up_ledgers() {
+    struct Surveyed {
+        TimeRange life;
+        std::vector<Sample> surveys;
+        std::vector<Sample> polls;
+    };
+    std::vector<Surveyed> all;
+    std::set<Time> times;
+    for (const Part& part : parts_) {
+        Surveyed own{{part.start, part.end},
+                     read_totals(part.database(), metrics_of(Family::Ledger), part.start),
+                     read_totals(part.database(), metrics_of(Family::Tree).first(1), part.start)};
+        // The first part that is running sets the pace.
+        for (const Sample& survey : own.surveys) {
+            const auto is_running = [&](const Surveyed& other) {
+                return !other.surveys.empty() && survey.time >= other.life.from &&
+                       survey.time <= other.surveys.back().time;
+            };
+            if (std::ranges::none_of(all, is_running)) {
+                times.insert(survey.time);
+            }
+        }
+        all.push_back(std::move(own));
+    }
+    for (const Time time : times) {
+        Sample sum{.family = Family::Ledger, .time = time};
+        for (const Surveyed& part : all) {
+            if (time >= part.life.from && time <= part.life.to) {
+                add_estimate(sum, part.surveys, part.polls);
+            }
+        }
+        std::int64_t rest = sum.get(Metric::Footprint).value_or(0);
+        for (const Category category : all_categories) {
+            rest -= sum.get(metric_of(category)).value_or(0);
+        }
+        // Rounding is not to keep the categories from adding up.
+        sum.set(Metric::Unexplained, sum.get(Metric::Unexplained).value_or(0) + rest);
+        writer_.add_sample(sum);
+    }
+}
 
 void CaptureMerger::add_up(std::span<const MetricInfo> metrics) {
     const Family family = metrics.front().family;
@@ -70,7 +135,7 @@ void CaptureMerger::add_up(std::span<const MetricInfo> metrics) {
 
 void CaptureMerger::copy_series() {
     add_up(metrics_of(Family::Tree));
-    add_up(metrics_of(Family::Ledger));
+    add_up_ledgers();
     if (several_hosts_) {
         // Room on one host is of no use on another, so a sum of limits would mislead.
         add_up({&info_of(Metric::CgroupOomKills), 1});

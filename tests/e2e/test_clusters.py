@@ -148,3 +148,15 @@ def test_captures_of_every_format_add_up_on_one_clock(tmp_path):
     ]:
         result = memtide("report", *words)
         assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
+
+
+def test_ranks_that_were_attached_to_and_run_on(tmp_path):
+    def attach(rank):
+        with started(PYTHON, "-c", "print(); input()", env=environment(RANK=rank, WORLD_SIZE=2)) as job:
+            job.stdout.readline()
+            assert memtide("attach", job.pid, "-o", tmp_path / "%r", "--duration", f"{4 + rank}s").returncode == 0
+
+    at_once(lambda: attach(0), lambda: attach(1))
+    report = together(tmp_path / "0", tmp_path / "1")
+    assert (report["findings"], report["odd_rank"]) == ([], None)
+    assert [(process["rank"], process["ended_s"]) for process in report["processes"]] == [(0, None), (1, None)]

@@ -83,5 +83,6 @@ private:
 std::unique_ptr<QObject> make_capture_test();
 std::unique_ptr<QObject> make_live_test();
 std::unique_ptr<QObject> make_compare_test();
+std::unique_ptr<QObject> make_files_test();
 
 }  // namespace memtide::ui

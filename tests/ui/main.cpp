@@ -1,4 +1,4 @@
-// window-tests capture|live|compare [Qt Test's arguments]
+// window-tests capture|live|compare|files [Qt Test's arguments]
 
 #include <QApplication>
 
@@ -10,6 +10,9 @@ int main(int count, char** arguments) {
     QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     const QApplication application(count, arguments);
     QApplication::setQuitOnLastWindowClosed(false);
-    const auto test = use == "live" ? make_live_test() : use == "compare" ? make_compare_test() : make_capture_test();
+    const auto test = use == "live"      ? make_live_test()
+                      : use == "compare" ? make_compare_test()
+                      : use == "files"   ? make_files_test()
+                                         : make_capture_test();
     return QTest::qExec(test.get(), QStringList{arguments[0]} + QApplication::arguments().mid(2));
 }

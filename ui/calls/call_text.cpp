@@ -7,7 +7,9 @@
 namespace memtide::ui {
 
 QString function_of(const Frame& frame) {
-    return plain(frame.function.empty() ? "(no symbol)" : frame.function);
+    return plain(!frame.function.empty()              ? frame.function
+                 : frame.language == Language::Python ? "(Python)"
+                                                      : "(no symbol)");
 }
 
 QString title_of(const analysis::CallLabel& label) {

@@ -87,7 +87,9 @@ private:
     void refresh() {
         const auto& answer = profile_.answer();
         const BlockProfile profile = answer ? answer->second : BlockProfile{};
-        const QString if_empty = answer             ? "No blocks have been counted for it yet."
+        const bool imported = session_.overview() != nullptr && session_.overview()->run.is_imported();
+        const QString if_empty = imported           ? "Only a recording has the sizes and lifetimes of blocks."
+                                 : answer           ? "No blocks have been counted for it yet."
                                  : session_.focus() ? profile_.why_missing()
                                                     : why_no_calls(session_);
         caption_->setText(answer ? answer->first.left(80) + ", over the whole run: " + plain(describe(profile)) : "");

@@ -52,7 +52,8 @@ QWidget* make_segments_view(Session& session) {
     const auto refresh = when_shown(*view, [view, &session] {
         const analysis::Report* report = session.report();
         view->show_rows(report != nullptr ? rows_of(*report) : std::vector<Row>{},
-                        report == nullptr ? session.why_no_report()
+                        report == nullptr           ? session.why_no_report()
+                        : report->run.is_imported() ? "Only a recording knows of shared memory."
                         : report->segments.empty()
                             ? "These processes use no shared memory at " + plain(format_time(report->query.range.to)) +
                                   ". Click the timeline to look at another moment."

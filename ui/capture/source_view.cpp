@@ -10,7 +10,10 @@
 namespace memtide::ui {
 namespace {
 
-QString explain_missing_source(const Frame& frame) {
+QString explain_missing_source(const Frame& frame, const Overview* overview) {
+    if (overview != nullptr && overview->run.is_imported()) {
+        return "Imported files hold no source. Open in editor shows it, if it is on this machine.";
+    }
     const QString place = plain(analysis::short_place(frame));
     if (frame.line == 0) {
         return place + " has no line information." +
@@ -56,7 +59,8 @@ private:
         title_->setText(answer ? plain(analysis::short_place(answer->first.frame)) : "");
         title_->setToolTip(answer ? tooltip(plain(analysis::describe(answer->first.frame))) : "");
         if (answer) {
-            page_->show_source(answer->first, answer->second, explain_missing_source(answer->first.frame));
+            page_->show_source(answer->first, answer->second,
+                               explain_missing_source(answer->first.frame, session_.overview()));
         } else {
             page_->show_source({}, {}, "The source of the chosen frame appears here.");
         }

@@ -57,6 +57,11 @@ void fit_to_import(const RunInfo& run, PlotLane& lane) {
         lane.title += ": " + plain(!run.measure.empty()  ? run.measure
                                    : lane.traces.empty() ? "the files hold none of the host's"
                                                          : "tensors on the GPU");
+        for (Trace& trace : lane.traces) {
+            if (trace.style.name == style_of(analysis::CurveKind::Footprint).name) {
+                trace.style.explanation = plain(run.measure);
+            }
+        }
     }
 }
 

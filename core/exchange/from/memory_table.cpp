@@ -16,8 +16,10 @@ struct Layout {
     std::vector<std::size_t> gpu;
 };
 
+using ColumnTest = std::function<bool(std::size_t)>;
+
 /// Those that measure it best. There are several only if nothing tells them apart.
-std::vector<std::size_t> best_columns(const Text& text, const Header& header, Meaning::Place place) {
+std::vector<std::size_t> best_columns(const Header& header, Meaning::Place place, const ColumnTest& is_filled) {
     std::vector<std::size_t> best;
     int merit = 0;
     for (std::size_t column = 0; column < header.labels.size(); ++column) {
@@ -25,8 +27,7 @@ std::vector<std::size_t> best_columns(const Text& text, const Header& header, Me
         if (meaning && is_nvidia_smi(header)) {
             meaning = header.labels[column].has_any("used") ? std::optional(Meaning{Meaning::Gpu, 1}) : std::nullopt;
         }
-        if (meaning && meaning->place == place && meaning->merit >= merit &&
-            has_numbers_beneath(text, header, column)) {
+        if (meaning && meaning->place == place && meaning->merit >= merit && is_filled(column)) {
             best.resize(meaning->merit > merit ? 0 : best.size());
             best.push_back(column);
             merit = meaning->merit;
@@ -35,13 +36,13 @@ std::vector<std::size_t> best_columns(const Text& text, const Header& header, Me
     return best;
 }
 
-std::optional<Layout> layout_of(const Input& input, const Text& text, const Header& header) {
-    Layout layout{header, time_columns_of(header), best_columns(text, header, Meaning::Host),
-                  best_columns(text, header, Meaning::Gpu)};
+std::optional<Layout> layout_of(const Input& input, const Header& header, const ColumnTest& is_filled) {
+    Layout layout{header, time_columns_of(header), best_columns(header, Meaning::Host, is_filled),
+                  best_columns(header, Meaning::Gpu, is_filled)};
     if (input.options.column) {
         const auto named = std::ranges::find(header.names, lower_case(trim(*input.options.column)), lower_case);
         const auto column = static_cast<std::size_t>(named - header.names.begin());
-        if (named == header.names.end() || !has_numbers_beneath(text, header, column)) {
+        if (named == header.names.end() || !is_filled(column)) {
             return std::nullopt;
         }
         const bool on_gpu = is_nvidia_smi(header) || header.labels[column].has_any("gpu cuda vram");
@@ -52,7 +53,7 @@ std::optional<Layout> layout_of(const Input& input, const Text& text, const Head
     for (std::size_t column = 0;
          layout.times && layout.host.empty() && layout.gpu.empty() && column < header.labels.size(); ++column) {
         if (header.labels[column].has_only("used usage size value in " + std::string(header.labels[column].unit())) &&
-            has_numbers_beneath(text, header, column)) {
+            is_filled(column)) {
             layout.host = {column};
         }
     }
@@ -153,6 +154,10 @@ private:
                                                     in_quotes(cell(at, column)), in_quotes(header_.names[column])));
             }
         }
+        if (sizes.size() < rows_.size()) {
+            input_.note(fmt::format("rows without a size under {} were left out: {}.", in_quotes(header_.names[column]),
+                                    rows_.size() - sizes.size()));
+        }
         const auto named_unit = unit_size(header_.labels[column].unit());
         std::size_t index = 0;
         for (const std::int64_t bytes :
@@ -205,9 +210,18 @@ std::optional<Source> from_memory_table(Input& input, const Text& text) {
     if (auto implied = input.options.header ? std::nullopt : implied_nvidia_header(input, text)) {
         headers = {*implied};
     }
-    for (const Header& header : headers) {
-        if (const auto layout = layout_of(input, text, without_io_columns(header))) {
-            return RowReader(input, text, *layout).read(*layout);
+    std::ranges::transform(headers, headers.begin(), without_io_columns);
+    // A header with a time is believed in the end even over cells that are no numbers, so that those get named.
+    for (const bool doubting : {true, false}) {
+        for (const Header& header : headers) {
+            const bool is_plain = header.delimiter != ' ' && time_columns_of(header);
+            const auto is_filled = [&](std::size_t column) {
+                return doubting ? has_numbers_beneath(text, header, column)
+                                : is_plain && header.labels[column].words().size() <= 4;
+            };
+            if (const auto layout = layout_of(input, header, is_filled)) {
+                return RowReader(input, text, *layout).read(*layout);
+            }
         }
     }
     return std::nullopt;

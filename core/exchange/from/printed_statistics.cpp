@@ -22,10 +22,15 @@ std::string_view without_prefix(std::string_view text) {
     return found ? (*found)[1] : text;
 }
 
+bool starts_like_one(std::string_view content) {
+    static const Regex start(R"((?i)\.py:\d+: +size=)");
+    return content.find('=') != std::string_view::npos && start.search(content);
+}
+
 std::optional<Statistic> statistic_in(const Input& input, std::string_view content, std::size_t line, Code& code) {
     // The second is how the manual of tracemalloc prints them.
     static const Regex form(
-        R"((?i):(\d{1,9}): (?:size=([\d.]+) ([KMGT]?i?B)(?: \(([+-][\d.]+) ([KMGT]?i?B)\))?, count=(\d{1,15})(?: \(([+-]\d{1,15})\))?(?:,|\s*$)|([\d.]+) (KiB)\s*$))");
+        R"((?i):(\d{1,9}): +(?:size=([\d.]+) ([KMGT]?i?B)(?: \(([+-][\d.]+) ([KMGT]?i?B)\))? *, *count=(\d{1,15})(?: \(([+-]\d{1,15})\))?\s*(?:,|$)|([\d.]+) (KiB)\s*$))");
     const auto found = content.find('B') == std::string_view::npos ? std::nullopt : form.search(content);
     if (!found) {
         return std::nullopt;
@@ -59,14 +64,14 @@ std::optional<Source> from_printed_statistics(Input& input, const Text& text, Co
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
         const std::string_view content = text.lines()[line].substr(0, longest_text);
         const auto statistic = statistic_in(input, content, line, code);
-        const bool cut = text.may_be_cut(line) && !states.empty() &&
-                         (statistic ? !content.ends_with('B') && content.find("average=") == std::string_view::npos &&
-                                          statistic->now.blocks > 0
-                                    : content.find("size=") != std::string_view::npos);
-        if (cut) {
-            text.reject(line, "");
+        // Only a line with no blocks ends at its count.
+        if (statistic
+                ? text.may_be_cut(line) && is_digit(content.back()) && statistic->now.blocks > 0 && !states.empty()
+                : starts_like_one(content) && (!states.empty() || mentions_text(content, "count"))) {
+            text.reject(line, in_quotes(content) + " is not a whole line of tracemalloc's statistics");
+            continue;
         }
-        if (!statistic || cut) {
+        if (!statistic) {
             continue;
         }
         const std::int64_t key = std::abs(statistic->now.bytes - statistic->before.value_or(Holding{}).bytes);

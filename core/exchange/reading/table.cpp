@@ -28,6 +28,24 @@ std::vector<std::string_view> names_between_blanks(std::string_view line) {
     return names;
 }
 
+/// From a row of their own beneath the names.
+void add_units(const Text& text, Header& header) {
+    const auto cells = header.first_row < text.lines().size()
+                           ? split_cells(text.lines()[header.first_row], header.delimiter)
+                           : std::vector<std::string_view>{};
+    const auto is_short_word = [](std::string_view cell) {
+        return cell.size() <= 9 && std::ranges::none_of(cell, is_digit);
+    };
+    if (cells.size() == header.names.size() && std::ranges::all_of(cells, is_short_word) &&
+        std::ranges::any_of(cells, [](std::string_view cell) { return unit_size(cell).has_value(); }) &&
+        std::ranges::none_of(cells, [](std::string_view cell) { return Label(cell).has_any("time timestamp date"); })) {
+        for (std::size_t column = 0; column < cells.size(); ++column) {
+            header.labels[column] = Label(header.names[column] + " " + std::string(cells[column]));
+        }
+        ++header.first_row;
+    }
+}
+
 }  // namespace
 
 Header::Header(char sign, std::size_t row, std::span<const std::string_view> cells) : delimiter(sign), first_row(row) {
@@ -82,7 +100,7 @@ std::vector<Header> possible_headers(const Input& input, const Text& text) {
             if (!input.options.header) {
                 if (std::ranges::all_of(cells,
                                         [](std::string_view cell) { return split_number(cell).digits.empty(); })) {
-                    headers.emplace_back(delimiter, line + 1, cells);
+                    add_units(text, headers.emplace_back(delimiter, line + 1, cells));
                 }
             } else if (const auto names = split_cells(*input.options.header, ','); names.size() == cells.size()) {
                 headers.emplace_back(delimiter, line, names);
