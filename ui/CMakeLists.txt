@@ -1,7 +1,7 @@
 memtide_check_includes(ui analysis exchange model)
 
 add_library(memtide_ui STATIC
-    icons.cpp layout.cpp main_window.cpp menus.cpp text.cpp theme.cpp
+    icons.cpp layout.cpp main_window.cpp main_window_files.cpp menus.cpp text.cpp theme.cpp
     calls/call_text.cpp calls/flame_graph.cpp calls/flame_panel.cpp
     capture/banner.cpp capture/blocks_view.cpp capture/call_views.cpp capture/capture_page.cpp capture/findings_view.cpp
     capture/hidden_sites.cpp capture/holders_view.cpp capture/ledger_view.cpp capture/live_controls.cpp

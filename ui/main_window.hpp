@@ -41,6 +41,7 @@ private:
     void make_bars(const QList<QAction*>& ways);
     void open_names(const QStringList& names, Taken taken = Taken::AsFits);
     void open_from_comparison(const std::vector<std::filesystem::path>& shown);
+    void choose_and_open();
     void show_opened();
     void reload();
     void save_capture();

@@ -1,21 +1,9 @@
-#include <unistd.h>
-
 #include "cli/recording.hpp"
 #include "record/supervisor/launch.hpp"
 #include "record/supervisor/supervisor.hpp"
+#include "system/machine.hpp"
 
 namespace memtide::cli {
-namespace {
-
-std::vector<std::string> own_environment() {
-    std::vector<std::string> entries;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        entries.emplace_back(*entry);
-    }
-    return entries;
-}
-
-}  // namespace
 
 int run(const RunArguments& arguments) {
     if (arguments.command.empty()) {
@@ -26,7 +14,7 @@ int run(const RunArguments& arguments) {
     };
     const record::RunOptions options{
         .command = arguments.command,
-        .capture = capture_path(arguments.output, arguments.command, own_environment()),
+        .capture = capture_path(arguments.output, arguments.command, system::own_environment()),
         .replace = arguments.output.force,
         .detail = arguments.no_stacks ? Detail::Counters
                   : arguments.exact   ? Detail::Exact

@@ -42,6 +42,14 @@ Sample Machine::read() const {
     return sample;
 }
 
+std::vector<std::string> own_environment() {
+    std::vector<std::string> entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        entries.emplace_back(*entry);
+    }
+    return entries;
+}
+
 std::string host_name() {
     utsname names{};
     return uname(&names) == 0 ? names.nodename : "";

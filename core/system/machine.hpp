@@ -1,5 +1,6 @@
 #pragma once
 
+#include <vector>
 #include "system/cgroup.hpp"
 
 namespace memtide::system {
@@ -20,5 +21,8 @@ private:
 };
 
 std::string host_name();
+
+/// As NAME=value.
+std::vector<std::string> own_environment();
 
 }  // namespace memtide::system

@@ -14,17 +14,10 @@
 #include "record/supervisor/probe_environment.hpp"
 #include "record/supervisor/recorder_process.hpp"
 #include "record/supervisor/signal_relay.hpp"
+#include "system/machine.hpp"
 
 namespace memtide::record {
 namespace {
-
-std::vector<std::string> own_environment() {
-    std::vector<std::string> entries;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        entries.emplace_back(*entry);
-    }
-    return entries;
-}
 
 /// A shell that execs memtide leaves it the children that it had, such as the reader in `> >(tee log)`.
 std::vector<Pid> inherited_children() {
@@ -84,7 +77,7 @@ int supervise(const RunOptions& options) {
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
     refuse_to_replace_input(options, program);
-    std::vector<std::string> environment = own_environment();
+    std::vector<std::string> environment = system::own_environment();
     std::error_code ignored;
     RecorderSetup setup{
         .capture = options.capture,
