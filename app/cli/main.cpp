@@ -131,14 +131,23 @@ CLI::App* declare(CLI::App& app, ExportArguments& arguments) {
 CLI::App* declare(CLI::App& app, CheckArguments& arguments) {
     analysis::Budget& budget = arguments.budget;
     CLI::App* command = app.add_subcommand("check", "Fail if a capture is over its memory budget, and name the sites");
-    command->add_option("FILE", arguments.files, captures_help)->required();
+    command->add_option("FILE", arguments.files, captures_help);
+    // --baseline takes every name after it, as from a wildcard.
+    command->final_callback([&arguments] {
+        if (arguments.files.empty() && arguments.baseline.size() == 2) {
+            arguments.files = {arguments.baseline.back()};
+            arguments.baseline.pop_back();
+        } else if (arguments.files.empty()) {
+            throw Error("name the capture to check, before any --baseline");
+        }
+    });
     add_parsed(*command, "--max-peak", budget.peak, parse_size, "SIZE", "The highest footprint allowed, such as 2GiB");
     add_parsed(*command, "--max-growth", budget.growth, analysis::parse_growth_limit, "RATE",
                "The fastest growth allowed, such as 1MiB/min or 4KiB/step");
     CLI::Option* baseline =
-        command->add_option("--baseline", arguments.baseline, "A capture that this must be no worse than")
-            ->type_name("FILE")
-            ->allow_extra_args(false);
+        command
+            ->add_option("--baseline", arguments.baseline, "The capture, or captures, that this must be no worse than")
+            ->type_name("FILE");
     add_parsed(*command, "--tolerance", budget.tolerance, analysis::parse_tolerance, "PERCENT",
                "How much worse it may be (default: 10%)")
         ->needs(baseline);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analysis/describe.hpp"
+#include "cli/report_words.hpp"
 #include "model/command_line.hpp"
 #include "model/quantities.hpp"
 #include "model/rank.hpp"
@@ -115,13 +116,11 @@ void print_summary(const fs::path& capture) noexcept {
         const analysis::ReportRequest request{.top = 3, .filter = {.hidden = hidden_sites()}};
         const auto report = analysis::make_report(reader, request);
         const std::size_t count = report.processes.size();
-        say(fmt::format("{} {} of {} process{}{}; {}",
-                        report.run.is_imported()    ? "found"
-                        : report.run.recordings > 1 ? "merged"
-                                                    : "recorded",
-                        format_time(report.run.duration), count, count == 1 ? "" : "es",
-                        report.peak ? ", peak " + format_bytes(*report.peak) : "",
-                        analysis::describe_ending(report.run)));
+        say(report.run.is_imported() || report.run.recordings > 1
+                ? describe_extent(report)
+                : fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
+                              count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
+                              analysis::describe_ending(report.run)));
         const analysis::Diagnosis diagnosis = analysis::make_diagnosis(reader, request);
         say_diagnosis(diagnosis);
         if (diagnosis.verdict == analysis::Verdict::TooShort) {

@@ -1,7 +1,7 @@
 memtide_layer(analysis
     SOURCES
-        bands.cpp blocks.cpp budget.cpp call_tree.cpp describe.cpp floor.cpp history.cpp holders.cpp ledger.cpp
-        limits.cpp neighbours.cpp pace.cpp processes.cpp ranks.cpp report.cpp scope.cpp sites.cpp steady_range.cpp
+        bands.cpp blocks.cpp budget.cpp call_tree.cpp cohorts.cpp describe.cpp floor.cpp history.cpp holders.cpp
+        ledger.cpp limits.cpp neighbours.cpp pace.cpp processes.cpp ranks.cpp report.cpp scope.cpp sites.cpp steady_range.cpp
         suppressions.cpp tally.cpp timeline.cpp trend.cpp
         compare/alignment.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
         compare/line_match.cpp compare/summary.cpp

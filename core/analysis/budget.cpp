@@ -23,6 +23,12 @@ BudgetCheck::Outcome outcome_of(bool over) {
     return over ? BudgetCheck::Over : BudgetCheck::Within;
 }
 
+/// Of the host's memory or of the GPUs', whichever grows faster, since the two are never added.
+double fastest(const Diagnosis& diagnosis, bool by_step) {
+    const auto rate = by_step ? &Rates::per_step : &Rates::per_second;
+    return std::max(diagnosis.growth_rates().*rate, diagnosis.growth_rates(true).*rate).value_or(0);
+}
+
 std::string with_source(const Frame& place, std::string_view source) {
     return describe(place) + (trim(source).empty() ? "" : fmt::format(" (`{}`)", elide(trim(source), 80)));
 }
@@ -77,11 +83,10 @@ BudgetCheck check_growth(const Diagnosis& diagnosis, const RunInfo& run, const s
                                    : "The capture has no steps: record it with --step, or call memtide.step().";
         return check;
     }
-    const Rates rates = diagnosis.growth_rates();
     const double seconds =
         limit->per ? to_seconds(*limit->per) : to_seconds(diagnosis.range.length()) / *diagnosis.steps;
     const double scale = limit->per ? seconds : 1;
-    const double grown = (limit->per ? rates.per_second.value_or(0) * seconds : rates.per_step.value_or(0));
+    const double grown = fastest(diagnosis, !limit->per) * scale;
     const auto per_unit = [&](double bytes) { return fmt::format("{} per {}", size_of(bytes), limit->unit); };
     const auto allowed = static_cast<double>(limit->bytes.count);
     check.measured = grown / scale;
@@ -129,14 +134,12 @@ BudgetCheck compare_growth(const Comparison& both, double tolerance) {
     const Diagnosis& before = both.before.diagnosis;
     const Diagnosis& after = both.after.diagnosis;
     const bool by_step = before.steps && after.steps;
-    const auto rate_of = [&](const Diagnosis& run) {
-        return (by_step ? run.growth_rates().per_step : run.growth_rates().per_second).value_or(0);
-    };
     const auto is_new = [&](const Finding& finding) {
         return finding.is_growth() && std::ranges::count(before.findings, finding.kind, &Finding::kind) == 0;
     };
-    BudgetCheck check{
-        .name = "baseline_growth", .measured = rate_of(after), .limit = rate_of(before) * (1 + tolerance)};
+    BudgetCheck check{.name = "baseline_growth",
+                      .measured = fastest(after, by_step),
+                      .limit = fastest(before, by_step) * (1 + tolerance)};
     check.outcome = outcome_of(check.measured > check.limit || std::ranges::any_of(after.findings, is_new));
     check.summary = both.summary;
     if (check.measured > 0) {

@@ -41,10 +41,11 @@ std::pair<std::optional<Bytes>, std::optional<Bytes>> level_and_growth(const Ser
     return {last, last - Bytes{lowest(first_part(points, margin))}};
 }
 
-/// A rank that ends early is compared as it was before its tear-down.
+/// A rank that starts late or ends early is compared without its warm-up and its tear-down.
 TimeRange while_running(const Scope& rank, TimeRange range) {
     const TimeRange own = working_range(rank);
-    return {range.from, own.to > range.from ? std::min(range.to, own.to) : range.to};
+    const TimeRange both{std::max(range.from, own.from), std::min(range.to, own.to)};
+    return both.from < both.to ? both : range;
 }
 
 struct Measure {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/cohorts.hpp"
 #include "analysis/describe.hpp"
 #include "analysis/findings/diagnosis.hpp"
 #include "analysis/steady_range.hpp"
@@ -42,7 +43,8 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
         }
         return {std::min(*request.from, duration), std::min(*request.to, duration)};
     }
-    const TimeRange steady = steady_range(scope);
+    const std::vector<Scope> cohorts = cohorts_of(scope);
+    const TimeRange steady = steady_range(cohorts.empty() ? scope : cohorts.front());
     if (request.from) {
         return {std::min(*request.from, duration), *request.from < steady.to ? steady.to : duration};
     }
@@ -107,7 +109,7 @@ Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportReques
     const Scope scope(capture, request.pids);
     // Each curve has its floor at other moments, so the detectors get the whole stretch and find their own.
     const TimeRange given = request.from || request.to ? choose_range(scope, request) : TimeRange{};
-    return diagnose(scope, given.length() > Time{} ? given : working_range(scope), request.filter.hidden);
+    return diagnose(scope, given.length() > Time{} ? std::optional(given) : std::nullopt, request.filter.hidden);
 }
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after) {

@@ -1,7 +1,9 @@
 #include "exchange/align.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
+
 #include "model/error.hpp"
 
 namespace memtide::exchange {
@@ -34,6 +36,31 @@ void refuse_mixtures(std::span<const Source> sources) {
     }
 }
 
+bool share_a_clock(const Source& one, const Source& other) {
+    return std::min(one.clock, other.clock) >= Clock::Local ||
+           (one.clock == Clock::Relative && other.clock == Clock::Relative && one.format == other.format);
+}
+
+/// Files of the same time are of different nodes, whose GPUs all count from 0.
+void number_gpus_apart(std::vector<Source>& sources) {
+    std::map<std::string, std::int32_t> taken;
+    for (Source& source : sources) {
+        const std::int32_t offset = taken[source.format];
+        if (source.gpus.empty() || !source.curves.contains({Metric::GpuUsed, {}, source.gpus.begin()->first})) {
+            continue;
+        }
+        taken[source.format] += source.gpus.rbegin()->first.value;
+        for (auto [id, gpu] : std::exchange(source.gpus, {})) {
+            gpu.id.value += offset;
+            gpu.name += offset > 0 ? (gpu.name.empty() ? "in " : " in ") + source.file.filename().string() : "";
+            source.gpus[gpu.id] = gpu;
+        }
+        for (auto& [key, readings] : std::exchange(source.curves, {})) {
+            source.curves[{key.metric, key.who, GpuId{key.gpu ? key.gpu.value + offset : 0}}] = std::move(readings);
+        }
+    }
+}
+
 /// As after a log has been rotated, or a job run again.
 void join_successive(std::vector<Source>& sources) {
     std::ranges::stable_sort(sources, {},
@@ -42,12 +69,15 @@ void join_successive(std::vector<Source>& sources) {
     Time end{};
     for (Source& source : sources) {
         const TimeRange span = *source.span();
-        if (!joined.empty() && joined.back().format == source.format &&
-            std::min(joined.back().clock, source.clock) >= Clock::Local && span.from > end) {
+        // A log can be rotated within a second. Clocks that start with each file never follow each other so.
+        const Time slack = std::min<Time>(2s, span.length() / 10);
+        if (!joined.empty() && joined.back().format == source.format && share_a_clock(joined.back(), source) &&
+            span.from >= end - slack && span.from > joined.back().span()->from) {
             if (source.sees_exit) {
                 source.marks.insert(source.marks.begin(), {span.from, MarkKind::Restart, "a new run"});
             }
             joined.back().append(std::move(source));
+            joined.back().sort_curves();
         } else {
             joined.push_back(std::move(source));
         }
@@ -87,7 +117,7 @@ void fit(Source& source, const Source& guide, std::vector<std::string>& notices)
     }
     // An event may come long after the last reading.
     const Time margin = source.curves.empty() && source.states.empty() ? Time(24h) : Time(1min);
-    const bool dated = source.clock >= Clock::Local && guide.clock >= Clock::Local;
+    const bool dated = share_a_clock(source, guide);
     if (dated && overlap(*source.span(), *guide.span(), margin)) {
         if (source.clock != guide.clock) {
             notices.push_back(fmt::format(
@@ -107,6 +137,7 @@ void fit(Source& source, const Source& guide, std::vector<std::string>& notices)
 Clock align(std::vector<Source>& sources, std::vector<std::string>& notices) {
     refuse_mixtures(sources);
     join_successive(sources);
+    number_gpus_apart(sources);
     const Source& guide = *std::ranges::max_element(sources, {}, [](const Source& source) {
         return std::tuple(std::min(source.clock, Clock::Local), source.has_host_memory(), source.reading_count());
     });

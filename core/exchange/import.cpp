@@ -1,8 +1,10 @@
 #include "exchange/import.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
+
 #include "exchange/align.hpp"
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"

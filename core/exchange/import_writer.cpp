@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+
 #include "analysis/scope.hpp"
 #include "exchange/import.hpp"
 #include "store/capture_writer.hpp"
@@ -16,14 +17,17 @@ Series series_of(std::span<const Reading> readings) {
     return series;
 }
 
-/// A reading stands until a little after the next would have been due.
-Time end_of(std::span<const Reading> readings) {
+/// A reading stands until the file next tells of anyone after it was due again. `turns` has all those times.
+Time end_of(std::span<const Reading> readings, const std::set<Time>& turns) {
     std::vector<Time> gaps{Time{}};
     for (std::size_t index = 1; index < readings.size(); ++index) {
         gaps.push_back(readings[index].time - readings[index - 1].time);
     }
     std::ranges::nth_element(gaps, gaps.begin() + std::ssize(gaps) / 2);
-    return readings.back().time + gaps[gaps.size() / 2] * 3 / 2;
+    const Time gap = gaps[gaps.size() / 2];
+    const auto next = turns.upper_bound(readings.back().time + gap * 3 / 4);
+    return next != turns.end() && *next < readings.back().time + gap * 3 / 2 ? *next
+                                                                             : readings.back().time + gap * 3 / 2;
 }
 
 /// Between the two readings around it. Nothing if the curve does not reach that far.
@@ -112,7 +116,7 @@ private:
     void extend_life(Image& image, const Source& source, Time from, Time to) const {
         image.started = std::min(image.started, from);
         const bool lives_on =
-            to >= span_.to && !source.sees_exit && span_.to + (to - from) / 10 >= imported_.run.duration;
+            to > span_.to && !source.sees_exit && span_.to + (to - from) / 10 >= imported_.run.duration;
         image.ended = lives_on || !image.ended
                           ? std::nullopt
                           : std::optional(std::max(*image.ended, std::min(to, imported_.run.duration)));
@@ -121,11 +125,17 @@ private:
     void add_curves(const Source& source, std::vector<std::pair<Series, Time>>& totals) {
         const bool has_total = source.curves.contains({Metric::TreeFootprint});
         span_ = *source.span();
+        std::set<Time> turns;
+        for (const auto& [key, readings] : source.curves) {
+            std::ranges::transform(std::span(readings).first(source.curves.size() > 1 ? readings.size() : 0),
+                                   std::inserter(turns, turns.end()), &Reading::time);
+        }
         for (const auto& [key, readings] : source.curves) {
             const Family family = info_of(key.metric).family;
-            const Time end = end_of(readings);
+            const Time end = end_of(readings, turns);
             if (key.metric == (has_total ? Metric::TreeFootprint : Metric::Rss)) {
-                const bool is_last = end >= imported_.run.duration || (end >= span_.to && !has_rival(source));
+                const Time reach = std::max(end - Time{1}, readings.back().time);
+                const bool is_last = reach >= (has_rival(source) ? imported_.run.duration : span_.to);
                 totals.emplace_back(series_of(readings), is_last ? Time::max() : end);
             }
             if (family == Family::Tree) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+
 #include "model/units.hpp"
 
 namespace memtide::exchange {

@@ -1,8 +1,11 @@
 #include "exchange/merge.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
+
+#include "analysis/describe.hpp"
 #include "analysis/report.hpp"
 #include "analysis/steady_range.hpp"
 #include "model/error.hpp"
@@ -165,6 +168,18 @@ std::vector<std::string> notices_of(const Recordings& all, std::span<const store
                 ["Not recorded at the same time as any other capture. Either the clocks differ, or these are separate "
                  "runs, which 'memtide compare' is for."]
                     .push_back(each.get());
+        }
+        const auto is_double = [&](const auto& other) {
+            return other != each && other->overlaps(*each) && !each->ranks.empty() && other->ranks == each->ranks;
+        };
+        if (std::ranges::any_of(all, is_double)) {
+            tellers["Another capture has the same rank at the same time, so these may be of different jobs."].push_back(
+                each.get());
+        }
+        if (each->run.exit.signal || each->run.exit.code > 0) {
+            tellers["It " + std::string(each->run.exit.signal ? "was " : "") + analysis::describe_ending(each->run) +
+                    "."]
+                .push_back(each.get());
         }
         if (!each->run.complete) {
             tellers["Still being recorded, or cut off."].push_back(each.get());

@@ -1,8 +1,10 @@
 #include "exchange/one_capture.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <random>
+
 #include "exchange/import.hpp"
 #include "exchange/merge.hpp"
 #include "store/capture_file.hpp"

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+
 #include "model/units.hpp"
 
 namespace memtide::exchange {

@@ -1,8 +1,10 @@
 #include "exchange/series.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
+
 #include "exchange/limits.hpp"
 #include "exchange/reading/labels.hpp"
 #include "exchange/reading/numbers.hpp"
@@ -140,11 +142,47 @@ void note_doubtful_order(std::span<const Named> files, std::vector<std::string>&
         files.size() > most_listed ? ", ..." : ""));
 }
 
+[[noreturn]] void refuse_as_one(const Source& one, const Source& other) {
+    throw Error(
+        fmt::format("{} and {} are of different processes: import each one's by themselves, and use 'memtide compare'",
+                    one.file.string(), other.file.string()));
+}
+
+void refuse_ranks(std::span<const Source> files) {
+    static const Regex rank(R"((?i)(?<![a-z])(?:rank|pid|worker)[-_ =]?(\d+))");
+    const auto rank_of = [](const Source& file) {
+        const std::string name = file.file.filename().string();
+        const auto found = rank.search(name);
+        return found ? std::string(found->back()) : "";
+    };
+    for (const Source& file : files) {
+        if (rank_of(file) != rank_of(files.front())) {
+            refuse_as_one(files.front(), file);
+        }
+    }
+}
+
+/// Two histories of one process agree on what was reserved, where they overlap.
+bool continues(const Source& earlier, const Source& later) {
+    const Time end = earlier.span()->to;
+    return later.span()->from >= end || std::ranges::all_of(earlier.curves, [&](const auto& curve) {
+               const auto same = later.curves.find(curve.first);
+               if (same == later.curves.end() || curve.first.metric != Metric::GpuProcessUsed) {
+                   return same != later.curves.end();
+               }
+               const auto after = std::ranges::upper_bound(same->second, end, {}, &Reading::time);
+               return after == same->second.begin() || after[-1].value == curve.second.back().value;
+           });
+}
+
 /// A later file's history may reach back over an earlier one's.
 Source join_by_time(std::vector<Source> files) {
     std::ranges::stable_sort(files, {}, [](const Source& file) { return file.span()->to; });
     Source whole = std::move(files.front());
     for (Source& file : std::span(files).subspan(1)) {
+        if (!continues(whole, file)) {
+            refuse_as_one(whole, file);
+        }
         const auto is_covered = [end = whole.span()->to](const auto& each) { return each.time <= end; };
         std::erase_if(file.states, is_covered);
         std::erase_if(file.marks, is_covered);
@@ -159,6 +197,7 @@ Source join_by_time(std::vector<Source> files) {
 }  // namespace
 
 Source join_snapshots(std::vector<Source> files, std::vector<std::string>& notices) {
+    refuse_ranks(files);
     const auto is_dated = [](const Source& file) { return file.clock >= Clock::Local; };
     if (std::ranges::all_of(files, is_dated) || (files.size() == 1 && files.front().states.size() > 1)) {
         return join_by_time(std::move(files));

@@ -1,6 +1,7 @@
 #include "exchange/source.hpp"
 
 #include <algorithm>
+
 #include "exchange/limits.hpp"
 #include "model/origin.hpp"
 

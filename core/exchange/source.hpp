@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+
 #include "exchange/reading/stamps.hpp"
 #include "model/metric.hpp"
 #include "model/progress.hpp"

@@ -160,3 +160,17 @@ def test_ranks_that_were_attached_to_and_run_on(tmp_path):
     report = together(tmp_path / "0", tmp_path / "1")
     assert (report["findings"], report["odd_rank"]) == ([], None)
     assert [(process["rank"], process["ended_s"]) for process in report["processes"]] == [(0, None), (1, None)]
+
+
+def test_ranks_that_end_apart_hide_no_leak_and_a_late_one_is_not_odd(tmp_path):
+    def rank(number, steps, leak=0, wait=0):
+        command = ["sh", "-c", f'sleep {wait}; exec "$@"', "sh", *RECORD, PYTHON, JOB]
+        return lambda: launch(tmp_path, *command, RANK=number, WORLD_SIZE=4, STEPS=steps, LEAK=leak)
+
+    at_once(rank(0, 200), rank(1, 110, leak=MIB), rank(2, 200), rank(3, 120, wait=4))
+    captures = sorted(tmp_path.glob("*.memtide"))
+    assert_rank_1_leaks(together(*captures), 4)
+    healthy = [captures[0], *captures[2:]]
+    assert (together(*healthy)["verdict"], together(*healthy)["odd_rank"]) == ("stable", None)
+    assert memtide("check", *captures, "--baseline", *healthy).returncode == 1
+    assert memtide("check", *healthy, "--baseline", *captures).returncode == 0

@@ -196,3 +196,38 @@ def test_reserved_memory_that_grows_alone_is_no_leak_of_tensors(importer):
     (finding,) = importer(importer.write("snapshot", cuda.dump()))["findings"]
     assert (finding["kind"], finding["site"]) == ("gpu", None)
     assert "expandable_segments" in finding["advice"]
+
+
+def test_snapshots_of_several_processes_are_not_taken_for_a_series(importer):
+    early, late, other = training(100), training(200), CudaAllocator()
+    for _ in range(400):
+        other.allocate(MIB, 5)
+    series = importer(importer.write("a", early.dump()), importer.write("b", late.dump()))
+    assert series["gpus"][0]["peak_bytes"] == 764 * MIB
+    assert "different processes" in importer.refusal(importer.folder / "a", importer.write("c", other.dump()))
+    table = ["traceback,size,count", "a.py:1,5,1"]
+    assert "different processes" in importer.refusal(*(importer.write(f"rank{n}-1.csv", table) for n in (0, 1)))
+
+
+def test_lists_and_differences_in_one_log_are_not_added_up(importer):
+    lines = []
+    for turn in range(1, 6):
+        lines += [
+            f"1. a.py:7: size={10 * turn} MiB, count=1, average=9 B",
+            "2. a.py:5: size=8 MiB, count=1, average=9 B",
+        ]
+        lines += [f"a.py:7: size={10 * turn} MiB (+10 MiB), count=1 (+0), average=9 B"]
+    importer.write("job/notes.py", ["memory = '8 GB'"])
+    report = importer(importer.write("job/log", lines).parent)
+    assert [(site["file"], site["growth_bytes"]) for site in report["sites"]] == [("a.py", 40 * MIB), ("a.py", 0)]
+    assert report["peak_bytes"] == 58 * MIB
+
+
+def test_massif_blames_the_users_line_and_not_an_inlined_library(importer):
+    code = ["#include <string>", "#include <vector>", "std::vector<std::string> kept;"]
+    code += ["int main() { for (int i = 0; i < 50; i++) kept.emplace_back(1000000, 'x'); }"]
+    program, profile = importer.folder / "keep", importer.folder / "profile"
+    subprocess.run(["c++", "-g", "-O1", importer.write("keep.cpp", code), "-o", program], check=True)
+    subprocess.run(["valgrind", "-q", "--tool=massif", f"--massif-out-file={profile}", program], check=True)
+    importer(profile)
+    assert place(importer.capture.report("--at", "peak")["sites"][0]) == ("keep.cpp", 4)

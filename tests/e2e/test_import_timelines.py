@@ -74,6 +74,13 @@ def test_tables(importer, header, row):
         lambda time, size: f'{{"time": {1774000000 + time}.5, "memory_mb": {size}, "peak_memory_mb": 2000}}',
         lambda time, size: f"\x1b[32m{at(time):%d/%m/%Y %H:%M:%S}\x1b[0m | mem: \x1b[1m{size}\x1b[0m MB / 16 GB",
         lambda time, size: f"[{at(time + 8880):%H:%M:%S}] memory at step {time}: {size / 1024} GiB",
+        lambda time, size: f"{at(time)} CPU: 12.5% Memory: {size}/64000 MB",
+        lambda time, size: f"{at(time)} using {size} MB of 62.8 GB RAM",
+        lambda time, size: f"{at(time)}\n      total used free shared\nMem: 62Gi {size}Mi 40Gi 1Mi",
+        lambda time, size: f"{at(time)}\nVmRSS: {size} MB\nRssAnon: 9 MB\nRssFile: 8 MB\nRssShmem: 0 MB",
+        lambda time, size: f"{at(time)} rss={size} MB" + "\nbatch memory usage: 12.5 MB" * 9,
+        lambda time, size: f"{at(time)} process {time} images, rss={size} MB, max_memory_allocated: 5 GB",
+        lambda time, size: f'{{"rss_mb": {size}, "timestamp": {1774000000 + time}}}',
         lambda time, size: f"[ {time + 7}.250] memory before: 5 MB, memory after: {size} MB",
     ],
 )
@@ -237,3 +244,69 @@ def test_nvidia_smi(importer, header, row, flags):
     else:
         both = importer(path, importer.write("log", LOG))
         assert (both["peak_bytes"], len(both["gpus"]), round(both["duration_s"])) == (1310 * MIB, 2, 59)
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("", "{when} local_rank={who} rss={size} MB"),
+        ("", "[default{who}]:{when} rss={size} MB"),
+        ("", "{who}: {when} rss={size} MB"),
+        ("", "[1,{who}]<stdout>:{when} rss={size} MB"),
+        ("", "{when} [ForkPoolWorker-{who}] rss={size} MB"),
+        ("", "{when} gunicorn[40{who}]: rss={size} MB"),
+        ("time,local_rank,rss_mb", "{when},{who},{size}"),
+        ("time,worker_id,rss_mb", "{when},{who},{size}"),
+        ("time,name,rss_mb", "{when},web{who},{size}"),
+    ],
+)
+def test_processes_in_one_file_are_told_apart(importer, header, line):
+    turns = [(turn, who) for turn in range(20) for who in (0, 1)]
+    rows = [line.format(when=at(10 * turn), who=who, size=1000 + 100 * turn * who) for turn, who in turns]
+    report = importer(importer.write("input", [header, *rows]))
+    assert (len(report["processes"]), report["peak_bytes"], report["verdict"]) == (2, 3900 * MIB, "growing")
+    unnamed = [f"{at(10 * turn)} rss={1000 + 100 * turn * who} MB" for turn, who in turns]
+    assert any("pattern of 2" in notice for notice in importer(importer.write("input", unnamed))["notices"])
+
+
+def test_a_process_that_takes_anothers_place_is_not_added_to_it(importer):
+    curve = importer.curve([f"{at(turn)} pid={40 + turn // 5} rss=500 MB" for turn in range(20)])
+    assert {size for _, size in curve} == {500}
+
+
+def test_gpus_are_told_apart(importer):
+    def peaks(*files):
+        report = importer(*(importer.write(f"input-{number}", lines) for number, lines in enumerate(files)))
+        assert report["verdict"] == "growing"
+        return sorted(gpu["peak_bytes"] / MIB for gpu in report["gpus"])
+
+    def rows(header, *forms):
+        return [header, *(form.format(at(5 * turn), 1000 + 100 * turn) for turn in range(20) for form in forms)]
+
+    smi = "timestamp, index, memory.used [MiB]"
+    assert peaks(rows(smi, "{0}, 0, 8000 MiB"), rows(smi, "{0}, 0, {1} MiB")) == [2900, 8000]
+    for lines in [
+        rows(f"hostname, {smi}", "a, {0}, 0, 8000 MiB", "b, {0}, 0, {1} MiB"),
+        rows("timestamp, pid, used_gpu_memory [MiB]", "{0}, 41, 8000 MiB", "{0}, 41, {1} MiB"),
+        rows("time,gpu0_mem_mb,gpu1_mem_mb", "{0},8000,{1}"),
+        rows("", "{0} GPU 0 mem: {1} MB, GPU 1 mem: 8000 MB"),
+        rows("", "{0} [GPU 0] Memory allocated: {1} MB, Memory reserved: 9000 MB", "{0} GPU 1 allocated: 8000 MB"),
+    ]:
+        assert peaks(lines) == [2900, 8000]
+
+
+def test_what_only_looks_like_a_clock_or_a_reading(importer):
+    rising = [(index, 1000 + 100 * index) for index in range(20)]
+    assert importer.curve([f"eta: 0:{50 - index}:10 mem: {size} MB" for index, size in rising]) == rising
+    durations = ["time,rss_mb", *(f"{30 + index * 7 % 5}.{index},{size}" for index, size in rising)]
+    assert "back and forth" in importer.refusal(importer.write("input", durations))
+    assert importer.curve(durations, "--interval", "1s") == rising
+    for line in ["MemTotal: 65000000 kB", "MiB Mem : 24103.5 total, 9.1 free", "Added x in memory on a (size: 2 MiB)"]:
+        assert "--pattern" in importer.refusal(importer.write("input", [f"{at(turn)} {line}" for turn in range(5)]))
+
+
+@pytest.mark.parametrize("form", ["%F %T", "%T"])
+def test_a_log_that_is_rotated_within_a_second(importer, form):
+    lines = [f"{at(index // 2):{form}} rss={100 + index} MB" for index in range(60)]
+    report = importer(importer.write("log", lines[31:]), importer.write("log.1", lines[:31]))
+    assert (report["peak_bytes"], len(report["processes"])) == (159 * MIB, 1)

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/cohorts.hpp"
 #include "analysis/describe.hpp"
 #include "analysis/findings/detectors.hpp"
 #include "analysis/ledger.hpp"
+#include "analysis/steady_range.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 
@@ -14,6 +16,7 @@ namespace memtide::analysis {
 namespace {
 
 constexpr Time shortest_range = std::chrono::seconds(3);
+constexpr std::size_t fewest_readings = 4;
 
 void find_growth(Evidence& evidence, Findings& findings) {
     if (evidence.scope().run().is_imported()) {
@@ -127,6 +130,21 @@ std::size_t readings_in(const Evidence& evidence) {
     return most;
 }
 
+TimeRange range_for(const Scope& scope, std::optional<TimeRange> given) {
+    const TimeRange life = scope.lifetime();
+    const TimeRange range = given ? *given : working_range(scope);
+    return {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
+}
+
+/// False if the range is too short to tell.
+bool judge_growth(Evidence& evidence, Findings& findings) {
+    const bool long_enough = evidence.range().length() >= shortest_range && readings_in(evidence) >= fewest_readings;
+    if (long_enough) {
+        find_growth(evidence, findings);
+    }
+    return long_enough;
+}
+
 /// Turns the findings at hidden sites into remarks. True if one of them was growth.
 bool drop_hidden(const Evidence& evidence, Diagnosis& diagnosis) {
     bool growth = false;
@@ -143,17 +161,19 @@ bool drop_hidden(const Evidence& evidence, Diagnosis& diagnosis) {
 
 }  // namespace
 
-Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidden) {
-    const TimeRange life = scope.lifetime();
-    range = {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
+Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Suppressions& hidden) {
+    const std::vector<Scope> cohorts = cohorts_of(scope);
+    const TimeRange range = range_for(given || cohorts.empty() ? scope : cohorts.front(), given);
     Evidence evidence(scope, range, hidden);
-    constexpr std::size_t fewest_readings = 4;
-    const bool long_enough = range.length() >= shortest_range && readings_in(evidence) >= fewest_readings;
     Diagnosis diagnosis{
         .range = range, .steps = evidence.pace().steps_in(range), .mark_name = evidence.pace().mark_name()};
     Findings& findings = diagnosis.findings;
-    if (long_enough) {
-        find_growth(evidence, findings);
+    bool long_enough = cohorts.empty() && judge_growth(evidence, findings);
+    for (const Scope& cohort : cohorts) {
+        Evidence own(cohort, range_for(cohort, given), hidden);
+        Findings found;
+        long_enough = judge_growth(own, found) || long_enough;
+        std::ranges::move(found, std::back_inserter(findings));
     }
     if (!scope.run().is_imported()) {
         find_oom_kill(evidence, findings);

@@ -5,7 +5,8 @@
 
 namespace memtide::analysis {
 
-/// Why memory grows over the range, if it does. Kills, spikes and survivors are sought in the whole capture.
-Diagnosis diagnose(const Scope& scope, TimeRange range, const Suppressions& hidden = {});
+/// Why memory grows over the given range, or else the working range, if it does. Kills, spikes and survivors are sought
+/// in the whole capture.
+Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Suppressions& hidden = {});
 
 }  // namespace memtide::analysis

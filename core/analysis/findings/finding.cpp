@@ -46,11 +46,11 @@ std::string_view name_of(Timing timing) {
     return std::array{"within_marks", "at_marks", "both"}.at(static_cast<std::size_t>(timing));
 }
 
-Rates Diagnosis::growth_rates() const {
+Rates Diagnosis::growth_rates(bool on_gpus) const {
     Rates sum;
     for (const Finding& finding : findings) {
         for (const auto rate : {&Rates::per_second, &Rates::per_step, &Rates::per_mark}) {
-            if (finding.is_growth() && finding.kind != FindingKind::Gpu && finding.byte_rates.*rate) {
+            if (finding.is_growth() && (finding.kind == FindingKind::Gpu) == on_gpus && finding.byte_rates.*rate) {
                 sum.*rate = (sum.*rate).value_or(0) + *(finding.byte_rates.*rate);
             }
         }

@@ -109,8 +109,8 @@ struct Diagnosis {
     std::vector<RankRow> ranks;
     std::optional<OddRank> odd_rank;
 
-    /// Of all causes of growth in the host's memory together.
-    Rates growth_rates() const;
+    /// Of all causes of growth together, in the host's memory or else on GPUs.
+    Rates growth_rates(bool on_gpus = false) const;
 };
 
 }  // namespace memtide::analysis

@@ -39,7 +39,8 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
         finding.processes = pids_of(growers);
         finding.forecast =
             forecast(gpu_limit(evidence.capture(), gpu, end), end, trend.slowest, trend.fastest, largest_fall(curve));
-        finding.cause = fmt::format("Memory grows on GPU {} ({}){}.", gpu.id.value - 1, elide(gpu.name, 40),
+        finding.cause = fmt::format("Memory grows on GPU {}{}{}.", gpu.id.value - 1,
+                                    gpu.name.empty() ? "" : " (" + elide(gpu.name, 40) + ")",
                                     attributed ? ", in " + evidence.who(growers) : "");
         if (!attributed) {
             finding.confidence = Confidence::Low;

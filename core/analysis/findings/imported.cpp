@@ -75,7 +75,11 @@ void find_in_import(const Evidence& evidence, Findings& findings) {
     }
     if (std::ranges::count(findings, FindingKind::Gpu, &Finding::kind) == 0) {
         find_beyond_sites(evidence, findings);
-        find_gpu_growth(evidence, findings);
+        // A GPU's file may go on for much longer than the one that the range was chosen on.
+        const TimeRange life = evidence.scope().lifetime();
+        const Series host = evidence.scope().footprint(life, 100);
+        const bool outlasts = !host.empty() && span_of(host) < life.length() / 2;
+        find_gpu_growth(outlasts ? Evidence(evidence.scope(), life, {}) : evidence, findings);
     }
 }
 

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
+
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"

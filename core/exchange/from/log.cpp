@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include "exchange/from/log_lines.hpp"
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
@@ -22,7 +23,14 @@ Mentions choose_quantity(Input& input, std::span<const Mention> all, Meaning::Pl
             most = std::max(most, group.size());
         }
     }
-    std::erase_if(groups, [&](const auto& group) { return group.second.size() * 4 < most; });
+    std::erase_if(groups, [&](const auto& group) {
+        const auto& [key, mentions] = group;
+        const bool is_rare = mentions.size() * 4 < most && (key.second.merit != Meaning::Exact || mentions.size() < 4);
+        const auto is_as_first = [first = mentions.front()](const Mention* each) {
+            return each->size.digits == first->size.digits;
+        };
+        return is_rare || (key.second.merit == Meaning::Total && std::ranges::all_of(mentions, is_as_first));
+    });
     if (groups.empty()) {
         return {};
     }
@@ -131,7 +139,8 @@ std::optional<Source> from_log(Input& input, const Text& text) {
     const Harvest found = search(input, text);
     const std::array quantities{choose_quantity(input, found.mentions, Meaning::Host),
                                 choose_quantity(input, found.mentions, Meaning::Gpu)};
-    if (found.mentions.empty() && (found.events.empty() || input.options.pattern)) {
+    const bool has_readings = !quantities[0].empty() || !quantities[1].empty();
+    if (!has_readings && (found.events.empty() || input.options.pattern)) {
         return std::nullopt;
     }
     Source source{.format = "a log",
@@ -146,7 +155,8 @@ std::optional<Source> from_log(Input& input, const Text& text) {
             const Mention& mention = *mentions[index];
             auto& curve = source.curves[{mention.gpu ? Metric::GpuProcessUsed : Metric::Rss, mention.who, mention.gpu}];
             // "RSS before: 100 MB, RSS after: 120 MB" ends on how things stand.
-            if (index + 1 < mentions.size() && mentions[index + 1]->size.line == mention.size.line) {
+            if (index + 1 < mentions.size() && mentions[index + 1]->size.line == mention.size.line &&
+                mentions[index + 1]->gpu == mention.gpu) {
                 continue;
             }
             const Time time = times.try_emplace(mention.size.line, std::chrono::seconds(curve.size())).first->second;
@@ -165,7 +175,7 @@ std::optional<Source> from_log(Input& input, const Text& text) {
         event.time = after == times.begin() ? Time{} : std::prev(after)->second;
         event.time += source.clock != Clock::None
                           ? Time{}
-                          : from_seconds(found.mentions.empty() ? 3.0 * static_cast<double>(source.marks.size()) : 0.5);
+                          : from_seconds(has_readings ? 0.5 : 3.0 * static_cast<double>(source.marks.size()));
         source.marks.push_back(std::move(event));
     }
     drop_repeated_restarts(source.marks);

@@ -1,39 +1,9 @@
 #include "exchange/from/log_lines.hpp"
 
-#include <fmt/core.h>
-#include <cmath>
-#include "model/quantities.hpp"
 #include "model/text.hpp"
 
 namespace memtide::exchange {
 namespace {
-
-bool has_one_of(std::string_view text, std::initializer_list<std::string_view> parts) {
-    return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
-}
-
-std::optional<std::int64_t> number_after(const Regex& form, std::string_view text) {
-    const auto found = form.search(text);
-    return found ? std::optional(static_cast<std::int64_t>(*plain_number(found->back()))) : std::nullopt;
-}
-
-/// Who speaks, on which GPU, at which step.
-void add_context(std::string_view text, Mention& mention) {
-    static const Regex pid(R"re((?i)\b(?:pid|process)"?[ =:#(]+(\d{1,7})\b(?![.,]\d| ?[kmgt]i?b))re");
-    static const Regex rank(R"((?i)\brank"?[ =:#_-]*(\d{1,6})\b(?![.,]\d| ?[kmgt]i?b))");
-    static const Regex worker(R"re((?i)\b(?:worker(?:_id)?|process-)"?[ =#_-]*(\d{1,6})\b(?![.,]\d| ?[kmgt]i?b))re");
-    static const Regex gpu(R"((?i)\b(?:gpu[ #_\[]?|cuda:|device[ =])(\d{1,2})\b(?![.,]\d| ?[kmgt]i?b))");
-    static const Regex step(R"re((?i)\b(?:global_step|step|iter|iteration)"?[ =:#]+(\d{1,12})\b(?!\.\d))re");
-    mention.who.pid = {static_cast<std::int32_t>(number_after(pid, text).value_or(0))};
-    mention.who.rank = number_after(rank, text);
-    if (const auto number = number_after(worker, text)) {
-        mention.who.name = fmt::format("worker {}", *number);
-    }
-    mention.step = number_after(step, text);
-    if (mention.meaning.place == Meaning::Gpu) {
-        mention.gpu = {static_cast<std::int32_t>(number_after(gpu, text).value_or(0) + 1)};
-    }
-}
 
 /// The last few words, back to the start of the phrase.
 std::string label_before(std::string_view text) {
@@ -84,42 +54,93 @@ std::string_view unit_after(std::string_view rest) {
     return found && unit_size((*found)[1]) ? (*found)[1] : std::string_view();
 }
 
+/// Of "10.5/62.8 GB" and "10 GB of 62 GB" the first is the reading. Takes its unit, and any such total, off `rest`.
+std::string_view take_unit(std::string_view& rest) {
+    static const Regex total(R"(\A[)\]]? ?(?:/|(?:out )?of) ?\d[\d.,]*)");
+    const auto take = [&] {
+        const std::string_view unit = unit_after(rest);
+        rest.remove_prefix(unit.empty() ? 0 : static_cast<std::size_t>(unit.data() + unit.size() - rest.data()));
+        return unit;
+    };
+    const std::string_view own = take();
+    if (const auto found =
+            has_one_of(rest.substr(0, 9), {"/", "of"}) ? total.search(rest.substr(0, 40)) : std::nullopt) {
+        rest.remove_prefix(found->front().size());
+        const std::string_view shared = take();
+        return own.empty() ? shared : own;
+    }
+    return own;
+}
+
+/// As in "512 MB of RAM".
+std::string label_after(const std::string& before, std::string_view rest) {
+    static const Regex trailer(
+        R"((?i)\A[)\]]? +((?:of +)?(?:[a-z]+ +){0,2}?(?:memory|ram|rss|vram)(?: +[a-z]+)?)(?! *[:=a-z]))");
+    const auto after = trailer.search(rest.substr(0, 60));
+    if (!after) {
+        return before;
+    }
+    return (Label(before).has_any("free freed available limit saved peak max") ? before + " " : "") +
+           lower_case((*after)[1]);
+}
+
+/// The row of free(1) has the total first, and then what is used.
+std::optional<Mention> row_of_free(std::string_view text, std::size_t line) {
+    const std::vector<std::string_view> words =
+        text.starts_with("Mem:") ? split_at_blanks(text) : std::vector<std::string_view>{};
+    if (words.size() < 5 || split_number(words[2]).digits.empty() || split_number(words[3]).digits.empty()) {
+        return std::nullopt;
+    }
+    const std::string label = "system memory used";
+    return Mention{
+        .size = split_number(words[2], line), .has_unit = true, .meaning = *meaning_of(Label(label)), .label = label};
+}
+
 }  // namespace
 
 std::vector<Mention> mentions_in(std::string_view text, std::size_t line) {
-    static const Regex number(R"((?<![\w.+/-])(?<!\d[:,])\d+(?:[.,]\d+)*(?:[eE]\+?\d\d?)?(?![\d:/-]))");
-    static const Regex trailer(
-        R"((?i)\A *[(\[]?[a-z]+[)\]]? +((?:of +)?(?:[a-z]+ +){0,2}?(?:memory|ram|rss|vram)(?: +[a-z]+)?)(?! *[:=a-z]))");
+    static const Regex number(R"((?<![\w.+/-])(?<!\d[:,])(?>\d+(?:[.,]\d+)*(?:[eE]\+?\d\d?)?)(?![:-]))");
     std::vector<Mention> mentions;
-    if (!has_one_of(lower_case(text),
+    const std::string lower = lower_case(text);
+    if (!has_one_of(lower,
                     {"mem", "rss", "ram", "pss", "uss", "resident", "heap", "footprint", "hwm", "gpu", "cuda"})) {
         return mentions;
     }
-    const char* const end = text.data() + text.size();
+    if (const auto row = row_of_free(text, line)) {
+        return {*row};
+    }
     const char* phrase = text.data();
     for (std::string_view rest = text; const auto found = number.search(rest);) {
         const std::string_view digits = found->front();
-        rest = {digits.data() + digits.size(), end};
-        Mention mention{.size = {digits, unit_after(rest), line}, .label = label_before({phrase, digits.data()})};
+        const std::string_view before(phrase, digits.data());
+        rest = {digits.data() + digits.size(), rest.data() + rest.size()};
+        if (trim(rest).starts_with('%')) {
+            phrase = trim(rest).data() + 1;
+            continue;
+        }
+        Mention mention{.size = {digits, take_unit(rest), line}, .label = label_before(before)};
         const bool has_own_unit = !mention.size.rest.empty();
-        if (const auto after =
-                has_own_unit && !meaning_of(Label(mention.label)) ? trailer.search(rest.substr(0, 60)) : std::nullopt) {
-            mention.label =
-                (Label(mention.label).has_any("free freed available limit saved peak max") ? mention.label + " " : "") +
-                lower_case((*after)[1]);
+        if (has_own_unit && !meaning_of(Label(mention.label))) {
+            mention.label = label_after(mention.label, rest);
         }
         const Label label(mention.label);
-        const auto meaning = meaning_of(label);
-        const bool is_value = has_own_unit || (!label.words().empty() && awaits_value(label));
-        if (meaning && is_value && !trim(rest).starts_with('%')) {
+        if (!has_own_unit && (label.words().empty() || !awaits_value(label))) {
+            continue;
+        }
+        phrase = rest.data();
+        // top has "Mem : 24103.5 total, 900.1 free".
+        const std::string_view next_word = trim(rest.substr(0, rest.find_first_of(",;|")));
+        if (const auto meaning = meaning_of(label);
+            meaning && (next_word.empty() || !is_listed(next_word, "total free available"))) {
             mention.unit = unit_size(label.unit());
             mention.has_unit = has_own_unit || mention.unit;
             mention.meaning = *meaning;
-            add_context(text, mention);
-            mentions.push_back(mention);
-        }
-        if (is_value) {
-            phrase = has_own_unit ? mention.size.rest.data() + mention.size.rest.size() : rest.data();
+            mention.who = speaker_of(lower);
+            mention.step = step_in(lower);
+            // One line may tell of several GPUs.
+            const auto gpu = meaning->place == Meaning::Gpu ? gpu_in(lower_case(before)) : GpuId{};
+            mention.gpu = gpu ? *gpu : gpu_in(lower).value_or(GpuId{1});
+            mentions.push_back(std::move(mention));
         }
     }
     return mentions;
@@ -153,38 +174,6 @@ std::optional<Mention> mention_by(const Regex& pattern, const Input& input, std:
         }
     }
     return mention;
-}
-
-std::optional<Mark> event_in(std::string_view text) {
-    static const Regex large(R"(large alloc (\d{1,18}) bytes( == \(nil\))?)");
-    static const Regex asked(R"((?:tried|trying) to allocate ([\d.]{1,18}) ?([a-z]+))");
-    const std::string lower = lower_case(text);
-    const auto size_of = [](std::string_view digits, std::string_view unit) {
-        return format_bytes({std::llround(
-            std::min(plain_number(digits).value_or(0) * static_cast<double>(unit_size(unit).value_or(1)), 1e18))});
-    };
-    if (const auto found = has_one_of(lower, {"large alloc"}) ? large.search(lower) : std::nullopt) {
-        const bool refused = !(*found)[2].empty();
-        return Mark{.kind = refused ? MarkKind::OutOfMemory : MarkKind::LargeAllocation,
-                    .label = size_of((*found)[1], "b") + (refused ? " refused by tcmalloc" : " from tcmalloc")};
-    }
-    if (has_one_of(lower, {"restarting kernel", "kernel restarted", "kernel restarting", "kernel died",
-                           "kernel appears to have died", "session crashed"}) ||
-        (has_one_of(lower, {"kernel "}) &&
-         std::string_view(lower).substr(0, lower.find_last_not_of("\" .") + 1).ends_with(" restarted"))) {
-        return Mark{.kind = MarkKind::Restart, .label = "kernel restart"};
-    }
-    if (!has_one_of(lower, {"out of memory", "out_of_memory", "outofmemoryerror", "oom when allocating", "oom-kill",
-                            "oomkilled", "can't allocate memory", "memoryerror", "std::bad_alloc",
-                            "cublas_status_alloc_failed"})) {
-        return std::nullopt;
-    }
-    const auto found = asked.search(lower);
-    return Mark{
-        .kind = MarkKind::OutOfMemory,
-        .label = (has_one_of(lower, {"cuda", "gpu", "hip ", "xpu", "cublas", "mps backend"}) ? "GPU out of memory"
-                                                                                             : "out of memory") +
-                 (found ? ", asked for " + size_of((*found)[1], (*found)[2]) : "")};
 }
 
 }  // namespace memtide::exchange

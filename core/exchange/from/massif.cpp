@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
 #include "model/origin.hpp"
@@ -8,6 +9,14 @@
 
 namespace memtide::exchange {
 namespace {
+
+/// massif gives no folders, and no namespaces for what is inlined, so the C and C++ libraries are known by their files.
+bool is_of_the_runtime(std::string_view file) {
+    static const Regex names(
+        R"(^(?:[a-z_]+|.*\.tcc|(?:stl_|dl-|libc[-_]|basic_string|hashtable|shared_ptr|std_|alloc_traits|allocated_ptr)\S*|)"
+        R"((?:new_allocator|allocator|unique_ptr|invoke)\.h|(?:mmap|mmap64|brk|sbrk|morecore|malloc|arena|rtld|strdup|filedoalloc|genops|fileops|allocatestack)\.c)$)");
+    return names.search(file).has_value();
+}
 
 /// From "leak (heap.c:3)", "inflate (in /lib/libz.so.1)" or "???".
 Frame frame_of(std::string_view text) {
@@ -24,10 +33,9 @@ Frame frame_of(std::string_view text) {
     }
     const std::string_view function = frame.file.empty() && frame.library.empty() ? text : text.substr(0, open);
     frame.function = function == "???" ? "" : function;
-    // massif gives no folders, so libc's frames are known only by their reserved names.
-    const bool installed = function.starts_with('_') || is_language_runtime(function) ||
-                           lies_in_installed_folder(frame.library) || lies_in_installed_folder(frame.file) ||
-                           (frame.file.empty() && frame.library.empty());
+    const bool installed = function.starts_with('_') || is_of_the_runtime(frame.file) ||
+                           is_language_runtime(function) || lies_in_installed_folder(frame.library) ||
+                           lies_in_installed_folder(frame.file) || (frame.file.empty() && frame.library.empty());
     frame.origin = only_allocates(function) ? Origin::Allocator : installed ? Origin::Installed : Origin::User;
     return frame;
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+
 #include <numeric>
+
 #include "exchange/from/nvidia_smi.hpp"
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
@@ -21,11 +23,11 @@ using ColumnTest = std::function<bool(std::size_t)>;
 /// Those that measure it best. There are several only if nothing tells them apart.
 std::vector<std::size_t> best_columns(const Header& header, Meaning::Place place, const ColumnTest& is_filled) {
     std::vector<std::size_t> best;
-    int merit = 0;
+    Meaning::Merit merit = Meaning::Statistic;
     for (std::size_t column = 0; column < header.labels.size(); ++column) {
         auto meaning = meaning_of(header.labels[column]);
         if (meaning && is_nvidia_smi(header)) {
-            meaning = header.labels[column].has_any("used") ? std::optional(Meaning{Meaning::Gpu, 1}) : std::nullopt;
+            meaning = header.labels[column].has_any("used") ? std::optional(Meaning{Meaning::Gpu}) : std::nullopt;
         }
         if (meaning && meaning->place == place && meaning->merit >= merit && is_filled(column)) {
             best.resize(meaning->merit > merit ? 0 : best.size());
@@ -57,7 +59,8 @@ std::optional<Layout> layout_of(const Input& input, const Header& header, const 
             layout.host = {column};
         }
     }
-    const bool is_prose = header.delimiter == ' ' && header.names.size() > 1 && !layout.times;
+    // The TIME of ps and top is that of the processor.
+    const bool is_prose = header.delimiter == ' ' && (!layout.times || header.column_of("cmd command"));
     return is_prose || (layout.host.empty() && layout.gpu.empty()) ? std::nullopt : std::optional(layout);
 }
 
@@ -97,11 +100,17 @@ public:
                 add(source.curves[{Metric::Rss, who_in(at)}], at, bytes);
             });
         }
-        if (const auto column = only(layout.gpu)) {
+        const auto is_like_first = [&](std::size_t column) {
+            return without_numbers(header_.names[column]) == without_numbers(header_.names[layout.gpu.front()]);
+        };
+        if (layout.gpu.size() > 1 && std::ranges::all_of(layout.gpu, is_like_first)) {
+            add_column_for_each_gpu(layout.gpu, source);
+        } else if (const auto column = only(layout.gpu)) {
             add_gpus(*column, source);
         }
         const auto steps = header_.column_of("step global iter iteration");
-        for (std::size_t at = 0; steps && source.clock != Clock::None && at < rows_.size(); ++at) {
+        for (std::size_t at = 0;
+             steps && (source.clock != Clock::None || source.curves.size() == 1) && at < rows_.size(); ++at) {
             if (const auto number = count_in(at, steps)) {
                 source.steps.push_back({moments_.times[at], *number});
             }
@@ -166,11 +175,22 @@ private:
         }
     }
 
+    void add_column_for_each_gpu(std::span<const std::size_t> columns, Source& source) {
+        for (const std::size_t column : columns) {
+            const GpuId gpu{static_cast<std::int32_t>(source.gpus.size() + 1)};
+            source.gpus[gpu] = {.id = gpu, .name = header_.names[column]};
+            add_sizes(column, std::nullopt, [&](std::size_t at, std::int64_t bytes) {
+                add(source.curves[{Metric::GpuProcessUsed, who_in(at), gpu}], at, bytes);
+            });
+        }
+    }
+
     void add_gpus(std::size_t column, Source& source) {
         const bool nvidia = is_nvidia_smi(header_);
         const std::optional<std::int64_t> unit = nvidia ? std::optional(mib) : std::nullopt;
         const std::vector<GpuId> gpus = gpus_of_rows(input_, header_, table_, rows_, moments_);
         const auto name = nvidia ? header_.column_of("name gpu", "name") : std::nullopt;
+        const auto host = header_.column_of("host hostname node");
         const auto uuid = header_.column_of("uuid gpu", "uuid");
         const auto busy = header_.column_of("utilization utilisation util gpu percent", "utilization utilisation util");
         add_sizes(column, unit, [&](std::size_t at, std::int64_t bytes) {
@@ -178,7 +198,11 @@ private:
             add(source.curves[{of_device ? Metric::GpuUsed : Metric::GpuProcessUsed, of_device ? Who{} : who_in(at),
                                gpus[at]}],
                 at, bytes);
-            source.gpus.try_emplace(gpus[at], Gpu{gpus[at], std::string(cell(at, uuid)), std::string(cell(at, name))});
+            if (!source.gpus.contains(gpus[at])) {
+                const std::string place = host ? " on " + std::string(cell(at, host)) : "";
+                source.gpus[gpus[at]] = {gpus[at], std::string(cell(at, uuid)),
+                                         std::string(trim(std::string(cell(at, name)) + place))};
+            }
             if (const auto percent = count_in(at, busy)) {
                 add(source.curves[{Metric::GpuUtilisation, {}, gpus[at]}], at, *percent);
             }
@@ -197,10 +221,11 @@ private:
     std::vector<std::size_t> rows_;
     Moments moments_;
     std::optional<std::size_t> pid_column_ = header_.column_of("pid");
-    std::optional<std::size_t> rank_column_ = header_.column_of("rank");
-    std::optional<std::size_t> name_column_ =
-        header_.column_of("process worker command cmd host hostname node pod container name",
-                          "process worker command cmd host hostname node pod container");
+    std::optional<std::size_t> rank_column_ = header_.column_of("rank local global", "rank");
+    std::optional<std::size_t> name_column_ = header_.column_of(
+        "process proc worker command cmd host hostname node pod container service name id",
+        is_nvidia_smi(header_) ? "process"
+                               : "process proc worker command cmd host hostname node pod container service name");
 };
 
 }  // namespace

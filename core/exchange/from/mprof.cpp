@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
+
 #include "exchange/from/readers.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"

@@ -1,7 +1,9 @@
 #include "exchange/from/nvidia_smi.hpp"
 
 #include <fmt/core.h>
+
 #include <map>
+
 #include "model/text.hpp"
 
 namespace memtide::exchange {
@@ -10,8 +12,9 @@ namespace {
 constexpr std::size_t most_gpus = 1000;
 
 /// The rows of one moment come within milliseconds of each other.
+constexpr Time together = std::chrono::milliseconds(90);
+
 std::size_t rows_per_moment(const Moments& moments) {
-    constexpr Time together = std::chrono::milliseconds(90);
     std::map<std::size_t, std::size_t> counts;
     std::size_t length = 1;
     for (std::size_t index = 1; index <= moments.times.size(); ++index, ++length) {
@@ -48,16 +51,16 @@ std::optional<Header> implied_nvidia_header(Input& input, const Text& text) {
         const bool is_whole = !number.digits.empty() && std::ranges::all_of(number.digits, is_digit);
         names.emplace_back(is_time                            ? "timestamp"
                            : is_whole && number.rest == "MiB" ? "memory.used [MiB]"
-                           : is_whole && number.rest.empty()  ? "index"
+                           : is_whole && number.rest.empty()  ? (plain_number(cell) < 16 ? "index" : "number")
                            : cell.starts_with("GPU-")         ? "uuid"
                                                               : "");
     }
     const auto count = [&](std::string_view name) { return std::ranges::count(names, name); };
     if (names.front().empty() ||
-        (count("memory.used [MiB]") == 0 && (count("timestamp") == 0 || count("index") == 0))) {
+        (count("memory.used [MiB]") == 0 && (count("timestamp") == 0 || count("index") + count("number") == 0))) {
         return std::nullopt;
     }
-    if (count("memory.used [MiB]") != 1 || count("index") > 1) {
+    if (count("memory.used [MiB]") != 1 || count("index") > 1 || count("number") > 0) {
         input.fail(line,
                    "without a header, it is not clear which cell is which: give the fields of the query, as in "
                    "--header timestamp,index,memory.used,memory.total");
@@ -81,18 +84,32 @@ std::vector<GpuId> gpus_of_rows(Input& input, const Header& header, const Table&
         input.note(
             "no column names the GPU or the time, so all rows were taken for one GPU. Query timestamp and index too.");
     }
-    std::map<std::string_view, std::size_t> numbers;
+    const auto host = header.column_of("host hostname node");
+    const auto pid = header.column_of("pid");
+    std::map<std::pair<std::string_view, std::string_view>, std::size_t> numbers;
+    std::map<std::string_view, std::pair<Time, std::size_t>> latest;
     std::vector<GpuId> gpus;
     for (const std::size_t row : rows) {
-        const auto given = index ? plain_number(table.cell(row, *index)) : std::nullopt;
-        const double number =
-            given ? *given
-                  : static_cast<double>(name ? numbers.try_emplace(table.cell(row, *name), numbers.size()).first->second
-                                             : gpus.size() % count);
-        if (number < 0 || number >= most_gpus) {
-            input.fail(table.line(row), in_quotes(table.cell(row, *name)) + " is not the number of a GPU");
+        std::optional<double> number = index && !host ? plain_number(table.cell(row, *index)) : std::nullopt;
+        if (!number && (name || host)) {
+            number = numbers
+                         .try_emplace({host ? table.cell(row, *host) : "", name ? table.cell(row, *name) : ""},
+                                      numbers.size())
+                         .first->second;
+        } else if (!number && pid && nvidia) {
+            // A process has a row for each of its GPUs.
+            const Time now = moments.times[gpus.size()];
+            const auto [entry, added] = latest.try_emplace(table.cell(row, *pid), now, 0);
+            entry->second = {
+                now, !added && std::chrono::abs(now - entry->second.first) <= together ? entry->second.second + 1 : 0};
+            number = entry->second.second;
         }
-        gpus.push_back({static_cast<std::int32_t>(number) + 1});
+        if (number && (number < 0 || number >= most_gpus)) {
+            input.fail(
+                table.line(row),
+                fmt::format("this is not one of the first {} GPUs: check the column that names them", most_gpus));
+        }
+        gpus.push_back({static_cast<std::int32_t>(number.value_or(gpus.size() % count)) + 1});
     }
     return gpus;
 }

@@ -1,4 +1,5 @@
 #include <set>
+
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
 #include "exchange/reading/log_clock.hpp"
@@ -12,12 +13,13 @@ struct Statistic {
     Holding now;
     /// Of a StatisticDiff.
     std::optional<Holding> before;
+    std::size_t line = 0;
 };
 
 /// A logger's own words may come first. They end in a bracket, a level, a colon or a dash, and a space.
 std::string_view without_prefix(std::string_view text) {
     static const Regex prefix(
-        R"(^(?:.*(?:\b(?:DEBUG|INFO|WARNING|ERROR):[\w.]+:|(?:\]|:| -| \||\b(?:DEBUG|INFO|WARN|WARNING|ERROR)|\d:\d\d(?:[.,]\d+)?)\s+))?(.+))");
+        R"(^(?:.*(?:\b(?:DEBUG|INFO|WARNING|ERROR):[\w.]+:|(?:\]|:| -| \||\b(?:DEBUG|INFO|WARN|WARNING|ERROR)|\d:\d\d(?:[.,]\d+)?)\s+))?(?:#?\d+[.):] )?(.+))");
     const auto found = prefix.search(trim(text));
     return found ? (*found)[1] : text;
 }
@@ -50,6 +52,26 @@ std::optional<Statistic> statistic_in(const Input& input, std::string_view conte
     return statistic;
 }
 
+/// A job that prints both lists and differences prints different lines in each, so only the commoner kind is kept.
+std::vector<Statistic> statistics_in(const Input& input, const Text& text, Code& code) {
+    std::vector<Statistic> all;
+    for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        const std::string_view content = text.lines()[line].substr(0, longest_text);
+        const auto statistic = statistic_in(input, content, line, code);
+        // Only a line with no blocks ends at its count.
+        if (statistic ? text.may_be_cut(line) && is_digit(content.back()) && statistic->now.blocks > 0 && !all.empty()
+                      : starts_like_one(content) && (!all.empty() || mentions_text(content, "count"))) {
+            text.reject(line, in_quotes(content) + " is not a whole line of tracemalloc's statistics");
+        } else if (statistic) {
+            all.push_back({statistic->now, statistic->before, line});
+        }
+    }
+    const bool differences =
+        2 * std::ranges::count_if(all, [](const Statistic& each) { return each.before.has_value(); }) > std::ssize(all);
+    std::erase_if(all, [&](const Statistic& each) { return each.before.has_value() != differences; });
+    return all;
+}
+
 }  // namespace
 
 std::optional<Source> from_printed_statistics(Input& input, const Text& text, Code& code) {
@@ -57,37 +79,25 @@ std::optional<Source> from_printed_statistics(Input& input, const Text& text, Co
     std::vector<HeapState> states;
     HeapState before{.inferred = true};
     std::set<StackId> seen;
-    // A list is sorted, largest first. Lists of whole tracebacks may name a line twice, and have other lines in
-    // between.
+    // A list is sorted, largest first. One of whole tracebacks may name a line twice.
     std::int64_t last_key = -1;
     std::size_t last_line = 0;
-    for (std::size_t line = 0; line < text.lines().size(); ++line) {
-        const std::string_view content = text.lines()[line].substr(0, longest_text);
-        const auto statistic = statistic_in(input, content, line, code);
-        // Only a line with no blocks ends at its count.
-        if (statistic
-                ? text.may_be_cut(line) && is_digit(content.back()) && statistic->now.blocks > 0 && !states.empty()
-                : starts_like_one(content) && (!states.empty() || mentions_text(content, "count"))) {
-            text.reject(line, in_quotes(content) + " is not a whole line of tracemalloc's statistics");
-            continue;
-        }
-        if (!statistic) {
-            continue;
-        }
-        const std::int64_t key = std::abs(statistic->now.bytes - statistic->before.value_or(Holding{}).bytes);
-        const bool repeats = seen.contains(statistic->now.stack);
-        const std::int64_t rounding = statistic->before ? statistic->now.bytes / 10 : 0;
+    for (const Statistic& statistic : statistics_in(input, text, code)) {
+        const std::size_t line = statistic.line;
+        const std::int64_t key = std::abs(statistic.now.bytes - statistic.before.value_or(Holding{}).bytes);
+        const bool repeats = seen.contains(statistic.now.stack);
+        const std::int64_t rounding = statistic.before ? statistic.now.bytes / 10 : 0;
         if (states.empty() || key > last_key + rounding ||
-            (repeats && (line > last_line + 1 || statistic->now.stack == states.back().live.front().stack))) {
+            (repeats && (line > last_line + 1 || statistic.now.stack == states.back().live.front().stack))) {
             starts.push_back(line);
             states.emplace_back();
             seen.clear();
         }
-        states.back().live.push_back(statistic->now);
-        if (statistic->before && states.size() == 1) {
-            before.live.push_back(*statistic->before);
+        states.back().live.push_back(statistic.now);
+        if (statistic.before && states.size() == 1) {
+            before.live.push_back(*statistic.before);
         }
-        seen.insert(statistic->now.stack);
+        seen.insert(statistic.now.stack);
         last_key = key;
         last_line = line;
     }

@@ -1,6 +1,8 @@
 #include "exchange/from/readers.hpp"
 
 #include <fmt/core.h>
+
+#include "exchange/doubts.hpp"
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"
 
@@ -40,6 +42,9 @@ std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
     std::vector<Source> sources = Pickle::starts_like_one(bytes) ? read_pickle(input, Pickle(input, bytes), code)
                                                                  : read_text(input, Text(input, bytes), code);
     for (Source& source : sources) {
+        if (source.states.empty() && source.format != "mprof") {
+            examine_curves(input, source);
+        }
         source.sort_curves();
         if (!source.span()) {
             input.fail(fmt::format("it looks like {}, but holds no readings", source.format));

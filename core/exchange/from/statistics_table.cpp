@@ -1,4 +1,5 @@
 #include <numeric>
+
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
 #include "exchange/reading/time_columns.hpp"

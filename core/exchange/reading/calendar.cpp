@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <ctime>
+
 #include "exchange/reading/stamps.hpp"
 
 namespace memtide::exchange {

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 #include <zlib.h>
+
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <memory>
+
 #include "exchange/limits.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"

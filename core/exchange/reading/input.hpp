@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+
 #include "exchange/options.hpp"
 
 namespace memtide::exchange {

@@ -61,29 +61,36 @@ std::string_view Label::unit() const {
 
 std::optional<Meaning> meaning_of(const Label& label) {
     const bool resident = label.has_any("rss vmrss res resident pss footprint") ||
-                          (label.has_any("real") && !label.unit().empty()) ||
-                          (label.has_any("real") && label.has_any("mem"));
-    const bool on_gpu = label.has_any("gpu cuda vram hbm fb");
+                          (label.has_any("real") && (!label.unit().empty() || label.has_any("mem")));
     const bool of_memory =
-        resident || label.has_any("mem memory memusage memused memoryusage ram vram heap uss maxrss vmhwm hwm") ||
-        (on_gpu && label.has_any("allocated reserved used"));
-    if (!of_memory ||
+        resident || label.has_any("mem memory memusage memused memoryusage ram vram heap uss maxrss vmhwm hwm");
+    // "memory allocated" and "reserved" are PyTorch's words for a GPU's.
+    const bool on_gpu = label.has_any("gpu cuda vram hbm fb") ||
+                        (of_memory && !resident && !label.has_any("cpu host ram heap") &&
+                         (label.has_any("device reserved") || (label.has_any("allocated active") &&
+                                                               !is_listed(label.words().front(), "allocated active"))));
+    if (!(of_memory || (on_gpu && label.has_any("allocated reserved used"))) ||
         label.has_any(
             "free freed avail available limit capacity budget requested virtual virt vms vsz vsize swap delta diff "
             "increment increase increased change growth percent pct util utilization utilisation clock clocks "
-            "temperature bandwidth estimated expected saved")) {
+            "temperature bandwidth estimated expected saved block blocks stored broadcast")) {
+        return std::nullopt;
+    }
+    // Of something that is kept in memory.
+    if (label.has_any("in") && label.has_any("size") && !resident) {
         return std::nullopt;
     }
     Meaning meaning{
-        on_gpu ? Meaning::Gpu : Meaning::Host, resident || (on_gpu && label.has_any("reserved")) ? 4 : 3,
+        on_gpu ? Meaning::Gpu : Meaning::Host,
+        resident || (on_gpu && label.has_any("allocated")) ? Meaning::Exact : Meaning::Plain,
         std::string(label.first_of("worker workers main parent master child children driver executor server client"))};
     if (label.has_any("max peak maxrss vmhwm hwm min mean avg average")) {
-        meaning.merit = 0;
+        meaning.merit = Meaning::Statistic;
     } else if (label.has_any("total") && !label.has_any("used usage use rss pss")) {
-        meaning.merit = 1;
-    } else if (label.has_any("system host node machine container cgroup heap shared cache cached anon traced "
-                             "tracemalloc uss pss")) {
-        meaning.merit = 2;
+        meaning.merit = Meaning::Total;
+    } else if (label.has_any("system host node machine container cgroup heap shared shmem file cache cached anon "
+                             "traced tracemalloc uss pss")) {
+        meaning.merit = Meaning::Related;
     }
     return meaning;
 }

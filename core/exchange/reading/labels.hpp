@@ -31,9 +31,11 @@ bool is_listed(std::string_view word, std::string_view list);
 struct Meaning {
     enum Place { Host, Gpu };
 
+    /// How well it measures the job, worst first. A total may be the machine's capacity.
+    enum Merit { Statistic, Total, Related, Plain, Exact };
+
     Place place = Host;
-    /// Of several, the highest is the best measure of the job's memory.
-    int merit = 0;
+    Merit merit = Plain;
     /// Whose memory, where it says: "worker", "main", "system".
     std::string owner;
 

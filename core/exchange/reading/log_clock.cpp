@@ -44,7 +44,8 @@ Moments times_of_lines(Input& input, const Text& text, std::span<const std::size
     }
     keep_commonest_kind(found);
     const auto has_one = [](const std::optional<Stamp>& stamp) { return stamp.has_value(); };
-    if (found.empty() || 2 * std::ranges::count_if(found, has_one) < std::ssize(found)) {
+    const auto count = std::ranges::count_if(found, has_one);
+    if (found.empty() || (2 * count < std::ssize(found) && (count < 4 || 20 * count < std::ssize(found)))) {
         return {};
     }
     std::vector<Stamp> stamps;

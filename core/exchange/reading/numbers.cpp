@@ -1,9 +1,11 @@
 #include "exchange/reading/numbers.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+
 #include "exchange/limits.hpp"
 #include "model/text.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+
 #include "exchange/reading/input.hpp"
 
 namespace memtide::exchange {

@@ -1,6 +1,7 @@
 #include "exchange/reading/pickle.hpp"
 
 #include <fmt/core.h>
+
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"
 

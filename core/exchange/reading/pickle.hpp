@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+
 #include "exchange/reading/input.hpp"
 
 namespace memtide::exchange {

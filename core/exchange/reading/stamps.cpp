@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "exchange/reading/labels.hpp"
 #include "exchange/reading/numbers.hpp"
 #include "model/regex.hpp"
 #include "model/text.hpp"
@@ -65,6 +67,12 @@ void add_date(std::string_view text, Stamp& stamp) {
     }
 }
 
+/// Whether the words before a time make it something else than the clock.
+bool is_duration(std::string_view before) {
+    return Label(before.substr(before.size() - std::min<std::size_t>(before.size(), 16)))
+        .has_any("eta remaining left took duration total avg");
+}
+
 std::optional<Stamp> find_clock_time(std::string_view text, std::size_t line, bool needs_seconds) {
     // The ends keep out a progress bar's [1:00:01<2:00:00], and a comma that begins the next cell.
     static const Regex clock(
@@ -76,7 +84,11 @@ std::optional<Stamp> find_clock_time(std::string_view text, std::size_t line, bo
     }
     const Regex::Groups& groups = *found;
     Stamp stamp{.form = Stamp::TimeOfDay, .line = line};
-    add_date(text.substr(0, static_cast<std::size_t>(groups[0].data() - text.data())), stamp);
+    const std::string_view before(text.data(), groups[0].data());
+    add_date(before, stamp);
+    if (stamp.form == Stamp::TimeOfDay && needs_seconds && is_duration(before)) {
+        return std::nullopt;
+    }
     if (needs_seconds && groups[3].empty() && stamp.form == Stamp::TimeOfDay) {
         return std::nullopt;
     }

@@ -1,6 +1,7 @@
 #include "exchange/reading/table.hpp"
 
 #include <fmt/core.h>
+
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -12,6 +13,13 @@ constexpr std::size_t most_title_lines = 30;
 
 bool is_filler(std::string_view line) {
     return line.find_first_not_of(" \t,;|\"-=:") == std::string_view::npos || trim(line).starts_with('#');
+}
+
+/// A line of a log or of JSON has values beside its names.
+bool may_be_name(std::string_view cell) {
+    const std::size_t sign = cell.find_first_of(":=");
+    return split_number(cell).digits.empty() &&
+           (sign == std::string_view::npos || split_number(cell.substr(sign + 1)).digits.empty());
 }
 
 /// "Real (MB)" is one name.
@@ -91,15 +99,14 @@ std::vector<Header> possible_headers(const Input& input, const Text& text) {
         std::string_view content = text.lines()[line].substr(0, longest_text);
         seen += trim(content).empty() ? 0 : 1;
         content.remove_prefix(content.starts_with('#') && !input.options.header ? 1 : 0);
-        for (const char delimiter : std::string_view(is_filler(content) ? "" : "\t;,| ")) {
+        for (const char delimiter : std::string_view(is_filler(content) ? "" : "\t;,| \n")) {
             const auto cells = delimiter == ' ' && !input.options.header ? names_between_blanks(content)
                                                                          : split_cells(content, delimiter);
-            if (cells.size() < 2 && (delimiter != ' ' || cells.empty())) {
+            if (cells.size() < 2 && delimiter != '\n') {
                 continue;
             }
             if (!input.options.header) {
-                if (std::ranges::all_of(cells,
-                                        [](std::string_view cell) { return split_number(cell).digits.empty(); })) {
+                if (std::ranges::all_of(cells, may_be_name)) {
                     add_units(text, headers.emplace_back(delimiter, line + 1, cells));
                 }
             } else if (const auto names = split_cells(*input.options.header, ','); names.size() == cells.size()) {
@@ -134,11 +141,12 @@ bool is_missing(std::string_view cell) {
            (cell.size() < 5 && is_listed(lower_case(cell), "n/a #n/a na nan null none - --"));
 }
 
-Table::Table(const Input& input, const Text& text, const Header& header) : width_(header.names.size()) {
+Table::Table(Input& input, const Text& text, const Header& header) : width_(header.names.size()) {
     if (width_ > most_columns) {
         input.fail(
             fmt::format("it has over {} columns: keep only the time and the memory", format_count(most_columns)));
     }
+    std::vector<std::size_t> prose;
     for (std::size_t line = header.first_row; line < text.lines().size(); ++line) {
         const std::string_view content = text.lines()[line];
         if (is_filler(content) ||
@@ -146,6 +154,11 @@ Table::Table(const Input& input, const Text& text, const Header& header) : width
             continue;
         }
         std::vector<std::string_view> cells = split_cells(content, header.delimiter);
+        // A tool's complaint between its readings.
+        if (cells.size() == 1 && width_ > 1 && split_number(cells.front()).digits.empty()) {
+            prose.push_back(line);
+            continue;
+        }
         while (cells.size() > width_ && cells.back().empty()) {
             cells.pop_back();
         }
@@ -162,6 +175,10 @@ Table::Table(const Input& input, const Text& text, const Header& header) : width
         cells.resize(width_);
         cells_.insert(cells_.end(), cells.begin(), cells.end());
         lines_.push_back(line);
+    }
+    if (!prose.empty()) {
+        input.note(prose.front(),
+                   fmt::format("lines that are no rows, like this one, were left out: {}.", prose.size()));
     }
     drop_cut_number(text, meaning_of(header.labels.back()).has_value());
     find_decimal_sign(header.delimiter);

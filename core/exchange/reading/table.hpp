@@ -7,7 +7,7 @@ namespace memtide::exchange {
 
 /// One way in which a text might be a table.
 struct Header {
-    /// A space stands for any run of blanks.
+    /// A space stands for any run of blanks. A table of one column has a line feed.
     char delimiter = ',';
     std::size_t first_row = 0;
     std::vector<std::string> names;
@@ -34,7 +34,7 @@ bool is_missing(std::string_view cell);
 /// Without empty rows, comments and repeats of the header.
 class Table {
 public:
-    Table(const Input& input, const Text& text, const Header& header);
+    Table(Input& input, const Text& text, const Header& header);
 
     std::size_t size() const { return lines_.size(); }
     std::size_t line(std::size_t row) const { return lines_[row]; }

@@ -63,10 +63,10 @@ std::vector<Stamp> stamps_of_numbers(Input& input, const Label& label, std::span
 }  // namespace
 
 std::optional<TimeColumns> time_columns_of(const Header& header) {
-    const std::string qualifiers =
-        std::string(time_units) +
-        " t ts time timestamp stamp datetime date elapsed uptime runtime run wall clock relative rel unix epoch utc "
-        "local iso since start of day sample created logged recorded at";
+    const std::string qualifiers = std::string(time_units) +
+                                   " t ts time timestamp stamp datetime date elapsed uptime runtime run wall clock "
+                                   "relative rel process unix epoch utc "
+                                   "local iso since start of day sample created logged recorded at";
     const auto date = header.column_of("date");
     if (const auto time = header.column_of("time"); date && time) {
         return TimeColumns{*time, date};

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
+
 #include <set>
+
 #include "exchange/to/writers.hpp"
 #include "model/text.hpp"
 
@@ -60,11 +62,16 @@ std::string to_timeline_csv(const store::CaptureReader& capture, const analysis:
         columns.emplace_back(name + "allocated",
                              scope.gpu_use(Metric::GpuProcessAllocated, range, exported_points, gpu.id));
     }
-    // A row for each reading of the footprint, or without one, of a GPU.
+    // A row for each reading of the footprint, and where there are none, of a GPU.
+    const Series& footprint = columns.front().second;
     std::set<Time> times;
-    for (const auto& [name, series] :
-         columns.front().second.empty() ? std::span(columns).subspan(first_gpu) : std::span(columns).first(1)) {
-        std::ranges::transform(analysis::points_in(series, range), std::inserter(times, times.end()), &Point::time);
+    std::ranges::transform(analysis::points_in(footprint, range), std::inserter(times, times.end()), &Point::time);
+    for (const auto& [name, series] : std::span(columns).subspan(first_gpu)) {
+        for (const Point& point : analysis::points_in(series, range)) {
+            if (footprint.empty() || point.time < footprint.front().time || point.time > footprint.back().time) {
+                times.insert(point.time);
+            }
+        }
     }
     std::erase_if(columns, [](const auto& column) { return column.second.empty(); });
     std::string csv = "time_s";

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
+
 #include "analysis/describe.hpp"
 #include "analysis/tally.hpp"
 #include "exchange/to/writers.hpp"

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+
 #include "analysis/describe.hpp"
 #include "analysis/history.hpp"
 #include "exchange/to/writers.hpp"

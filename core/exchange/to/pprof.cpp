@@ -1,6 +1,8 @@
 #include <zlib.h>
+
 #include <protozero/pbf_writer.hpp>
 #include <set>
+
 #include "analysis/describe.hpp"
 #include "analysis/tally.hpp"
 #include "exchange/to/writers.hpp"

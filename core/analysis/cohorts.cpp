@@ -1,0 +1,56 @@
+#include "analysis/cohorts.hpp"
+
+#include <algorithm>
+
+#include "analysis/processes.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Cohort {
+    TimeRange life;
+    std::vector<Pid> pids;
+    Time recorded{};
+};
+
+}  // namespace
+
+std::vector<Scope> cohorts_of(const Scope& scope) {
+    if (!scope.whole_tree() || scope.run().recordings < 2) {
+        return {};
+    }
+    // Within these, the differences pass for warm-up and tear-down.
+    const Time duration = scope.run().duration;
+    const Time start_slack = std::max<Time>(2s, duration / 10);
+    const Time end_slack = std::max<Time>(1s, duration / 100);
+    const std::vector<Process> processes = processes_of(scope.images());
+    std::vector<Cohort> cohorts;
+    std::vector<std::size_t> places;
+    for (const Process& process : processes) {
+        const TimeRange life{process.started, process.ended.value_or(duration)};
+        const auto alike = std::ranges::find_if(cohorts, [&](const Cohort& cohort) {
+            return std::chrono::abs(cohort.life.from - life.from) <= start_slack &&
+                   std::chrono::abs(cohort.life.to - life.to) <= end_slack;
+        });
+        // A brief orphan has no parent either, and goes with the process before it.
+        const bool is_root = !process.parent && (places.empty() || life.length() >= 1s);
+        places.push_back(process.parent ? places[*process.parent]
+                         : is_root      ? static_cast<std::size_t>(alike - cohorts.begin())
+                                        : places.back());
+        if (places.back() == cohorts.size()) {
+            cohorts.push_back({life});
+        }
+        cohorts[places.back()].pids.push_back(process.pid);
+        cohorts[places.back()].recorded += is_root ? life.length() : Time{};
+    }
+    std::ranges::stable_sort(cohorts, std::greater{}, &Cohort::recorded);
+    std::vector<Scope> scopes;
+    for (const Cohort& cohort : std::span(cohorts).first(cohorts.size() > 1 ? cohorts.size() : 0)) {
+        scopes.emplace_back(scope.capture(), cohort.pids);
+    }
+    return scopes;
+}
+
+}  // namespace memtide::analysis
