@@ -29,7 +29,7 @@ def test_encodings_and_line_endings_change_nothing(importer, clean):
         clean.replace("\n", "\r"),
         clean.replace("\n", "\n\n"),
         f"Speicher f\xfcr Lauf 3\n\n{clean}".encode("latin-1"),
-        clean + "\0" * 50,
+        "\0" * 50_000 + clean + "\0" * 50,
     ]:
         assert importer.curve(saved) == CURVE, saved
 
@@ -125,6 +125,7 @@ def test_bad_input_is_named_and_costs_nothing(importer):
         ([importer.write("d", TABLE.replace("998.5", "-3"))], "line 3"),
         ([importer.write("e", LOG.replace("03-25 21:31:54", "02-30 21:31:54"))], "line 4: there is no such date"),
         ([importer.write("f", LOG.replace("2026-03-25 21:31:54", "1999-03-25 21:31:54"))], "ten years"),
+        ([importer.write("binary", bytes(range(256)) * 9 + b"\nrss 5 MB\n")], "no format"),
         ([importer.write("empty", "")], "is empty"),
         ([importer.folder / "missing"], "cannot read"),
         ([huge], "over the limit"),

@@ -36,7 +36,12 @@ set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_test(NAME fuzz.seeds COMMAND ${MEMTIDE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/import_seeds.py ${seeds})
 set_property(TEST fuzz.seeds PROPERTY FIXTURES_SETUP seeds)
 foreach(format IN ITEMS tracemalloc cuda statistics printed log mprof table nvidia massif)
-    memtide_fuzz(import-${format} import 4000 1500 ${seeds}/${format})
+    # Most changes to a pickle end it at once.
+    set(runs 3000)
+    if(format MATCHES "tracemalloc|cuda")
+        set(runs 30000)
+    endif()
+    memtide_fuzz(import-${format} import ${runs} 1500 ${seeds}/${format})
     set_property(TEST fuzz.import-${format} PROPERTY FIXTURES_REQUIRED seeds)
 endforeach()
 

@@ -86,6 +86,13 @@ Time time_of_change(const fs::path& path) {
                    : std::chrono::duration_cast<Time>(std::chrono::file_clock::to_sys(time).time_since_epoch());
 }
 
+bool is_binary(std::string_view bytes) {
+    const std::string_view start = bytes.substr(0, 64 * kib);
+    const auto is_control = [](char byte) { return (byte > 0 && byte < '\a') || (byte > '\r' && byte < '\x1A'); };
+    return !start.starts_with("\xFE\xFF") && !start.starts_with("\xFF\xFE") &&
+           std::ranges::count_if(start, is_control) * 50 > std::ssize(start);
+}
+
 void Input::fail(std::string_view cause) const {
     throw Error(fmt::format("{}: {}", name, cause));
 }
@@ -104,7 +111,8 @@ void Input::note(std::size_t line, std::string_view text) {
 
 Text::Text(Input& input, std::string_view bytes) : input_(input), text_(decode(bytes)) {
     make_plain(text_);
-    // A machine that went down can leave zeros at the end of a log.
+    // Truncating a log that is open leaves zeros at its start, and a machine that went down some at its end.
+    text_.erase(0, text_.find_first_not_of('\0'));
     text_.erase(text_.find_last_not_of(std::string_view("\0\x1A", 2)) + 1);
     for (std::string_view rest = text_; !rest.empty();) {
         if (lines_.size() == most_lines) {

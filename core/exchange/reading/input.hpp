@@ -29,6 +29,9 @@ struct Input {
     void note(std::size_t line, std::string_view text);
 };
 
+/// By its start. A log may have some control characters, and any number of zeros.
+bool is_binary(std::string_view bytes);
+
 /// The lines of a file in UTF-8, UTF-16 or Latin-1, with any kind of line ending.
 class Text {
 public:
