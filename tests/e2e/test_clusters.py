@@ -53,9 +53,12 @@ def assert_rank_1_leaks(report, ranks):
     assert "rank 1" in finding["summary"]
 
 
-def test_open_mpi(tmp_path):
+@pytest.mark.parametrize("transport", ["tcp", "vader"])
+def test_open_mpi(tmp_path, transport):
     mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "-n", 3]
-    captures = launch(tmp_path, *mpirun, *RECORD, PYTHON, JOB)
+    settings = {"pml": "ob1", "btl": f"self,{transport}", "btl_tcp_if_include": "lo", "mpi_yield_when_idle": 1}
+    settings = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    captures = launch(tmp_path, *mpirun, *RECORD, PYTHON, JOB, "mpi", **settings)
     assert [path.name for path in captures] == [f"run-{HOST}-{rank}.memtide" for rank in range(3)]
     report = together(*captures)
     assert_rank_1_leaks(report, 3)
