@@ -34,12 +34,12 @@ bool OriginClassifier::is_installed(const std::string& path) {
 }
 
 Origin OriginClassifier::classify_python(const std::string& file) {
-    if (const Origin origin = origin_of_python_file(file); origin != Origin::User) {
-        return origin;
-    }
     // The demo stands for the user's code, wherever memtide is installed.
     if (file.find("/lib/memtide/demo/") != std::string::npos) {
         return Origin::User;
+    }
+    if (const Origin origin = origin_of_python_file(file); origin != Origin::User) {
+        return origin;
     }
     // A launcher such as venv/bin/pytest is under every stack and says nothing.
     const fs::path path(file);
