@@ -174,10 +174,12 @@ def test_bad_files_get_one_line(demo, tmp_path, command):
 
     whole = demo.path.read_bytes()
     assert "does not exist" in refusal(command, tmp_path / "missing")
-    assert "is a folder" in refusal(command, tmp_path)
+    # What is no capture, `open` tries to import.
+    assert ("is a folder" if command == "report" else "has no file in a format") in refusal(command, tmp_path)
     assert "is empty" in refusal(command, written(b""))
     assert "is truncated" in refusal(command, written(whole[: len(whole) // 2]))
-    assert "not a memtide capture" in refusal(command, written(b"time,rss\n" * 100))
+    foreign = "not a memtide capture" if command == "report" else "no format that memtide knows"
+    assert foreign in refusal(command, written(b"name,colour\n" * 100))
     assert "not a memtide capture" in refusal(command, altered(demo, tmp_path, "PRAGMA application_id = 0"))
     assert "upgrade memtide" in refusal(command, altered(demo, tmp_path, "PRAGMA user_version = 999"))
 
