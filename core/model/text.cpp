@@ -139,7 +139,17 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string inert_cell(std::string_view text) {
-    return (trim(text).substr(0, 1).find_first_of("=+-@") == 0 ? "'" : "") + std::string(text);
+    const auto starts_formula = [](std::string_view rest) { return rest.substr(0, 1).find_first_of("=+-@") == 0; };
+    std::string inert = starts_formula(trim(text)) ? "'" : "";
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        inert += text[at];
+        // Where the comma is the decimal sign, a spreadsheet starts a new cell after a semicolon, quoted or not.
+        if (text[at] == ';' &&
+            starts_formula(text.substr(std::min(text.find_first_not_of('"', at + 1), text.size())))) {
+            inert += '\'';
+        }
+    }
+    return inert;
 }
 
 std::string_view trim(std::string_view text) {

@@ -29,7 +29,7 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
-/// With an apostrophe in front if a spreadsheet would take it for a formula.
+/// With an apostrophe in front of whatever a spreadsheet might take for a formula.
 std::string inert_cell(std::string_view text);
 
 /// At most `limit` bytes, cut between characters and ending in an ellipsis if anything was cut.

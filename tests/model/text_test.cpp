@@ -31,6 +31,11 @@ TEST(Text, ArgumentsAreQuotedForAShell) {
               R"(python 'a b.py' '' 'it'\''s' '$HOME' --n=1)");
 }
 
+TEST(Text, NoFormulaStartsAfterASemicolon) {
+    EXPECT_EQ(inert_cell("a;=1+1;\"@b;"), "a;'=1+1;'\"@b;");
+    EXPECT_EQ(inert_cell("for (; a; ++a)"), "for (; a; ++a)");
+}
+
 TEST(Text, ElidingNeverCutsACharacter) {
     EXPECT_EQ(elide("ééééé", 8), "éé…");
     EXPECT_EQ(elide("short", 5), "short");
