@@ -201,6 +201,23 @@ def test_events_and_growth_between_restarts_in_a_log_that_is_newest_first(import
     assert (len(only_events["marks"]), only_events["peak_bytes"]) == (4, None)
 
 
+@pytest.mark.parametrize(
+    ("words", "events"),
+    [
+        ("oom-kills=0 swaps=2", 0),
+        ('{"OOMKilled": false}', 0),
+        ("no out of memory errors", 0),
+        ("except (OSError, torch.cuda.OutOfMemoryError):", 0),
+        ("oom-kills=1", 1),
+        ("rank 0 out of memory: 0 bytes free", 1),
+        ("MemoryError", 1),
+    ],
+)
+def test_only_running_out_of_memory_is_an_event(importer, words, events):
+    report = importer(importer.write("app.log", [*memory_log([100] * 5), f"[{at(50)}] {words}"]))
+    assert len(report["marks"]) == events
+
+
 @pytest.mark.parametrize("summed", [False, True])
 @pytest.mark.parametrize("parent", [40, 900])
 def test_mprof_counts_children_once(importer, summed, parent):

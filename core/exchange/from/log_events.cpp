@@ -32,6 +32,13 @@ std::optional<Mark> event_in(std::string_view text) {
                             "cublas_status_alloc_failed"})) {
         return std::nullopt;
     }
+    // A count of none, the state of a container that was not killed, or a handler quoted in a traceback.
+    static const Regex denied(
+        R"((?:out of memory|memoryerror|oom-?kill)[a-z_]*(?: errors?| events?| count)?"? ?[:=] ?(?:0|false))"
+        R"((?= *(?:$|[,;|})\]]|\w+ ?[:=]))|\bno (?:out of memory|oom-kill)|\bexcept [\w., (]*memoryerror)");
+    if (denied.search(lower)) {
+        return std::nullopt;
+    }
     const auto found = asked.search(lower);
     return Mark{
         .kind = MarkKind::OutOfMemory,
