@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(cli)
 if(MEMTIDE_GUI)
     add_subdirectory(gui)

@@ -56,7 +56,7 @@ void MainWindow::open(const std::vector<std::filesystem::path>& paths, Taken tak
     start_->reload();
     show_page(*start_);
     if (!paths_.empty()) {
-        opened_.ask([files = paths_, taken](const std::stop_token& /*stop*/) { return prepare(files, taken); });
+        opened_.ask([files = paths_, taken](const std::stop_token& stop) { return prepare(files, taken, stop); });
     }
 }
 

@@ -1,14 +1,13 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-memtide_check_includes(cli analysis exchange model record store system)
+memtide_check_includes(cli analysis common exchange model record store system)
 add_executable(memtide
     attach.cpp check.cpp commands.cpp compare.cpp compare_json.cpp compare_text.cpp control.cpp export.cpp import.cpp
     json.cpp main.cpp mark.cpp merge.cpp open.cpp ps.cpp recording.cpp report.cpp report_json.cpp report_markdown.cpp
     report_text.cpp report_words.cpp run.cpp)
-target_include_directories(memtide PRIVATE ${PROJECT_SOURCE_DIR}/app)
 target_link_libraries(memtide PRIVATE
-    memtide_exchange memtide_record CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+    memtide_app memtide_exchange memtide_record CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 add_dependencies(memtide memtide-probe memtide-probe-inject memtide-probe-new)
 
 foreach(file IN ITEMS python/memtide/__init__.py python/memtide/py.typed demo/image_service.py)

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/lines.hpp"
+#include "common/interruption.hpp"
 #include "model/error.hpp"
 
 namespace memtide::cli {
@@ -60,24 +61,30 @@ std::vector<std::string> notices_on(const RunInfo& run) {
     return {"The job did not run to a good end (" + analysis::describe_ending(run) + "), so it may have needed more."};
 }
 
+struct Judgement {
+    std::vector<BudgetCheck> checks;
+    std::vector<std::string> notices;
+};
+
+Judgement judge(const CheckArguments& arguments) {
+    const Interruption interruption;
+    const exchange::OneCapture job = as_one_job(arguments.files, interruption.token());
+    const store::CaptureReader capture(job.path(), interruption.token());
+    analysis::Budget budget = arguments.budget;
+    budget.hidden = hidden_sites();
+    if (arguments.baseline.empty()) {
+        return {check_budget(capture, budget), notices_on(capture.run())};
+    }
+    const exchange::OneCapture earlier = as_one_job(arguments.baseline, interruption.token());
+    const store::CaptureReader baseline(earlier.path(), interruption.token());
+    budget.baseline = &baseline;
+    return {check_budget(capture, budget), notices_on(capture.run())};
+}
+
 }  // namespace
 
 int check(const CheckArguments& arguments) {
-    const exchange::OneCapture job = as_one_job(arguments.files);
-    const store::CaptureReader capture(job.path());
-    analysis::Budget budget = arguments.budget;
-    budget.hidden = hidden_sites();
-    const auto judge = [&] {
-        if (arguments.baseline.empty()) {
-            return check_budget(capture, budget);
-        }
-        const exchange::OneCapture earlier = as_one_job(arguments.baseline);
-        const store::CaptureReader baseline(earlier.path());
-        budget.baseline = &baseline;
-        return check_budget(capture, budget);
-    };
-    const std::vector<BudgetCheck> checks = judge();
-    const std::vector<std::string> notices = notices_on(capture.run());
+    const auto [checks, notices] = judge(arguments);
     print(arguments.json ? as_json(checks, notices) : as_text(checks, notices));
     if (std::ranges::count(checks, BudgetCheck::Over, &BudgetCheck::outcome) > 0) {
         return over_budget;

@@ -22,14 +22,14 @@ std::vector<std::filesystem::path> paths_of(std::span<const std::string> files) 
     return {files.begin(), files.end()};
 }
 
-exchange::OneCapture as_one_job(std::span<const std::string> files) {
+exchange::OneCapture as_one_job(std::span<const std::string> files, const std::stop_token& stop) {
     const std::vector<std::filesystem::path> paths = paths_of(files);
     for (const std::filesystem::path& path : paths) {
         if (!exchange::are_captures({&path, 1})) {
             store::CaptureReader(path).run();
         }
     }
-    return exchange::OneCapture(paths);
+    return exchange::OneCapture(paths, stop);
 }
 
 void refuse_overwriting(const std::string& output, std::span<const std::string> inputs) {

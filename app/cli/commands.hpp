@@ -138,7 +138,7 @@ void print(const std::string& text);
 
 std::vector<std::filesystem::path> paths_of(std::span<const std::string> files);
 /// Throws Error unless all are captures.
-exchange::OneCapture as_one_job(std::span<const std::string> files);
+exchange::OneCapture as_one_job(std::span<const std::string> files, const std::stop_token& stop);
 /// Throws Error if the output would replace one of the inputs.
 void refuse_overwriting(const std::string& output, std::span<const std::string> inputs);
 

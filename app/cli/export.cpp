@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "cli/commands.hpp"
+#include "common/interruption.hpp"
 #include "exchange/to/writers.hpp"
 
 namespace memtide::cli {
@@ -12,8 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string render(const ExportArguments& arguments) {
-    const exchange::OneCapture job = as_one_job(arguments.selection.files);
-    const store::CaptureReader capture(job.path());
+    const Interruption interruption;
+    const exchange::OneCapture job = as_one_job(arguments.selection.files, interruption.token());
+    const store::CaptureReader capture(job.path(), interruption.token());
     analysis::ReportRequest request = arguments.selection.request_for(capture);
     if (request.top == 0) {
         request.top = arguments.format == ExportFormat::Csv ? SIZE_MAX : analysis::ReportRequest{}.top;

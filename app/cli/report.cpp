@@ -1,13 +1,15 @@
 #include "cli/commands.hpp"
 #include "cli/report_formats.hpp"
+#include "common/interruption.hpp"
 
 namespace memtide::cli {
 namespace {
 
 /// The capture is closed again before anything is printed, so that a pager cannot hold up a running recorder.
 std::string render(const ReportArguments& arguments) {
-    const exchange::OneCapture job = as_one_job(arguments.selection.files);
-    const store::CaptureReader capture(job.path());
+    const Interruption interruption;
+    const exchange::OneCapture job = as_one_job(arguments.selection.files, interruption.token());
+    const store::CaptureReader capture(job.path(), interruption.token());
     const analysis::ReportRequest request = arguments.selection.request_for(capture);
     const analysis::Report made = analysis::make_report(capture, request);
     const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, request);

@@ -5,6 +5,7 @@
 #include <QScreen>
 #include <cstdio>
 
+#include "common/interruption.hpp"
 #include "ui/layout.hpp"
 #include "ui/main_window.hpp"
 #include "ui/menus.hpp"
@@ -48,10 +49,24 @@ void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) 
         }
     };
     QObject::connect(&window.tasks(), &Tasks::settled, &window, save);
-    QObject::connect(&window.tasks(), &Tasks::failed, &window, [](const QString& reason) { std::_Exit(fail(reason)); });
+    QObject::connect(&window.tasks(), &Tasks::failed, &window, [&window](const QString& reason) {
+        QObject::disconnect(&window.tasks(), nullptr, &window, nullptr);
+        QCoreApplication::exit(fail(reason));
+    });
     if (!window.tasks().is_busy()) {
         QTimer::singleShot(0, &window, save);
     }
+}
+
+/// Unlike closing the window, this asks nothing. Jobs that it has launched run on.
+void exit_when_stopped(const std::stop_token& stop) {
+    auto* timer = new QTimer(QCoreApplication::instance());
+    QObject::connect(timer, &QTimer::timeout, [stop] {
+        if (stop.stop_requested()) {
+            QCoreApplication::exit();
+        }
+    });
+    timer->start(std::chrono::milliseconds(250));
 }
 
 }  // namespace
@@ -91,6 +106,8 @@ int main(int count, char** arguments) {
         return fail(old.filePath() + " exists and is not a picture: give --screenshot another name");
     }
 
+    const memtide::Interruption interruption;
+    exit_when_stopped(interruption.token());
     memtide::ui::apply_theme(memtide::ui::chosen_theme());
     memtide::ui::MainWindow window(!parser.isSet(screenshot));
     const QSize wanted(1400, 860);

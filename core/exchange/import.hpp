@@ -20,6 +20,6 @@ Imported read_imports(std::span<const std::filesystem::path> paths, const Import
 void assemble(Imported& imported, const ImportOptions& options);
 
 /// `capture` must be missing or empty.
-void write_capture(const Imported& imported, const std::filesystem::path& capture);
+void write_capture(const Imported& imported, const std::filesystem::path& capture, const std::stop_token& stop = {});
 
 }  // namespace memtide::exchange

@@ -46,8 +46,10 @@ std::optional<std::int64_t> value_at(const Series& curve, Time time) {
 
 class ImportWriter {
 public:
-    ImportWriter(const Imported& imported, const std::filesystem::path& path)
-        : imported_(imported), writer_(path, imported.run) {}
+    ImportWriter(const Imported& imported, const std::filesystem::path& path, const std::stop_token& stop)
+        : imported_(imported), writer_(path, imported.run) {
+        writer_.give_up_on(stop);
+    }
 
     void write() {
         std::vector<std::pair<Series, Time>> totals;
@@ -284,8 +286,8 @@ private:
 
 }  // namespace
 
-void write_capture(const Imported& imported, const std::filesystem::path& capture) {
-    ImportWriter(imported, capture).write();
+void write_capture(const Imported& imported, const std::filesystem::path& capture, const std::stop_token& stop) {
+    ImportWriter(imported, capture, stop).write();
 }
 
 }  // namespace memtide::exchange

@@ -23,7 +23,8 @@ constexpr std::int32_t pid_stride = 10'000'000;
 constexpr std::size_t most_captures = 200;
 
 struct Recording {
-    explicit Recording(const fs::path& file) : path(file), capture(file), run(capture.run()) {
+    explicit Recording(const fs::path& file, const std::stop_token& stop = {})
+        : path(file), capture(file, stop), run(capture.run()) {
         for (const analysis::Process& process : analysis::processes_of(capture.images())) {
             pids.insert(process.pid);
             if (process.rank) {
@@ -45,14 +46,14 @@ struct Recording {
 };
 using Recordings = std::vector<std::unique_ptr<Recording>>;
 
-Recordings open_all(std::span<const fs::path> paths) {
+Recordings open_all(std::span<const fs::path> paths, const std::stop_token& stop) {
     if (paths.size() > most_captures) {
         throw Error(
             fmt::format("at most {} captures can be taken together: choose the ranks that matter", most_captures));
     }
     Recordings all;
     for (const fs::path& path : paths) {
-        auto next = std::make_unique<Recording>(path);
+        auto next = std::make_unique<Recording>(path, stop);
         if (next->run.is_imported() || next->run.recordings > 1) {
             throw Error(fmt::format(
                 "{} was {}, and only recordings can be taken together: {}", path.string(),
@@ -204,8 +205,8 @@ std::vector<std::string> notices_of(const Recordings& all, std::span<const store
 
 }  // namespace
 
-void merge_captures(std::span<const fs::path> captures, const fs::path& merged) {
-    const Recordings all = open_all(captures);
+void merge_captures(std::span<const fs::path> captures, const fs::path& merged, const std::stop_token& stop) {
+    const Recordings all = open_all(captures, stop);
     RunInfo run = all.front()->run;
     TimeRange whole = all.front()->span();
     std::set<std::string> hosts;
@@ -222,6 +223,7 @@ void merge_captures(std::span<const fs::path> captures, const fs::path& merged) 
 
     const std::vector<store::MergePart> parts = place(all, whole);
     store::CaptureWriter writer(merged, run);
+    writer.give_up_on(stop);
     store::CaptureMerger(parts, writer).copy_all();
     copy_progress(all, parts, writer);
     for (const std::string& notice : notices_of(all, parts)) {

@@ -17,12 +17,12 @@ bool are_captures(std::span<const fs::path> paths) {
     return std::ranges::all_of(paths, store::may_be_capture);
 }
 
-OneCapture::OneCapture(std::span<const fs::path> paths) : path_(paths.front()) {
+OneCapture::OneCapture(std::span<const fs::path> paths, const std::stop_token& stop) : path_(paths.front()) {
     const bool captures = are_captures(paths);
     if (captures && paths.size() == 1) {
         return;
     }
-    const auto imported = captures ? std::nullopt : std::optional(read_imports(paths));
+    const auto imported = captures ? std::nullopt : std::optional(read_imports(paths, {.stop = stop}));
     std::error_code failure;
     std::random_device random;
     const fs::path folder = fs::temp_directory_path(failure) / fmt::format("memtide-{:08x}{:08x}", random(), random());
@@ -33,7 +33,7 @@ OneCapture::OneCapture(std::span<const fs::path> paths) : path_(paths.front()) {
     fs::permissions(folder_, fs::perms::owner_all, failure);
     path_ = folder_ / (captures ? "merged.memtide" : "imported.memtide");
     try {
-        imported ? write_capture(*imported, path_) : merge_captures(paths, path_);
+        imported ? write_capture(*imported, path_, stop) : merge_captures(paths, path_, stop);
     } catch (...) {
         remove();
         throw;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <stop_token>
 
 namespace memtide::exchange {
 
@@ -9,8 +10,8 @@ namespace memtide::exchange {
 /// imported, into a temporary file that lasts as long as this does.
 class OneCapture {
 public:
-    /// Throws Error.
-    explicit OneCapture(std::span<const std::filesystem::path> paths);
+    /// Throws Error, also if it is stopped.
+    explicit OneCapture(std::span<const std::filesystem::path> paths, const std::stop_token& stop = {});
     OneCapture(const OneCapture&) = delete;
     OneCapture& operator=(const OneCapture&) = delete;
     ~OneCapture();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "model/units.hpp"
@@ -19,6 +20,8 @@ struct ImportOptions {
     std::optional<Time> interval;
     std::optional<DecimalSign> decimal;
     std::optional<DateOrder> date_order;
+    /// Once it is asked for, reading soon ends with an Error.
+    std::stop_token stop;
 };
 
 }  // namespace memtide::exchange

@@ -23,6 +23,9 @@ public:
     CaptureWriter(const std::filesystem::path& path, const RunInfo& run, SnapshotBudget budget = {},
                   std::string_view socket = {}, Storage storage = Storage::Local);
 
+    /// From then on, whatever reaches the database throws Error.
+    void give_up_on(std::stop_token stop) { database_.give_up_on(std::move(stop)); }
+
     /// Adds an image, or replaces what was known about it.
     void put_image(const Image& image);
     void put_gpu(const Gpu& gpu);

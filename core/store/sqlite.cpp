@@ -191,7 +191,7 @@ bool Database::try_execute(const std::string& script) {
 
 void Database::check_stop() const {
     if (stop_.stop_requested()) {
-        throw Error("reading was cancelled");
+        throw Error(writes() ? "writing was cancelled" : "reading was cancelled");
     }
 }
 

@@ -5,9 +5,9 @@
 
 namespace memtide::ui {
 
-Opened prepare(const std::vector<std::filesystem::path>& paths, Taken taken) {
-    const auto make = [](std::span<const std::filesystem::path> files) {
-        return std::make_shared<const exchange::OneCapture>(files);
+Opened prepare(const std::vector<std::filesystem::path>& paths, Taken taken, const std::stop_token& stop) {
+    const auto make = [&](std::span<const std::filesystem::path> files) {
+        return std::make_shared<const exchange::OneCapture>(files, stop);
     };
     if (taken == Taken::Compared && paths.size() != 2) {
         throw Error("name two files to compare");

@@ -14,6 +14,6 @@ enum class Taken { AsFits, Together, Compared };
 using Opened = std::vector<std::shared_ptr<const exchange::OneCapture>>;
 
 /// Imports or merges where that is needed, which can take a while. Throws Error.
-Opened prepare(const std::vector<std::filesystem::path>& paths, Taken taken);
+Opened prepare(const std::vector<std::filesystem::path>& paths, Taken taken, const std::stop_token& stop);
 
 }  // namespace memtide::ui

@@ -69,6 +69,7 @@ Harvest search(Input& input, const Text& text) {
         input.options.pattern ? std::optional(Regex(*input.options.pattern, "--pattern")) : std::nullopt;
     Harvest found;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        input.check_stop();
         const std::string_view content = text.lines()[line].substr(0, longest_text);
         std::vector<Mention> mentions;
         // A message about running out of memory is full of sizes that are no readings.

@@ -120,6 +120,7 @@ std::optional<Source> from_massif(Input& input, const Text& text, Code& code) {
     std::map<std::string_view, double> fields;
     std::optional<Tree> tree;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        input.check_stop();
         const std::string_view content = trim(text.lines()[line]);
         const std::string_view key = content.substr(0, content.find_first_of("=:"));
         const std::string_view value = trim(content.substr(std::min(content.size(), key.size() + 1)));

@@ -111,6 +111,7 @@ std::optional<Source> from_mprof(Input& input, const Text& text) {
     std::vector<std::vector<Tick>> runs(1);
     std::map<std::string_view, std::int64_t> added;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        input.check_stop();
         std::vector<std::string_view> words = split_at_blanks(text.lines()[line]);
         const std::size_t count = words.size();
         words.resize(std::max<std::size_t>(count, 6));

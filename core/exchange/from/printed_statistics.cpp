@@ -56,6 +56,7 @@ std::optional<Statistic> statistic_in(const Input& input, std::string_view conte
 std::vector<Statistic> statistics_in(const Input& input, const Text& text, Code& code) {
     std::vector<Statistic> all;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
+        input.check_stop();
         const std::string_view content = text.lines()[line].substr(0, longest_text);
         const auto statistic = statistic_in(input, content, line, code);
         // Only a line with no blocks ends at its count.

@@ -39,6 +39,7 @@ std::vector<Source> read_pickle(Input& input, const Pickle& pickle, Code& code) 
 }  // namespace
 
 std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
+    input.check_stop();
     std::vector<Source> sources = Pickle::starts_like_one(bytes) ? read_pickle(input, Pickle(input, bytes), code)
                                   : is_binary(bytes)             ? std::vector<Source>{}
                                                                  : read_text(input, Text(input, bytes), code);

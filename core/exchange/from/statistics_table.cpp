@@ -65,6 +65,7 @@ Source read(Input& input, const Text& text, const Header& header, const Layout& 
     std::vector<std::pair<Time, StackId>> owners;
     std::map<std::string_view, Time> turns;
     for (std::size_t at = 0; at < rows.size(); ++at) {
+        input.check_stop();
         const auto cell = [&](std::size_t column) { return table.cell(rows[at], column); };
         const std::size_t line = table.line(rows[at]);
         const std::string place =
@@ -108,7 +109,9 @@ Source read(Input& input, const Text& text, const Header& header, const Layout& 
 
 std::optional<Source> from_statistics_table(Input& input, const Text& text, Code& code) {
     // --unit and --header are for the log that comes with them.
-    Input own{input.name, input.changed, {.decimal = input.options.decimal, .date_order = input.options.date_order}};
+    Input own{input.name,
+              input.changed,
+              {.decimal = input.options.decimal, .date_order = input.options.date_order, .stop = input.options.stop}};
     for (const Header& header : possible_headers(own, text)) {
         if (const auto layout = layout_of(header)) {
             Source source = read(own, text, header, *layout, code);

@@ -101,6 +101,12 @@ void Input::fail(std::size_t line, std::string_view cause) const {
     throw Error(fmt::format("{}, line {}: {}", name, line + 1, cause));
 }
 
+void Input::check_stop() const {
+    if (options.stop.stop_requested()) {
+        fail("the import was cancelled");
+    }
+}
+
 void Input::note(std::string_view text) {
     notices.push_back(fmt::format("{}: {}", base_name(name), text));
 }

@@ -25,6 +25,8 @@ struct Input {
     [[noreturn]] void fail(std::string_view cause) const;
     /// Lines count from 0 here, and from 1 in messages.
     [[noreturn]] void fail(std::size_t line, std::string_view cause) const;
+    /// For long loops. Throws Error if the import has been cancelled.
+    void check_stop() const;
     void note(std::string_view text);
     void note(std::size_t line, std::string_view text);
 };

@@ -30,6 +30,7 @@ Moments times_of_lines(Input& input, const Text& text, std::span<const std::size
                        std::span<const std::optional<Stamp>> known) {
     std::vector<std::optional<Stamp>> found;
     for (std::size_t index = 0; index < lines.size(); ++index) {
+        input.check_stop();
         std::optional<Stamp> stamp = known.empty() ? std::nullopt : known[index];
         const std::size_t first =
             std::max(index > 0 ? lines[index - 1] + 1 : 0, lines[index] - std::min(lines[index], lines_back));

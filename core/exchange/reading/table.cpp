@@ -148,6 +148,7 @@ Table::Table(Input& input, const Text& text, const Header& header) : width_(head
     }
     std::vector<std::size_t> prose;
     for (std::size_t line = header.first_row; line < text.lines().size(); ++line) {
+        input.check_stop();
         const std::string_view content = text.lines()[line];
         if (is_filler(content) ||
             (header.first_row > 0 && !input.options.header && content == text.lines()[header.first_row - 1])) {
