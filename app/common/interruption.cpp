@@ -1,19 +1,29 @@
 #include "common/interruption.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 
 namespace memtide {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using Handler = void (*)(int);
 
 std::atomic<std::stop_source*> listener;
 std::atomic<int> received;
+std::atomic<Clock::time_point> first_received;
 
 void ask_for_stop(int number) {
-    received = number;
-    if (std::stop_source* source = listener) {
+    if (received == 0) {
+        first_received = Clock::now();
+        received = number;
+    }
+    // timeout(1) sends each signal twice.
+    if (Clock::now() - first_received.load() > std::chrono::seconds(1)) {
+        std::signal(number, SIG_DFL);
+        std::raise(number);
+    } else if (std::stop_source* source = listener) {
         source->request_stop();
     }
 }
@@ -25,7 +35,8 @@ void replace_handlers(Handler old, Handler fresh) {
         if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == old) {
             action.sa_handler = fresh;
             // Without SA_RESTART, so that a read from a pipe gives up.
-            action.sa_flags = SA_RESETHAND;
+            action.sa_flags = 0;
+            sigfillset(&action.sa_mask);
             sigaction(number, &action, nullptr);
         }
     }

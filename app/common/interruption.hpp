@@ -5,7 +5,7 @@
 namespace memtide {
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP only ask for a stop, so that half-written and temporary files can be
-/// removed. The process then ends by that signal when this is destroyed, or at once if it comes again.
+/// removed. The process then ends by that signal when this is destroyed, or at once by one that comes a second later.
 /// There can be one at a time.
 class Interruption {
 public:

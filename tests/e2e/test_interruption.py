@@ -19,15 +19,16 @@ def folder(tmp_path):
     return tmp_path / "watched"
 
 
-def interrupted(folder, number, *words, disposition=signal.SIG_DFL):
-    """The kernel sends the signal at the moment when the command first puts something into the folder."""
+def interrupted(folder, number, *words, disposition=signal.SIG_DFL, again=False):
+    """The kernel sends the signal when the command first puts something into the folder, or each time."""
 
     def watch():
-        signal.signal(number, disposition)
+        if number != signal.SIGKILL:
+            signal.signal(number, disposition)
         descriptor = os.open(folder, os.O_RDONLY)
         os.set_inheritable(descriptor, True)
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, number)
-        fcntl.fcntl(descriptor, fcntl.F_NOTIFY, fcntl.DN_CREATE)
+        fcntl.fcntl(descriptor, fcntl.F_NOTIFY, fcntl.DN_CREATE | (fcntl.DN_MULTISHOT if again else 0))
 
     variables = environment(TMPDIR=folder, XDG_RUNTIME_DIR=folder.parent, XDG_CONFIG_HOME=folder.parent)
     variables |= {"QT_QPA_PLATFORM": "offscreen", "ASAN_OPTIONS": "detect_leaks=0"}
@@ -38,7 +39,7 @@ def interrupted(folder, number, *words, disposition=signal.SIG_DFL):
 @pytest.mark.parametrize("words", [["import", "job.log"], ["merge", *RANKS]], ids=["import", "merge"])
 def test_the_capture_that_was_to_be_replaced_stays(folder, number, words):
     (folder / "old").write_text("precious")
-    result = interrupted(folder, number, *words, "-o", folder / "old", "--force")
+    result = interrupted(folder, number, *words, "-o", folder / "old", "--force", again=True)
     assert (result.returncode, result.stderr) == (-number, "")
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"old": "precious"}
 
@@ -56,6 +57,12 @@ def test_the_capture_that_was_to_be_replaced_stays(folder, number, words):
 def test_no_temporary_capture_is_left(folder, words):
     result = interrupted(folder, signal.SIGINT, *words)
     assert (result.returncode, result.stdout, list(folder.iterdir())) == (-signal.SIGINT, "", [])
+
+
+def test_it_also_stays_after_a_kill(folder):
+    (folder / "old").write_text("precious")
+    result = interrupted(folder, signal.SIGKILL, "import", "job.log", "-o", folder / "old", "--force")
+    assert (result.returncode, (folder / "old").read_text()) == (-signal.SIGKILL, "precious")
 
 
 def test_a_signal_that_is_ignored_stays_so(folder):
