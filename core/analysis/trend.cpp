@@ -80,7 +80,14 @@ bool remove_one_offs(Series& floor, const Jumps& jumps) {
     // Smaller leaps are part of growing, as when a table doubles.
     const double least = std::max(2.5 * jumps[2].size, jumps[2].size + 0.4 * (rise_of(floor) - jumps[0].size -
                                                                               jumps[1].size + 2 * jumps[2].size));
-    const auto stands_out = [&](const Jump& jump) { return jump.size > least; };
+    const auto length_of = [&](const Jump& jump) {
+        return to_seconds(std::max(floor[jump.last].time - floor[jump.first].time, span_of(floor) / 10));
+    };
+    // Over a long gap between two readings, a steady rise adds up to more.
+    const auto stands_out = [&](const Jump& jump) {
+        const double stretch = length_of(jump) / length_of(jumps[2]);
+        return jump.size > least && (stretch < 1.5 || jump.size > 2.5 * stretch * jumps[2].size);
+    };
     const Time apart = std::chrono::abs(floor[jumps[0].last].time - floor[jumps[1].last].time);
     if (stands_out(jumps[1]) && jumps[1].size > 0.85 * jumps[0].size && apart > span_of(floor) / 4) {
         return true;
