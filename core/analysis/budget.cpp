@@ -189,8 +189,12 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
         checks.push_back(check_peak(capture, budget));
     }
     if (budget.growth || (!budget.peak && budget.baseline == nullptr)) {
-        checks.push_back(
-            check_growth(make_diagnosis(capture, {.filter = {.hidden = budget.hidden}}), capture.run(), budget.growth));
+        const Diagnosis diagnosis = make_diagnosis(capture, {.filter = {.hidden = budget.hidden}});
+        BudgetCheck& growth = checks.emplace_back(check_growth(diagnosis, capture.run(), budget.growth));
+        if (growth.outcome == BudgetCheck::Within && diagnosis.unjudged) {
+            growth.outcome = BudgetCheck::Unknown;
+            growth.summary = *diagnosis.unjudged + " Leave it out to check the others.";
+        }
     }
     if (budget.baseline != nullptr) {
         const Comparison both =

@@ -1,6 +1,7 @@
 #include "analysis/cohorts.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/processes.hpp"
 
@@ -28,6 +29,7 @@ std::vector<Scope> cohorts_of(const Scope& scope) {
     const std::vector<Process> processes = processes_of(scope.images());
     std::vector<Cohort> cohorts;
     std::vector<std::size_t> places;
+    std::set<int> ranks;
     for (const Process& process : processes) {
         const TimeRange life{process.started, process.ended.value_or(duration)};
         const auto alike = std::ranges::find_if(cohorts, [&](const Cohort& cohort) {
@@ -35,7 +37,8 @@ std::vector<Scope> cohorts_of(const Scope& scope) {
                    std::chrono::abs(cohort.life.to - life.to) <= end_slack;
         });
         // A brief orphan has no parent either, and goes with the process before it.
-        const bool is_root = !process.parent && (places.empty() || life.length() >= 1s);
+        const bool has_new_rank = process.rank && ranks.insert(*process.rank).second;
+        const bool is_root = !process.parent && (places.empty() || has_new_rank || life.length() >= 1s);
         places.push_back(process.parent ? places[*process.parent]
                          : is_root      ? static_cast<std::size_t>(alike - cohorts.begin())
                                         : places.back());

@@ -41,6 +41,26 @@ std::pair<std::optional<Bytes>, std::optional<Bytes>> level_and_growth(const Ser
     return {last, last - Bytes{lowest(first_part(points, margin))}};
 }
 
+/// A rank that was started again is compared in the longest of its lives.
+Scope longest_life(const Scope& job, const RankRow& row) {
+    struct Life {
+        TimeRange span;
+        std::vector<Pid> pids;
+    };
+    std::vector<Process> processes = processes_of(Scope(job.capture(), row.pids).images());
+    std::ranges::stable_sort(processes, {}, &Process::started);
+    std::vector<Life> lives;
+    for (const Process& process : processes) {
+        if (lives.empty() || process.started > lives.back().span.to) {
+            lives.push_back({{process.started, process.started}});
+        }
+        lives.back().span.to = std::max(lives.back().span.to, process.ended.value_or(job.run().duration));
+        lives.back().pids.push_back(process.pid);
+    }
+    return Scope(job.capture(),
+                 std::ranges::max_element(lives, {}, [](const Life& life) { return life.span.length(); })->pids);
+}
+
 /// A rank that starts late or ends early is compared without its warm-up and its tear-down.
 TimeRange while_running(const Scope& rank, TimeRange range) {
     const TimeRange own = working_range(rank);
@@ -66,8 +86,8 @@ constexpr std::array<Measure, 4> measures{{
 std::optional<Frame> site_that_differs(const Scope& scope, const RankRow& odd, const RankRow& usual, TimeRange range,
                                        const Measure& measure) {
     const SortBy by = measure.is_growth ? SortBy::Growth : SortBy::Live;
-    const Scope odd_scope(scope.capture(), odd.pids);
-    const Scope usual_scope(scope.capture(), usual.pids);
+    const Scope odd_scope = longest_life(scope, odd);
+    const Scope usual_scope = longest_life(scope, usual);
     const std::vector<Tally> others = tally_stacks(usual_scope, {while_running(usual_scope, range)}).tallies;
     // A lesser line would not be the reason.
     Bytes most{(*(odd.*measure.value) - *(usual.*measure.value)).count / 4};
@@ -95,7 +115,7 @@ std::vector<RankRow> ranks_in(const Scope& scope, TimeRange range) {
     }
     std::vector<RankRow> ranks;
     for (auto& [rank, row] : rows) {
-        const Scope own(scope.capture(), row.pids);
+        const Scope own = longest_life(scope, row);
         const TimeRange running = while_running(own, range);
         // A rank's share of the libraries moves whenever another starts or ends.
         const Series curve = add(own.footprint(running, detail), own.ledger(Metric::Files, running, detail), -1);

@@ -123,7 +123,9 @@ void copy_progress(const Recordings& all, std::span<const store::MergePart> part
     for (const store::MergePart& part : parts) {
         for (Mark mark : part.capture->marks()) {
             mark.time += part.start;
-            if (speakers.try_emplace(mark.label, &part).first->second == &part) {
+            const store::MergePart*& speaker = speakers.try_emplace(mark.label, &part).first->second;
+            if (speaker == &part || part.start >= speaker->end) {
+                speaker = &part;
                 writer.add_mark(mark);
             }
         }

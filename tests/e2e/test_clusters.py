@@ -177,3 +177,21 @@ def test_ranks_that_end_apart_hide_no_leak_and_a_late_one_is_not_odd(tmp_path):
     assert (together(*healthy)["verdict"], together(*healthy)["odd_rank"]) == ("stable", None)
     assert memtide("check", *captures, "--baseline", *healthy).returncode == 1
     assert memtide("check", *healthy, "--baseline", *captures).returncode == 0
+
+
+def test_a_rank_that_is_started_again_and_one_that_is_too_brief_to_judge(tmp_path):
+    def record(name, rank, steps, leak=0):
+        command = [MEMTIDE, "run", "-o", name, "--", PYTHON, JOB]
+        launch(tmp_path, *command, RANK=rank, WORLD_SIZE=3, STEPS=steps, LEAK=leak)
+
+    at_once(
+        lambda: record("steady", 0, 240),
+        lambda: (record("first", 1, 110, MIB), record("second", 1, 110, MIB)),
+        lambda: record("brief", 2, 1),
+    )
+    steady, first, second, brief = (tmp_path / name for name in ("steady", "first", "second", "brief"))
+    assert together(steady, first, second)["odd_rank"]["rank"] == 1
+    assert memtide("check", first, second, "--max-growth", "1.5MiB/step").returncode == 0
+    assert memtide("check", first, second, "--max-growth", "0.5MiB/step").returncode == 1
+    result = memtide("check", steady, brief, "--max-growth", "1MiB/s")
+    assert (result.returncode, "Rank 2 ran too briefly" in result.stderr) == (2, True)

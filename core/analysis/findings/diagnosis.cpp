@@ -8,6 +8,7 @@
 #include "analysis/describe.hpp"
 #include "analysis/findings/detectors.hpp"
 #include "analysis/ledger.hpp"
+#include "analysis/processes.hpp"
 #include "analysis/steady_range.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
@@ -145,6 +146,14 @@ bool judge_growth(Evidence& evidence, Findings& findings) {
     return long_enough;
 }
 
+std::string describe_too_short(const Scope& cohort) {
+    const std::vector<Process> processes = processes_of(cohort.images());
+    const auto ranked = std::ranges::find_if(processes, [](const Process& each) { return each.rank.has_value(); });
+    return fmt::format("{} ran too briefly to tell whether it grows, from {} to {}.",
+                       ranked != processes.end() ? "Rank " + std::to_string(*ranked->rank) : "One of the captures",
+                       format_time(cohort.lifetime().from), format_time(cohort.lifetime().to));
+}
+
 /// Turns the findings at hidden sites into remarks. True if one of them was growth.
 bool drop_hidden(const Evidence& evidence, Diagnosis& diagnosis) {
     bool growth = false;
@@ -172,7 +181,12 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
     for (const Scope& cohort : cohorts) {
         Evidence own(cohort, range_for(cohort, given), hidden);
         Findings found;
-        long_enough = judge_growth(own, found) || long_enough;
+        const bool judged = judge_growth(own, found);
+        long_enough = long_enough || judged;
+        if (const TimeRange life = cohort.lifetime();
+            !judged && (!given || (life.from < range.to && range.from < life.to))) {
+            diagnosis.unjudged = describe_too_short(cohort);
+        }
         std::ranges::move(found, std::back_inserter(findings));
     }
     if (!scope.run().is_imported()) {
@@ -189,6 +203,9 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
     // Memory that is hidden still fills the machine.
     diagnosis.forecast = nearest_limit(findings);
     diagnosis.remarks = scope.run().is_imported() ? remarks_on_import(evidence) : remarks_on(scope, findings);
+    if (long_enough && diagnosis.unjudged) {
+        diagnosis.remarks.push_back(*diagnosis.unjudged);
+    }
     diagnosis.ranks = ranks_in(scope, range);
     diagnosis.odd_rank = odd_rank_of(scope, diagnosis.ranks, range);
     diagnosis.hides_growth = drop_hidden(evidence, diagnosis);

@@ -47,15 +47,23 @@ std::string_view name_of(Timing timing) {
 }
 
 Rates Diagnosis::growth_rates(bool on_gpus) const {
-    Rates sum;
-    for (const Finding& finding : findings) {
-        for (const auto rate : {&Rates::per_second, &Rates::per_step, &Rates::per_mark}) {
-            if (finding.is_growth() && (finding.kind == FindingKind::Gpu) == on_gpus && finding.byte_rates.*rate) {
-                sum.*rate = (sum.*rate).value_or(0) + *(finding.byte_rates.*rate);
+    const auto counts = [&](const Finding& each) {
+        return each.is_growth() && (each.kind == FindingKind::Gpu) == on_gpus;
+    };
+    Rates fastest;
+    for (const auto rate : {&Rates::per_second, &Rates::per_step, &Rates::per_mark}) {
+        for (const Finding& one : findings) {
+            std::optional<double> sum;
+            for (const Finding& other : findings) {
+                if (counts(one) && counts(other) && other.byte_rates.*rate && other.range.from <= one.range.to &&
+                    one.range.from <= other.range.to) {
+                    sum = sum.value_or(0) + *(other.byte_rates.*rate);
+                }
             }
+            fastest.*rate = std::max(fastest.*rate, sum);
         }
     }
-    return sum;
+    return fastest;
 }
 
 std::string Finding::summary() const {

@@ -98,6 +98,8 @@ struct Diagnosis {
     std::vector<Finding> findings;
     /// A cause of growth is missing from them, because its site is hidden.
     bool hides_growth = false;
+    /// Says which of several captures was too short for a verdict, if one was.
+    std::optional<std::string> unjudged;
     /// Bytes per second: slower growth would have gone unnoticed.
     std::optional<double> detectable_rate;
     /// The nearest limit, with all causes taken together.
@@ -109,7 +111,7 @@ struct Diagnosis {
     std::vector<RankRow> ranks;
     std::optional<OddRank> odd_rank;
 
-    /// Of all causes of growth together, in the host's memory or else on GPUs.
+    /// Of all causes of growth that act at the same time, in the host's memory or else on GPUs.
     Rates growth_rates(bool on_gpus = false) const;
 };
 
