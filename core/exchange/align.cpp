@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "exchange/limits.hpp"
 #include "model/error.hpp"
 
 namespace memtide::exchange {
@@ -43,17 +45,19 @@ bool share_a_clock(const Source& one, const Source& other) {
 
 /// Files of the same time are of different nodes, whose GPUs all count from 0.
 void number_gpus_apart(std::vector<Source>& sources) {
-    std::map<std::string, std::int32_t> taken;
+    std::set<GpuId> taken;
     for (Source& source : sources) {
-        const std::int32_t offset = taken[source.format];
         if (source.gpus.empty() || !source.curves.contains({Metric::GpuUsed, {}, source.gpus.begin()->first})) {
             continue;
         }
-        taken[source.format] += source.gpus.rbegin()->first.value;
+        const bool collides =
+            std::ranges::any_of(source.gpus, [&](const auto& gpu) { return taken.contains(gpu.first); });
+        const std::int32_t offset = collides ? taken.rbegin()->value + 1 - source.gpus.begin()->first.value : 0;
         for (auto [id, gpu] : std::exchange(source.gpus, {})) {
             gpu.id.value += offset;
             gpu.name += offset > 0 ? (gpu.name.empty() ? "in " : " in ") + source.file.filename().string() : "";
             source.gpus[gpu.id] = gpu;
+            taken.insert(gpu.id);
         }
         for (auto& [key, readings] : std::exchange(source.curves, {})) {
             source.curves[{key.metric, key.who, GpuId{key.gpu ? key.gpu.value + offset : 0}}] = std::move(readings);
@@ -61,29 +65,67 @@ void number_gpus_apart(std::vector<Source>& sources) {
     }
 }
 
-/// As after a log has been rotated, or a job run again.
+/// Files that follow each other.
+struct Chain {
+    Source whole;
+    /// Those of its last file.
+    std::string name;
+    TimeRange span;
+
+    bool may_precede(const Source& next, TimeRange later) const {
+        // A log can be rotated within a second. Clocks that start with each file never follow each other so.
+        const Time slack = std::min<Time>(2s, later.length() / 10);
+        return whole.format == next.format && share_a_clock(whole, next) && later.from >= span.to - slack &&
+               later.from > span.from;
+    }
+
+    /// By their names, and then by how near to its end the next begins.
+    auto likeness_to(const Source& next) const {
+        const std::string other = next.file.string();
+        const auto shared = std::ranges::mismatch(name, other).in1 - name.begin();
+        return std::pair(shared, whole.curves.empty() || next.curves.empty()
+                                     ? 0
+                                     : -std::abs(whole.curves.begin()->second.back().value -
+                                                 next.curves.begin()->second.front().value));
+    }
+};
+
+/// As after a log has been rotated, or a job run again. Where files run side by side, one that starts after a pause is
+/// of a new process.
 void join_successive(std::vector<Source>& sources) {
     std::ranges::stable_sort(sources, {},
                              [](const Source& source) { return std::pair(source.format, source.span()->from); });
-    std::vector<Source> joined;
-    Time end{};
+    std::vector<Chain> chains;
     for (Source& source : sources) {
         const TimeRange span = *source.span();
-        // A log can be rotated within a second. Clocks that start with each file never follow each other so.
-        const Time slack = std::min<Time>(2s, span.length() / 10);
-        if (!joined.empty() && joined.back().format == source.format && share_a_clock(joined.back(), source) &&
-            span.from >= end - slack && span.from > joined.back().span()->from) {
-            if (source.sees_exit) {
-                source.marks.insert(source.marks.begin(), {span.from, MarkKind::Restart, "a new run"});
+        const bool side_by_side =
+            std::ranges::count_if(chains, [&](const Chain& chain) { return chain.whole.format == source.format; }) > 1;
+        const auto readings = source.curves.empty() ? 1 : std::ssize(source.curves.begin()->second);
+        const Time pause = side_by_side ? 2s + 3 * span.length() / readings : longest_span;
+        Chain* best = nullptr;
+        for (Chain& chain : chains) {
+            if (chain.may_precede(source, span) && span.from - chain.span.to <= pause &&
+                (best == nullptr || chain.likeness_to(source) > best->likeness_to(source))) {
+                best = &chain;
             }
-            joined.back().append(std::move(source));
-            joined.back().sort_curves();
-        } else {
-            joined.push_back(std::move(source));
         }
-        end = span.to;
+        std::string name = source.file.string();
+        if (best == nullptr) {
+            chains.push_back({std::move(source), std::move(name), span});
+            continue;
+        }
+        if (source.sees_exit) {
+            source.marks.insert(source.marks.begin(), {span.from, MarkKind::Restart, "a new run"});
+        }
+        best->whole.append(std::move(source));
+        best->whole.sort_curves();
+        best->name = std::move(name);
+        best->span = span;
     }
-    sources = std::move(joined);
+    sources.clear();
+    for (Chain& chain : chains) {
+        sources.push_back(std::move(chain.whole));
+    }
 }
 
 /// A job often logs its memory and takes a snapshot in the same turn of a loop.
@@ -111,14 +153,15 @@ void fit_untimed(Source& source, const Source& guide, std::vector<std::string>& 
                     turns == 1 ? "it was put at the end of" : "the readings were spread evenly over", name_of(guide)));
 }
 
-void fit(Source& source, const Source& guide, std::vector<std::string>& notices) {
+/// `room` is what the guide covers together with other files of its kind.
+void fit(Source& source, const Source& guide, TimeRange room, std::vector<std::string>& notices) {
     if (source.clock == Clock::None) {
         return fit_untimed(source, guide, notices);
     }
     // An event may come long after the last reading.
     const Time margin = source.curves.empty() && source.states.empty() ? Time(24h) : Time(1min);
     const bool dated = share_a_clock(source, guide);
-    if (dated && overlap(*source.span(), *guide.span(), margin)) {
+    if (dated && overlap(*source.span(), room, margin)) {
         if (source.clock != guide.clock) {
             notices.push_back(fmt::format(
                 "The times in {} have no zone, and were taken to be in this machine's. If they are not, set TZ.",
@@ -141,9 +184,15 @@ Clock align(std::vector<Source>& sources, std::vector<std::string>& notices) {
     const Source& guide = *std::ranges::max_element(sources, {}, [](const Source& source) {
         return std::tuple(std::min(source.clock, Clock::Local), source.has_host_memory(), source.reading_count());
     });
+    TimeRange room = *guide.span();
+    for (const Source& source : sources) {
+        if (source.format == guide.format && source.clock == guide.clock && source.clock >= Clock::Local) {
+            room = {std::min(room.from, source.span()->from), std::max(room.to, source.span()->to)};
+        }
+    }
     for (Source& source : sources) {
         if (&source != &guide) {
-            fit(source, guide, notices);
+            fit(source, guide, room, notices);
         }
     }
     if (std::ranges::count_if(sources, &Source::has_host_memory) > 1) {

@@ -4,6 +4,7 @@
 
 #include "analysis/scope.hpp"
 #include "exchange/import.hpp"
+#include "exchange/steps.hpp"
 #include "store/capture_writer.hpp"
 
 namespace memtide::exchange {
@@ -66,9 +67,9 @@ public:
         for (const Source& source : imported_.sources) {
             add_states(source, footprint);
         }
-        add_steps(std::ranges::max_element(imported_.sources, {}, [](const Source& each) {
-                      return each.steps.size();
-                  })->steps);
+        const Source& pacer =
+            *std::ranges::max_element(imported_.sources, {}, [](const Source& each) { return each.steps.size(); });
+        std::ranges::for_each(count_steps(pacer.steps), [&](const Step& step) { writer_.add_step(step); });
         write_samples();
         write_images();
         for (const auto& [id, gpu] : gpus) {
@@ -224,18 +225,6 @@ private:
                 put(Metric::PythonObjects, {}, time, parts[Category::PythonObjects]);
                 put(Metric::NativeHeap, {}, time, parts[Category::NativeHeap]);
                 put(Metric::Unexplained, {}, time, *whole - total);
-            }
-        }
-    }
-
-    /// A number that falls begins a new count, as at each epoch.
-    void add_steps(std::span<const Reading> numbers) {
-        std::int64_t count = 0;
-        for (std::size_t index = 0; index < numbers.size(); ++index) {
-            const std::int64_t gain = index == 0 ? 1 : numbers[index].value - numbers[index - 1].value;
-            count += gain >= 0 ? gain : numbers[index].value + 1;
-            if (gain != 0) {
-                writer_.add_step({numbers[index].time, count, numbers[index].value});
             }
         }
     }

@@ -194,11 +194,43 @@ Source join_by_time(std::vector<Source> files) {
     return whole;
 }
 
+bool is_dated(const Source& file) {
+    return file.clock >= Clock::Local;
+}
+
+void keep_only_end(Source& file) {
+    const Time end = file.states.back().time;
+    file.states.erase(file.states.begin(), file.states.end() - 1);
+    file.states.front().allocated.clear();
+    for (auto& [key, readings] : file.curves) {
+        readings = {{end, readings.back().value}};
+    }
+    std::ranges::for_each(file.marks, [&](Mark& mark) { mark.time = end; });
+}
+
+/// The histories of one GPU overlap, and only their times tell by how much.
+void drop_undated_histories(std::vector<Source>& files, std::vector<std::string>& notices) {
+    const auto undated = std::ranges::find_if_not(files, is_dated);
+    const bool on_gpus = std::ranges::any_of(files, [](const Source& file) { return !file.gpus.empty(); });
+    if (files.size() == 1 || !on_gpus || undated == files.end()) {
+        return;
+    }
+    if (std::ranges::any_of(files, is_dated)) {
+        notices.push_back(fmt::format("Snapshots with no times in their history were left out, such as {}.",
+                                      undated->file.filename().string()));
+        std::erase_if(files, std::not_fn(is_dated));
+    } else if (std::ranges::any_of(files, [](const Source& file) { return file.states.size() > 1; })) {
+        notices.emplace_back(
+            "The histories have no times, so only the end of each was taken. To see one, import its file alone.");
+        std::ranges::for_each(files, keep_only_end);
+    }
+}
+
 }  // namespace
 
 Source join_snapshots(std::vector<Source> files, std::vector<std::string>& notices) {
     refuse_ranks(files);
-    const auto is_dated = [](const Source& file) { return file.clock >= Clock::Local; };
+    drop_undated_histories(files, notices);
     if (std::ranges::all_of(files, is_dated) || (files.size() == 1 && files.front().states.size() > 1)) {
         return join_by_time(std::move(files));
     }

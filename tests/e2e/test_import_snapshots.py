@@ -7,7 +7,7 @@ import pickle
 import subprocess
 
 import pytest
-from imports import CudaAllocator
+from imports import CudaAllocator, at
 from support import ENVIRONMENTS, MIB, PYTHON, SOURCES, marked, memtide, place
 
 LEAK, CONSTANT = marked("traced.py", "leak"), marked("traced.py", "constant")
@@ -118,7 +118,7 @@ def test_unsound_pickles_are_refused(importer):
     for content, cause in [
         (whole[: len(whole) // 2], "cut off"),
         (gzip.compress(whole)[:-30], "cut off"),
-        (b"\x80\x04" + b"(" * 2000, "nested over"),
+        (b"\x80\x04\x8c\x08segments" + b"(" * 2000, "nested over"),
         (pickle.dumps({"segments": [segment] * 100_000}), "refers to its own parts"),
         (pickle.dumps({"segments": [{"total_size": -5}]}), "no amount of memory"),
         (pickle.dumps({"segments": "none"}), "not laid out"),
@@ -231,3 +231,51 @@ def test_massif_blames_the_users_line_and_not_an_inlined_library(importer):
     subprocess.run(["valgrind", "-q", "--tool=massif", f"--massif-out-file={profile}", program], check=True)
     importer(profile)
     assert place(importer.capture.report("--at", "peak")["sites"][0]) == ("keep.cpp", 4)
+
+
+def test_cuda_histories_that_overlap_are_not_laid_end_to_end(importer):
+    def leak_in(*dumps):
+        folder = [importer.write(f"snaps/snap-{number}", dump) for number, dump in enumerate(dumps)][0].parent
+        importer.write("snaps/vocabulary", pickle.dumps({"seen": {1, 2}}))
+        (finding,) = importer(folder)["findings"]
+        return place(finding["site"]), finding["bytes"] / MIB
+
+    def undated(cuda):
+        for event in cuda.events:
+            del event["time_us"]
+        return cuda.dump()
+
+    leak = ("train.py", 21), pytest.approx(450, abs=55)
+    assert leak_in(*(undated(training(steps)) for steps in range(100, 600, 100))) == leak
+    assert leak_in(CudaAllocator().dump(), *(training(steps).dump() for steps in range(100, 600, 100))) == leak
+    assert any("left out, such as snap-0" in notice for notice in importer.capture.notices())
+
+
+def printed(size, file="main.py"):
+    return f"{file}:14: size={size} MiB, count=2, average=9 B"
+
+
+@pytest.mark.parametrize("prefix", ["", "{} INFO "])
+def test_printed_tracebacks_that_start_on_one_line_are_one_list(importer, prefix):
+    lists = [prefix.format(at(60 * turn)) + printed(size) for turn in range(9) for size in (50, 10 + 2 * turn, 5)]
+    assert [size for _, size in importer.curve(lists)] == [65 + 2 * turn for turn in range(9)]
+    only_the_first = [prefix.format(at(60 * turn)) + printed(size) for turn, size in enumerate([50, 50, 49, 49, 51])]
+    assert [size for _, size in importer.curve(only_the_first)] == [50, 50, 49, 49, 51]
+
+
+def test_statistics_of_several_ranks_are_not_mixed(importer):
+    lines = [f"[rank{n}]: {printed(100 + 50 * turn * n, 'memory.py')}" for turn in range(9) for n in (0, 1)]
+    assert [size for _, size in importer.curve(lines)] == list(range(100, 550, 50))
+    assert any("line 2: 2 processes" in notice for notice in importer.capture.notices())
+    assert importer.capture.report()["imported"]["from"] == "printed tracemalloc statistics"
+
+
+def test_a_steady_leak_is_whole_though_massif_has_few_trees(importer):
+    lines = ["desc: (none)", "cmd: perl -e", "$n = 3", ";", "time_unit: i"]
+    for number in range(55):
+        size, has_tree = number * MIB, number in (2, 29, 42, 47, 54)
+        lines += [f"snapshot={number}", f"time={number}", f"mem_heap_B={size}"]
+        lines += ["heap_tree=detailed", f"n1: {size} (heap)", f" n0: {size} 0x1: keep (a.c:3)"] * has_tree
+        lines += ["heap_tree=empty"] * (not has_tree)
+    (finding,) = importer(importer.write("massif", lines))["findings"]
+    assert (place(finding["site"]), finding["bytes"]) == (("a.c", 3), 52 * MIB)

@@ -9,6 +9,10 @@ namespace {
 std::string label_before(std::string_view text) {
     constexpr std::size_t most_words = 5;
     text = text.substr(text.size() - std::min<std::size_t>(text.size(), 120));
+    // The name of a source file is no label, even that of memory.py.
+    if (const std::size_t place = text.rfind(".py:"); place != std::string_view::npos) {
+        text.remove_prefix(std::min(text.find_first_not_of("0123456789", place + 4), text.size()));
+    }
     // "Memory [MB]: 110" is one phrase, and "[main] 110" is not.
     std::size_t start = text.find_last_of(",;|{]");
     if (const std::size_t open = text.rfind('[', start); start != std::string_view::npos &&

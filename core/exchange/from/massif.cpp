@@ -119,6 +119,7 @@ std::optional<Source> from_massif(Input& input, const Text& text, Code& code) {
     std::vector<Reading>& totals = source.curves[{}];
     std::map<std::string_view, double> fields;
     std::optional<Tree> tree;
+    bool in_header = true;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
         input.check_stop();
         const std::string_view content = trim(text.lines()[line]);
@@ -141,6 +142,10 @@ std::optional<Source> from_massif(Input& input, const Text& text, Code& code) {
             source.command = value;
         } else if (key == "time_unit") {
             source.clock = value == "ms" ? Clock::Relative : Clock::None;
+            in_header = false;
+        } else if (in_header) {
+            // A command may have several lines.
+            continue;
         } else if (key == "heap_tree") {
             if (!fields.contains("mem_heap_B") || !fields.contains("time") ||
                 !(fields["time"] >= 0 && fields["time"] < 1e18)) {

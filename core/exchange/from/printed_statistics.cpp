@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include <set>
 
+#include "exchange/from/log_lines.hpp"
 #include "exchange/from/readers.hpp"
 #include "exchange/limits.hpp"
 #include "exchange/reading/log_clock.hpp"
@@ -14,6 +17,11 @@ struct Statistic {
     /// Of a StatisticDiff.
     std::optional<Holding> before;
     std::size_t line = 0;
+    /// The logger's own words.
+    std::string_view prefix;
+
+    /// What its list is sorted by, largest first.
+    std::int64_t key() const { return std::abs(now.bytes - before.value_or(Holding{}).bytes); }
 };
 
 /// A logger's own words may come first. They end in a bracket, a level, a colon or a dash, and a space.
@@ -44,6 +52,8 @@ std::optional<Statistic> statistic_in(const Input& input, std::string_view conte
     const std::string_view file = without_prefix({content.data(), found->front().data()});
     const StackId stack = code.add({{code.add_python(file, static_cast<std::int64_t>(number(1)))}, Domain::Python});
     Statistic statistic{{stack, to_bytes(input, line, size(2) + size(8), 1), static_cast<std::int64_t>(number(6))}};
+    statistic.line = line;
+    statistic.prefix = file.empty() ? file : std::string_view(content.data(), file.data());
     if (!(*found)[4].empty()) {
         // Both are rounded.
         statistic.before = {stack, to_bytes(input, line, std::max(0.0, size(2) - size(4)), 1),
@@ -64,13 +74,52 @@ std::vector<Statistic> statistics_in(const Input& input, const Text& text, Code&
                       : starts_like_one(content) && (!all.empty() || mentions_text(content, "count"))) {
             text.reject(line, in_quotes(content) + " is not a whole line of tracemalloc's statistics");
         } else if (statistic) {
-            all.push_back({statistic->now, statistic->before, line});
+            all.push_back(*statistic);
         }
     }
     const bool differences =
         2 * std::ranges::count_if(all, [](const Statistic& each) { return each.before.has_value(); }) > std::ssize(all);
     std::erase_if(all, [&](const Statistic& each) { return each.before.has_value() != differences; });
     return all;
+}
+
+void keep_largest_process(Input& input, std::vector<Statistic>& all) {
+    const auto speaker = [](const Statistic& each) { return speaker_of(lower_case(each.prefix)); };
+    std::map<Who, std::pair<std::int64_t, std::size_t>> totals;
+    for (const Statistic& each : all) {
+        totals.try_emplace(speaker(each), 0, each.line).first->second.first += each.now.bytes;
+    }
+    totals.erase(Who{});
+    if (totals.size() > 1) {
+        const auto& largest = *std::ranges::max_element(totals, {}, [](const auto& each) { return each.second; });
+        input.note(largest.second.second,
+                   fmt::format("{} processes print statistics, and only this one's were taken, being the largest. For "
+                               "another's, keep only its lines.",
+                               totals.size()));
+        std::erase_if(all, [&](const Statistic& each) { return speaker(each) != largest.first; });
+    }
+}
+
+bool follows_at_once(const Statistic& one, const Statistic& next) {
+    if (next.line != one.line + 1) {
+        return false;
+    }
+    const auto first = find_stamp(one.prefix, 0);
+    const auto second = find_stamp(next.prefix, 0);
+    return !first || !second || std::chrono::abs(second->time - first->time) < std::chrono::seconds(2);
+}
+
+/// Those are all named by their outermost frame, and so look like lists of one line, but for their falling sizes.
+bool are_of_tracebacks(std::span<const Statistic> all) {
+    std::size_t repeats = 0;
+    std::size_t falls = 0;
+    for (std::size_t index = 1; index < all.size(); ++index) {
+        if (all[index].now.stack == all[index - 1].now.stack && follows_at_once(all[index - 1], all[index])) {
+            ++repeats;
+            falls += all[index].key() < all[index - 1].key() / 10 * 9 ? 1 : 0;
+        }
+    }
+    return 4 * falls > repeats;
 }
 
 }  // namespace
@@ -80,17 +129,20 @@ std::optional<Source> from_printed_statistics(Input& input, const Text& text, Co
     std::vector<HeapState> states;
     HeapState before{.inferred = true};
     std::set<StackId> seen;
-    // A list is sorted, largest first. One of whole tracebacks may name a line twice.
-    std::int64_t last_key = -1;
-    std::size_t last_line = 0;
-    for (const Statistic& statistic : statistics_in(input, text, code)) {
-        const std::size_t line = statistic.line;
-        const std::int64_t key = std::abs(statistic.now.bytes - statistic.before.value_or(Holding{}).bytes);
-        const bool repeats = seen.contains(statistic.now.stack);
-        const std::int64_t rounding = statistic.before ? statistic.now.bytes / 10 : 0;
-        if (states.empty() || key > last_key + rounding ||
-            (repeats && (line > last_line + 1 || statistic.now.stack == states.back().live.front().stack))) {
-            starts.push_back(line);
+    std::vector<Statistic> all = statistics_in(input, text, code);
+    keep_largest_process(input, all);
+    const bool of_tracebacks = are_of_tracebacks(all);
+    const auto starts_list = [&](const Statistic& last, const Statistic& next) {
+        const std::int64_t rounding = next.before ? next.now.bytes / 10 : 0;
+        return next.key() > last.key() + rounding ||
+               (seen.contains(next.now.stack) &&
+                (!follows_at_once(last, next) ||
+                 (!of_tracebacks && next.now.stack == states.back().live.front().stack)));
+    };
+    const Statistic* last = nullptr;
+    for (const Statistic& statistic : all) {
+        if (last == nullptr || starts_list(*last, statistic)) {
+            starts.push_back(statistic.line);
             states.emplace_back();
             seen.clear();
         }
@@ -99,8 +151,7 @@ std::optional<Source> from_printed_statistics(Input& input, const Text& text, Co
             before.live.push_back(*statistic.before);
         }
         seen.insert(statistic.now.stack);
-        last_key = key;
-        last_line = line;
+        last = &statistic;
     }
     if (states.empty()) {
         return std::nullopt;

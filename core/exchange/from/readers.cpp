@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "exchange/doubts.hpp"
+#include "exchange/from/log_lines.hpp"
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"
 
@@ -30,7 +31,12 @@ std::vector<Source> read_text(Input& input, const Text& text, Code& code) {
     return sources;
 }
 
-std::vector<Source> read_pickle(Input& input, const Pickle& pickle, Code& code) {
+std::vector<Source> read_pickle(Input& input, std::string_view bytes, Code& code) {
+    // Any other may hold what the parser refuses, and lie in the same folder.
+    if (!has_one_of(bytes, {"tracemalloc", "segments", "total_size"})) {
+        return {};
+    }
+    const Pickle pickle(input, bytes);
     auto source = from_tracemalloc_dump(input, pickle, code);
     source = source ? std::move(source) : from_cuda_snapshot(input, pickle, code);
     return source ? std::vector{std::move(*source)} : std::vector<Source>{};
@@ -40,7 +46,7 @@ std::vector<Source> read_pickle(Input& input, const Pickle& pickle, Code& code) 
 
 std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
     input.check_stop();
-    std::vector<Source> sources = Pickle::starts_like_one(bytes) ? read_pickle(input, Pickle(input, bytes), code)
+    std::vector<Source> sources = Pickle::starts_like_one(bytes) ? read_pickle(input, bytes, code)
                                   : is_binary(bytes)             ? std::vector<Source>{}
                                                                  : read_text(input, Text(input, bytes), code);
     for (Source& source : sources) {

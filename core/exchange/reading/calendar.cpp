@@ -94,7 +94,9 @@ std::optional<Time> time_of(const Stamp& stamp, Order order, Time near) {
         case Stamp::Yearless: {
             std::optional<Time> nearest;
             for (const int shift : {0, -1, 1, -2, 2}) {
-                const auto day = midnight_of(static_cast<int>(date_of(near).year()) + shift, stamp.month, stamp.day);
+                Stamp completed = stamp;
+                completed.year = static_cast<int>(date_of(near).year()) + shift;
+                const auto day = midnight_of(completed, order);
                 nearest = day && (!nearest || chrono::abs(*day - near) < chrono::abs(*nearest - near)) ? day : nearest;
             }
             return nearest ? std::optional(*nearest + stamp.time) : std::nullopt;
@@ -108,6 +110,13 @@ std::optional<Time> time_of(const Stamp& stamp, Order order, Time near) {
     }
 }
 
+/// In the zones of Europe, North America and Australia. The file need not be from this machine's.
+bool may_end_summer_time(Time shown) {
+    const chrono::month month = date_of(shown).month();
+    return shown % 24h <= 4h && chrono::weekday(date_of(shown)) == chrono::Sunday &&
+           (month == chrono::April || month == chrono::October || month == chrono::November);
+}
+
 /// When summer time ends, a clock without a zone shows one hour twice.
 void undo_setting_back(Input& input, std::span<const Stamp> stamps, std::vector<Time>& times) {
     const int direction = times.back() >= times.front() ? 1 : -1;
@@ -115,13 +124,30 @@ void undo_setting_back(Input& input, std::span<const Stamp> stamps, std::vector<
         return (one - next) * direction > 45min && (one - next) * direction <= 1h;
     };
     const auto at = std::ranges::adjacent_find(times, is_setback);
-    if (at == times.end() || *at % 24h > 4h || std::adjacent_find(at + 1, times.end(), is_setback) != times.end()) {
+    if (at == times.end() || !may_end_summer_time(*at) ||
+        std::adjacent_find(at + 1, times.end(), is_setback) != times.end()) {
         return;
     }
     input.note(stamps[static_cast<std::size_t>(at + 1 - times.begin())].line,
                "the clock goes back by an hour, which was taken for the end of summer time.");
     std::for_each(direction > 0 ? at + 1 : times.begin(), direction > 0 ? times.end() : at + 1,
                   [](Time& time) { time += 1h; });
+}
+
+/// When it begins, the clock skips an hour. The first of the times stays as it is.
+void undo_setting_forward(std::vector<Time>& times) {
+    std::vector<Time> sorted = times;
+    std::ranges::sort(sorted);
+    std::vector<Time> skips;
+    for (std::size_t index = 1; index < sorted.size(); ++index) {
+        if (sorted[index] - sorted[index - 1] >= 1h &&
+            local_offset(sorted[index]) - local_offset(sorted[index - 1]) == 1h) {
+            skips.push_back(sorted[index]);
+        }
+    }
+    const auto skipped_by = [&](Time time) { return (std::ranges::upper_bound(skips, time) - skips.begin()) * 1h; };
+    const Time at_first = skipped_by(times.front());
+    std::ranges::for_each(times, [&](Time& time) { time -= skipped_by(time) - at_first; });
 }
 
 }  // namespace
@@ -158,6 +184,7 @@ Moments resolve(Input& input, std::span<const Stamp> stamps) {
     }
     if (offset) {
         std::ranges::for_each(moments.times, [&](Time& time) { time += *offset; });
+        undo_setting_forward(moments.times);
         undo_setting_back(input, stamps, moments.times);
         std::ranges::for_each(moments.times, [&](Time& time) { time -= *offset; });
     }

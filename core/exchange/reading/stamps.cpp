@@ -39,8 +39,9 @@ void add_date(std::string_view text, Stamp& stamp) {
     static const Regex day_first =
         ending(std::string(R"((\d\d?)\.?[ /-])") + month_names + R"((?:[ /,-]+(\d{4})|-(\d\d))?)");
     static const Regex month_first = ending(month_names + std::string(R"( +(\d\d?)(?:st|nd|rd|th)?(?:,? +(\d{4}))?)"));
+    static const Regex either_first = ending(R"((?|([0-3]\d)/([01]\d)|([01]\d)/([0-3]\d)))");
     // As glog, absl and vLLM write it.
-    static const Regex yearless = ending(R"((?:\b[IWEF](?=\d{4})|(?=\d\d[-/]))([01]\d)[-/]?([0-3]\d))");
+    static const Regex yearless = ending(R"((?:\b[IWEF](?=\d{4})|(?=\d\d-))([01]\d)-?([0-3]\d))");
     text = text.substr(text.size() - std::min<std::size_t>(text.size(), 32));
     const auto set = [&](int year, int month, int day) {
         stamp.form = year > 0 ? Stamp::Dated : Stamp::Yearless;
@@ -62,6 +63,9 @@ void add_date(std::string_view text, Stamp& stamp) {
         set(whole(group(3)), month_number(group(1)), whole(group(2)));
     } else if (matches(day_first)) {
         set(full_year(group(group(3).empty() ? 4 : 3)), month_number(group(2)), whole(group(1)));
+    } else if (matches(either_first)) {
+        set(0, whole(group(2)), whole(group(1)));
+        stamp.order_unknown = true;
     } else if (matches(yearless)) {
         set(0, whole(group(1)), whole(group(2)));
     }
@@ -76,8 +80,9 @@ bool is_duration(std::string_view before) {
 std::optional<Stamp> find_clock_time(std::string_view text, std::size_t line, bool needs_seconds) {
     // The ends keep out a progress bar's [1:00:01<2:00:00], and a comma that begins the next cell.
     static const Regex clock(
-        R"((?i)(?<![0-9<.])(?:(?<!:)|(?<=\d{4}:))(\d{1,3}):([0-5]\d)(?::([0-6]\d)(?:\.(\d{1,9})|,(\d{3}|\d{6})(?![0-9.]))?)?(?![0-9<]|:\d))"
-        R"((?: ?([ap])\.?m\b\.?)?(?:(z\b| ?(?:utc|gmt)\b)? ?(?:([+-])([01]\d):?([0-5]\d)\b)?)(?:(?: [a-z]{3,4})? (20\d\d)\b)?)");
+        R"((?i)(?<![0-9<.])(?:(?<!:)|(?<=\d{4}:))(\d{1,3}):([0-5]\d)(?::([0-6]\d)(?:\.(\d{1,9})|,(\d{3}|\d{6}|\d{9})(?![0-9.]))?)?(?![0-9<]|:\d))"
+        R"((?: ?([ap])\.?m\b\.?)?(z\b| ?(?:utc|gmt)\b)?(?: ?([+-])([01]\d):?([0-5]\d)\b)?)"
+        R"((?:(?: [a-z]{3,5})? (20\d\d)\b(?! ?[kmg]i?b))?)");
     const auto found = clock.search(text);
     if (!found) {
         return std::nullopt;
@@ -99,9 +104,9 @@ std::optional<Stamp> find_clock_time(std::string_view text, std::size_t line, bo
     if (!groups[7].empty() || !groups[8].empty()) {
         stamp.zone = (groups[8] == "-" ? -1 : 1) * (whole(groups[9]) * 1h + whole(groups[10]) * 1min);
     }
-    // ctime puts the year last.
-    if (stamp.form == Stamp::Yearless && !groups[11].empty() &&
-        text.substr(0, text.find(groups[0])).find_first_of("-/") == std::string_view::npos) {
+    // ctime and date put the year last.
+    static const Regex weekday(R"((?i)\b(?:mon|tue|wed|thu|fri|sat|sun) +\w+ +\w+ +$)");
+    if (stamp.form == Stamp::Yearless && !groups[11].empty() && weekday.search(before)) {
         stamp.form = Stamp::Dated;
         stamp.year = whole(groups[11]);
     }
@@ -160,6 +165,18 @@ std::optional<Stamp> read_stamp(std::string_view cell, std::size_t line) {
         stamp = day.form == Stamp::Dated ? std::optional(day) : std::nullopt;
     }
     return stamp;
+}
+
+std::optional<Stamp> read_duration(std::string_view cell, std::size_t line) {
+    static const Regex form(R"(^(?:(?:(\d{1,4})(?:-| days?,? ))?(\d{1,5}):)?(\d{1,5}):([0-5]\d)(?:[.,](\d+))?$)");
+    const auto found = form.search(cell);
+    if (!found) {
+        return std::nullopt;
+    }
+    const auto number = [&](std::size_t group) { return whole((*found)[group]); };
+    return Stamp{.time = number(1) * 24h + number(2) * 1h + number(3) * 1min + number(4) * 1s +
+                         from_seconds(plain_number("0." + std::string((*found)[5])).value_or(0)),
+                 .line = line};
 }
 
 std::optional<Stamp> stamp_of_number(double number, double unit, std::size_t line) {

@@ -39,6 +39,8 @@ struct Stamp {
 std::optional<Stamp> find_stamp(std::string_view text, std::size_t line);
 /// For a cell, which may also hold a date alone, or a time without seconds.
 std::optional<Stamp> read_stamp(std::string_view cell, std::size_t line);
+/// As ps, tqdm and timedelta write it: 09:50 is under ten minutes, and 2-01:09:50 over two days.
+std::optional<Stamp> read_duration(std::string_view cell, std::size_t line);
 /// `unit` is in seconds. A number that is large enough counts from 1970, in whichever unit makes that this century.
 std::optional<Stamp> stamp_of_number(double number, double unit, std::size_t line);
 

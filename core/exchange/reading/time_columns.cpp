@@ -60,18 +60,32 @@ std::vector<Stamp> stamps_of_numbers(Input& input, const Label& label, std::span
     return stamps;
 }
 
+/// By its name, or by a time such as 24:10 that no clock shows.
+bool holds_durations(const Label& label, const Table& table, std::size_t column) {
+    const bool named = label.has_any("etime elapsed runtime");
+    for (std::size_t row = 0; row < table.size(); ++row) {
+        const std::string_view cell = table.cell(row, column);
+        const auto stamp = named || cell.size() == 5 ? read_duration(cell, 0) : std::nullopt;
+        if (stamp && (named || stamp->time > std::chrono::minutes(24))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 std::optional<TimeColumns> time_columns_of(const Header& header) {
-    const std::string qualifiers = std::string(time_units) +
-                                   " t ts time timestamp stamp datetime date elapsed uptime runtime run wall clock "
-                                   "relative rel process unix epoch utc "
-                                   "local iso since start of day sample created logged recorded at";
+    const std::string qualifiers =
+        std::string(time_units) +
+        " t ts time timestamp stamp datetime date etime elapsed uptime runtime run wall clock "
+        "relative rel process unix epoch utc "
+        "local iso since start of day sample created logged recorded at";
     const auto date = header.column_of("date");
     if (const auto time = header.column_of("time"); date && time) {
         return TimeColumns{*time, date};
     }
-    for (const std::string_view words : {"timestamp datetime stamp ts at", "time t elapsed uptime runtime",
+    for (const std::string_view words : {"timestamp datetime stamp ts at", "time t etime elapsed uptime runtime",
                                          "date seconds secs sec s ms minutes hours"}) {
         if (const auto column = header.column_of(qualifiers, words)) {
             return TimeColumns{*column};
@@ -96,13 +110,16 @@ Moments read_times(Input& input, const Text& text, const Header& header, const T
     if (missing > 0) {
         input.note("rows without a time were left out: " + std::to_string(missing) + ".");
     }
+    const auto read = !columns->date && holds_durations(header.labels[columns->time], table, columns->time)
+                          ? read_duration
+                          : read_stamp;
     std::erase_if(rows, [&](std::size_t row) {
         const std::string_view cell = table.cell(row, columns->time).substr(0, 100);
         const Written number = split_number(cell, table.line(row));
-        const auto stamp = read_stamp(
-            columns->date ? std::string(table.cell(row, *columns->date).substr(0, 100)) + " " + std::string(cell)
-                          : std::string(cell),
-            number.line);
+        const auto stamp =
+            read(columns->date ? std::string(table.cell(row, *columns->date).substr(0, 100)) + " " + std::string(cell)
+                               : std::string(cell),
+                 number.line);
         if (stamp && numbers.empty()) {
             stamps.push_back(*stamp);
         } else if (!stamp && stamps.empty() && !number.digits.empty() &&
