@@ -95,7 +95,7 @@ fs::path capture_path(const OutputArguments& output, std::span<const std::string
                       std::span<const std::string> environment) {
     const auto rank = rank_in(environment);
     if (!output.file.empty()) {
-        const std::string name = expand_name(output.file, rank ? *rank : node_rank_in(environment).value_or(0));
+        std::string name = expand_name(output.file, rank ? *rank : node_rank_in(environment).value_or(0));
         if (rank && name == output.file) {
             say(
                 fmt::format("this is rank {}, and no two ranks can share a capture: put %r into its name, as in -o "

@@ -12,7 +12,7 @@ using Handler = void (*)(int);
 
 std::atomic<std::stop_source*> listener;
 std::atomic<int> received;
-std::atomic<Clock::time_point> first_received;
+constinit std::atomic<Clock::time_point> first_received;
 
 void ask_for_stop(int number) {
     if (received == 0) {

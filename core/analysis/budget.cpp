@@ -175,9 +175,9 @@ GrowthLimit parse_growth_limit(std::string_view text) {
 
 double parse_tolerance(std::string_view text) {
     double percent = -1;
-    const char* const last = text.data() + text.size();
-    const char* const end = std::from_chars(text.data(), last, percent, std::chars_format::fixed).ptr;
-    if (trim(std::string_view(end, last)) != "%" || !(percent >= 0 && percent < 1e6)) {
+    const char* const end = std::from_chars(text.begin(), text.end(), percent, std::chars_format::fixed).ptr;
+    const bool in_range = percent >= 0 && percent < 1e6;
+    if (!in_range || trim({end, text.end()}) != "%") {
         throw Error(fmt::format("'{}' is not a percentage: write 10%", elide(text, 40)));
     }
     return percent / 100;

@@ -49,7 +49,7 @@ std::vector<Named> by_name(std::vector<Source> files) {
         each.date = each.date && each.date->form == Stamp::Dated ? each.date : std::nullopt;
         for (std::string_view rest = name; const auto found = number.search(rest);) {
             each.numbers.emplace_back(found->front());
-            rest = {found->front().data() + found->front().size(), rest.data() + rest.size()};
+            rest = text_after(rest, found->front());
         }
     }
     std::ranges::stable_sort(named, {}, &Named::place);

@@ -159,6 +159,14 @@ std::string_view trim(std::string_view text) {
                                            : text.substr(first, text.find_last_not_of(blank) - first + 1);
 }
 
+std::string_view text_before(std::string_view text, std::string_view part) {
+    return {text.begin(), part.begin()};
+}
+
+std::string_view text_after(std::string_view text, std::string_view part) {
+    return {part.end(), text.end()};
+}
+
 std::string elide(std::string_view text, std::size_t limit) {
     constexpr std::string_view ellipsis = "…";
     if (text.size() <= limit) {

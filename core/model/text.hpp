@@ -29,6 +29,10 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+/// `part` has to be a view into `text`, such as a match.
+std::string_view text_before(std::string_view text, std::string_view part);
+std::string_view text_after(std::string_view text, std::string_view part);
+
 /// With an apostrophe in front of whatever a spreadsheet might take for a formula.
 std::string inert_cell(std::string_view text);
 

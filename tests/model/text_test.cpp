@@ -41,6 +41,12 @@ TEST(Text, ElidingNeverCutsACharacter) {
     EXPECT_EQ(elide("short", 5), "short");
 }
 
+TEST(Text, APartSplitsItsTextWhereItLiesAndNotAtAnEarlierTwin) {
+    constexpr std::string_view text = "step 12: 12 MB";
+    EXPECT_EQ(text_before(text, text.substr(9, 2)), "step 12: ");
+    EXPECT_EQ(text_after(text, text.substr(9, 2)), " MB");
+}
+
 TEST(Quantities, SizesHaveBinaryUnitsAndThreeDigits) {
     EXPECT_EQ(format_bytes({0}), "0 B");
     EXPECT_EQ(format_bytes({1023}), "1023 B");

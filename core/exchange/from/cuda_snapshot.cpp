@@ -223,7 +223,8 @@ private:
         std::ranges::copy(live_ | std::views::values, std::back_inserter(state.live));
         std::ranges::copy(allocated_ | std::views::values, std::back_inserter(state.allocated));
         allocated_.clear();
-        if ((rows_ += state.live.size()) > most_values) {
+        rows_ += state.live.size();
+        if (rows_ > most_values) {
             input_.fail("it has too many different stacks: record its history with stacks='python'");
         }
         for (const auto& [gpu, device] : devices_) {

@@ -63,7 +63,7 @@ std::string_view take_unit(std::string_view& rest) {
     static const Regex total(R"(\A[)\]]? ?(?:/|(?:out )?of) ?\d[\d.,]*)");
     const auto take = [&] {
         const std::string_view unit = unit_after(rest);
-        rest.remove_prefix(unit.empty() ? 0 : static_cast<std::size_t>(unit.data() + unit.size() - rest.data()));
+        rest = unit.empty() ? rest : text_after(rest, unit);
         return unit;
     };
     const std::string_view own = take();
@@ -113,13 +113,13 @@ std::vector<Mention> mentions_in(std::string_view text, std::size_t line) {
     if (const auto row = row_of_free(text, line)) {
         return {*row};
     }
-    const char* phrase = text.data();
+    std::string_view phrase = text;
     for (std::string_view rest = text; const auto found = number.search(rest);) {
         const std::string_view digits = found->front();
-        const std::string_view before(phrase, digits.data());
-        rest = {digits.data() + digits.size(), rest.data() + rest.size()};
+        const std::string_view before = text_before(phrase, digits);
+        rest = text_after(rest, digits);
         if (trim(rest).starts_with('%')) {
-            phrase = trim(rest).data() + 1;
+            phrase = rest.substr(rest.find('%') + 1);
             continue;
         }
         Mention mention{.size = {digits, take_unit(rest), line}, .label = label_before(before)};
@@ -131,7 +131,7 @@ std::vector<Mention> mentions_in(std::string_view text, std::size_t line) {
         if (!has_own_unit && (label.words().empty() || !awaits_value(label))) {
             continue;
         }
-        phrase = rest.data();
+        phrase = rest;
         // top has "Mem : 24103.5 total, 900.1 free".
         const std::string_view next_word = trim(rest.substr(0, rest.find_first_of(",;|")));
         if (const auto meaning = meaning_of(label);
@@ -161,9 +161,8 @@ std::optional<Mention> mention_by(const Regex& pattern, const Input& input, std:
     if (mention.size.digits.empty()) {
         input.fail(line, "--pattern matches, but picks out no number: put (?P<value>...) around the size");
     }
-    const char* const after = mention.size.digits.data() + mention.size.digits.size();
-    mention.size.rest = named[1].empty() ? unit_after({after, text.data() + text.size()}) : named[1];
-    mention.unit = unit_size(Label(label_before({text.data(), value.data()})).unit());
+    mention.size.rest = named[1].empty() ? unit_after(text_after(text, mention.size.digits)) : named[1];
+    mention.unit = unit_size(Label(label_before(text_before(text, value))).unit());
     mention.has_unit = true;
     mention.who.name = named[3].substr(0, 200);
     if (const auto step = plain_number(named[4]); step >= 0 && step < 1e15) {

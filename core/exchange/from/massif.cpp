@@ -147,8 +147,8 @@ std::optional<Source> from_massif(Input& input, const Text& text, Code& code) {
             // A command may have several lines.
             continue;
         } else if (key == "heap_tree") {
-            if (!fields.contains("mem_heap_B") || !fields.contains("time") ||
-                !(fields["time"] >= 0 && fields["time"] < 1e18)) {
+            const bool has_time = fields.contains("time") && fields["time"] >= 0 && fields["time"] < 1e18;
+            if (!has_time || !fields.contains("mem_heap_B")) {
                 input.fail(line, "this snapshot lacks its time or its size");
             }
             const Time time = source.clock == Clock::None ? std::chrono::seconds(totals.size())

@@ -49,11 +49,11 @@ std::optional<Statistic> statistic_in(const Input& input, std::string_view conte
     const auto size = [&](std::size_t group) {
         return number(group) * static_cast<double>(unit_size((*found)[group + 1]).value_or(1));
     };
-    const std::string_view file = without_prefix({content.data(), found->front().data()});
+    const std::string_view file = without_prefix(text_before(content, found->front()));
     const StackId stack = code.add({{code.add_python(file, static_cast<std::int64_t>(number(1)))}, Domain::Python});
     Statistic statistic{{stack, to_bytes(input, line, size(2) + size(8), 1), static_cast<std::int64_t>(number(6))}};
     statistic.line = line;
-    statistic.prefix = file.empty() ? file : std::string_view(content.data(), file.data());
+    statistic.prefix = file.empty() ? file : text_before(content, file);
     if (!(*found)[4].empty()) {
         // Both are rounded.
         statistic.before = {stack, to_bytes(input, line, std::max(0.0, size(2) - size(4)), 1),

@@ -43,7 +43,7 @@ std::vector<FrameId> frames_in(std::string_view cell, Code& code) {
     std::vector<FrameId> frames;
     for (std::string_view rest = text; const auto found = repr.search(rest);) {
         frames.insert(frames.begin(), add((*found)[1], (*found)[2], (*found)[3]));
-        rest = {found->front().data() + found->front().size(), rest.data() + rest.size()};
+        rest = text_after(rest, found->front());
     }
     if (const auto found = frames.empty() ? plain.search(text) : std::nullopt) {
         frames.push_back(add((*found)[1], (*found)[3], (*found)[(*found)[2].empty() ? 4 : 2]));

@@ -39,7 +39,8 @@ std::optional<Source> from_tracemalloc_dump(Input& input, const Pickle& pickle, 
         holding.stack = holding.stack ? holding.stack : code.add({frames_of(pickle, parts[2], code), domain});
         holding.bytes += pickle.size(parts[1]);
         ++holding.blocks;
-        if ((total += pickle.size(parts[1])) > largest_amount) {
+        total += pickle.size(parts[1]);
+        if (total > largest_amount) {
             input.fail("its blocks add up to more than any machine holds");
         }
     }

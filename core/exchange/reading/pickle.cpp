@@ -254,7 +254,8 @@ Pickle::Pickle(const Input& input, std::string_view bytes) : input_(input), byte
 
 void Pickle::spend(std::size_t work) const {
     constexpr std::size_t work_per_byte = 32;
-    if ((spent_ += work) > work_per_byte * bytes_.size() + mib) {
+    spent_ += work;
+    if (spent_ > work_per_byte * bytes_.size() + mib) {
         input_.fail("the pickle refers to its own parts far more often than a memory snapshot does");
     }
 }

@@ -89,7 +89,7 @@ std::optional<Stamp> find_clock_time(std::string_view text, std::size_t line, bo
     }
     const Regex::Groups& groups = *found;
     Stamp stamp{.form = Stamp::TimeOfDay, .line = line};
-    const std::string_view before(text.data(), groups[0].data());
+    const std::string_view before = text_before(text, groups[0]);
     add_date(before, stamp);
     if (stamp.form == Stamp::TimeOfDay && needs_seconds && is_duration(before)) {
         return std::nullopt;

@@ -28,7 +28,7 @@ std::vector<std::string_view> names_between_blanks(std::string_view line) {
     for (const std::string_view word : split_at_blanks(line)) {
         if (!names.empty() && (word.starts_with('(') || word.starts_with('[') ||
                                (lower_case(word) == "time" && lower_case(names.back()) == "elapsed"))) {
-            names.back() = {names.back().data(), word.data() + word.size()};
+            names.back() = {names.back().begin(), word.end()};
         } else {
             names.push_back(word);
         }
