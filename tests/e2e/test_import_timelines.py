@@ -34,6 +34,18 @@ def test_encodings_and_line_endings_change_nothing(importer, clean):
         assert importer.curve(saved) == CURVE, saved
 
 
+@pytest.mark.parametrize("clean", [TABLE, LOG], ids=["table", "log"])
+def test_a_reading_that_a_crash_cut_short_in_the_middle_is_left_out(importer, clean):
+    before, after = clean.split("998.5")
+    assert importer.curve(before + "99" + "\0" * 900 + after.partition("\n")[2]) == [CURVE[0], *CURVE[2:]]
+    assert any("zero bytes stand in its place" in notice for notice in importer.capture.report()["notices"])
+
+
+def test_a_zero_byte_does_not_cut_a_message_short(importer):
+    refusal = importer.refusal(importer.write("input", TABLE.replace("998.5", "99\x008.5")))
+    assert r"line 3: '99\x008.5' under 'rss_mb' is not a size" in refusal
+
+
 @pytest.mark.parametrize(
     ("header", "row"),
     [

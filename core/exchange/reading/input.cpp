@@ -7,6 +7,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "exchange/limits.hpp"
 #include "model/error.hpp"
@@ -93,12 +94,13 @@ bool is_binary(std::string_view bytes) {
            std::ranges::count_if(start, is_control) * 50 > std::ssize(start);
 }
 
+// A cause quotes the file, in which a zero byte would end the message.
 void Input::fail(std::string_view cause) const {
-    throw Error(fmt::format("{}: {}", name, cause));
+    throw Error(fmt::format("{}: {}", name, printable(cause)));
 }
 
 void Input::fail(std::size_t line, std::string_view cause) const {
-    throw Error(fmt::format("{}, line {}: {}", name, line + 1, cause));
+    throw Error(fmt::format("{}, line {}: {}", name, line + 1, printable(cause)));
 }
 
 void Input::check_stop() const {
@@ -131,9 +133,24 @@ Text::Text(Input& input, std::string_view bytes) : input_(input), text_(decode(b
         unterminated_ = length == rest.size();
         rest.remove_prefix(std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1)));
     }
+    skip_holes();
     while (!lines_.empty() && trim(lines_.back()).empty()) {
         lines_.pop_back();
         unterminated_ = false;
+    }
+}
+
+/// A job that went on after its machine was down has written after the zeros. What precedes them may be cut short.
+void Text::skip_holes() {
+    constexpr std::string_view hole("\0\0\0\0", 4);
+    bool said = false;
+    for (std::size_t line = 0; line < lines_.size(); ++line) {
+        if (const std::size_t at = lines_[line].rfind(hole); at != std::string_view::npos) {
+            lines_[line].remove_prefix(at + hole.size());
+            if (!std::exchange(said, true)) {
+                input_.note(line, "a part of the file has been lost, and zero bytes stand in its place.");
+            }
+        }
     }
 }
 

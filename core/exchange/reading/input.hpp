@@ -49,6 +49,8 @@ public:
     void reject(std::size_t line, std::string_view cause) const;
 
 private:
+    void skip_holes();
+
     Input& input_;
     std::string text_;
     /// Without the empty ones at the end.
