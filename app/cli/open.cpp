@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <future>
 
 #include "cli/commands.hpp"
 #include "exchange/import.hpp"
@@ -9,10 +10,21 @@
 namespace memtide::cli {
 namespace {
 
+/// What takes longer is left to the window, which shows that it is at work and can be cancelled.
+void try_importing(std::span<const std::filesystem::path> paths) {
+    constexpr std::chrono::seconds patience(2);
+    std::stop_source stop;
+    auto reading = std::async(std::launch::async, [&] { exchange::read_imports(paths, {.stop = stop.get_token()}); });
+    if (reading.wait_for(patience) == std::future_status::ready) {
+        reading.get();
+    }
+    stop.request_stop();
+}
+
 /// The window does this too, but a server has none.
 void refuse_unreadable(std::span<const std::filesystem::path> paths, bool apart) {
     if (!apart && !exchange::are_captures(paths)) {
-        exchange::read_imports(paths);
+        try_importing(paths);
         return;
     }
     for (const std::filesystem::path& path : paths) {
