@@ -102,29 +102,49 @@ BudgetCheck check_growth(const Diagnosis& diagnosis, const RunInfo& run, const s
     return check;
 }
 
-BudgetCheck compare_peaks(const Comparison& both, double tolerance) {
-    BudgetCheck check{.name = "baseline_peak"};
-    if (!both.before.peak || !both.after.peak || both.before.run.measure != both.after.run.measure) {
-        check.outcome = BudgetCheck::Unknown;
-        check.summary = "The capture and the baseline do not both have a footprint of the same kind.";
-        return check;
-    }
-    const auto before = static_cast<double>(both.before.peak->count);
-    check.measured = static_cast<double>(both.after.peak->count);
-    check.limit = before + std::max(before * tolerance, least_regression);
+BudgetCheck compare_sizes(std::string_view name, std::string_view what, Bytes before, Bytes after, double tolerance) {
+    const auto base = static_cast<double>(before.count);
+    BudgetCheck check{.name = name,
+                      .measured = static_cast<double>(after.count),
+                      .limit = base + std::max(base * tolerance, least_regression)};
     check.outcome = outcome_of(check.measured > check.limit);
-    check.summary = fmt::format("The peak was {}; the baseline's {} allows {}.", size_of(*check.measured),
-                                size_of(before), size_of(*check.limit));
+    check.summary = fmt::format("{} was {}; the baseline's {} allows {}.", what, format_bytes(after),
+                                format_bytes(before), size_of(*check.limit));
+    return check;
+}
+
+void blame_larger_sites(BudgetCheck& check, const Comparison& both, Bytes rise) {
     for (const SiteChange& site : both.sites) {
         const Bytes change = site.tally.by(SortBy::Growth);
         if (check.outcome == BudgetCheck::Over && check.culprits.size() < most_culprits && is_significant(site.tally) &&
-            static_cast<double>(change.count) > (*check.measured - before) / 20) {
+            change.count > rise.count / 20) {
             check.culprits.push_back(
                 {site.place, change,
                  fmt::format("{} held {} at the peak, against {} in the baseline.",
                              with_source(site.place, site.source), format_bytes({site.tally.after.bytes}),
                              format_bytes({site.tally.before.bytes}))});
         }
+    }
+}
+
+BudgetCheck compare_peaks(const Comparison& both, double tolerance) {
+    if (!both.before.peak || !both.after.peak || both.before.run.measure != both.after.run.measure) {
+        return {.name = "baseline_peak",
+                .outcome = BudgetCheck::Unknown,
+                .summary = "The capture and the baseline do not both have a footprint of the same kind."};
+    }
+    BudgetCheck check = compare_sizes("baseline_peak", "The peak", *both.before.peak, *both.after.peak, tolerance);
+    blame_larger_sites(check, both, *both.after.peak - *both.before.peak);
+    return check;
+}
+
+BudgetCheck compare_gpu_peaks(const Comparison& both, double tolerance) {
+    const Bytes before = *both.before.gpu_peak;
+    const Bytes after = *both.after.gpu_peak;
+    BudgetCheck check = compare_sizes("baseline_gpu_peak", "The peak on the fullest GPU", before, after, tolerance);
+    // Sites lie on the GPU only in a CUDA snapshot, which knows nothing of the host.
+    if (!both.before.peak && !both.after.peak) {
+        blame_larger_sites(check, both, after - before);
     }
     return check;
 }
@@ -199,7 +219,13 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
     if (budget.baseline != nullptr) {
         const Comparison both =
             compare(*budget.baseline, capture, {.at_peak = true, .top = 100, .filter = {.hidden = budget.hidden}});
-        checks.push_back(compare_peaks(both, budget.tolerance));
+        const bool on_gpus = both.before.gpu_peak && both.after.gpu_peak;
+        if (!on_gpus || both.before.peak || both.after.peak) {
+            checks.push_back(compare_peaks(both, budget.tolerance));
+        }
+        if (on_gpus) {
+            checks.push_back(compare_gpu_peaks(both, budget.tolerance));
+        }
         checks.push_back(compare_growth(both, budget.tolerance));
     }
     return checks;

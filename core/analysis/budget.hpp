@@ -36,7 +36,7 @@ struct Culprit {
 struct BudgetCheck {
     enum Outcome { Within, Over, Unknown };
 
-    /// "peak", "growth", "baseline_peak" or "baseline_growth".
+    /// "peak", "growth", "baseline_peak", "baseline_gpu_peak" or "baseline_growth".
     std::string_view name;
     Outcome outcome = Within;
     /// In bytes, or in bytes per second or step.

@@ -6,8 +6,22 @@ import subprocess
 
 import pytest
 from faults import at_once
-from imports import memory_log
-from support import ENVIRONMENTS, MEMTIDE, MIB, PYTHON, SOURCES, TESTS, Capture, environment, marked, memtide, place
+from imports import CudaAllocator, memory_log
+from support import (
+    ENVIRONMENTS,
+    MEMTIDE,
+    MIB,
+    PROGRAMS,
+    PYTHON,
+    SOURCES,
+    TESTS,
+    Capture,
+    environment,
+    marked,
+    memtide,
+    place,
+    wait_until,
+)
 
 JOB = SOURCES / "budgeted.py"
 LEAK, TABLE = marked("budgeted.py", "leak"), marked("budgeted.py", "table")
@@ -56,6 +70,37 @@ def test_baselines(runs):
     assert failures(runs, "large", "--baseline", "good") == {"baseline_peak": TABLE}
     assert failures(runs, "large", "--baseline", "good", "--tolerance", "900%") == {}
     assert failures(runs, "leaky", "--baseline", "good") == {"baseline_peak": LEAK, "baseline_growth": LEAK}
+
+
+def test_a_higher_peak_in_a_cuda_snapshot_names_its_line(tmp_path, importer):
+    for name, batch in [("small", 100), ("large", 300)]:
+        cuda = CudaAllocator()
+        cuda.allocate(500 * MIB, 10)
+        cuda.free(cuda.allocate(batch * MIB, 20))
+        importer(importer.write("snapshot", cuda.dump()))
+        shutil.copy(importer.capture.path, tmp_path / name)
+    assert failures(tmp_path, "large", "--baseline", "small") == {"baseline_gpu_peak": ("train.py", 20)}
+    assert failures(tmp_path, "small", "--baseline", "large") == {}
+
+
+def test_only_the_jobs_own_share_of_a_gpu_is_judged(tmp_path):
+    def record(name, own, others):
+        capture, state = Capture(tmp_path / name), tmp_path / f"{name}.state"
+        variables = environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=state)
+        with capture.running("sh", "-c", "echo $$; read -r line", env=variables) as job:
+            (tmp_path / "next").write_text(f"process {int(job.stdout.readline())} {own}\nprocess 1 {others}")
+            (tmp_path / "next").replace(state)
+            wait_until(lambda: capture.value("SELECT count(*) FROM v_gpu_process_samples WHERE used = ?", own))
+            job.communicate("\n")
+        return capture.path
+
+    def judged(capture):
+        checks = json.loads(memtide("check", capture, "--baseline", baseline, "--json").stdout)["checks"]
+        return [(each["passed"], each["measured"]) for each in checks if each["name"] == "baseline_gpu_peak"]
+
+    baseline = record("baseline", 100 * MIB, MIB)
+    assert judged(record("crowded", 105 * MIB, 900 * MIB)) == [(True, 105 * MIB)]
+    assert judged(record("larger", 120 * MIB, MIB)) == [(False, 120 * MIB)]
 
 
 def test_what_cannot_be_checked_does_not_pass(runs, importer):

@@ -37,6 +37,10 @@ struct Side {
         run = {scope.run(), time, steady.peak, balance_at(scope, time), make_diagnosis(capture, whole)};
         run.bytes_per_second = rate_of(steady, run.diagnosis);
         run.has_stacks = !scope.tracked().empty();
+        for (const GpuSummary& gpu : steady.gpus) {
+            // A whole device's figure includes other jobs, but is all that nvidia-smi may give.
+            run.gpu_peak = std::max(run.gpu_peak, gpu.job_peak || !run.run.is_imported() ? gpu.job_peak : gpu.peak);
+        }
         live = tally_stacks(scope, {.range = {time, time}, .filter = request.filter});
         for (Tally& tally : live.tallies) {
             const Amount amount = std::exchange(tally, {}).after;

@@ -27,6 +27,8 @@ struct ComparedRun {
     /// Of the host's memory. Nothing if the run is too short to tell.
     std::optional<double> bytes_per_second;
     bool has_stacks = false;
+    /// On the fullest GPU, which is the one that runs out.
+    std::optional<Bytes> gpu_peak;
 };
 
 struct SiteChange {
