@@ -12,15 +12,16 @@ using Handler = void (*)(int);
 
 std::atomic<std::stop_source*> listener;
 std::atomic<int> received;
-constinit std::atomic<Clock::time_point> first_received;
+std::atomic<Clock::rep> first_received;
 
 void ask_for_stop(int number) {
+    const Clock::rep now = Clock::now().time_since_epoch().count();
     if (received == 0) {
-        first_received = Clock::now();
+        first_received = now;
         received = number;
     }
     // timeout(1) sends each signal twice.
-    if (Clock::now() - first_received.load() > std::chrono::seconds(1)) {
+    if (Clock::duration(now - first_received) > std::chrono::seconds(1)) {
         std::signal(number, SIG_DFL);
         std::raise(number);
     } else if (std::stop_source* source = listener) {
