@@ -102,14 +102,15 @@ bool remove_one_offs(Series& floor, const Jumps& jumps) {
 }
 
 /// The longest time in which the floor rose by no more than `little`.
-Time longest_pause(Points floor, double little) {
-    Time longest{};
+TimeRange longest_pause(Points floor, double little) {
+    TimeRange longest;
     for (std::size_t first = 0, last = 0; last < floor.size(); ++last) {
         while (rise(floor[first], floor[last]) > little) {
             ++first;
         }
         // A stair's tread lasts until the next point.
-        longest = std::max(longest, floor[std::min(last + 1, floor.size() - 1)].time - floor[first].time);
+        const TimeRange pause{floor[first].time, floor[std::min(last + 1, floor.size() - 1)].time};
+        longest = std::ranges::max(longest, pause, {}, &TimeRange::length);
     }
     return longest;
 }
@@ -128,8 +129,18 @@ Points from_onset(Points floor) {
     const double little = rise_of(floor) / 50;
     const Points rising = rising_part(floor, little);
     const Time lead = rising.front().time - floor.front().time;
-    const bool starts_late = lead > span_of(floor) / 6 && lead > longest_pause(rising, little) * 3 / 2;
+    const bool starts_late = lead > span_of(floor) / 6 && lead > longest_pause(rising, little).length() * 3 / 2;
     return starts_late ? points_in(floor, {rising.front().time, Time::max()}) : floor;
+}
+
+/// What is left of a one-off leap must not pass for the first stair of something that comes much later.
+Points after_long_pause(const Series& floor) {
+    const TimeRange pause = longest_pause(floor, rise_of(floor) / 50);
+    if (pause.length() <= span_of(floor) / 2 ||
+        rise(*point_at(floor, pause.from), floor.back()) < rise_of(floor) / 16) {
+        return floor;
+    }
+    return points_in(floor, {point_at(floor, pause.to - Time{1})->time, Time::max()});
 }
 
 /// When the floor came to a rest that is longer than any pause in the rise, if it did.
@@ -137,7 +148,7 @@ std::optional<Time> levelled_off_at(Points floor) {
     const double little = rise_of(floor) / 16;
     const Points rising = rising_part(floor, little);
     const Time rest = floor.back().time - rising.back().time;
-    return rest >= span_of(floor) / 4 && rest > longest_pause(rising, little) * 5 / 4
+    return rest >= span_of(floor) / 4 && rest > longest_pause(rising, little).length() * 5 / 4
                ? std::optional(rising.back().time)
                : std::nullopt;
 }
@@ -195,7 +206,7 @@ std::pair<double, double> rates_of_halves(Points floor) {
 std::optional<double> rate_of_stairs(Points floor) {
     const double little = rise_of(floor) / 50;
     const Points rising = rising_part(floor, little);
-    const Time tread = longest_pause(rising, little);
+    const Time tread = longest_pause(rising, little).length();
     const auto top = std::find_if(std::next(rising.begin()), rising.end(), [&](const Point& point) {
         return rise(point, points_in(floor, {point.time, point.time + tread / 2}).back()) <= little;
     });
@@ -221,7 +232,9 @@ Trend judge(Points points, double least) {
     const Jumps jumps = largest_jumps(whole_floor);
     const bool doubling = is_doubling(whole_floor, jumps);
     const bool few_steps = doubling || remove_one_offs(whole_floor, jumps);
-    const Points floor = rise_of(whole_floor) >= trend.threshold ? from_onset(whole_floor) : Points{};
+    const double left = rise_of(whole_floor);
+    const Points rest = left >= trend.threshold && left < trend.growth ? after_long_pause(whole_floor) : whole_floor;
+    const Points floor = rise_of(rest) >= trend.threshold ? from_onset(rest) : Points{};
     if (floor.size() < fewest_points || span_of(floor) < shortest_growth) {
         trend.shape = Shape::Step;
         return trend;

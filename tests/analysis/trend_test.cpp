@@ -252,6 +252,33 @@ TEST(Trend, OneDipDoesNotCutOffThePlateauOfAFullCache) {
     }
 }
 
+/// A site's curve has few points, and moves by whole blocks.
+Trend trend_of_blocks(const std::function<int(int)>& blocks_at) {
+    Series curve;
+    for (int second = 0; second < 16; ++second) {
+        curve.push_back({std::chrono::seconds(second), blocks_at(second) * 2 * mib});
+    }
+    return find_trend(curve, mib);
+}
+
+TEST(Trend, TheEndOfAFillAndOneLateBlockAreNoStairs) {
+    for (int pace = 3; pace <= 12; ++pace) {
+        for (int missing = pace; missing <= 2 * pace + 1; ++missing) {
+            for (int late = 12; late < 16; ++late) {
+                const Trend trend = trend_of_blocks(
+                    [&](int second) { return std::min(second * pace, missing) + (second >= late ? 1 : 0); });
+                EXPECT_FALSE(trend.grows()) << pace << ' ' << missing << ' ' << late;
+            }
+        }
+    }
+}
+
+TEST(Trend, ALeakLongAfterAStepIsFoundAtItsOwnRate) {
+    const Trend trend = trend_of_blocks([](int second) { return (second > 0 ? 50 : 0) + std::max(0, second - 10); });
+    EXPECT_TRUE(trend.grows());
+    EXPECT_DOUBLE_EQ(trend.rate, 2 * mib);
+}
+
 TEST(Trend, AnyCurveAtAllGetsAFiniteAnswer) {
     for (unsigned seed = 1; seed <= 10 * seeds; ++seed) {
         Draw draw(seed);
