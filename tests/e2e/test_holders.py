@@ -160,6 +160,14 @@ def test_garbage_that_waits_for_the_collector(tmp_path, python):
     assert off.value("SELECT count(*) FROM v_full_collections") <= 1
 
 
+def test_garbage_is_found_at_each_look_in_a_job_that_never_rests(tmp_path):
+    for capture in record_all(
+        tmp_path, [[python, JOB, "cycles_while_busy"] for python in {PYTHON, *OLDEST_AND_NEWEST}]
+    ):
+        only_cause(report_of(capture), "uncollected_cycles")
+        assert capture.value("SELECT min(length) FROM holder_lengths") > 0
+
+
 def test_no_census_without_growth_or_with_no_holders_but_one_on_request(capture, tmp_path):
     (off,) = record_all(tmp_path, [[PYTHON, JOB, "records"]], flags=["--no-holders"], env=environment(STEPS=60))
     assert off.value("SELECT count(*) FROM censuses") == 0

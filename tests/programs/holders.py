@@ -299,6 +299,16 @@ def cycles_of_exceptions():
             attempt()
 
 
+def cycles_while_busy():
+    """The newest objects in the collector's list are gone before they can be read."""
+    gc.disable()
+    for _ in steps():
+        Job()
+        end = time.monotonic() + 0.05
+        while time.monotonic() < end:
+            [[[number]] for number in range(300)]
+
+
 class Job:
     def __init__(self):
         self.data, self.when_done = block(600), self.finish

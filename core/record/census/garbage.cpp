@@ -84,6 +84,29 @@ private:
     boost::unordered_flat_map<Address, std::size_t> places_;
 };
 
+enum class End { Oldest, Newest };
+
+/// False if the list was torn: its links did not agree in both directions.
+bool admit_from(End end, Address head, HeapReader& heap, Trial& trial) {
+    const auto link = [&](Address header, bool backwards) {
+        return heap.word(backwards ? header + 8 : header) & ~Address{3};
+    };
+    const bool backwards = end == End::Newest;
+    Address header = head;
+    for (std::size_t count = 0; count < most_seeds; ++count) {
+        const Address next = link(header, backwards);
+        if (next == 0 || link(next, !backwards) != header) {
+            return false;
+        }
+        if (next == head) {
+            break;
+        }
+        trial.admit(next + cpython::collector_header);
+        header = next;
+    }
+    return true;
+}
+
 }  // namespace
 
 Garbage find_garbage(Objects& objects, const Interpreter& interpreter) {
@@ -94,14 +117,12 @@ Garbage find_garbage(Objects& objects, const Interpreter& interpreter) {
     // A threshold of 0 turns it off too.
     const bool off = heap.get<int>(interpreter.generations + objects.heap_layout.collector_enabled) == 0 ||
                      heap.get<int>(interpreter.generations + cpython::collector_header) == 0;
-    const auto before = [&](Address header) { return heap.word(header + 8) & ~Address{3}; };
     Trial trial(objects);
     for (const int generation : {2, 1, 0}) {
         const Address head = interpreter.generations + generation * cpython::generation_size;
-        Address header = before(head);
-        for (std::size_t count = 0; count < most_seeds && header != head && header != 0;
-             ++count, header = before(header)) {
-            trial.admit(header + cpython::collector_header);
+        // The newest objects come and go while they are read, and the oldest stay.
+        if (!admit_from(End::Newest, head, heap, trial)) {
+            admit_from(End::Oldest, head, heap, trial);
         }
     }
     trial.count_references();

@@ -10,8 +10,8 @@ struct Garbage {
     std::vector<Address> objects;
 };
 
-/// Does what the collector would, for the newest objects of each generation. A reference that is not understood counts
-/// as one from outside, so too little is found, not too much.
+/// Does what the collector would, for the objects at one end of each generation. A reference that is not understood
+/// counts as one from outside, so too little is found, not too much.
 Garbage find_garbage(Objects& objects, const Interpreter& interpreter);
 
 }  // namespace memtide::record
