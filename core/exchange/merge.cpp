@@ -108,16 +108,37 @@ std::vector<store::MergePart> place(const Recordings& all, TimeRange whole) {
     return parts;
 }
 
-/// Every rank counts the same steps and announces the same epochs, so one speaks for all.
-void copy_progress(const Recordings& all, std::span<const store::MergePart> parts, store::CaptureWriter& writer) {
+/// Every rank counts the same steps, so at any time one speaks for all. After a restart, the count goes on.
+void copy_steps(std::span<const store::MergePart> parts, store::CaptureWriter& writer) {
     const auto step_count = [](const store::MergePart& part) {
         return part.capture->steps_around(Time::max()).first.value_or(Step{}).count;
     };
-    const store::MergePart& pacer = *std::ranges::max_element(parts, {}, step_count);
-    for (Step step : pacer.capture->steps()) {
-        step.time += pacer.start;
-        writer.add_step(step);
+    std::vector<store::MergePart> candidates(parts.begin(), parts.end());
+    std::ranges::stable_sort(candidates, std::greater{}, step_count);
+    std::vector<store::MergePart> pacers;
+    for (const store::MergePart& part : candidates) {
+        const auto overlaps = [&](const store::MergePart& other) {
+            return other.start <= part.end && part.start <= other.end;
+        };
+        if (std::ranges::none_of(pacers, overlaps)) {
+            pacers.push_back(part);
+        }
     }
+    std::ranges::sort(pacers, {}, &store::MergePart::start);
+    std::int64_t earlier = 0;
+    for (const store::MergePart& pacer : pacers) {
+        for (Step step : pacer.capture->steps()) {
+            step.time += pacer.start;
+            step.count += earlier;
+            writer.add_step(step);
+        }
+        earlier += step_count(pacer);
+    }
+}
+
+/// Every rank announces the same epochs, so one speaks for all.
+void copy_progress(const Recordings& all, std::span<const store::MergePart> parts, store::CaptureWriter& writer) {
+    copy_steps(parts, writer);
     std::map<std::string, const store::MergePart*> speakers;
     std::vector<PrintedLine> output;
     for (const store::MergePart& part : parts) {

@@ -191,6 +191,8 @@ def test_a_rank_that_is_started_again_and_one_that_is_too_brief_to_judge(tmp_pat
     )
     steady, first, second, brief = (tmp_path / name for name in ("steady", "first", "second", "brief"))
     assert together(steady, first, second)["odd_rank"]["rank"] == 1
+    rates = [finding["bytes_per_step"] for finding in together(first, second)["findings"] if finding["kind"] == "leak"]
+    assert rates == [pytest.approx(MIB, rel=0.3)] * 2
     assert memtide("check", first, second, "--max-growth", "1.5MiB/step").returncode == 0
     assert memtide("check", first, second, "--max-growth", "0.5MiB/step").returncode == 1
     result = memtide("check", steady, brief, "--max-growth", "1MiB/s")
