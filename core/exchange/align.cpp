@@ -17,10 +17,6 @@ std::string name_of(const Source& source) {
     return source.states.size() > 1 && !source.has_host_memory() ? "the snapshots" : source.file.filename().string();
 }
 
-bool overlap(TimeRange one, TimeRange other, Time margin = {}) {
-    return one.from <= other.to + margin && other.from <= one.to + margin;
-}
-
 void refuse_mixtures(std::span<const Source> sources) {
     const auto has_gpu = [](const Source& source) { return !source.gpus.empty(); };
     const auto has_gpu_sites = [&](const Source& source) { return has_gpu(source) && !source.states.empty(); };
@@ -161,7 +157,7 @@ void fit(Source& source, const Source& guide, TimeRange room, std::vector<std::s
     // An event may come long after the last reading.
     const Time margin = source.curves.empty() && source.states.empty() ? Time(24h) : Time(1min);
     const bool dated = share_a_clock(source, guide);
-    if (dated && overlap(*source.span(), room, margin)) {
+    if (dated && source.span()->touches({room.from - margin, room.to + margin})) {
         if (source.clock != guide.clock) {
             notices.push_back(fmt::format(
                 "The times in {} have no zone, and were taken to be in this machine's. If they are not, set TZ.",

@@ -34,9 +34,7 @@ struct Recording {
     }
 
     TimeRange span() const { return {Time{run.started_unix_us}, Time{run.started_unix_us} + run.duration}; }
-    bool overlaps(const Recording& other) const {
-        return span().from < other.span().to && other.span().from < span().to;
-    }
+    bool overlaps(const Recording& other) const { return span().overlaps(other.span()); }
 
     fs::path path;
     store::CaptureReader capture;
@@ -110,29 +108,32 @@ std::vector<store::MergePart> place(const Recordings& all, TimeRange whole) {
 
 /// Every rank counts the same steps, so at any time one speaks for all. After a restart, the count goes on.
 void copy_steps(std::span<const store::MergePart> parts, store::CaptureWriter& writer) {
-    const auto step_count = [](const store::MergePart& part) {
-        return part.capture->steps_around(Time::max()).first.value_or(Step{}).count;
+    struct Pacer {
+        const store::CaptureReader* capture;
+        TimeRange life;
+        std::int64_t steps;
     };
-    std::vector<store::MergePart> candidates(parts.begin(), parts.end());
-    std::ranges::stable_sort(candidates, std::greater{}, step_count);
-    std::vector<store::MergePart> pacers;
-    for (const store::MergePart& part : candidates) {
-        const auto overlaps = [&](const store::MergePart& other) {
-            return other.start <= part.end && part.start <= other.end;
-        };
-        if (std::ranges::none_of(pacers, overlaps)) {
-            pacers.push_back(part);
+    std::vector<Pacer> candidates;
+    for (const store::MergePart& part : parts) {
+        const Step last = part.capture->steps_around(Time::max()).first.value_or(Step{});
+        candidates.push_back({part.capture, {part.start, part.end}, last.count});
+    }
+    std::ranges::stable_sort(candidates, std::greater{}, &Pacer::steps);
+    std::vector<Pacer> pacers;
+    for (const Pacer& each : candidates) {
+        if (std::ranges::none_of(pacers, [&](const Pacer& other) { return other.life.touches(each.life); })) {
+            pacers.push_back(each);
         }
     }
-    std::ranges::sort(pacers, {}, &store::MergePart::start);
+    std::ranges::sort(pacers, {}, [](const Pacer& each) { return each.life.from; });
     std::int64_t earlier = 0;
-    for (const store::MergePart& pacer : pacers) {
-        for (Step step : pacer.capture->steps()) {
-            step.time += pacer.start;
+    for (const auto& [capture, life, steps] : pacers) {
+        for (Step step : capture->steps()) {
+            step.time += life.from;
             step.count += earlier;
             writer.add_step(step);
         }
-        earlier += step_count(pacer);
+        earlier += steps;
     }
 }
 

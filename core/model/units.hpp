@@ -24,6 +24,9 @@ struct TimeRange {
     Time to{};
 
     constexpr Time length() const { return to - from; }
+    constexpr bool overlaps(TimeRange other) const { return from < other.to && other.from < to; }
+    /// Also holds where one ends as the other begins.
+    constexpr bool touches(TimeRange other) const { return from <= other.to && other.from <= to; }
     bool operator==(const TimeRange&) const = default;
 };
 

@@ -183,8 +183,7 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
         Findings found;
         const bool judged = judge_growth(own, found);
         long_enough = long_enough || judged;
-        if (const TimeRange life = cohort.lifetime();
-            !judged && (!given || (life.from < range.to && range.from < life.to))) {
+        if (const TimeRange life = cohort.lifetime(); !judged && (!given || life.overlaps(range))) {
             diagnosis.unjudged = describe_too_short(cohort);
         }
         std::ranges::move(found, std::back_inserter(findings));

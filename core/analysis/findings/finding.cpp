@@ -47,17 +47,19 @@ std::string_view name_of(Timing timing) {
 }
 
 Rates Diagnosis::growth_rates(bool on_gpus) const {
-    const auto counts = [&](const Finding& each) {
-        return each.is_growth() && (each.kind == FindingKind::Gpu) == on_gpus;
-    };
+    std::vector<const Finding*> causes;
+    for (const Finding& each : findings) {
+        if (each.is_growth() && (each.kind == FindingKind::Gpu) == on_gpus) {
+            causes.push_back(&each);
+        }
+    }
     Rates fastest;
     for (const auto rate : {&Rates::per_second, &Rates::per_step, &Rates::per_mark}) {
-        for (const Finding& one : findings) {
+        for (const Finding* one : causes) {
             std::optional<double> sum;
-            for (const Finding& other : findings) {
-                if (counts(one) && counts(other) && other.byte_rates.*rate && other.range.from <= one.range.to &&
-                    one.range.from <= other.range.to) {
-                    sum = sum.value_or(0) + *(other.byte_rates.*rate);
+            for (const Finding* other : causes) {
+                if (other->byte_rates.*rate && other->range.touches(one->range)) {
+                    sum = sum.value_or(0) + *(other->byte_rates.*rate);
                 }
             }
             fastest.*rate = std::max(fastest.*rate, sum);
