@@ -8,6 +8,19 @@
 #include "record/census/weighing.hpp"
 
 namespace memtide::record {
+namespace {
+
+/// A shutdown that overtakes a look empties everything, which would pass for a holder that has let go.
+void drop_lengths_if_ending(Look& look, std::ptrdiff_t earlier_messages) {
+    look.objects.heap.forget();
+    if (look.roots.is_ending()) {
+        const auto is_length = [](const Message& each) { return std::holds_alternative<HolderLength>(each); };
+        look.found.erase(std::remove_if(look.found.begin() + earlier_messages, look.found.end(), is_length),
+                         look.found.end());
+    }
+}
+
+}  // namespace
 
 ProcessCensus::ProcessCensus(ImageId image, Pid pid)
     : image_(image), pid_(pid), memory_(system::Proc(), pid, system::RemoteMemory::Access::Read) {}
@@ -38,6 +51,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
     if (request.walk && !request.asked && look.roots.is_importing()) {
         return Answer::TooEarly;
     }
+    const std::ptrdiff_t earlier_messages = std::ssize(found);
     Watchlist& watchlist = watchlists_[request.reach];
     request.walk ? walk(look) : watchlist.read_lengths(objects);
     for (const RiserGroup& group : group_risers(objects, watchlist.take_risers(request.time, request.asked))) {
@@ -48,6 +62,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
         weigh_garbage(look);
     }
     std::ranges::move(read_new_cells(objects, look.roots, cells_), std::back_inserter(found));
+    drop_lengths_if_ending(look, earlier_messages);
     return wants_blocks ? Answer::WantsBlocks : Answer::Done;
 }
 
