@@ -12,11 +12,14 @@ namespace {
 
 /// A shutdown that overtakes a look empties everything, which would pass for a holder that has let go.
 void drop_lengths_if_ending(Look& look, std::ptrdiff_t earlier_messages) {
+    const auto is_length = [](const Message& each) { return std::holds_alternative<HolderLength>(each); };
+    const auto first = std::find_if(look.found.begin() + earlier_messages, look.found.end(), is_length);
+    if (first == look.found.end()) {
+        return;
+    }
     look.objects.heap.forget();
     if (look.roots.is_ending()) {
-        const auto is_length = [](const Message& each) { return std::holds_alternative<HolderLength>(each); };
-        look.found.erase(std::remove_if(look.found.begin() + earlier_messages, look.found.end(), is_length),
-                         look.found.end());
+        look.found.erase(std::remove_if(first, look.found.end(), is_length), look.found.end());
     }
 }
 
