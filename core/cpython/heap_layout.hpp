@@ -45,6 +45,10 @@ struct HeapLayout {
     /// This state and those above.
     Offset generator_finished = absent;
 
+    /// The thread that is shutting the runtime down. From 3.13 the runtime states where that is.
+    Offset runtime_finalizing = 16;
+    Offset runtime_finalizing_offset = absent;
+
     // From the collector's first generation.
     Offset collector_enabled = -12;
     /// The count of full collections, or from 3.15 a pointer to buffers of statistics.
@@ -84,6 +88,8 @@ constexpr Offset thread_previous = 0;
 constexpr Offset thread_next = 8;
 constexpr Offset thread_interpreter = 16;
 constexpr Offset generation_size = 24;
+constexpr Offset generation_threshold = 16;
+constexpr Offset generation_count = 20;
 constexpr Offset collector_header = 16;
 
 // Of a SimpleQueue from 3.13, whose struct is in no header.
@@ -137,6 +143,7 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.generator_frame = 80;
         layout.generator_state = 75;
         layout.generator_finished = 1;
+        layout.runtime_finalizing = 24;
     }
     if (minor >= 12) {
         layout.instance_values = InstanceValues::Tagged;
@@ -148,6 +155,8 @@ constexpr HeapLayout heap_layout_of(int minor) {
     if (minor >= 13) {
         layout.instance_values = InstanceValues::Inline;
         layout.values_items = 8;
+        layout.runtime_finalizing = absent;
+        layout.runtime_finalizing_offset = 32;
     }
     if (minor >= 14) {
         layout.tuple_items = 32;

@@ -44,6 +44,10 @@ enum class HolderKind {
     GarbageWhileCollectorIsOff = 3,
 };
 
+/// So much garbage from a leak's site explains the leak, however large that is: only a sample of the garbage is
+/// weighed.
+constexpr Bytes telling_garbage{8 * mib};
+
 /// A container that has been seen to grow, as it was last inspected.
 struct Holder {
     HolderId id;

@@ -5,6 +5,7 @@
 #include <frameobject.h>
 #include <pycore_gc.h>
 #include <pycore_interp.h>
+#include <pycore_runtime.h>
 #include <structmember.h>
 #if PY_MINOR_VERSION >= 11
 #include <pycore_dict.h>
@@ -86,6 +87,13 @@ void state_heap_facts(Fact fact) {
     fact("thread_next", offsetof(PyThreadState, next));
     fact("thread_interpreter", offsetof(PyThreadState, interp));
     fact("generation_size", sizeof(struct gc_generation));
+    fact("generation_threshold", offsetof(struct gc_generation, threshold));
+    fact("generation_count", offsetof(struct gc_generation, count));
+#if PY_MINOR_VERSION >= 13
+    fact("runtime_finalizing_offset", offsetof(_PyRuntimeState, debug_offsets.runtime_state.finalizing));
+#else
+    fact("runtime_finalizing", offsetof(_PyRuntimeState, _finalizing));
+#endif
     fact("collector_header", sizeof(PyGC_Head));
     const long first = offsetof(struct _gc_runtime_state, generations);
     fact("collector_enabled", (long)offsetof(struct _gc_runtime_state, enabled) - first);

@@ -46,6 +46,8 @@ std::map<std::string_view, long> heap_facts(const HeapLayout& layout) {
             FIELD(generator_frame),
             FIELD(generator_state),
             FIELD(generator_finished),
+            FIELD(runtime_finalizing),
+            FIELD(runtime_finalizing_offset),
             FIELD(collector_enabled),
             FIELD(collector_statistics),
             FIELD(statistics_count),
@@ -77,6 +79,8 @@ std::map<std::string_view, long> heap_facts(const HeapLayout& layout) {
             CONSTANT(thread_next),
             CONSTANT(thread_interpreter),
             CONSTANT(generation_size),
+            CONSTANT(generation_threshold),
+            CONSTANT(generation_count),
             CONSTANT(collector_header),
             {"member_size", sizeof(Member)},
             {"member_offset", offsetof(Member, offset)}};

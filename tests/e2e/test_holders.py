@@ -160,10 +160,18 @@ def test_garbage_that_waits_for_the_collector(tmp_path, python):
     assert off.value("SELECT count(*) FROM v_full_collections") <= 1
 
 
-def test_garbage_is_found_at_each_look_in_a_job_that_never_rests(tmp_path):
-    for capture in record_all(
-        tmp_path, [[python, JOB, "cycles_while_busy"] for python in {PYTHON, *OLDEST_AND_NEWEST}]
-    ):
+@pytest.mark.parametrize("python", OLDEST_AND_NEWEST)
+def test_garbage_of_which_the_newest_objects_show_little(tmp_path, python):
+    names = ("cycles_kept_natively", "tiny_cycles", "cycles_with_little_data", "cycles_behind_a_batch")
+    alive, *unreachable = record_all(tmp_path, [[python, JOB, name] for name in names])
+    only_cause(report_of(alive), "leak")
+    for capture, kind in zip(unreachable, ("Loop", "Loop", "Job")):
+        assert f"cycles of {kind} objects" in only_cause(report_of(capture), "uncollected_cycles")["summary"]
+
+
+@pytest.mark.parametrize("name", ["cycles_while_busy", "cycles_until_a_slow_end"])
+def test_garbage_is_found_at_each_look(tmp_path, name):
+    for capture in record_all(tmp_path, [[python, JOB, name] for python in {PYTHON, *OLDEST_AND_NEWEST}]):
         only_cause(report_of(capture), "uncollected_cycles")
         assert capture.value("SELECT min(length) FROM holder_lengths") > 0
 

@@ -300,8 +300,9 @@ def cycles_of_exceptions():
 
 
 def cycles_while_busy():
-    """The newest objects in the collector's list are gone before they can be read."""
+    """The newest objects in the collector's list are gone before they can be read, and the oldest are no garbage."""
     gc.disable()
+    REGISTRY["oldest"] = [[number] for number in range(5000)]
     for _ in steps():
         Job()
         end = time.monotonic() + 0.05
@@ -322,6 +323,51 @@ def young_cycles():
     gc.collect()
     for _ in steps():
         Job()
+
+
+class Loop:
+    def __init__(self, data=None):
+        self.itself, self.data = self, data
+
+
+def tiny_cycles():
+    gc.disable()
+    for _ in steps():
+        for _ in range(6000):
+            Loop()
+
+
+def cycles_with_little_data():
+    gc.disable()
+    for _ in steps():
+        for _ in range(200):
+            Loop(block(3))
+
+
+def cycles_behind_a_batch():
+    """From some point on the newest objects are all alive."""
+    gc.disable()
+    for step in steps():
+        Job()
+        REGISTRY["batch"] = [[number] for number in range(5000 if step > STEPS * 0.6 else 0)]
+
+
+def cycles_kept_natively():
+    gc.disable()
+    for _ in steps():
+        for _ in range(200):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(Loop(block(3))))
+
+
+def cycles_until_a_slow_end():
+    """The interpreter's last collection takes long enough to be looked at."""
+
+    class Lingering(Loop):
+        def __del__(self):
+            time.sleep(1.5)
+
+    young_cycles()
+    Lingering()
 
 
 def flat():

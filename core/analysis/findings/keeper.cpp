@@ -203,8 +203,7 @@ void note_types(const Evidence& evidence, Finding& finding) {
 /// Garbage of those stacks that was still there at the last census, late in the range.
 std::optional<Holder> find_garbage(const Evidence& evidence, std::span<const StackId> stacks, const Finding& finding) {
     const TimeRange range = finding.range;
-    // Only a sample of the garbage is weighed.
-    const Bytes enough{std::min(finding.bytes.value_or(Bytes{}).count / 10, 8 * mib)};
+    const Bytes enough = std::min(Bytes{finding.bytes.value_or(Bytes{}).count / 10}, telling_garbage);
     for (Holder& holder : evidence.capture().holders()) {
         const Series readings = holder.is_garbage() ? evidence.capture().lengths_of(holder.id, range) : Series{};
         if (!readings.empty() && readings.back().value > 0 && readings.back().time >= range.from + range.length() / 3 &&

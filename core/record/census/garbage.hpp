@@ -1,17 +1,21 @@
 #pragma once
 
-#include "record/census/interpreter.hpp"
+#include <span>
+
+#include "record/census/references.hpp"
 
 namespace memtide::record {
 
-struct Garbage {
-    bool collector_is_off = false;
-    /// Only other garbage refers to these.
-    std::vector<Address> objects;
+/// An object that may be garbage.
+struct Suspect {
+    Address address = 0;
+    /// How many like it it stands for.
+    float weight = 1;
 };
 
-/// Does what the collector would, for the objects at one end of each generation. A reference that is not understood
-/// counts as one from outside, so too little is found, not too much.
-Garbage find_garbage(Objects& objects, const Interpreter& interpreter);
+/// Does what the collector would, for the seeds and what they lead to, up to `most_objects` in all. Gives those that
+/// only garbage refers to. A reference that is not understood counts as one from outside, so too little is found, not
+/// too much.
+std::vector<Suspect> garbage_among(Objects& objects, std::span<const Suspect> seeds, std::size_t most_objects);
 
 }  // namespace memtide::record

@@ -51,13 +51,13 @@ bool is_table_of_modules(Objects& objects, Address dict) {
 bool are_generations(HeapReader& heap, Address first) {
     int sound = 0;
     for (Address head = first; head < first + 3 * generation_size; head += generation_size) {
-        const auto threshold = heap.get<int>(head + collector_header);
+        const auto threshold = heap.get<int>(head + generation_threshold);
         if (threshold < 0 || heap.word(head) == 0 || !heap.may_read(heap.word(head) & ~Address{3})) {
             return false;
         }
         sound += (heap.word((heap.word(head) & ~Address{3}) + 8) & ~Address{3}) == head ? 1 : 0;
     }
-    return sound >= 2 && heap.get<int>(first + collector_header) >> 28 == 0;
+    return sound >= 2 && heap.get<int>(first + generation_threshold) >> 28 == 0;
 }
 
 }  // namespace
@@ -102,6 +102,10 @@ std::optional<Interpreter> find_interpreter(Objects& objects, const Runtime& run
         return std::nullopt;
     }
     found.modules = heap.word(found.modules);
+    const HeapLayout& layout = objects.heap_layout;
+    found.finalizing = runtime.state + (layout.runtime_finalizing != absent
+                                            ? layout.runtime_finalizing
+                                            : heap.word(runtime.state + layout.runtime_finalizing_offset));
     found.generations = first_field(found.state, [&](Address each) { return are_generations(heap, each); });
     return found;
 }

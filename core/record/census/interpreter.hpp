@@ -19,6 +19,8 @@ struct Interpreter {
     Address modules = 0;
     /// The first generation of the cycle collector, or 0.
     Address generations = 0;
+    /// Holds 0 until the shutdown begins.
+    Address finalizing = 0;
 };
 /// Nothing before it has started.
 std::optional<Interpreter> find_interpreter(Objects& objects, const Runtime& runtime);

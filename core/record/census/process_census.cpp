@@ -1,9 +1,7 @@
 #include "record/census/process_census.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "record/census/garbage.hpp"
 #include "record/census/notebook.hpp"
 #include "record/census/weighing.hpp"
 
@@ -62,7 +60,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
     }
     const bool wants_blocks = growers_.follow(look);
     if (request.blocks && request.reach == Reach::UsersCode) {
-        weigh_garbage(look);
+        garbage_.look_at(look, *interpreter_);
     }
     std::ranges::move(read_new_cells(objects, look.roots, cells_), std::back_inserter(found));
     drop_lengths_if_ending(look, earlier_messages);
@@ -72,6 +70,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
 void ProcessCensus::rest() {
     watchlists_.clear();
     growers_.clear();
+    garbage_.forget();
 }
 
 void ProcessCensus::note_collections(Time time, std::vector<Message>& found) {
@@ -90,35 +89,6 @@ void ProcessCensus::walk(Look& look) {
     if (request.reach == Reach::UsersCode) {
         look.found.emplace_back(Census{image_, request.time, static_cast<std::int64_t>(watchlist.map().size()),
                                        estimate_types(look.objects, look.blocks())});
-    }
-}
-
-void ProcessCensus::weigh_garbage(Look& look) {
-    const Garbage garbage = find_garbage(look.objects, *interpreter_);
-    const std::unordered_set<Address> members(garbage.objects.begin(), garbage.objects.end());
-    // What the collector does not track is the garbage's own if nothing else refers to it.
-    Weighing weighing(look.objects, look.blocks(), [&](Address object) {
-        return !members.contains(object) && look.objects.reference_count(object) > 1;
-    });
-    for (auto next = garbage.objects.begin(); next != garbage.objects.end() && !weighing.has_enough(); ++next) {
-        // Its classes say more than its dicts and lists.
-        weighing.add(*next, look.objects.is(*next, Kind::Plain));
-    }
-    Holder holder{.image = image_,
-                  .kind = garbage.collector_is_off ? HolderKind::GarbageWhileCollectorIsOff : HolderKind::Garbage};
-    weighing.describe(static_cast<double>(std::max<std::int64_t>(weighing.items(), 1)), holder);
-    std::int64_t samples = 0;
-    for (const HolderLink& link : holder.links) {
-        samples += link.samples;
-    }
-    // Just after a collection there is little, which must not replace what was seen before.
-    if (samples > 1) {
-        holder.id = garbage_id_ = garbage_id_ ? garbage_id_ : HolderId{++look.last_id.value};
-        look.found.emplace_back(std::move(holder));
-    }
-    if (garbage_id_) {
-        look.found.emplace_back(
-            HolderLength{garbage_id_, look.request.time, samples > 1 ? std::ssize(garbage.objects) : 0});
     }
 }
 

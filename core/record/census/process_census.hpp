@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/census/garbage_watch.hpp"
 #include "record/census/growers.hpp"
 
 namespace memtide::record {
@@ -22,7 +23,6 @@ public:
 private:
     void note_collections(Time time, std::vector<Message>& found);
     void walk(Look& look);
-    void weigh_garbage(Look& look);
 
     ImageId image_;
     Pid pid_;
@@ -32,7 +32,7 @@ private:
     RootCache root_cache_;
     std::map<Reach, Watchlist> watchlists_;
     Growers growers_{watchlists_};
-    HolderId garbage_id_;
+    GarbageWatch garbage_;
     std::optional<std::int64_t> collections_;
     std::set<Address> cells_;
 };

@@ -308,6 +308,16 @@ Address find_by_name(Objects& objects, const References& references, std::string
     return found != references.end() ? found->target : 0;
 }
 
+std::optional<Address> object_in(Objects& objects, system::AddressRange block) {
+    for (const std::uint64_t header : {32, 16, 0}) {
+        const Type* type = header + 16 <= block.length() ? objects.type_of(block.start + header) : nullptr;
+        if (type != nullptr && type->header_size == header) {
+            return block.start + header;
+        }
+    }
+    return std::nullopt;
+}
+
 std::vector<system::AddressRange> storage_of(Objects& objects, Address object, const Type& type) {
     HeapReader& heap = objects.heap;
     const std::uint64_t length = objects.length_of(object, type);

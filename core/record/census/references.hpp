@@ -56,6 +56,8 @@ std::vector<Address> referents_of(Objects& objects, Address object, const Type& 
 /// 0 if there is none.
 Address find_by_name(Objects& objects, const References& references, std::string_view name);
 
+/// The object for which a block was allocated. Nothing if it is a buffer, or has been freed.
+std::optional<Address> object_in(Objects& objects, system::AddressRange block);
 /// The object itself, and what it has allocated for its own fields.
 std::vector<system::AddressRange> storage_of(Objects& objects, Address object, const Type& type);
 

@@ -43,8 +43,10 @@ public:
     /// The main thread is loading a library, so that growth says nothing yet.
     bool is_importing() const { return importing_; }
 
-    /// The interpreter is shutting down, and its modules are being emptied.
-    bool is_ending() const { return global("__main__", "__name__") == 0; }
+    /// The interpreter is shutting down: it collects its garbage, and then empties its modules.
+    bool is_ending() const {
+        return objects_.heap.word(interpreter_.finalizing) != 0 || global("__main__", "__name__") == 0;
+    }
 
     /// Call after modules().
     bool is_users_class(const Type& type) const;

@@ -35,14 +35,14 @@ References without_none(Objects& objects, const References& items) {
 
 }  // namespace
 
-void Weighing::add(Address object, bool is_item) {
+void Weighing::add(Address object, bool is_item, double weight) {
     const Type* type = objects_.type_of(object);
     if (type == nullptr) {
         ++missing_;
         return;
     }
     traits_ = 0;
-    visit(object, 1, 0);
+    visit(object, weight, 0);
     if (is_item) {
         ++items_;
         // What an lru_cache keeps is the result in each of its links.
@@ -234,12 +234,8 @@ std::vector<TypeAmount> estimate_types(Objects& objects, std::span<const LiveBlo
         if (block.domain != Domain::Python || (!is_large && index % stride != 0)) {
             continue;
         }
-        std::string name = "(buffers of containers)";
-        for (const std::uint64_t header : {0, 16, 32}) {
-            const Type* type =
-                header + 16 <= block.range.length() ? objects.type_of(block.range.start + header) : nullptr;
-            name = type != nullptr && type->header_size == header ? type->name : name;
-        }
+        const Type* type = objects.type_of(object_in(objects, block.range).value_or(0));
+        const std::string name = type != nullptr ? type->name : "(buffers of containers)";
         const double weight = block.weight * static_cast<double>(is_large ? 1 : stride);
         sums[name].first += weight * static_cast<double>(block.range.length());
         sums[name].second += weight;

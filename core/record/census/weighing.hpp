@@ -23,7 +23,7 @@ public:
           nodes_left_(most_objects / 10) {}
 
     /// One item, which is entered even if it is foreign. A dict's key is added as part of no item.
-    void add(Address object, bool is_item = true);
+    void add(Address object, bool is_item = true, double weight = 1);
     /// The newest items of containers that are alike, and their share of the containers' own storage.
     void add_items(std::span<const Address> containers);
     /// Each link is an item.

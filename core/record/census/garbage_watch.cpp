@@ -1,0 +1,98 @@
+#include "record/census/garbage_watch.hpp"
+
+#include <algorithm>
+
+#include "record/census/collector.hpp"
+#include "record/census/weighing.hpp"
+
+namespace memtide::record {
+namespace {
+
+constexpr std::size_t most_from_generations = 15'000;
+constexpr std::size_t most_from_blocks = 5000;
+
+struct Sample {
+    std::vector<Suspect> garbage;
+    Holder holder;
+    /// Of all its links.
+    Bytes bytes;
+    std::int64_t blocks = 0;
+};
+
+/// Where the cycles themselves are what takes the room, a few thousand of them hold hardly a sampled block.
+std::vector<Suspect> objects_in_sampled_blocks(Look& look) {
+    constexpr std::size_t most_blocks = 1000;
+    std::vector<const LiveBlock*> blocks;
+    for (const LiveBlock& block : look.blocks()) {
+        if (block.domain == Domain::Python) {
+            blocks.push_back(&block);
+        }
+    }
+    std::vector<Suspect> found;
+    const std::size_t stride = blocks.size() / most_blocks + 1;
+    for (std::size_t index = 0; index < blocks.size(); index += stride) {
+        if (const auto object = object_in(look.objects, blocks[index]->range)) {
+            found.push_back({*object, static_cast<float>(stride)});
+        }
+    }
+    return found;
+}
+
+std::vector<Suspect> search(Look& look, const Interpreter& interpreter) {
+    std::vector<Suspect> garbage =
+        garbage_among(look.objects, newest_of_generations(look.objects.heap, interpreter), most_from_generations);
+    std::ranges::copy(garbage_among(look.objects, objects_in_sampled_blocks(look), most_from_blocks),
+                      std::back_inserter(garbage));
+    return garbage;
+}
+
+Sample weigh(Look& look, std::vector<Suspect> garbage) {
+    std::unordered_set<Address> members;
+    std::erase_if(garbage, [&](const Suspect& each) { return !members.insert(each.address).second; });
+    // What the collector does not track is the garbage's own if nothing else refers to it.
+    Weighing weighing(look.objects, look.blocks(), [&](Address object) {
+        return !members.contains(object) && look.objects.reference_count(object) > 1;
+    });
+    for (auto next = garbage.begin(); next != garbage.end() && !weighing.has_enough(); ++next) {
+        // Its classes say more than its dicts and lists.
+        weighing.add(next->address, look.objects.is(next->address, Kind::Plain), next->weight);
+    }
+    Sample sample{.garbage = std::move(garbage), .holder = {.image = look.image}};
+    weighing.describe(static_cast<double>(std::max<std::int64_t>(weighing.items(), 1)), sample.holder);
+    for (const HolderLink& link : sample.holder.links) {
+        sample.bytes += link.bytes;
+        sample.blocks += link.samples;
+    }
+    return sample;
+}
+
+}  // namespace
+
+void GarbageWatch::look_at(Look& look, const Interpreter& interpreter) {
+    if (interpreter.generations == 0) {
+        return;
+    }
+    Sample sample = weigh(look, search(look, interpreter));
+    // A search sees a small part of the heap, so to find less does not show that the rest has been collected.
+    if (sample.bytes < std::min(known_bytes_, telling_garbage)) {
+        Sample earlier = weigh(look, garbage_among(look.objects, known_, known_.size()));
+        if (earlier.bytes > sample.bytes) {
+            sample = std::move(earlier);
+        }
+    }
+    known_ = std::move(sample.garbage);
+    known_bytes_ = sample.bytes;
+    // Just after a collection there is little, which must not replace what was seen before.
+    const bool counts = sample.blocks > 1;
+    if (counts) {
+        sample.holder.id = id_ = id_ ? id_ : HolderId{++look.last_id.value};
+        sample.holder.kind =
+            is_collector_off(look.objects, interpreter) ? HolderKind::GarbageWhileCollectorIsOff : HolderKind::Garbage;
+        look.found.emplace_back(std::move(sample.holder));
+    }
+    if (id_) {
+        look.found.emplace_back(HolderLength{id_, look.request.time, counts ? std::ssize(known_) : 0});
+    }
+}
+
+}  // namespace memtide::record
