@@ -61,9 +61,14 @@ def test_when_all_die_at_once_the_main_file_alone_opens(capture, tmp_path, flags
     with capture.running(PYTHON, "-c", HOLD, flags=flags) as run:
         run.stdout.readline()
         capture.wait_for_more()
-        committed = capture.value("SELECT duration_s FROM v_run")
-        capture.wait_for_more()
-        kill_everything(run)
+        # Checkpoints stop at what a reader sees, so the kill cannot cut one short.
+        with contextlib.closing(sqlite3.connect(f"{capture.path.as_uri()}?mode=ro", uri=True)) as reader:
+            reader.execute("BEGIN")
+            ((committed,),) = reader.execute("SELECT duration_s FROM v_run")
+            # A checkpoint lies between two commits.
+            capture.wait_for_more()
+            capture.wait_for_more()
+            kill_everything(run)
     for each in (copy_of_main_file(capture, tmp_path), capture):
         assert assert_holds_the_block(each, complete=False)["duration_s"] >= committed
 
