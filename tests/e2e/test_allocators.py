@@ -8,8 +8,12 @@ from support import MIB
 
 KIB = 1 << 10
 
-# By default these two give freed pages back after a while, and then what is kept depends on the machine's speed.
-NO_DECAY = {"jemalloc": {"MALLOC_CONF": "dirty_decay_ms:-1"}, "mimalloc": {"MIMALLOC_RESET_DELAY": "600000"}}
+# By default they give freed pages back after a while, and then what is kept depends on the machine's speed.
+NO_DECAY = {
+    "jemalloc": {"MALLOC_CONF": "dirty_decay_ms:-1"},
+    "mimalloc": {"MIMALLOC_RESET_DELAY": "600000"},
+    "tcmalloc": {"TCMALLOC_RELEASE_RATE": "0"},
+}
 
 
 def settings_in(advice):
@@ -33,6 +37,7 @@ def test_retention_names_the_allocator_and_its_advice_cures_it(faults, cases):
     cures = []
     for (name, variables), report, keeper in zip(jobs, reports, cases.values()):
         finding = only_cause(report, "allocator_retention", "allocator_free")
+        assert "MiB is now freed but resident" in evidence(finding)
         assert keeper in finding["summary"]
         settings = settings_in(finding["advice"])
         if preload := settings.pop("LD_PRELOAD", None):

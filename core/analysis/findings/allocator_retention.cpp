@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "analysis/findings/detectors.hpp"
 #include "analysis/sites.hpp"
+#include "model/quantities.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -47,6 +49,14 @@ void advise_for_glibc(const Evidence& evidence, std::optional<Pid> pid, Finding&
         std::bit_floor(static_cast<std::uint64_t>(smallest) * 3 / 4), try_jemalloc);
 }
 
+/// At the end of the range, where the very last reading may be of a burst that uses it all.
+Bytes free_between_bursts(const Evidence& evidence, TimeRange range) {
+    const Series curve = evidence.ledger({Metric::AllocatorFree});
+    const Points late = points_in(curve, {range.to - range.length() / 5, range.to});
+    return {late.empty() ? point_at(curve, range.to).value_or(Point{}).value
+                         : std::ranges::max(late, {}, &Point::value).value};
+}
+
 }  // namespace
 
 void find_retention(const Evidence& evidence, const Trend& retained, Findings& findings) {
@@ -63,9 +73,7 @@ void find_retention(const Evidence& evidence, const Trend& retained, Findings& f
     finding.processes = pids_of(growers);
     finding.evidence.push_back(
         fmt::format("{} is now freed but resident; live blocks, known to within {}, do not explain the growth.",
-                    size_of(static_cast<double>(
-                        point_at(evidence.ledger({Metric::AllocatorFree}), retained.range.to).value_or(Point{}).value)),
-                    size_of(evidence.sites().error)));
+                    format_bytes(free_between_bursts(evidence, retained.range)), size_of(evidence.sites().error)));
     if (growers.size() > 1) {
         finding.evidence.push_back("By process: " + evidence.list(growers) + ".");
     }
