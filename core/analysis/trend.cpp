@@ -153,6 +153,20 @@ std::optional<Time> levelled_off_at(Points floor) {
                : std::nullopt;
 }
 
+/// A job often slows down as it grows. What each of its steps adds then stays the same, which is no cache's way.
+bool keeps_pace_by_step(Points floor, const StepsIn& steps_in) {
+    constexpr double fewest_steps = 4;
+    constexpr double greatest_slowing = 10;
+    const auto steps_of = [&](Points part) { return steps_in({part.front().time, part.back().time}).value_or(0); };
+    const double all = steps_in ? steps_of(floor) : 0;
+    return all > 0 && std::ranges::all_of(std::array{2, 4}, [&](int parts) {
+               const Points late = last_part(floor, span_of(floor) / parts);
+               const double steps = steps_of(late);
+               return steps >= std::max(fewest_steps, all / parts / greatest_slowing) &&
+                      rise_of(late) / steps > 0.7 * rise_of(floor) / all;
+           });
+}
+
 /// How far above the floor the lowest points lie. A curve that goes nowhere touches its floor about ln(n) times, and
 /// rises by no more than this; one that climbs touches it all along.
 double scatter_above(Points points, Points floor) {
@@ -218,7 +232,7 @@ std::optional<double> rate_of_stairs(Points floor) {
     return share > 0.7 && share < 1.5 ? std::optional(rate) : std::nullopt;
 }
 
-Trend judge(Points points, double least) {
+Trend judge(Points points, double least, const StepsIn& steps_in) {
     Trend trend{.range = {points.front().time, points.back().time}, .threshold = least};
     Series whole_floor = floor_of(points);
     const double scatter = trend.scatter = scatter_above(points, whole_floor);
@@ -242,7 +256,8 @@ Trend judge(Points points, double least) {
     const auto [early, late] = rates_of_halves(floor);
     const auto stairs = rate_of_stairs(floor);
     // A cache of random keys never quite stops, but slows down as no leak does.
-    if (const auto levelled = levelled_off_at(floor); !doubling && (levelled || (!stairs && late < 0.3 * early))) {
+    if (const auto levelled = levelled_off_at(floor);
+        !doubling && (levelled || (!stairs && late < 0.3 * early)) && !keeps_pace_by_step(floor, steps_in)) {
         trend.shape = Shape::LevelledOff;
         trend.range = {floor.front().time, levelled.value_or(floor.back().time - span_of(floor) / 2)};
         return trend;
@@ -305,12 +320,12 @@ Points on_the_floor(Points points) {
 
 }  // namespace
 
-Trend find_trend(Points points, double least) {
+Trend find_trend(Points points, double least, const StepsIn& steps_in) {
     if (points.size() < fewest_points) {
         return {.threshold = least};
     }
     points = on_the_floor(points);
-    const Trend whole = judge(points, least);
+    const Trend whole = judge(points, least, steps_in);
     if (whole.shape == Shape::Flat) {
         return whole;
     }
@@ -321,7 +336,7 @@ Trend find_trend(Points points, double least) {
                                                    : std::clamp((points.back().time - whole.range.to) * 4 / 5,
                                                                 span_of(points) / 3, span_of(points) / 2);
     const Points tail = last_part(points, rest);
-    const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, whole.threshold) : Trend{};
+    const Trend later = tail.size() >= 2 * fewest_points ? judge(tail, whole.threshold, {}) : Trend{};
     const auto [early, late] = rates_of_halves(floor_of(tail));
     const bool keeps_pace =
         later.grows() && later.range.length() > rest * 3 / 4 && late > 0.75 * early && early > 0.5 * late;

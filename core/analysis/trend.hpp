@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "analysis/floor.hpp"
 
 namespace memtide::analysis {
@@ -35,7 +37,10 @@ struct Trend {
     bool grows() const { return shape == Shape::Growing; }
 };
 
+/// How many steps the job took in a range, where that is known.
+using StepsIn = std::function<std::optional<double>(TimeRange)>;
+
 /// `least` is the smallest rise that matters. docs/findings.md gives the method.
-Trend find_trend(Points points, double least);
+Trend find_trend(Points points, double least, const StepsIn& steps_in = {});
 
 }  // namespace memtide::analysis

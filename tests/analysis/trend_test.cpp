@@ -39,8 +39,8 @@ public:
     double between(double low, double high) { return std::lerp(low, high, static_cast<double>(random_()) / 0x1p32); }
     double spread(double low, double high) { return std::exp(between(std::log(low), std::log(high))); }
 
-    /// Adds a constant, a ripple, and passing spikes at up to a third of the points.
-    Trend judge(const std::function<double(double)>& shape) {
+    /// Adds a constant, a ripple, and passing spikes at up to a third of the points. `steps` counts the job's so far.
+    Trend judge(const std::function<double(double)>& shape, const std::function<double(double)>& steps = {}) {
         const double base = spread(10, 5000);
         const double spike = spread(1, 500);
         const double duty = between(0, 0.33);
@@ -51,7 +51,10 @@ public:
                 base + shape(along) + between(0, 0.3) + (between(0, 1) < duty ? between(0, spike) : 0);
             curve.push_back({.time = from_seconds(along * seconds_), .value = std::llround(height * mib)});
         }
-        return find_trend(curve, least);
+        const auto steps_in = [&](TimeRange range) {
+            return steps(to_seconds(range.to) / seconds_) - steps(to_seconds(range.from) / seconds_);
+        };
+        return find_trend(curve, least, steps ? StepsIn(steps_in) : StepsIn());
     }
 
     /// In the unit of a shape's slope.
@@ -128,6 +131,35 @@ TEST(Trend, ASingleStepIsNoGrowth) {
                   });
               }),
               rare);
+}
+
+/// How much of its work a job has done that runs `slowing` times slower from `from` on.
+std::function<double(double)> progress(double from, double slowing) {
+    return [=](double along) {
+        return (std::min(along, from) + std::max(along - from, 0.0) / slowing) / (from + (1 - from) / slowing);
+    };
+}
+
+TEST(Trend, AJobThatSlowsDownIsJudgedByItsSteps) {
+    const auto full_at = [](double earliest, double latest) {
+        return [=](Draw& draw) {
+            const auto done = progress(draw.between(0.4, 0.6), draw.between(4, 8));
+            return draw.judge([&, size = draw.spread(100, 5000), full = draw.between(earliest, latest)](
+                                  double along) { return size * std::min(done(along) / full, 1.0); },
+                              [&](double along) { return 1000 * done(along); });
+        };
+    };
+    EXPECT_GE(count_growing(full_at(1, 1)), seeds - rare);
+    EXPECT_EQ(count_growing(full_at(0.1, 0.8)), 0);
+}
+
+TEST(Trend, ManyQuickStepsThatLoadDataAreNoLeak) {
+    EXPECT_EQ(count_growing([](Draw& draw) {
+                  const auto done = progress(draw.between(0.2, 0.5), draw.between(100, 1000));
+                  return draw.judge([&, size = draw.spread(20, 100)](double along) { return size * done(along); },
+                                    [&](double along) { return 1e6 * done(along); });
+              }),
+              0);
 }
 
 TEST(Trend, ACacheThatFillsIsNoGrowth) {

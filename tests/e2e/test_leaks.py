@@ -64,6 +64,11 @@ def test_a_leak_shows_beneath_churn(faults):
     assert place(leak["site"]) == LOST
 
 
+def test_a_job_that_slows_down_has_not_levelled_off(faults):
+    leak = only_cause(faults.with_twin("leak_that_slows_the_job"), "leak")
+    assert (place(leak["site"]), leak["bytes_per_step"]) == (line("slowing"), roughly(MIB))
+
+
 def test_leaks_are_told_from_each_other_and_from_copying(faults):
     names = ("two_leaks", "leak_into_inherited_holes", "mappings")
     two, forked, mapped = at_once(*map(faults.prepare, names))

@@ -55,6 +55,12 @@ def native_blocks():
         native.lose_blocks(200, size_t(2040), CURED)  # calls
 
 
+def leak_that_slows_the_job():
+    for step in steps(pause=0.03):
+        kept.append(b"x" * MIB)  # slowing
+        time.sleep(0.15 if step > STEPS * 0.8 else 0)
+
+
 def eight_workers():
     def work():
         for _ in steps():

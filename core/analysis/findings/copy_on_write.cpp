@@ -70,7 +70,7 @@ void find_copy_on_write(const Evidence& evidence, Findings& findings) {
     }
     const Series curve = evidence.ledger({Metric::Copied});
     // Workers go on finding pages of the interpreter's own to touch for a good while.
-    const Trend floor = find_trend(curve, 2 * least_growth);
+    const Trend floor = evidence.trend_of(curve, 2 * least_growth);
     std::vector<Grower> workers;
     const auto generation = largest_generation(evidence, workers);
     const bool steady = floor.grows() && (!generation || floor.growth > generation->growth / 2);

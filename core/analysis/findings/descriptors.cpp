@@ -69,7 +69,7 @@ void find_descriptors(const Evidence& evidence, Findings& findings) {
     std::optional<Finding> worst;
     for (const Image* image : evidence.images()) {
         const Series curve = evidence.series_of(*image, {Metric::Descriptors});
-        const Trend whole = find_trend(curve, fewest_descriptors);
+        const Trend whole = evidence.trend_of(curve, fewest_descriptors);
         const double share = whole.grows() ? own_share(evidence, *image, whole, findings) : 0;
         if (share < 0.2 || share * whole.growth < fewest_descriptors ||
             whole.range.to < end - evidence.range().length() / 2) {

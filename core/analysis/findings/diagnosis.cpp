@@ -61,7 +61,7 @@ void explain_stability(const Evidence& evidence, Diagnosis& diagnosis) {
     const Series curve = evidence.has_ledger() ? add(evidence.ledger({Metric::Footprint}),
                                                      evidence.ledger({Metric::Files, Metric::Profiler}), -1)
                                                : evidence.footprint();
-    const Trend trend = find_trend(curve, least_growth);
+    const Trend trend = evidence.trend_of(curve, least_growth);
     // A line that leaks shows by itself, however noisy the whole is.
     const double threshold = evidence.scope().tracked().empty() ? trend.threshold : least_growth;
     diagnosis.explanation =

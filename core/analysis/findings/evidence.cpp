@@ -90,7 +90,7 @@ const SiteTrends& Evidence::sites() const {
                 images.push_back(image);
             }
         }
-        sites_ = find_site_trends(scope_, images, range_);
+        sites_ = find_site_trends(scope_, images, range_, steps_in());
     }
     return *sites_;
 }

@@ -49,6 +49,8 @@ public:
     /// The finest curve of the whole footprint.
     Series footprint() const;
     const SiteTrends& sites() const;
+    /// find_trend(), with the job's steps.
+    Trend trend_of(Points curve, double least) const { return find_trend(curve, least, steps_in()); }
 
     /// The processes in which the floor of the metrics rose by a fair part of the most that it did in any.
     std::vector<Grower> growers(Metrics metrics) const;
@@ -67,6 +69,7 @@ public:
     Rates rates_of(const Trend& trend) const;
 
 private:
+    StepsIn steps_in() const { return std::bind_front(&Pace::steps_in, &pace_); }
     Finding place_in_time(FindingKind kind, const Trend& trend, Points curve) const;
     std::string describe_rates(const Trend& trend, const std::function<std::string(double)>& amount) const;
 

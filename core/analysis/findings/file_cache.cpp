@@ -19,14 +19,14 @@ void find_file_cache(const Evidence& evidence, Findings& findings) {
     // RSS, since a process's share of a file moves whenever a stranger maps it.
     for (const Grower& grower : evidence.growers({Metric::RssFile})) {
         const Series curve = evidence.series_of(*grower.image, {Metric::RssFile});
-        if (const Trend trend = find_trend(curve, least_cache); trend.grows()) {
+        if (const Trend trend = evidence.trend_of(curve, least_cache); trend.grows()) {
             return add_finding(
                 trend, curve, fmt::format("RSS rises with pages of mapped files, in {}.", evidence.name(*grower.image)),
                 {grower.image->pid});
         }
     }
     const Series cache = add(evidence.series(Metric::CgroupFile), evidence.series(Metric::CgroupShared), -1);
-    const Trend trend = find_trend(cache, least_cache);
+    const Trend trend = evidence.trend_of(cache, least_cache);
     const Series moved = evidence.series(Metric::Transferred);
     // The cgroup may hold other jobs, so this one must have read or written that much.
     if (trend.grows() && !moved.empty() &&

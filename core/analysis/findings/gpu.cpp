@@ -22,7 +22,7 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
                                         .emplace_back(evidence.series_of(image, {Metric::GpuProcessUsed}, gpu.id),
                                                       image.ended.value_or(Time::max()))
                                         .first;
-                if (const Trend trend = find_trend(own, least_growth); trend.grows()) {
+                if (const Trend trend = evidence.trend_of(own, least_growth); trend.grows()) {
                     growers.push_back({&image, trend.growth});
                 }
             }
@@ -30,7 +30,7 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
         const bool attributed = !users.empty();
         const Series whole = attributed ? sum_of_steps(parts) : evidence.series(Metric::GpuUsed, gpu.id);
         const Points curve = points_in(whole, evidence.range());
-        const Trend trend = find_trend(curve, least_growth);
+        const Trend trend = evidence.trend_of(curve, least_growth);
         if (!trend.grows()) {
             continue;
         }

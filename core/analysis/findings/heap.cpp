@@ -88,7 +88,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
                                   evidence.ledger({MappingsUnseen}), -1);
     const Series free_curve = evidence.ledger({AllocatorFree});
     const Series resident_curve = add(live_curve, free_curve);
-    const Trend resident = find_trend(resident_curve, least_growth);
+    const Trend resident = evidence.trend_of(resident_curve, least_growth);
     if (of_sites && may_be_replacing(evidence, *of_sites)) {
         of_sites = less_replacement(*of_sites, resident);
     }
@@ -105,7 +105,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
 
     // Many sites can each grow by too little to show, and a process without a probe has none.
     HeapGrowth heap{.live = of_sites};
-    const Trend total = find_trend(live_curve, std::max(least_growth, resident.grows() ? 0 : 3 * sites.error));
+    const Trend total = evidence.trend_of(live_curve, std::max(least_growth, resident.grows() ? 0 : 3 * sites.error));
     const bool total_counts = total.grows() && (of_sites || total.growth > 3 * sites.error || late_live > late_free);
     if (total_counts && (!of_sites || (total.rate > of_sites->rate && can_overrule(total, live_curve, *of_sites) &&
                                        total.range.length() > of_sites->range.length() / 2))) {
@@ -121,7 +121,7 @@ HeapGrowth judge_heap(const Evidence& evidence) {
     if (rest.rate > live_rate && rest.growth >= least_retention(evidence) && late_free > late_live && late_free > 0) {
         heap.retained = rest;
     } else if (heap.live && std::abs(rest.rate) < live_rate &&
-               (resident.scatter < resident.growth / 30 || find_trend(free_curve, least_growth).grows()) &&
+               (resident.scatter < resident.growth / 30 || evidence.trend_of(free_curve, least_growth).grows()) &&
                rest.rate > -live_rate / 3 && can_overrule(resident, resident_curve, *heap.live)) {
         // The holes that a leak pins are part of its cost.
         heap.live = at_rate(*heap.live, resident.rate);

@@ -22,7 +22,7 @@ void find_beyond_sites(const Evidence& evidence, Findings& findings) {
         return;
     }
     const Series curve = compared ? unseen : evidence.footprint();
-    const Trend trend = find_trend(curve, least_growth);
+    const Trend trend = evidence.trend_of(curve, least_growth);
     // An allocator's overhead on a leak is part of that leak.
     if (!trend.grows() ||
         (!findings.empty() && trend.growth < static_cast<double>(findings.front().bytes->count) / 4)) {

@@ -34,7 +34,7 @@ double total_of(std::span<const Grower> growers) {
 void find_piled_up_children(Evidence& evidence, Findings& findings) {
     constexpr double fewest_children = 4;
     const Series curve = evidence.scope().whole_tree() ? evidence.series(Metric::TreeProcesses) : Series{};
-    const Trend count = find_trend(curve, fewest_children);
+    const Trend count = evidence.trend_of(curve, fewest_children);
     if (!count.grows()) {
         return;
     }

@@ -95,7 +95,7 @@ void find_shared_memory(const Evidence& evidence, Findings& findings) {
     const Series curve = surveyed                        ? evidence.ledger({Metric::Shared})
                          : evidence.scope().whole_tree() ? evidence.series(Metric::TreeShared)
                                                          : Series{};
-    const Trend trend = find_trend(curve, least_growth);
+    const Trend trend = evidence.trend_of(curve, least_growth);
     if (!trend.grows()) {
         return;
     }
@@ -120,7 +120,7 @@ void find_shared_memory(const Evidence& evidence, Findings& findings) {
     if (keepers.size() > 1) {
         finding.evidence.push_back("By process: " + evidence.list(keepers) + ".");
     }
-    if (const Trend count = find_trend(evidence.ledger({Metric::Segments}), 4); count.grows()) {
+    if (const Trend count = evidence.trend_of(evidence.ledger({Metric::Segments}), 4); count.grows()) {
         finding.count = std::llround(count.growth);
         finding.count_rates = evidence.rates_of(count);
     }
@@ -132,7 +132,7 @@ void find_shared_memory(const Evidence& evidence, Findings& findings) {
     }
     if (kind.example != nullptr && !kind.example->held_by.empty() && !keepers.empty()) {
         const Image& keeper = *keepers.front().image;
-        const Trend held = find_trend(evidence.series_of(keeper, {Metric::Descriptors}), 4);
+        const Trend held = evidence.trend_of(evidence.series_of(keeper, {Metric::Descriptors}), 4);
         forecasts.push_back(
             forecast(descriptor_limit(evidence.capture(), keeper.id, end), end, held.slowest, held.fastest));
     }

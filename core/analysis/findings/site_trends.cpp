@@ -56,7 +56,7 @@ struct History {
     }
 
     /// Backwards, a site that shrinks is one that grows.
-    Trend trend(std::span<const Time> times, bool backwards = false) const {
+    Trend trend(std::span<const Time> times, const StepsIn& steps_in, bool backwards = false) const {
         const double least = std::max<double>(mib, 3 * error());
         if (static_cast<double>(swing()) < least) {
             return {};
@@ -69,13 +69,14 @@ struct History {
         }
         // Among hundreds of sites that only fluctuate, some will seem to climb. One that leaks hardly ever falls.
         const Points inner = points_in(curve, {snap_start(curve), curve.back().time - Time{1}});
-        return find_trend(curve, std::max(least, 1.5 * largest_fall(inner)));
+        return find_trend(curve, std::max(least, 1.5 * largest_fall(inner)), steps_in);
     }
 };
 
 /// The same line can hold a leak on one stack and churn on another, so stacks get a look of their own.
 std::optional<SiteTrend> judge_site(std::span<const store::StackAmounts> moments, std::span<const Time> times,
-                                    const std::vector<StackId>& stacks, double& shrinking_rate) {
+                                    const std::vector<StackId>& stacks, const StepsIn& steps_in,
+                                    double& shrinking_rate) {
     History whole;
     History growing;
     SiteTrend site{.stacks = stacks};
@@ -85,7 +86,7 @@ std::optional<SiteTrend> judge_site(std::span<const store::StackAmounts> moments
         History own;
         own.add(moments, index);
         whole.add(moments, index);
-        const Trend trend = own.trend(times);
+        const Trend trend = own.trend(times, steps_in);
         if (trend.grows()) {
             growing.add(moments, index);
         }
@@ -94,11 +95,11 @@ std::optional<SiteTrend> judge_site(std::span<const store::StackAmounts> moments
             site.heaviest = stack;
         }
     }
-    const Trend of_whole = whole.trend(times);
+    const Trend of_whole = whole.trend(times, steps_in);
     const History& chosen = of_whole.grows() || growing.amounts.empty() ? whole : growing;
-    site.trend = chosen.trend(times);
+    site.trend = chosen.trend(times, steps_in);
     if (!site.trend.grows()) {
-        shrinking_rate += whole.trend(times, true).rate;
+        shrinking_rate += whole.trend(times, {}, true).rate;
         return std::nullopt;
     }
     // One stack can also be growing at another's expense.
@@ -112,7 +113,8 @@ std::optional<SiteTrend> judge_site(std::span<const store::StackAmounts> moments
 
 }  // namespace
 
-SiteTrends find_site_trends(const Scope& scope, std::span<const Image> images, TimeRange range) {
+SiteTrends find_site_trends(const Scope& scope, std::span<const Image> images, TimeRange range,
+                            const StepsIn& steps_in) {
     const std::vector<Time> times = choose_moments(scope.tracked(), range);
     if (times.empty()) {
         return {};
@@ -139,7 +141,7 @@ SiteTrends find_site_trends(const Scope& scope, std::span<const Image> images, T
     for (const auto& [line, members] : lines) {
         const bool shared = std::get<0>(line);
         double shrinking = 0;
-        if (auto site = judge_site(moments, times, members, shrinking)) {
+        if (auto site = judge_site(moments, times, members, steps_in, shrinking)) {
             site->domain = stacks[static_cast<std::size_t>(site->heaviest.value)].domain;
             (shared ? trends.growing_shared : trends.growing).push_back(std::move(*site));
         }

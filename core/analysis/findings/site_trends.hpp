@@ -27,7 +27,8 @@ struct SiteTrends {
     double error = 0;
 };
 
-SiteTrends find_site_trends(const Scope& scope, std::span<const Image> images, TimeRange range);
+SiteTrends find_site_trends(const Scope& scope, std::span<const Image> images, TimeRange range,
+                            const StepsIn& steps_in);
 
 BlamedSite blame(const store::CaptureReader& capture, StackId stack, Domain domain);
 

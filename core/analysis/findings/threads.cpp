@@ -56,7 +56,7 @@ void find_threads(const Evidence& evidence, Findings& findings) {
     Series curve;
     for (const Image* image : evidence.images()) {
         Series own = evidence.series_of(*image, {Metric::Threads});
-        if (const Trend trend = find_trend(own, fewest_threads);
+        if (const Trend trend = evidence.trend_of(own, fewest_threads);
             trend.grows() && trend.range.to > evidence.range().to - evidence.range().length() / 2) {
             growers.push_back({image, trend.growth});
             count = count ? at_rate(*count, count->rate + trend.rate) : trend;
@@ -66,7 +66,7 @@ void find_threads(const Evidence& evidence, Findings& findings) {
     std::ranges::stable_sort(growers, std::greater{}, &Grower::growth);
     const Series stacks = evidence.ledger({Metric::Stacks});
     if (!count) {
-        if (const Trend trend = find_trend(stacks, least_growth); trend.grows()) {
+        if (const Trend trend = evidence.trend_of(stacks, least_growth); trend.grows()) {
             Finding finding = evidence.growth_of(FindingKind::Threads, trend, stacks);
             growers = evidence.growers({Metric::Stacks});
             finding.processes = pids_of(growers);

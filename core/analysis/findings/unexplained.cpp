@@ -34,7 +34,7 @@ void list_mappings_that_grew(const Evidence& evidence, const Image& image, Findi
 
 void find_outside_allocators(const Evidence& evidence, Findings& findings) {
     const Series curve = evidence.ledger({Metric::MappingsUnseen, Metric::StaticData, Metric::Unexplained});
-    const Trend trend = find_trend(curve, least_growth);
+    const Trend trend = evidence.trend_of(curve, least_growth);
     if (!trend.grows()) {
         return;
     }
@@ -87,7 +87,7 @@ void find_unexplained(const Evidence& evidence, Findings& findings) {
     const Series curve = evidence.has_ledger() ? add(evidence.ledger({Metric::Footprint}),
                                                      evidence.ledger({Metric::Files, Metric::Profiler}), -1)
                                                : evidence.footprint();
-    const Trend trend = find_trend(curve, 2 * least_retention(evidence));
+    const Trend trend = evidence.trend_of(curve, 2 * least_retention(evidence));
     if (!trend.grows()) {
         return;
     }
