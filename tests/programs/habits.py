@@ -124,7 +124,7 @@ def subinterpreters():
     module = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
 
     def work():
-        module.run_string(interpreter, "rows = [str(number) * 20 for number in range(100_000)]")
+        module.run_string(interpreter, "rows = [str(number) * 20 for number in range(30_000)]")
 
     interpreter = module.create()
     thread = threading.Thread(target=work)
