@@ -32,13 +32,16 @@ std::optional<Time> top_of_teardown(Points points, double wobble) {
         return std::max<std::int64_t>(std::llround(static_cast<double>(point.value) * wobble), mib);
     };
     const Point* top = &points.back();
+    // A plateau is a pause even if it sags a little, or the climb would cross it to a spike long before.
+    const Point* last_gain = top;
     for (auto point = points.rbegin(); point != points.rend(); ++point) {
         // A short job can spend most of its time on tear-down; in a longer one, so long a descent is part of the story.
         const bool too_far = points.back().time - point->time > std::max<Time>(2s, span_of(points) / 2);
-        if (too_far || top->time - point->time > longest_pause || point->value < top->value - noise(*top)) {
+        if (too_far || last_gain->time - point->time > longest_pause || point->value < top->value - noise(*top)) {
             break;
         }
         top = point->value > top->value ? &*point : top;
+        last_gain = top->value > last_gain->value + std::max(mib, last_gain->value / 100) ? top : last_gain;
     }
     if (top == &points.back()) {
         return std::nullopt;

@@ -61,6 +61,13 @@ TEST(SteadyRange, APlateauThatSagsWhileStepsGoOnIsNoTearDown) {
     EXPECT_GT(to_seconds(working_range({.memory = memory, .steps = steps}).to), 8.3);
 }
 
+TEST(SteadyRange, ASpikeBeforeASaggingPlateauIsNotWhereTearDownBegins) {
+    const Series memory = curve(7, [](double time) {
+        return time > 6.9 ? 0 : std::abs(time - 3.8) < 0.05 ? 100 : time < 5.3 ? 10.5 : 10;
+    });
+    EXPECT_GT(to_seconds(working_range({.memory = memory}).to), 6.8);
+}
+
 TEST(SteadyRange, ASawtoothDoesNotGrow) {
     for (const double period : {3.0, 7.0, 11.0, 17.0}) {
         const Series memory = curve(100, [&](double time) { return 50 + 100 * std::fmod(time + 1, period) / period; });
