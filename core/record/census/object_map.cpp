@@ -163,7 +163,12 @@ private:
         if (length && type->may_form_chain()) {
             chained_.insert(type);
         }
-        enqueue(attributes_of(objects_, object, *type), arrival, distance, 0);
+        References attributes = attributes_of(objects_, object, *type);
+        // A stream's buffer grows with it, and is no better name for it.
+        std::erase_if(attributes, [&](const Reference& each) {
+            return type->kind == Kind::Stream && each.label.form == Form::Field;
+        });
+        enqueue(attributes, arrival, distance, 0);
         if (type->is_container()) {
             const std::uint64_t count = objects_.length_of(object, *type);
             const std::size_t most = count <= many                                ? many
