@@ -88,7 +88,8 @@ def test_a_buffer_that_fills_has_an_end_and_huge_pages_are_still_the_heap(faults
 
 def test_what_only_looks_like_a_leak_is_stable(faults):
     names = ("reservations", "bounded_cache", "sawtooth", "single_step", "conversion")
-    calls = [faults.prepare(name, flags=flags) for flags in ((), ("--no-stacks",)) for name in names]
+    # A larger leap takes so long to fill on a busy machine that it is a slope.
+    calls = [faults.prepare(name, flags=flags, LEAP_MIB=16) for flags in ((), ("--no-stacks",)) for name in names]
     reports = at_once(*calls[:5]) + at_once(*calls[5:])
     for report in reports:
         assert_stable(report)

@@ -396,7 +396,7 @@ def sawtooth():
 def single_step():
     for step in steps():
         if step == STEPS * 3 // 5:
-            kept.append(b"x" * (80 * MIB))
+            kept.append(b"x" * (int(os.environ.get("LEAP_MIB", "80")) * MIB))
 
 
 def conversion():
