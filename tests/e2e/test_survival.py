@@ -42,6 +42,21 @@ def copy_of_main_file(capture, folder):
     return Capture(shutil.copy(capture.path, folder / "alone.memtide"))
 
 
+def hold_at_whole_checkpoint(capture, reader):
+    """The duration, if the main file has caught up. The reader then stops checkpoints, so no kill cuts one short."""
+    query = "SELECT duration_s FROM v_run"
+    reader.execute("BEGIN")
+    ((duration,),) = reader.execute(query)
+    with (
+        contextlib.suppress(sqlite3.DatabaseError),
+        contextlib.closing(sqlite3.connect(f"{capture.path.as_uri()}?immutable=1", uri=True)) as main_file,
+    ):
+        if main_file.execute(query).fetchall() == [(duration,)]:
+            return duration
+    reader.rollback()
+    return None
+
+
 def kill_everything(run):
     for pid in [*children_of(run.pid).values(), run.pid]:
         os.kill(pid, signal.SIGSTOP)
@@ -61,12 +76,9 @@ def test_when_all_die_at_once_the_main_file_alone_opens(capture, tmp_path, flags
     with capture.running(PYTHON, "-c", HOLD, flags=flags) as run:
         run.stdout.readline()
         capture.wait_for_more()
-        # Checkpoints stop at what a reader sees, so the kill cannot cut one short.
         with contextlib.closing(sqlite3.connect(f"{capture.path.as_uri()}?mode=ro", uri=True)) as reader:
-            reader.execute("BEGIN")
-            ((committed,),) = reader.execute("SELECT duration_s FROM v_run")
-            # A checkpoint lies between two commits.
-            capture.wait_for_more()
+            committed = wait_until(lambda: hold_at_whole_checkpoint(capture, reader))
+            # By the next commit that checkpoint has ended.
             capture.wait_for_more()
             kill_everything(run)
     for each in (copy_of_main_file(capture, tmp_path), capture):
