@@ -96,14 +96,15 @@ std::optional<SiteTrend> judge_site(std::span<const store::StackAmounts> moments
         }
     }
     const Trend of_whole = whole.trend(times, steps_in);
-    const History& chosen = of_whole.grows() || growing.amounts.empty() ? whole : growing;
-    site.trend = chosen.trend(times, steps_in);
+    const bool is_whole = of_whole.grows() || growing.amounts.empty();
+    const History& chosen = is_whole ? whole : growing;
+    site.trend = is_whole ? of_whole : growing.trend(times, steps_in);
     if (!site.trend.grows()) {
         shrinking_rate += whole.trend(times, {}, true).rate;
         return std::nullopt;
     }
     // One stack can also be growing at another's expense.
-    if (&chosen == &growing && 2 * whole.change() < growing.change() && whole.swing() < growing.change()) {
+    if (!is_whole && 2 * whole.change() < growing.change() && whole.swing() < growing.change()) {
         return std::nullopt;
     }
     site.error = chosen.error();
