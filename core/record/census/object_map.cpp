@@ -164,10 +164,10 @@ private:
             chained_.insert(type);
         }
         References attributes = attributes_of(objects_, object, *type);
-        // A stream's buffer grows with it, and is no better name for it.
-        std::erase_if(attributes, [&](const Reference& each) {
-            return type->kind == Kind::Stream && each.label.form == Form::Field;
-        });
+        if (type->kind == Kind::Stream) {
+            // Its buffer grows with it, and is no better name for it.
+            std::erase_if(attributes, [](const Reference& each) { return each.label.form == Form::Field; });
+        }
         enqueue(attributes, arrival, distance, 0);
         if (type->is_container()) {
             const std::uint64_t count = objects_.length_of(object, *type);
