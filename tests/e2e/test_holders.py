@@ -194,6 +194,33 @@ def test_no_census_without_growth_or_with_no_holders_but_one_on_request(capture,
         )
 
 
+def lengths_after_orders(capture, orders):
+    """By expression. A census is taken after each order."""
+    with job_of(PYTHON, JOB, "on_orders") as job, started(MEMTIDE, "attach", job.pid, "-o", capture.path) as recorder:
+        recorder.stderr.readline()
+        for taken, order in enumerate(orders):
+            job.stdin.write(order + "\n")
+            assert job.stdout.readline() == "done\n"
+            capture.wait_for_more()
+            assert memtide("control", capture.path, "snapshot").returncode == 0
+            wait_until(lambda taken=taken: capture.value("SELECT count(*) FROM censuses") > taken)
+        capture.wait_for_more()
+    lengths = {}
+    for path, length in capture.query("SELECT path, length FROM v_holder_lengths ORDER BY time_s"):
+        lengths.setdefault(path.split(":")[1], []).append(length)
+    return lengths
+
+
+def test_a_walk_that_misses_a_holder_loses_none_of_its_history(capture):
+    assert lengths_after_orders(capture, ["grow", "rest", "grow"])["joined"] == [10, 20]
+
+
+def test_a_walk_that_misses_many_alike_does_not_lower_their_sum(capture):
+    sums = lengths_after_orders(capture, ["grow"] * 5 + ["rest", "grow"])["by_user[*]"]
+    assert sums == sorted(sums)
+    assert sums[-1] >= 5 * 40 * 10
+
+
 def test_a_heap_that_changes_while_it_is_read(tmp_path):
     for capture in record_all(tmp_path, [[python, JOB, "churning"] for python in OLDEST_AND_NEWEST]):
         report = capture.report()

@@ -377,6 +377,26 @@ def flat():
         table[0] = block()
 
 
+def on_orders():
+    """A line makes it grow by 10 items, but "rest" suspends the function that holds them until the next."""
+
+    def work():
+        by_user, joined = {user: [] for user in range(40)}, ()
+        while order := sys.stdin.readline():
+            if order == "rest\n":
+                yield
+            for user in by_user:
+                by_user[user].extend(range(10))
+            joined += tuple(range(10))
+            print("done", flush=True)
+
+    worker = work()
+    print("ready", flush=True)
+    for _ in worker:
+        print("done", flush=True)
+        sys.stdin.readline()
+
+
 def churning():
     """Builds and drops deep structures as fast as it can, so that reads are torn."""
     kept, end = [], time.monotonic() + STEPS / 20

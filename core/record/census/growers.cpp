@@ -35,6 +35,7 @@ Path common_path(const ObjectMap& map, ObjectMap::Index first, std::span<const C
 std::vector<ObjectMap::Index> Growers::Grower::nodes() const {
     std::vector<ObjectMap::Index> found;
     std::ranges::transform(members, std::back_inserter(found), &Candidate::node);
+    std::erase(found, ObjectMap::none);
     return found;
 }
 
@@ -52,16 +53,27 @@ std::vector<Candidate> Growers::members_of(Objects& objects, const Grower& growe
 
 void Growers::find_again(Look& look) {
     for (Grower& grower : growers_) {
-        if (grower.reach == look.request.reach) {
-            grower.members = members_of(look.objects, grower);
+        if (grower.reach != look.request.reach) {
+            continue;
+        }
+        std::vector<Candidate> members = members_of(look.objects, grower);
+        if (grower.path.wildcards.empty() || std::ranges::count(members, grower.pattern, &Candidate::pattern) > 0) {
+            grower.members = std::move(members);
+            continue;
+        }
+        // The walk came another way, as it does while a coroutine is suspended. Their sum has not fallen.
+        for (Candidate& member : grower.members) {
+            member.node = ObjectMap::none;
         }
     }
 }
 
-/// What grows inside a grower is one of its items.
+/// What grows inside a grower is one of its items, and a member of a family is counted there.
 bool Growers::is_covered(const Grower& newcomer) const {
     return std::ranges::any_of(growers_, [&](const Grower& grower) {
         return grower.key == newcomer.key || grower.address == newcomer.address ||
+               (!grower.path.wildcards.empty() &&
+                std::ranges::count(grower.members, newcomer.address, &Candidate::address) > 0) ||
                (grower.length > grower.first.length &&
                 map_of(grower.reach).place_of(newcomer.address, grower.nodes()) == Place::Beneath);
     });

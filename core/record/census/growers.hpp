@@ -26,7 +26,8 @@ private:
         std::uint64_t pattern = 0;
         Glance glance;
         Path path;
-        /// In the latest map of that reach, in its order. There may be none left.
+        /// In the latest map of that reach, in its order. There may be none left. Those of a family that the latest
+        /// walk has missed stay, without nodes.
         Reach reach = Reach::UsersCode;
         std::vector<ObjectMap::Candidate> members;
         Address address = 0;

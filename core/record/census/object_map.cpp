@@ -10,6 +10,7 @@ namespace {
 
 using Form = Label::Form;
 using Addresses = boost::unordered_flat_set<Address>;
+using PathHashes = boost::unordered_flat_set<std::uint64_t>;
 
 constexpr std::size_t farthest = 16;
 constexpr std::uint64_t many = 16;
@@ -33,11 +34,11 @@ public:
           reach_(reach),
           most_nodes_(reach == Reach::UsersCode ? 25'000 : 150'000) {}
 
-    /// Variables' targets that have also turned up among a container's items.
-    const Addresses& loop_variables() const { return loop_variables_; }
+    /// Variables whose targets have also turned up among a container's items.
+    const PathHashes& loop_variables() const { return loop_variables_; }
 
-    /// A variable that points to one of the `last_resorts` names it only if nothing else does.
-    void run(Addresses last_resorts) {
+    /// A variable among the `last_resorts` names its target only if nothing else does.
+    void run(PathHashes last_resorts) {
         last_resorts_ = std::move(last_resorts);
         map_.roots_ = roots_.modules();
         map_.roots_.insert(map_.roots_.end(), roots_.frames().begin(), roots_.frames().end());
@@ -45,6 +46,12 @@ public:
             seen_.insert(root.globals);
         }
         for (std::size_t distance = 0; distance < waiting_.size(); ++distance) {
+            // What a variable pointed to when its page was first read may have been replaced and freed by now.
+            if (std::ranges::any_of(map_.roots_, [&](const Root& root) {
+                    return root.is_users() && std::cmp_equal(root.distance, distance);
+                })) {
+                objects_.heap.forget();
+            }
             for (const Root& root : map_.roots_) {
                 if (std::cmp_equal(root.distance, distance) &&
                     (root.is_users() || root.code != 0 || reach_ == Reach::Everything)) {
@@ -78,10 +85,11 @@ private:
             std::ranges::count_if(references, [](const Reference& each) { return each.label.form != Form::Key; });
         for (const auto& [label, target] : references) {
             const bool is_variable = map_.nodes_.back().parent == none;
+            const std::uint64_t path = with_label(from.path, label);
             if (is_variable && from.from_user && objects_.is_container(target)) {
-                variables_.insert(target);
+                variables_[target].push_back(path);
             } else if (label.is_item() && length > 2 && variables_.contains(target) && are_all_containers(references)) {
-                loop_variables_.insert(target);
+                loop_variables_.insert(variables_[target].begin(), variables_[target].end());
             }
             const Type* type = seen_.contains(target) ? nullptr : objects_.type_of(target);
             if (type == nullptr || !is_worth_a_visit(target, *type, from.from_user)) {
@@ -90,11 +98,11 @@ private:
             // Of two names for one thing, the public one is better: Out rather than _oh.
             const bool is_private =
                 label.form == Form::Attribute && from.from_user && objects_.text_of(label.value, 1) == "_";
-            const std::size_t next = distance + (is_variable && last_resorts_.contains(target) ? 9
-                                                 : label.form == Form::Same                    ? 0
-                                                 : among_many                                  ? 3
-                                                 : is_private                                  ? 2
-                                                                                               : 1);
+            const std::size_t next = distance + (last_resorts_.contains(path) ? 9
+                                                 : label.form == Form::Same   ? 0
+                                                 : among_many                 ? 3
+                                                 : is_private                 ? 2
+                                                                              : 1);
             const bool from_user = from.from_user || is_users(*type);
             // A worker's dataset, or a server's handler, is a local of a library's frame, or close to one.
             const bool in_reach =
@@ -103,7 +111,7 @@ private:
             if (in_reach && next < waiting_.size() && waiting_.at(next).size() < most_nodes_) {
                 waiting_.at(next).push_back(
                     {{target, label, static_cast<Index>(map_.nodes_.size() - 1)},
-                     with_label(from.path, label),
+                     path,
                      with_label(from.pattern, label.is_item() ? Label{} : label),
                      from.weight *
                          (among_many ? std::max(1.0F, static_cast<float>(length) / static_cast<float>(taken)) : 1),
@@ -186,9 +194,10 @@ private:
     /// By distance.
     std::array<std::deque<Arrival>, farthest + 1> waiting_;
     Addresses seen_;
-    Addresses variables_;
-    Addresses loop_variables_;
-    Addresses last_resorts_;
+    /// Their paths, by target.
+    boost::unordered_flat_map<Address, std::vector<std::uint64_t>> variables_;
+    PathHashes loop_variables_;
+    PathHashes last_resorts_;
     boost::unordered_flat_set<const Type*> chained_;
     boost::unordered_flat_map<const Type*, bool> users_classes_;
 };

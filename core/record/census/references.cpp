@@ -221,8 +221,12 @@ References start_of_namespace(Objects& objects, Address dict) {
     return found;
 }
 
+Address code_of_frame(Objects& objects, Address frame) {
+    return objects.heap.word(frame + objects.layout.frame_code) & ~reference_tag_bits;
+}
+
 References variables_of(Objects& objects, Address frame) {
-    const Address code = objects.heap.word(frame + objects.layout.frame_code) & ~reference_tag_bits;
+    const Address code = code_of_frame(objects, frame);
     const Type* type = objects.type_of(code);
     References found;
     Address place = frame + objects.heap_layout.frame_variables;

@@ -45,7 +45,8 @@ using References = std::vector<Reference>;
 References items_of(Objects& objects, Address container, const Type& type, std::size_t most);
 /// Attributes, slots, closures, the variables of frames and whatever else an object of unknown layout points to.
 References attributes_of(Objects& objects, Address object, const Type& type);
-/// By the frame's own structure, which is an object only up to 3.10.
+/// Both by the frame's own structure, which is an object only up to 3.10.
+Address code_of_frame(Objects& objects, Address frame);
 References variables_of(Objects& objects, Address frame);
 /// A dict's values as attributes.
 References namespace_of(Objects& objects, Address dict);

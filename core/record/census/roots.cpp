@@ -13,7 +13,7 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
     for (const std::vector<Address>& frames : frames_by_thread(objects, interpreter)) {
         int users_frames = 0;
         for (const Address frame : frames) {
-            const Address code = objects.heap.word(frame + objects.layout.frame_code) & ~cpython::reference_tag_bits;
+            const Address code = code_of_frame(objects, frame);
             const std::string file = objects.text_of(objects.heap.word(code + objects.layout.code_file), 1000);
             const bool users = is_users(file);
             importing_ = main_thread ? !users && (importing_ || file.starts_with("<frozen importlib")) : importing_;
@@ -75,7 +75,10 @@ References Roots::references_of(const Root& root) const {
         return namespace_of(objects_, root.globals);
     }
     const auto running = frame_by_key_.find(root.key());
-    return running != frame_by_key_.end() ? variables_of(objects_, running->second) : References{};
+    // Another function's frame may have taken its place since it was found.
+    return running != frame_by_key_.end() && code_of_frame(objects_, running->second) == root.code
+               ? variables_of(objects_, running->second)
+               : References{};
 }
 
 bool Roots::is_users_class(const Type& type) const {

@@ -9,12 +9,17 @@ using Candidate = ObjectMap::Candidate;
 void Watchlist::History::add(std::uint64_t length) {
     rises += length > highest ? 1 : 0;
     highest = std::max(highest, length);
+    misses = 0;
 }
 
 void Watchlist::renew(ObjectMap map, Time now) {
-    boost::unordered_flat_map<std::uint64_t, History> before;
+    auto before = missed_;
     for (std::size_t index = 0; index < histories_.size(); ++index) {
-        before.emplace(map_.candidates()[index].path, histories_[index]);
+        const Candidate& candidate = map_.candidates()[index];
+        before.emplace(candidate.path, histories_[index]);
+        if (candidate.is_users) {
+            missed_.emplace(candidate.path, histories_[index]);
+        }
     }
     map_ = std::move(map);
     walked_ = now;
@@ -23,7 +28,12 @@ void Watchlist::renew(ObjectMap map, Time now) {
         const auto known = before.find(candidate.path);
         histories_.push_back(known != before.end() ? known->second : History{candidate.length, candidate.length, now});
         histories_.back().add(candidate.length);
+        missed_.erase(candidate.path);
     }
+    for (auto& [path, history] : missed_) {
+        ++history.misses;
+    }
+    erase_if(missed_, [](const auto& each) { return each.second.misses > History::most_misses; });
 }
 
 void Watchlist::read_lengths(Objects& objects) {

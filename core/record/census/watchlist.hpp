@@ -15,7 +15,8 @@ public:
         std::uint64_t length_now = 0;
     };
 
-    /// What is found again by the same path keeps its history.
+    /// What is found again by the same path keeps its history. So does what a walk or two have missed of the user's:
+    /// it may have been replaced as it was read, or its coroutine suspended.
     void renew(ObjectMap map, Time now);
     /// Far cheaper than a walk, but blind to what is new, and to what grows by being replaced.
     void read_lengths(Objects& objects);
@@ -27,10 +28,14 @@ public:
 
 private:
     struct History {
+        static constexpr int most_misses = 2;
+
         std::uint64_t first = 0;
         std::uint64_t highest = 0;
         Time since{};
         int rises = 0;
+        /// By walks in a row.
+        int misses = 0;
 
         void add(std::uint64_t length);
     };
@@ -39,6 +44,8 @@ private:
     Time walked_{};
     /// One for each of the map's candidates.
     std::vector<History> histories_;
+    /// Of the user's that are not in the map, by path.
+    boost::unordered_flat_map<std::uint64_t, History> missed_;
 };
 
 }  // namespace memtide::record
