@@ -61,7 +61,7 @@ def test_every_kind_of_root_on_every_version(tmp_path):
         for python, capture in zip(
             some, record_all(tmp_path, [[python, JOB, "every_root"] for python in some]) if some else []
         ):
-            holders = {holder["path"]: holder for holder in capture.report()["holders"]}
+            holders = {holder["path"]: holder for holder in reversed(capture.report()["holders"])}
             linked = "SELECT path FROM v_holder_links JOIN v_stacks USING (stack) WHERE line IN (?, ?)"
             lines = marked(JOB.name, "BLOCK")[1], marked(JOB.name, "SET")[1]
             assert set(EVERY_ROOT) - set(holders) == set(), python
@@ -117,6 +117,13 @@ def test_holders_that_are_not_one_plain_container(tmp_path, python):
         assert leak["holder"]["path"] == path
         assert words in leak["summary"]
         assert leak["holder"]["bytes"] == roughly(leak["holder"]["items"] * item_bytes)
+
+
+def test_a_suspended_coroutines_variable_is_named_as_that_of_a_running_one(tmp_path):
+    for capture in record_all(tmp_path, [[python, JOB, "mostly_suspended"] for python in {PYTHON, *OLDEST_AND_NEWEST}]):
+        leak = only_cause(report_of(capture), "leak")
+        assert leak["holder"]["path"] == "holders.serve:replies"
+        assert "the list `replies` in serve()" in leak["summary"]
 
 
 def test_a_read_only_attach_names_a_likely_holder(capture):

@@ -377,6 +377,17 @@ def flat():
         table[0] = block()
 
 
+async def serve():
+    replies = []
+    for _ in range(STEPS):
+        replies.append(block(500))
+        await asyncio.sleep(0.05)
+
+
+def mostly_suspended():
+    asyncio.run(serve())
+
+
 def on_orders():
     """A line makes it grow by 10 items, but "rest" suspends the function that holds them until the next."""
 

@@ -170,7 +170,7 @@ void CensusTaker::plan(std::size_t reach, Time now, Round& round) {
         State& state = *states_.at(member.image.id);
         State::Turn& turn = state.turns.at(reach);
         const Time spell = now - state.growing_since.value_or(now);
-        CensusRequest request{.time = now, .reach = policy.reach, .asked = turn.asked};
+        CensusRequest request{.clock = clock_, .time = now, .reach = policy.reach, .asked = turn.asked};
         request.walk = std::exchange(turn.asked, false) || &state == walker;
         request.watch =
             turn.has_walked && time_left(reach, now) > Time{} && (now >= turn.next_watch || state.wants_blocks);

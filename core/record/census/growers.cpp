@@ -168,18 +168,24 @@ std::optional<Growers::Reading> Growers::read(Look& look, const Grower& grower) 
     return Reading{*destination, std::llround(std::min(sum, 0x1p50))};
 }
 
-bool Growers::follow(Look& look) {
-    const Time now = look.request.time;
-    std::vector<std::optional<Reading>> first_pass;
-    std::ranges::transform(growers_, std::back_inserter(first_pass),
-                           [&](const Grower& each) { return read(look, each); });
+std::vector<std::optional<Growers::Reading>> Growers::read_all(Look& look) const {
     look.objects.heap.forget();
+    std::vector<std::optional<Reading>> readings;
+    std::ranges::transform(growers_, std::back_inserter(readings),
+                           [&](const Grower& each) { return read(look, each); });
+    return readings;
+}
+
+bool Growers::follow(Look& look) {
+    const auto first_pass = read_all(look);
+    const auto second_pass = read_all(look);
+    const Time now = look.request.clock.now();
     bool wants_blocks = false;
     for (std::size_t index = 0; index < growers_.size(); ++index) {
         Grower& grower = growers_[index];
         const auto& first = first_pass[index];
-        const auto reading = first ? read(look, grower) : std::nullopt;
-        if (!reading || std::abs(reading->length - first->length) > 2 + first->length / 4) {
+        const auto& reading = second_pass[index];
+        if (!first || !reading || std::abs(reading->length - first->length) > 2 + first->length / 4) {
             continue;
         }
         grower.address = reading->destination.object;
@@ -187,7 +193,7 @@ bool Growers::follow(Look& look) {
         grower.changed = changed ? now : grower.changed;
         const bool was_reported = static_cast<bool>(grower.id);
         if (grower.length > grower.weighed_at + grower.weighed_at / 3) {
-            look.request.blocks ? weigh(look, grower, reading->destination) : void(wants_blocks = true);
+            look.request.blocks ? weigh(look, grower) : void(wants_blocks = true);
         }
         if (grower.id && (changed || !was_reported)) {
             look.found.emplace_back(HolderLength{grower.id, now, grower.length});
@@ -199,15 +205,23 @@ bool Growers::follow(Look& look) {
     return wants_blocks;
 }
 
-void Growers::weigh(Look& look, Grower& grower, const Destination& destination) {
+void Growers::weigh(Look& look, Grower& grower) {
+    // It may have moved while others were weighed.
+    look.objects.heap.forget();
+    const auto reading = read(look, grower);
+    if (!reading) {
+        return;
+    }
+    const Destination& destination = reading->destination;
+    const bool is_users = grower.is_users || destination.root.is_users();
     const bool many = !grower.path.wildcards.empty();
     Holder holder{.image = look.image,
-                  .kind = grower.path.root.code != 0 ? HolderKind::Local : HolderKind::Global,
-                  .module = look.roots.module_name_of(grower.path.root),
-                  .function = look.roots.function_name_of(grower.path.root),
+                  .kind = destination.root.code != 0 ? HolderKind::Local : HolderKind::Global,
+                  .module = look.roots.module_name_of(destination.root),
+                  .function = look.roots.function_name_of(destination.root),
                   .expression = destination.expression,
                   .type = destination.type,
-                  .traits = (many ? StandsForMany : 0U) | (grower.is_users ? 0U : BelongsToLibrary)};
+                  .traits = (many ? StandsForMany : 0U) | (is_users ? 0U : BelongsToLibrary)};
     std::vector<Address> alike{destination.object};
     for (const Candidate& member : grower.members) {
         if (many && member.address != destination.object) {

@@ -52,7 +52,9 @@ private:
         std::int64_t length = 0;
     };
     static std::optional<Reading> read(Look& look, const Grower& grower);
-    void weigh(Look& look, Grower& grower, const Destination& destination);
+    /// One for each grower, all from fresh pages.
+    std::vector<std::optional<Reading>> read_all(Look& look) const;
+    void weigh(Look& look, Grower& grower);
 
     const std::map<Reach, Watchlist>& watchlists_;
     std::vector<Grower> growers_;

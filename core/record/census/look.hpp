@@ -1,12 +1,15 @@
 #pragma once
 
 #include "record/census/object_map.hpp"
+#include "record/clock.hpp"
 #include "record/ledger/probe_view.hpp"
 #include "record/messages.hpp"
 
 namespace memtide::record {
 
 struct CensusRequest {
+    /// On a busy machine a look can end seconds after its `time`.
+    Clock clock;
     Time time{};
     Reach reach = Reach::UsersCode;
     /// Without either, only the count of full collections is read.

@@ -59,6 +59,9 @@ public:
                     map_.nodes_.push_back({static_cast<Address>(&root - map_.roots_.data())});
                     enqueue(roots_.references_of(root), {.path = hash, .pattern = hash, .from_user = root.is_users()},
                             distance, 0);
+                    if (root.is_users() && root.code != 0) {
+                        read_frames_.insert(root.frame);
+                    }
                 }
             }
             for (auto& queue = waiting_.at(distance); !queue.empty() && map_.nodes_.size() < most_nodes_;
@@ -171,6 +174,10 @@ private:
         if (length && type->may_form_chain()) {
             chained_.insert(type);
         }
+        // Read again, as through a traceback, it could give a second name to a variable that has been set since.
+        if (read_frames_.contains(frame_of(objects_, object, *type))) {
+            return;
+        }
         References attributes = attributes_of(objects_, object, *type);
         if (type->kind == Kind::Stream) {
             // Its buffer grows with it, and is no better name for it.
@@ -194,6 +201,7 @@ private:
     /// By distance.
     std::array<std::deque<Arrival>, farthest + 1> waiting_;
     Addresses seen_;
+    Addresses read_frames_;
     /// Their paths, by target.
     boost::unordered_flat_map<Address, std::vector<std::uint64_t>> variables_;
     PathHashes loop_variables_;

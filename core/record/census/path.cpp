@@ -20,13 +20,13 @@ std::string describe_key(Objects& objects, Address key) {
     return !text.empty() && text.size() <= longest_key ? '"' + text + '"' : "…";
 }
 
-std::string describe_step(Objects& objects, const Label& label, const Type* from, const Type& to) {
+std::string describe_step(Objects& objects, const Label& label, const Type* from, const Type& to, bool is_first) {
     const std::uint64_t value = label.value;
     switch (label.form) {
         case Form::Attribute:
-            return (from != nullptr ? "." : "") + objects.text_of(value, 80);
+            return (is_first ? "" : ".") + objects.text_of(value, 80);
         case Form::Variable:
-            return (from != nullptr ? ".<locals>." : "") + objects.text_of(value, 80);
+            return (is_first ? "" : ".<locals>.") + objects.text_of(value, 80);
         case Form::ClosureVariable:
             return ".<closure>." + objects.text_of(value, 80);
         case Form::Slot:
@@ -54,7 +54,7 @@ std::string describe_step(Objects& objects, const Label& label, const Type* from
 }  // namespace
 
 std::optional<Destination> follow(Objects& objects, const Roots& roots, const Path& path) {
-    Destination reached;
+    Destination reached{.root = path.root};
     const Type* type = nullptr;
     for (std::size_t index = 0; index < path.steps.size(); ++index) {
         const Label& label = path.steps[index];
@@ -70,7 +70,15 @@ std::optional<Destination> follow(Objects& objects, const Roots& roots, const Pa
         if (next == nullptr) {
             return std::nullopt;
         }
-        const std::string text = is_wildcard ? "[*]" : describe_step(objects, step->label, type, *next);
+        // Its variables have one name, whether it is running or suspended. One among many needs its [*].
+        if (type != nullptr && type->kind == Kind::Generator && !reached.root.is_users() &&
+            path.wildcards.lower_bound(index) == path.wildcards.begin()) {
+            if (const auto own = roots.users_root_of(frame_of(objects, reached.object, *type))) {
+                reached = {.root = *own};
+            }
+        }
+        const std::string text =
+            is_wildcard ? "[*]" : describe_step(objects, step->label, type, *next, reached.expression.empty());
         // How pandas keeps a table's columns is nothing that its user would know.
         reached.type = reached.type.empty() && type != nullptr && text == "._mgr" ? type->name : reached.type;
         reached.expression += reached.type.empty() ? text : "";

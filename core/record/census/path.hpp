@@ -19,6 +19,8 @@ struct Path {
 
 struct Destination {
     Address object = 0;
+    /// Where the expression starts: at the path's root, or in a coroutine of the user's that a library keeps.
+    Root root;
     /// As the user would write it.
     std::string expression;
     /// That of the expression, if it stops short of the object.

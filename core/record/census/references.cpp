@@ -221,6 +221,17 @@ References start_of_namespace(Objects& objects, Address dict) {
     return found;
 }
 
+Address frame_of(Objects& objects, Address object, const Type& type) {
+    const HeapLayout& layout = objects.heap_layout;
+    if (type.kind == Kind::Frame) {
+        return layout.frame_object_frame == absent ? object : objects.heap.word(object + layout.frame_object_frame);
+    }
+    if (type.kind == Kind::Generator) {
+        return layout.generator_frame == absent ? objects.heap.word(object + 16) : object + layout.generator_frame;
+    }
+    return 0;
+}
+
 Address code_of_frame(Objects& objects, Address frame) {
     return objects.heap.word(frame + objects.layout.frame_code) & ~reference_tag_bits;
 }
@@ -247,14 +258,13 @@ References attributes_of(Objects& objects, Address object, const Type& type) {
         case Kind::Cell:
             return {{{}, heap.word(object + cell_content)}};
         case Kind::Frame:
-            return variables_of(
-                objects, layout.frame_object_frame == absent ? object : heap.word(object + layout.frame_object_frame));
+            return variables_of(objects, frame_of(objects, object, type));
         case Kind::Generator:
             if (layout.generator_frame == absent) {
-                return {{{}, heap.word(object + 16)}};
+                return {{{}, frame_of(objects, object, type)}};
             }
             return heap.get<std::int8_t>(object + layout.generator_state) < layout.generator_finished
-                       ? variables_of(objects, object + layout.generator_frame)
+                       ? variables_of(objects, frame_of(objects, object, type))
                        : References{};
         default:
             break;

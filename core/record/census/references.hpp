@@ -45,7 +45,8 @@ using References = std::vector<Reference>;
 References items_of(Objects& objects, Address container, const Type& type, std::size_t most);
 /// Attributes, slots, closures, the variables of frames and whatever else an object of unknown layout points to.
 References attributes_of(Objects& objects, Address object, const Type& type);
-/// Both by the frame's own structure, which is an object only up to 3.10.
+/// The structure of a frame object's or a generator's frame, which is an object itself only up to 3.10. Otherwise 0.
+Address frame_of(Objects& objects, Address object, const Type& type);
 Address code_of_frame(Objects& objects, Address frame);
 References variables_of(Objects& objects, Address frame);
 /// A dict's values as attributes.

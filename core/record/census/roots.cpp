@@ -14,7 +14,7 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
         int users_frames = 0;
         for (const Address frame : frames) {
             const Address code = code_of_frame(objects, frame);
-            const std::string file = objects.text_of(objects.heap.word(code + objects.layout.code_file), 1000);
+            const std::string file = file_of(code);
             const bool users = is_users(file);
             importing_ = main_thread ? !users && (importing_ || file.starts_with("<frozen importlib")) : importing_;
             // An outer frame lasts longer, so its name for a thing is the better one.
@@ -30,6 +30,19 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
 bool Roots::is_users(const std::string& file) const {
     const Origin origin = cache_.origins.classify({.file = file, .language = Language::Python});
     return origin == Origin::User || origin == Origin::Generated;
+}
+
+std::string Roots::file_of(Address code) const {
+    return objects_.text_of(objects_.heap.word(code + objects_.layout.code_file), 1000);
+}
+
+std::optional<Root> Roots::users_root_of(Address frame) const {
+    const Address code = code_of_frame(objects_, frame);
+    const std::string file = file_of(code);
+    if (file.empty() || !is_users(file)) {
+        return std::nullopt;
+    }
+    return Root{objects_.heap.word(frame + objects_.heap_layout.frame_globals), code, frame};
 }
 
 Address Roots::globals_of(Address module) const {

@@ -51,6 +51,9 @@ public:
     /// Call after modules().
     bool is_users_class(const Type& type) const;
 
+    /// What a frame that need not be running is called by. Nothing if its code is not the user's.
+    std::optional<Root> users_root_of(Address frame) const;
+
     /// Empty if its frame has ended.
     References references_of(const Root& root) const;
     /// For `__main__`, the name of its script.
@@ -61,6 +64,7 @@ public:
 
 private:
     bool is_users(const std::string& file) const;
+    std::string file_of(Address code) const;
     Address globals_of(Address module) const;
     Root root_of_module(Address name, Address module) const;
 
