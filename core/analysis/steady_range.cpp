@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "analysis/pace.hpp"
+
 namespace memtide::analysis {
 namespace {
 
@@ -80,7 +82,7 @@ Time end_of_imports(Points raw, const Series& memory) {
 }
 
 /// Where the floor stops rising much faster than it does later on. Zero if it never does.
-Time end_of_warm_up(Points points) {
+Time end_of_warm_up(Points points, const StepsIn& steps_in) {
     if (points.empty() || span_of(points) < 3s) {
         return Time{};
     }
@@ -96,7 +98,7 @@ Time end_of_warm_up(Points points) {
     for (std::size_t index = 1; index < candidates; ++index) {
         knee = gain(index) > gain(knee) ? index : knee;
     }
-    return knee == 0 ? Time{} : points[knee].time;
+    return knee == 0 || only_slows_down(floor, points[knee].time, steps_in) ? Time{} : points[knee].time;
 }
 
 /// What comes before the first step is loading, and what follows the last is saving, unless it is much of the job or
@@ -188,6 +190,9 @@ Curves curves_of(const Scope& scope) {
                   .steps = span_of_steps(scope.capture()),
                   .saw_start = !scope.run().attached,
                   .ending = ending_of(scope)};
+    if (curves.steps) {
+        curves.steps_in = std::bind_front(&Pace::steps_in, Pace(scope.capture()));
+    }
     const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
     curves.memory = tracked ? scope.tracked() : curves.footprint;
     for (const SnapshotInfo& snapshot : scope.snapshots()) {
@@ -247,7 +252,8 @@ TimeRange working_range(const Curves& curves) {
     if (curves.saw_start) {
         // Memory is allocated first and touched later, so either curve may be the one to settle last.
         const Points footprint = points_in(curves.footprint, range_of(points));
-        keep({std::max(end_of_warm_up(points), end_of_warm_up(footprint)), Time::max()});
+        keep({std::max(end_of_warm_up(points, curves.steps_in), end_of_warm_up(footprint, curves.steps_in)),
+              Time::max()});
     }
     return range_of(points);
 }

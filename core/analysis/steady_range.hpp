@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/floor.hpp"
+#include "analysis/trend.hpp"
 
 namespace memtide::analysis {
 
@@ -13,6 +13,7 @@ struct Curves {
     Series imported;
     /// From the first step to the last, if there are enough and they came on time.
     std::optional<TimeRange> steps;
+    StepsIn steps_in;
     bool saw_start = true;
     Ending ending = Ending::Exited;
 };

@@ -11,6 +11,11 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t fewest_points = 4;
 constexpr Time shortest_growth = 2s;
+constexpr double fewest_steps = 4;
+/// Beyond that, the quick steps were of another kind, such as those that load data.
+constexpr double greatest_slowing = 10;
+/// A step that adds this much of what earlier ones did keeps their pace.
+constexpr double same_pace = 0.7;
 
 double rise(const Point& early, const Point& late) {
     return static_cast<double>(late.value - early.value);
@@ -155,15 +160,13 @@ std::optional<Time> levelled_off_at(Points floor) {
 
 /// A job often slows down as it grows. What each of its steps adds then stays the same, which is no cache's way.
 bool keeps_pace_by_step(Points floor, const StepsIn& steps_in) {
-    constexpr double fewest_steps = 4;
-    constexpr double greatest_slowing = 10;
     const auto steps_of = [&](Points part) { return steps_in({part.front().time, part.back().time}).value_or(0); };
     const double all = steps_in ? steps_of(floor) : 0;
     return all > 0 && std::ranges::all_of(std::array{2, 4}, [&](int parts) {
                const Points late = last_part(floor, span_of(floor) / parts);
                const double steps = steps_of(late);
                return steps >= std::max(fewest_steps, all / parts / greatest_slowing) &&
-                      rise_of(late) / steps > 0.7 * rise_of(floor) / all;
+                      rise_of(late) / steps > same_pace * rise_of(floor) / all;
            });
 }
 
@@ -320,6 +323,20 @@ Points on_the_floor(Points points) {
 
 }  // namespace
 
+bool only_slows_down(Points floor, Time bend, const StepsIn& steps_in) {
+    const Points early = points_in(floor, {Time::min(), bend});
+    const Points late = points_in(floor, {bend, Time::max()});
+    if (!steps_in || early.size() < 2 || late.size() < 2) {
+        return false;
+    }
+    const auto steps_of = [&](Points part) { return steps_in({part.front().time, part.back().time}).value_or(0); };
+    const double before = steps_of(early);
+    const double after = steps_of(late);
+    return std::min(before, after) >= fewest_steps &&
+           greatest_slowing * after / to_seconds(span_of(late)) >= before / to_seconds(span_of(early)) &&
+           rise_of(late) / after > same_pace * rise_of(early) / before;
+}
+
 Trend find_trend(Points points, double least, const StepsIn& steps_in) {
     if (points.size() < fewest_points) {
         return {.threshold = least};
@@ -340,7 +357,13 @@ Trend find_trend(Points points, double least, const StepsIn& steps_in) {
     const auto [early, late] = rates_of_halves(floor_of(tail));
     const bool keeps_pace =
         later.grows() && later.range.length() > rest * 3 / 4 && late > 0.75 * early && early > 0.5 * late;
-    return keeps_pace && (!whole.grows() || later.rate < 0.6 * whole.rate) ? later : whole;
+    if (!keeps_pace || !whole.grows()) {
+        return keeps_pace ? later : whole;
+    }
+    return later.rate < 0.6 * whole.rate &&
+                   !only_slows_down(floor_of(points_in(points, whole.range)), later.range.from, steps_in)
+               ? later
+               : whole;
 }
 
 }  // namespace memtide::analysis

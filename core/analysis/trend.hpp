@@ -40,6 +40,9 @@ struct Trend {
 /// How many steps the job took in a range, where that is known.
 using StepsIn = std::function<std::optional<double>(TimeRange)>;
 
+/// True if the floor rises more slowly after `bend` only because the job does its steps more slowly.
+bool only_slows_down(Points floor, Time bend, const StepsIn& steps_in);
+
 /// `least` is the smallest rise that matters. docs/findings.md gives the method.
 Trend find_trend(Points points, double least, const StepsIn& steps_in = {});
 

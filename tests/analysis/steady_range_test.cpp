@@ -53,6 +53,19 @@ TEST(SteadyRange, LeavesOutImportsSpikesAndTearDown) {
     }
 }
 
+TEST(SteadyRange, QuickStepsBeforeSlowOnesAreWarmUpOnlyIfEachAddsMore) {
+    const auto steps_until = [](double time) { return 20 * std::min(time, 4.0) + 3 * std::max(time - 4, 0.0); };
+    const auto start_with = [&](double warm_up) {
+        const Series memory = curve(15, [&](double time) { return steps_until(time) + warm_up * std::min(time, 4.0); });
+        const auto steps_in = [&](TimeRange range) {
+            return steps_until(to_seconds(range.to)) - steps_until(to_seconds(range.from));
+        };
+        return to_seconds(working_range({.memory = memory, .steps_in = steps_in, .ending = Ending::Open}).from);
+    };
+    EXPECT_EQ(start_with(0), 0);
+    EXPECT_NEAR(start_with(20), 4, 0.1);
+}
+
 TEST(SteadyRange, APlateauThatSagsWhileStepsGoOnIsNoTearDown) {
     const Series memory = curve(9, [](double time) {
         return time < 5 ? 14 * time : time < 6 ? 70 : time < 8.5 ? 67 : 5;

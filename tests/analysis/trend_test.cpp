@@ -153,6 +153,19 @@ TEST(Trend, AJobThatSlowsDownIsJudgedByItsSteps) {
     EXPECT_EQ(count_growing(full_at(0.1, 0.8)), 0);
 }
 
+TEST(Trend, WhatGrewBeforeTheJobSlowedDownCounts) {
+    const auto done = progress(0.4, 6);
+    Series curve;
+    for (int point = 0; point <= 100; ++point) {
+        curve.push_back({.time = from_seconds(point), .value = std::llround(100 * done(point / 100.0) * mib)});
+    }
+    const auto steps_in = [&](TimeRange range) {
+        return 1000 * (done(to_seconds(range.to) / 100) - done(to_seconds(range.from) / 100));
+    };
+    EXPECT_NEAR(find_trend(curve, least, steps_in).growth / mib, 100, 5);
+    EXPECT_LT(find_trend(curve, least).growth / mib, 25);
+}
+
 TEST(Trend, ManyQuickStepsThatLoadDataAreNoLeak) {
     EXPECT_EQ(count_growing([](Draw& draw) {
                   const auto done = progress(draw.between(0.2, 0.5), draw.between(100, 1000));
