@@ -61,7 +61,7 @@ def test_every_kind_of_root_on_every_version(tmp_path):
         for python, capture in zip(
             some, record_all(tmp_path, [[python, JOB, "every_root"] for python in some]) if some else []
         ):
-            holders = {holder["path"]: holder for holder in reversed(capture.report()["holders"])}
+            holders = {holder["path"]: holder for holder in capture.report()["holders"]}
             linked = "SELECT path FROM v_holder_links JOIN v_stacks USING (stack) WHERE line IN (?, ?)"
             lines = marked(JOB.name, "BLOCK")[1], marked(JOB.name, "SET")[1]
             assert set(EVERY_ROOT) - set(holders) == set(), python
