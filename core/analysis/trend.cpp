@@ -158,13 +158,17 @@ std::optional<Time> levelled_off_at(Points floor) {
                : std::nullopt;
 }
 
+/// 0 for a job that has no steps.
+double steps_of(Points part, const StepsIn& steps_in) {
+    return steps_in ? steps_in({part.front().time, part.back().time}).value_or(0) : 0;
+}
+
 /// A job often slows down as it grows. What each of its steps adds then stays the same, which is no cache's way.
 bool keeps_pace_by_step(Points floor, const StepsIn& steps_in) {
-    const auto steps_of = [&](Points part) { return steps_in({part.front().time, part.back().time}).value_or(0); };
-    const double all = steps_in ? steps_of(floor) : 0;
+    const double all = steps_of(floor, steps_in);
     return all > 0 && std::ranges::all_of(std::array{2, 4}, [&](int parts) {
                const Points late = last_part(floor, span_of(floor) / parts);
-               const double steps = steps_of(late);
+               const double steps = steps_of(late, steps_in);
                return steps >= std::max(fewest_steps, all / parts / greatest_slowing) &&
                       rise_of(late) / steps > same_pace * rise_of(floor) / all;
            });
@@ -326,12 +330,11 @@ Points on_the_floor(Points points) {
 bool only_slows_down(Points floor, Time bend, const StepsIn& steps_in) {
     const Points early = points_in(floor, {Time::min(), bend});
     const Points late = points_in(floor, {bend, Time::max()});
-    if (!steps_in || early.size() < 2 || late.size() < 2) {
+    if (early.size() < 2 || late.size() < 2) {
         return false;
     }
-    const auto steps_of = [&](Points part) { return steps_in({part.front().time, part.back().time}).value_or(0); };
-    const double before = steps_of(early);
-    const double after = steps_of(late);
+    const double before = steps_of(early, steps_in);
+    const double after = steps_of(late, steps_in);
     return std::min(before, after) >= fewest_steps &&
            greatest_slowing * after / to_seconds(span_of(late)) >= before / to_seconds(span_of(early)) &&
            rise_of(late) / after > same_pace * rise_of(early) / before;
@@ -360,10 +363,10 @@ Trend find_trend(Points points, double least, const StepsIn& steps_in) {
     if (!keeps_pace || !whole.grows()) {
         return keeps_pace ? later : whole;
     }
-    return later.rate < 0.6 * whole.rate &&
-                   !only_slows_down(floor_of(points_in(points, whole.range)), later.range.from, steps_in)
-               ? later
-               : whole;
+    const bool starts_with_a_cache =
+        later.rate < 0.6 * whole.rate &&
+        !only_slows_down(floor_of(points_in(points, whole.range)), later.range.from, steps_in);
+    return starts_with_a_cache ? later : whole;
 }
 
 }  // namespace memtide::analysis
