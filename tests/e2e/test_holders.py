@@ -1,6 +1,7 @@
 """The variable that keeps the memory is named, and no other."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -212,6 +213,9 @@ def lengths_after_orders(capture, orders):
             assert memtide("control", capture.path, "snapshot").returncode == 0
             wait_until(lambda taken=taken: capture.value("SELECT count(*) FROM censuses") > taken)
         capture.wait_for_more()
+        recorder.send_signal(signal.SIGINT)
+        errors = recorder.communicate(timeout=120)[1]
+        assert recorder.returncode == 0, errors
     lengths = {}
     for path, length in capture.query("SELECT path, length FROM v_holder_lengths ORDER BY time_s"):
         lengths.setdefault(path.split(":")[1], []).append(length)
