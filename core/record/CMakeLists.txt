@@ -6,10 +6,10 @@ memtide_layer(record
     SOURCES
         abstract_socket.cpp attach.cpp capture_claim.cpp capture_thread.cpp process_setup.cpp process_tree.cpp
         recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
-        census/arrays.cpp census/census_taker.cpp census/collector.cpp census/garbage.cpp census/garbage_watch.cpp
-        census/growers.cpp census/heap_reader.cpp census/interpreter.cpp census/measure.cpp census/notebook.cpp
-        census/object_map.cpp census/objects.cpp census/path.cpp census/process_census.cpp census/references.cpp
-        census/risers.cpp census/roots.cpp census/watchlist.cpp census/weighing.cpp
+        census/arrays.cpp census/census_taker.cpp census/collector.cpp census/contents.cpp census/garbage.cpp
+        census/garbage_watch.cpp census/growers.cpp census/heap_reader.cpp census/interpreter.cpp census/measure.cpp
+        census/notebook.cpp census/object_map.cpp census/objects.cpp census/path.cpp census/process_census.cpp
+        census/references.cpp census/risers.cpp census/roots.cpp census/watchlist.cpp census/weighing.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp

@@ -120,6 +120,18 @@ def test_holders_that_are_not_one_plain_container(tmp_path, python):
         assert leak["holder"]["bytes"] == roughly(leak["holder"]["items"] * item_bytes)
 
 
+@pytest.mark.parametrize("python", OLDEST_AND_NEWEST)
+def test_none_is_no_item(tmp_path, python):
+    names = ("list_with_gaps", "deque_with_gaps", "dict_with_gaps", "ordered_set")
+    *captures, late = record_all(tmp_path, [[python, JOB, name] for name in (*names, "filled_after_loading")])
+    for capture, name in zip(captures, names):
+        holder = only_cause(report_of(capture), "leak")["holder"]
+        assert (holder["path"], holder["item_type"]) == (f"holders.{name}:results", "bytes")
+        assert holder["bytes"] == roughly(holder["items"] * 500 << 10)
+        assert capture.value("SELECT max(length) FROM v_holder_lengths WHERE path = ?", holder["path"]) <= 110
+    assert 10 < late.value("SELECT max(length) FROM v_holder_lengths WHERE path LIKE '%:cache'") <= 110
+
+
 def test_a_suspended_coroutines_variable_is_named_as_that_of_a_running_one(tmp_path):
     for capture in record_all(tmp_path, [[python, JOB, "mostly_suspended"] for python in {PYTHON, *OLDEST_AND_NEWEST}]):
         leak = only_cause(report_of(capture), "leak")

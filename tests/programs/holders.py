@@ -196,6 +196,42 @@ def preallocated():
         slots[step] = block(500)
 
 
+def results_of(step):
+    return [block(500) if number == step % 4 else None for number in range(4)]
+
+
+def list_with_gaps():
+    results = []
+    for step in steps():
+        results.extend(results_of(step))
+
+
+def deque_with_gaps():
+    results = collections.deque()
+    for step in steps():
+        results.extend(results_of(step))
+
+
+def dict_with_gaps():
+    results = {}
+    for step in steps():
+        results.update(enumerate(results_of(step), 4 * step))
+
+
+def ordered_set():
+    results = {}
+    for step in steps():
+        results[block(500) + b"%d" % step] = None
+
+
+def filled_after_loading():
+    cache, dataset = dict.fromkeys(range(5000)), []
+    for _ in steps():
+        dataset.append(block(500))
+    for step in steps():
+        cache[step] = block(500)
+
+
 def lists_by_epoch():
     epochs = []
     for step in steps():

@@ -64,9 +64,12 @@ bool are_generations(HeapReader& heap, Address first) {
 
 std::optional<Runtime> find_runtime(const system::RemoteMemory& memory, Pid pid) {
     const auto loader = find_loader(system::Proc(), pid, memory);
+    Address none = 0;
     for (const auto& place :
          loader ? list_modules(memory, {memory, *loader}) : std::vector<system::RemoteModule::Place>{}) {
         const system::RemoteModule module(memory, place);
+        // A program that embeds libpython can have its own copy, which is then the one in use.
+        none = none != 0 ? none : module.find("_Py_NoneStruct").address;
         const auto state = module.find("_PyRuntime");
         if (!state) {
             continue;
@@ -80,7 +83,7 @@ std::optional<Runtime> find_runtime(const system::RemoteMemory& memory, Pid pid)
         const bool plain_objects =
             !module.find("_Py_DecRefShared") && (minor >= 13 || !module.find("_Py_ForgetReference"));
         return plain_objects && minor >= oldest_minor && minor <= newest_minor
-                   ? std::optional(Runtime{minor, state.address})
+                   ? std::optional(Runtime{minor, state.address, none})
                    : std::nullopt;
     }
     return std::nullopt;

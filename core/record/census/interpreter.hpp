@@ -8,6 +8,7 @@ namespace memtide::record {
 struct Runtime {
     int minor = 0;
     Address state = 0;
+    Address none = 0;
 };
 /// Nothing if there is none, or its layout is not known.
 std::optional<Runtime> find_runtime(const system::RemoteMemory& memory, Pid pid);

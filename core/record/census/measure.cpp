@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "record/census/arrays.hpp"
+#include "record/census/contents.hpp"
 
 namespace memtide::record {
 namespace {
@@ -25,23 +26,6 @@ std::vector<Address> chain_along(Objects& objects, Address head, const Type& typ
         link = next != attributes.end() ? through_cell(objects, next->target) : 0;
     }
     return links;
-}
-
-/// One that was made at its full length, as a replay buffer is, has None where it is not yet filled.
-std::uint64_t filled_length(Objects& objects, Address container, const Type& type) {
-    constexpr std::uint64_t shortest = 64;
-    const std::uint64_t length = objects.length_of(container, type);
-    if (length < shortest || (type.kind != Kind::List && type.kind != Kind::Dict)) {
-        return length;
-    }
-    const References ends = items_of(objects, container, type, 2);
-    if (ends.empty() || !objects.is_none(ends.back().target)) {
-        return length;
-    }
-    References items = items_of(objects, container, type, type.kind == Kind::List ? 65'536 : 8192);
-    std::erase_if(items, [](const Reference& each) { return each.label.form == Label::Form::Key; });
-    const auto empty = static_cast<std::uint64_t>(std::ranges::count(items, ends.back().target, &Reference::target));
-    return items.empty() ? length : length * (items.size() - empty) / items.size();
 }
 
 }  // namespace

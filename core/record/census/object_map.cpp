@@ -5,6 +5,8 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
 
+#include "record/census/contents.hpp"
+
 namespace memtide::record {
 namespace {
 
@@ -84,8 +86,7 @@ private:
     /// From the node that was added last. `length` is that of the container, if they are its items.
     void enqueue(const References& references, const Arrival& from, std::size_t distance, std::uint64_t length) {
         const bool among_many = length > many;
-        const auto taken =
-            std::ranges::count_if(references, [](const Reference& each) { return each.label.form != Form::Key; });
+        const auto taken = std::ranges::count_if(references, [](const Reference& each) { return !each.is_key(); });
         for (const auto& [label, target] : references) {
             const bool is_variable = map_.nodes_.back().parent == none;
             const std::uint64_t path = with_label(from.path, label);
@@ -126,9 +127,8 @@ private:
 
     /// Unlike those of a copy of a namespace.
     bool are_all_containers(const References& items) const {
-        return std::ranges::all_of(items, [&](const Reference& each) {
-            return each.label.form == Form::Key || objects_.is_container(each.target);
-        });
+        return std::ranges::all_of(
+            items, [&](const Reference& each) { return each.is_key() || objects_.is_container(each.target); });
     }
 
     bool is_users(const Type& type) {
@@ -169,7 +169,7 @@ private:
             const std::uint64_t salt = is_depth ? 1 : 0;
             map_.candidates_.push_back({map_.by_address_.back().second, object, type->address, *length,
                                         arrival.path + salt, arrival.pattern + salt, arrival.weight, is_replaced,
-                                        arrival.from_user, is_depth});
+                                        arrival.from_user, is_depth, seems_to_have_only_keys(objects_, object, *type)});
         }
         if (length && type->may_form_chain()) {
             chained_.insert(type);

@@ -31,6 +31,7 @@ public:
         /// Its path begins in the user's code, or passes through an object of one of its classes.
         bool is_users = false;
         bool is_depth = false;
+        bool has_only_keys = false;
     };
 
     ObjectMap() = default;

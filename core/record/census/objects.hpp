@@ -74,8 +74,8 @@ struct Type {
 /// Tells what lies at an address. Anything may: the heap changes while it is read.
 class Objects {
 public:
-    Objects(HeapReader& reader, int minor)
-        : heap(reader), layout(cpython::layout_of(minor)), heap_layout(cpython::heap_layout_of(minor)) {}
+    Objects(HeapReader& reader, int minor, Address none)
+        : heap(reader), layout(cpython::layout_of(minor)), heap_layout(cpython::heap_layout_of(minor)), none_(none) {}
 
     /// Null unless it looks like a live object.
     const Type* type_of(Address object);
@@ -87,10 +87,7 @@ public:
         const Type* type = type_of(object);
         return type != nullptr && type->is_container();
     }
-    bool is_none(Address object) {
-        const Type* type = type_of(object);
-        return type != nullptr && type->native_name == "NoneType";
-    }
+    bool is_none(Address object) const { return object == none_; }
     std::uint32_t reference_count(Address object) const { return heap.get<std::uint32_t>(object); }
     /// Of a container or a text. 0 if it is absurd.
     std::uint64_t length_of(Address object, const Type& type) const;
@@ -108,6 +105,7 @@ private:
     std::optional<Type> read_type(Address address) const;
     void add_slots(Address base, Type& type) const;
 
+    Address none_;
     std::unordered_map<Address, std::optional<Type>> types_;
 };
 

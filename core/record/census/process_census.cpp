@@ -40,7 +40,7 @@ ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId
         return Answer::NoPython;
     }
     HeapReader heap(memory_, pid_);
-    Objects objects(heap, runtime_->minor);
+    Objects objects(heap, runtime_->minor, runtime_->none);
     interpreter_ = interpreter_ && interpreter_->generations != 0 ? interpreter_ : find_interpreter(objects, *runtime_);
     if (!interpreter_) {
         return Answer::NoPython;

@@ -37,6 +37,8 @@ struct Label {
 struct Reference {
     Label label;
     Address target = 0;
+
+    bool is_key() const { return label.form == Label::Form::Key; }
 };
 using References = std::vector<Reference>;
 

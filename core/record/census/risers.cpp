@@ -3,9 +3,25 @@
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 
+#include "record/census/contents.hpp"
 #include "record/census/weighing.hpp"
 
 namespace memtide::record {
+namespace {
+
+/// The first and the last item that is not None, of those that are near its ends or among a few between.
+References ends_of(Objects& objects, Address container, const Type& type) {
+    // Each element of a set costs a read, and only one can be None.
+    References items = contents_of(objects, container, type, type.kind == Kind::Set ? 2 : 32);
+    std::erase_if(items, [&](const Reference& each) { return objects.is_none(each.target); });
+    const std::ptrdiff_t per_item = !items.empty() && items.front().is_key() ? 2 : 1;
+    if (std::ssize(items) > 2 * per_item) {
+        items.erase(items.begin() + per_item, items.end() - per_item);
+    }
+    return items;
+}
+
+}  // namespace
 
 Glance glance_at(Objects& objects, const ObjectMap::Candidate& candidate) {
     constexpr int few_objects = 40;
@@ -16,10 +32,8 @@ Glance glance_at(Objects& objects, const ObjectMap::Candidate& candidate) {
         return {candidate.pattern, type != nullptr && !type->is_buffer() && candidate.length < 100'000 ? unseen : 1};
     }
     Weighing weighing(objects, {}, [&](Address object) { return object == candidate.address; }, few_objects);
-    for (const Reference& item : items_of(objects, candidate.address, *type, 2)) {
-        if (!objects.is_none(item.target)) {
-            weighing.add(item.target, item.label.form != Label::Form::Key);
-        }
+    for (const Reference& item : ends_of(objects, candidate.address, *type)) {
+        weighing.add(item.target, !item.is_key());
     }
     Holder holder;
     weighing.describe(1, holder);

@@ -7,6 +7,9 @@ namespace memtide::record {
 using Candidate = ObjectMap::Candidate;
 
 void Watchlist::History::add(std::uint64_t length) {
+    if (of_keys && length < first) {
+        *this = {length, length, since};
+    }
     rises += length > highest ? 1 : 0;
     highest = std::max(highest, length);
     misses = 0;
@@ -26,7 +29,9 @@ void Watchlist::renew(ObjectMap map, Time now) {
     histories_.clear();
     for (const Candidate& candidate : map_.candidates()) {
         const auto known = before.find(candidate.path);
-        histories_.push_back(known != before.end() ? known->second : History{candidate.length, candidate.length, now});
+        histories_.push_back(known != before.end()
+                                 ? known->second
+                                 : History{candidate.length, candidate.length, now, candidate.has_only_keys});
         histories_.back().add(candidate.length);
         missed_.erase(candidate.path);
     }

@@ -33,6 +33,8 @@ private:
         std::uint64_t first = 0;
         std::uint64_t highest = 0;
         Time since{};
+        /// It began with a dict's keys. Once values are filled in, it is those that count, from nothing.
+        bool of_keys = false;
         int rises = 0;
         /// By walks in a row.
         int misses = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "record/census/contents.hpp"
 #include "record/census/measure.hpp"
 
 namespace memtide::record {
@@ -14,23 +15,6 @@ constexpr std::size_t most_nested_items = 256;
 std::string commonest(const std::map<std::string, std::int64_t>& counts) {
     return counts.empty() ? ""
                           : std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
-}
-
-bool is_key(const Reference& reference) {
-    return reference.label.form == Label::Form::Key;
-}
-
-References without_none(Objects& objects, const References& items) {
-    const Address none = !items.empty() && objects.is_none(items.back().target) ? items.back().target : 1;
-    References kept;
-    for (const Reference& item : items) {
-        if (item.target != none) {
-            kept.push_back(item);
-        } else if (!kept.empty() && is_key(kept.back())) {
-            kept.pop_back();
-        }
-    }
-    return kept;
 }
 
 }  // namespace
@@ -46,7 +30,7 @@ void Weighing::add(Address object, bool is_item, double weight) {
     if (is_item) {
         ++items_;
         // What an lru_cache keeps is the result in each of its links.
-        ++items_by_type_[type->is_cache_link() ? "result" : type->name];
+        items_by_type_[type->is_cache_link() ? "result" : type->name] += objects_.is_none(object) ? 0 : 1;
         for (const Trait trait : {HasGraph, InSharedMemory, PinsLargerBase, OnDevice}) {
             items_by_trait_[trait] += (traits_ & trait) != 0 ? 1 : 0;
         }
@@ -60,11 +44,11 @@ void Weighing::add_items(std::span<const Address> containers) {
         if (type == nullptr) {
             continue;
         }
-        const References items = without_none(objects_, items_of(objects_, container, *type, most_items));
+        const References items = contents_of(objects_, container, *type, most_items);
         const std::int64_t before = items_;
         // The newest are those of the growth, and after an injection the only ones with samples.
-        for (auto item = items.rbegin(); item != items.rend() && (is_key(*item) || !has_enough()); ++item) {
-            add(item->target, !is_key(*item));
+        for (auto item = items.rbegin(); item != items.rend() && (item->is_key() || !has_enough()); ++item) {
+            add(item->target, !item->is_key());
         }
         add_shell(container, *type,
                   static_cast<double>(items_ - before) /
@@ -106,7 +90,8 @@ void Weighing::visit(Address object, double weight, int depth) {
     }
     if (type->is_container()) {
         const References items = items_of(objects_, object, *type, most_nested_items);
-        const auto taken = std::max<std::ptrdiff_t>(std::ssize(items) - std::ranges::count_if(items, is_key), 1);
+        const auto taken =
+            std::max<std::ptrdiff_t>(std::ssize(items) - std::ranges::count_if(items, &Reference::is_key), 1);
         const double each =
             std::max(1.0, static_cast<double>(objects_.length_of(object, *type)) / static_cast<double>(taken));
         for (const Reference& item : items) {
