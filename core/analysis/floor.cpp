@@ -107,4 +107,15 @@ Time snap_end(Points all, Ending ending) {
     return all.back().time;
 }
 
+Points before_final_spike(Points points, Time reach) {
+    const double slope = floor_slope(points);
+    const auto height = [&](const Point& point) {
+        return static_cast<double>(point.value) - slope * to_seconds(point.time);
+    };
+    const Point& low = *std::ranges::min_element(last_part(points, reach), {}, height);
+    const double excess = height(points.back()) - height(low);
+    const bool is_spike = excess > std::abs(slope) * to_seconds(reach) && excess <= 1.5 * largest_fall(points);
+    return is_spike ? points_in(points, {Time::min(), low.time}) : points;
+}
+
 }  // namespace memtide::analysis

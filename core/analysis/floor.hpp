@@ -34,5 +34,7 @@ double roughness_of(Points points);
 /// The first moment on the floor, and the last.
 Time snap_start(Points points);
 Time snap_end(Points all, Ending ending);
+/// Without an end that rises out of the last `reach` as spikes before it did. A quiet curve keeps all its points.
+Points before_final_spike(Points points, Time reach);
 
 }  // namespace memtide::analysis

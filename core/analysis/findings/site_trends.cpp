@@ -12,12 +12,15 @@ namespace {
 /// Each costs a read of every stack.
 constexpr int moment_count = 16;
 
-/// The range's ends, and between them the lowest snapshot of each stretch, when least churn is in the way.
+/// The range's ends, short of a spike, and between them the lowest snapshot of each stretch, when least churn is in the
+/// way.
 std::vector<Time> choose_moments(const Series& tracked, TimeRange range) {
-    const Points inside = points_in(tracked, range);
+    Points inside = points_in(tracked, range);
     if (inside.size() < 2) {
         return {};
     }
+    // Since the other moments avoid spikes, nothing in a site's curve would tell this one from growth.
+    inside = before_final_spike(inside, span_of(inside) / (moment_count - 1));
     std::vector<Time> moments{inside.front().time};
     const Time stretch = span_of(inside) / (moment_count - 1);
     for (int index = 1; index < moment_count - 1; ++index) {
