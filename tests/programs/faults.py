@@ -256,11 +256,13 @@ def holes():
 
 
 def pinned_pools():
+    """The survivors are a leak too. With their sampling error, they have to stay well below what makes a finding."""
     survivors = []
     for step in steps():
         size = 40 + step * 400 // STEPS
-        batch = [bytes(size) for _ in range(4 * MIB // (size + 40))]
+        batch = [bytes(size) for _ in range(2 * MIB // (size + 40))]
         survivors.append(batch[:: 12 * KIB // (size + 40)] if step % 4 == 0 else None)
+        del batch
 
 
 def idle_arenas():
