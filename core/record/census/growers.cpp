@@ -235,6 +235,13 @@ void Growers::weigh(Look& look, Grower& grower) {
     if (!weigh_holder(look.objects, weighing, alike, static_cast<double>(grower.length), holder)) {
         return;
     }
+    // What is freed as it is weighed comes out too light, and must not replace an earlier weight.
+    if (grower.id) {
+        look.objects.heap.forget();
+        if (const auto after = read(look, grower); !after || after->length < reading->length / 2) {
+            return;
+        }
+    }
     grower.weighed_at = grower.length;
     HolderId& id = ids_[grower.key];
     holder.id = id = id ? id : HolderId{++look.last_id.value};
