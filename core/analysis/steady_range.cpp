@@ -23,13 +23,18 @@ Points narrowed(Points points, TimeRange wanted) {
     return kept.size() > 1 ? kept : points;
 }
 
+/// On a busy machine, or with a large heap, an interpreter takes seconds to exit, in which little is freed.
+Time longest_pause_in_teardown(Time run, Ending ending) {
+    return std::max(std::clamp<Time>(ending == Ending::Exited ? run / 8 : Time{}, 2s, 10s), run / 50);
+}
+
 /// Climbs back up the final descent. Nothing if the curve does not end in one. A dip of up to `wobble` times the
 /// height does not stop the climb.
-std::optional<Time> top_of_teardown(Points points, double wobble) {
+std::optional<Time> top_of_teardown(Points points, Ending ending, double wobble) {
     if (points.empty()) {
         return std::nullopt;
     }
-    const Time longest_pause = std::max<Time>(2s, span_of(points) / 50);
+    const Time longest_pause = longest_pause_in_teardown(span_of(points), ending);
     const auto noise = [&](const Point& point) {
         return std::max<std::int64_t>(std::llround(static_cast<double>(point.value) * wobble), mib);
     };
@@ -228,7 +233,7 @@ TimeRange working_range(const Curves& curves) {
     Points points = curves.memory;
     const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {
-        Time end = top_of_teardown(points, 0.03).value_or(Time::max());
+        Time end = top_of_teardown(points, curves.ending, 0.03).value_or(Time::max());
         // A plateau that sags a little while the steps go on is no tear-down yet.
         if (const auto last = curves.steps ? point_at(curves.memory, curves.steps->to) : std::nullopt;
             last && last->time > end && last->value > point_at(curves.memory, end)->value / 10 * 9) {
@@ -237,7 +242,7 @@ TimeRange working_range(const Curves& curves) {
         keep({Time::min(), end});
         // The footprint wobbles as processes exit or others map the same libraries, so only a clear fall counts. While
         // `memory` is still climbing, it is the finer of the two.
-        const auto top = top_of_teardown(curves.footprint, 0.15);
+        const auto top = top_of_teardown(curves.footprint, curves.ending, 0.15);
         if (top && curves.footprint.back().value < point_at(curves.footprint, *top)->value / 10 * 9 &&
             point_at(curves.memory, *top).value_or(Point{}).value >= points.back().value / 10 * 9) {
             keep({Time::min(), *top});

@@ -81,6 +81,18 @@ TEST(SteadyRange, ASpikeBeforeASaggingPlateauIsNotWhereTearDownBegins) {
     EXPECT_GT(to_seconds(working_range({.memory = memory}).to), 6.8);
 }
 
+TEST(SteadyRange, ASlowExitIsTearDownButALongLastPhaseIsNot) {
+    const auto end_with_pause = [](double pause, Ending ending) {
+        const Series memory = curve(42 + pause, [&](double time) {
+            return time < 40 ? 200 + 10 * time : std::min(200.0, 100 * (42 + pause - time));
+        });
+        return to_seconds(working_range({.memory = memory, .ending = ending}).to);
+    };
+    EXPECT_NEAR(end_with_pause(4, Ending::Exited), 40, 0.1);
+    EXPECT_GT(end_with_pause(4, Ending::Killed), 43);
+    EXPECT_GT(end_with_pause(15, Ending::Exited), 54);
+}
+
 TEST(SteadyRange, ASawtoothDoesNotGrow) {
     for (const double period : {3.0, 7.0, 11.0, 17.0}) {
         const Series memory = curve(100, [&](double time) { return 50 + 100 * std::fmod(time + 1, period) / period; });
