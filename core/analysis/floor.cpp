@@ -60,6 +60,14 @@ double floor_slope(Points points) {
     return late == hull.end() ? 0 : slope(*std::prev(late), *late);
 }
 
+double height_along(const Point& point, double slope) {
+    return static_cast<double>(point.value) - slope * to_seconds(point.time);
+}
+
+const Point& lowest_along(Points points, double slope) {
+    return *std::ranges::min_element(points, {}, [&](const Point& point) { return height_along(point, slope); });
+}
+
 double largest_fall(Points points) {
     std::int64_t highest = points.empty() ? 0 : points.front().value;
     std::int64_t fall = 0;
@@ -109,11 +117,8 @@ Time snap_end(Points all, Ending ending) {
 
 Points before_final_spike(Points points, Time reach) {
     const double slope = floor_slope(points);
-    const auto height = [&](const Point& point) {
-        return static_cast<double>(point.value) - slope * to_seconds(point.time);
-    };
-    const Point& low = *std::ranges::min_element(last_part(points, reach), {}, height);
-    const double excess = height(points.back()) - height(low);
+    const Point& low = lowest_along(last_part(points, reach), slope);
+    const double excess = height_along(points.back(), slope) - height_along(low, slope);
     const bool is_spike = excess > std::abs(slope) * to_seconds(reach) && excess <= 1.5 * largest_fall(points);
     return is_spike ? points_in(points, {Time::min(), low.time}) : points;
 }

@@ -25,6 +25,10 @@ Points last_part(Points points, Time length);
 Series floor_of(Points points);
 /// Per second: the slope of the line that the curve rests on at its middle. No spike can tilt it.
 double floor_slope(Points points);
+/// Its value, less what a line of that slope has gained since time 0.
+double height_along(const Point& point, double slope);
+/// The point on which such a line would rest.
+const Point& lowest_along(Points points, double slope);
 /// The largest fall from an earlier height: how big the spikes are that are known to pass.
 double largest_fall(Points points);
 

@@ -200,15 +200,12 @@ double usual_change(Points points) {
 bool rests_on_a_line(Points points) {
     constexpr int parts = 4;
     const double slope = floor_slope(points);
-    const auto height = [&](const Point& point) {
-        return static_cast<double>(point.value) - slope * to_seconds(point.time);
-    };
     std::vector<double> lows;
     for (int part = 0; part < parts; ++part) {
         const Time start = points.front().time + span_of(points) * part / parts;
         if (const Points window = points_in(points, {start, start + span_of(points) / parts});
             window.size() >= fewest_points) {
-            lows.push_back(height(*std::ranges::min_element(window, {}, height)));
+            lows.push_back(height_along(lowest_along(window, slope), slope));
         }
     }
     return lows.size() == parts &&
@@ -306,12 +303,8 @@ Time end_on_floor(Points points) {
         return rise(late, early) > 2 * near && rise(*point_at(floor, late.time), late) <= near;
     });
     const Time reach = trough == recent.rend() ? Time{} : points.back().time - trough->time;
-    const double slope = floor_slope(points);
-    const auto height = [&](const Point& point) {
-        return static_cast<double>(point.value) - slope * to_seconds(point.time);
-    };
-    const Time lowest =
-        std::ranges::min_element(last_part(points, std::max(longest_away * 3 / 2, reach)), {}, height)->time;
+    const Points ending = last_part(points, std::max(longest_away * 3 / 2, reach));
+    const Time lowest = lowest_along(ending, floor_slope(points)).time;
     // A ripple on the plateau that a tall rise has ended in is no tooth: the plateau is what tells a cache from a leak.
     const bool is_tooth = reach > Time{} && largest_fall(points) > rise_of(floor) / 20 &&
                           rise(*trough, *point_at(floor, trough->time + reach * 3 / 4)) > near / 2 &&

@@ -7,7 +7,8 @@
 
 namespace memtide::record {
 
-/// As items_of(), without None and its keys. Of a dict that has no other value, the keys are the items.
+/// As items_of(), without None and its keys unless the container is short. Of a dict that has no other value, the keys
+/// are the items.
 References contents_of(Objects& objects, Address container, const Type& type, std::size_t most);
 /// How many those are; of a long container, an estimate.
 std::uint64_t filled_length(Objects& objects, Address container, const Type& type);
