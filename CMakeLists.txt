@@ -3,6 +3,7 @@ project(memtide VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MEMTIDE_GUI "Build memtide-gui (needs Qt 6 and QCustomPlot)" ON)
 option(MEMTIDE_TESTS "Build the tests and benchmarks" OFF)
+option(MEMTIDE_UNITY "Compile each folder as one unit: faster from scratch, slower after a small change" ON)
 option(MEMTIDE_WERROR "Treat compiler warnings as errors" OFF)
 set(MEMTIDE_SANITIZERS "" CACHE STRING "Sanitizers for all but the probe and its targets, such as address,undefined")
 

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -26,11 +27,17 @@ def version_of(tidy: Path) -> bytes:
 
 def compiler_words(entry: dict[str, str]) -> list[str]:
     words = shlex.split(entry["command"])
-    # Clang cannot read GCC's precompiled header. Without it, each file must also include what it needs.
-    for option in ("-o", "-include"):
-        if option in words:
-            del words[words.index(option) : words.index(option) + 2]
+    del words[words.index("-o") : words.index("-o") + 2]
     return words
+
+
+def one_for_each_file(entry: dict[str, str]) -> list[dict[str, str]]:
+    """Takes a unity build's unit apart, which also shows that each of its files includes what it needs."""
+    unit = Path(entry["file"])
+    if unit.parent.name != "Unity":
+        return [entry]
+    files = re.findall(r'#include "(.*)"', unit.read_text())
+    return [entry | {"file": file, "command": entry["command"].replace(str(unit), file)} for file in files]
 
 
 def key_of(entry: dict[str, str], tidy: Path) -> str:
@@ -74,7 +81,8 @@ def main() -> int:
     arguments.cache.mkdir(parents=True, exist_ok=True)
 
     build = arguments.build.resolve()
-    entries = json.loads((build / "compile_commands.json").read_text())
+    units = json.loads((build / "compile_commands.json").read_text())
+    entries = [entry for unit in units for entry in one_for_each_file(unit)]
     own = [entry for entry in entries if not Path(entry["file"]).resolve().is_relative_to(build)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(functools.partial(check, tidy=arguments.tidy.absolute(), cache=arguments.cache), own))

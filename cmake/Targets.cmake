@@ -34,6 +34,19 @@ function(memtide_check_includes layer)
     endforeach()
 endfunction()
 
+# Compiles the sources of each of the target's folders as one unit, since headers and templates are most of the work on
+# a single file. Names in anonymous namespaces must therefore differ within a folder.
+function(memtide_compile_by_folder target)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "^[^/].*\\.cpp$")
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER "${target}/${folder}" group)
+        set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+    endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${MEMTIDE_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Defines memtide_<layer> from one folder of core/. USES names the layers that it may include.
 function(memtide_layer layer)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LIBRARIES")
@@ -42,4 +55,5 @@ function(memtide_layer layer)
     add_library(memtide_${layer} STATIC ${arg_SOURCES})
     target_include_directories(memtide_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/core)
     target_link_libraries(memtide_${layer} PUBLIC memtide_options ${arg_USES} PRIVATE fmt::fmt ${arg_LIBRARIES})
+    memtide_compile_by_folder(memtide_${layer})
 endfunction()

@@ -23,6 +23,7 @@ add_executable(unit-tests
 target_include_directories(unit-tests PRIVATE .)
 target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>")
 target_link_libraries(unit-tests PRIVATE memtide_analysis memtide_record GTest::gmock_main)
+memtide_compile_by_folder(unit-tests)
 add_dependencies(unit-tests nvml-stand-in)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 

@@ -25,5 +25,4 @@ set_target_properties(memtide_ui PROPERTIES AUTOMOC ON)
 target_include_directories(memtide_ui PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(memtide_ui PRIVATE QCUSTOMPLOT_USE_LIBRARY PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memtide_ui PUBLIC memtide_exchange Qt6::Widgets PRIVATE Qt6::Svg QCustomPlotQt6::QCustomPlotQt6)
-# Qt's headers are most of each file's work.
-target_precompile_headers(memtide_ui PRIVATE <QtWidgets> <algorithm> <filesystem> <map> <set> <span> <stop_token>)
+memtide_compile_by_folder(memtide_ui)

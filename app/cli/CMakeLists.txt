@@ -8,6 +8,9 @@ add_executable(memtide
     report_text.cpp report_words.cpp run.cpp saving.cpp)
 target_link_libraries(memtide PRIVATE
     memtide_app memtide_exchange memtide_record CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+memtide_compile_by_folder(memtide)
+# CLI11 takes as long as all the rest, so the two are compiled side by side.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(memtide memtide-probe memtide-probe-inject memtide-probe-new)
 
 foreach(file IN ITEMS python/memtide/__init__.py python/memtide/py.typed demo/image_service.py)

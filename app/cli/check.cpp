@@ -14,7 +14,7 @@ using analysis::BudgetCheck;
 
 constexpr int over_budget = 1;
 
-std::string as_text(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
+std::string checks_as_text(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
     Lines lines;
     for (const BudgetCheck& check : checks) {
         std::string name(check.name);
@@ -30,7 +30,7 @@ std::string as_text(std::span<const BudgetCheck> checks, std::span<const std::st
     return lines.text();
 }
 
-std::string as_json(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
+std::string checks_as_json(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
     const auto is_within = [](const BudgetCheck& check) { return check.outcome == BudgetCheck::Within; };
     Json json{{"format", 1},
               {"passed", std::ranges::all_of(checks, is_within)},
@@ -85,7 +85,7 @@ Judgement judge(const CheckArguments& arguments) {
 
 int check(const CheckArguments& arguments) {
     const auto [checks, notices] = judge(arguments);
-    print(arguments.json ? as_json(checks, notices) : as_text(checks, notices));
+    print(arguments.json ? checks_as_json(checks, notices) : checks_as_text(checks, notices));
     if (std::ranges::count(checks, BudgetCheck::Over, &BudgetCheck::outcome) > 0) {
         return over_budget;
     }

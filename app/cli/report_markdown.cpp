@@ -55,7 +55,7 @@ void add_heading(Lines& lines, std::string_view title) {
     lines.add("");
 }
 
-void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_findings_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
     lines.add("**Verdict: {}.** {}", describe(diagnosis.verdict),
               prose(diagnosis.explanation + (diagnosis.odd_rank ? " " + diagnosis.odd_rank->summary : "")));
@@ -73,7 +73,7 @@ void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void add_ledger(Lines& lines, const analysis::Report& report) {
+void add_ledger_section(Lines& lines, const analysis::Report& report) {
     const TimeRange range = report.query.range;
     add_heading(lines, report.query.is_moment()
                            ? "At " + format_time(range.to)
@@ -90,7 +90,7 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     }
 }
 
-void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_ranks_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     if (diagnosis.ranks.empty()) {
         return;
     }
@@ -103,7 +103,7 @@ void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void add_sites(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
+void add_sites_section(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
     if (report.table.sites.empty()) {
         return;
     }
@@ -163,10 +163,10 @@ std::string as_markdown(const analysis::Report& report, const analysis::Diagnosi
     lines.add("## Memory of {}", code(elide(analysis::short_command(report.run.command), 200)));
     lines.add("");
     lines.add("{}", prose(describe_extent(report)));
-    add_findings(lines, diagnosis);
-    add_ledger(lines, report);
-    add_ranks(lines, diagnosis);
-    add_sites(lines, report, capture);
+    add_findings_section(lines, diagnosis);
+    add_ledger_section(lines, report);
+    add_ranks_section(lines, diagnosis);
+    add_sites_section(lines, report, capture);
     add_setting(lines, report, diagnosis, capture);
     return lines.text();
 }

@@ -131,7 +131,7 @@ std::optional<Timing> Pace::timing_of(Points curve) const {
 }
 
 std::optional<PhaseShare> Pace::phase_of(Points curve) const {
-    struct Tally {
+    struct PhaseTotals {
         int depth = 0;
         Time since{};
         Point counted_to;
@@ -139,14 +139,14 @@ std::optional<PhaseShare> Pace::phase_of(Points curve) const {
     };
     const Series floor = floor_of(curve);
     const auto total = static_cast<double>(floor.back().value - floor.front().value);
-    std::map<std::string, Tally> phases;
+    std::map<std::string, PhaseTotals> phases;
     for (const Mark& mark : all_marks_) {
         if ((mark.kind != MarkKind::PhaseStart && mark.kind != MarkKind::PhaseEnd) || total <= 0) {
             continue;
         }
         const std::string pattern = without_numbers(mark.label);
-        Tally& phase =
-            phases.try_emplace(pattern, Tally{.counted_to = floor.front(), .share = {pattern}}).first->second;
+        PhaseTotals& phase =
+            phases.try_emplace(pattern, PhaseTotals{.counted_to = floor.front(), .share = {pattern}}).first->second;
         if (mark.kind == MarkKind::PhaseStart) {
             phase.since = phase.depth++ == 0 ? mark.time : phase.since;
         } else if (std::exchange(phase.depth, std::max(phase.depth - 1, 0)) == 1) {

@@ -16,7 +16,7 @@
 namespace memtide::analysis {
 namespace {
 
-constexpr std::size_t detail = 100;
+constexpr std::size_t points_per_rank = 100;
 
 std::map<int, RankRow> rows_of(std::span<const Image> images) {
     std::map<int, RankRow> rows;
@@ -118,10 +118,11 @@ std::vector<RankRow> ranks_in(const Scope& scope, TimeRange range) {
         const Scope own = longest_life(scope, row);
         const TimeRange running = while_running(own, range);
         // A rank's share of the libraries moves whenever another starts or ends.
-        const Series curve = add(own.footprint(running, detail), own.ledger(Metric::Files, running, detail), -1);
+        const Series curve =
+            add(own.footprint(running, points_per_rank), own.ledger(Metric::Files, running, points_per_rank), -1);
         std::tie(row.footprint, row.growth) = level_and_growth(curve, running);
         std::tie(row.gpu, row.gpu_growth) =
-            level_and_growth(own.gpu_use(Metric::GpuProcessUsed, running, detail), running);
+            level_and_growth(own.gpu_use(Metric::GpuProcessUsed, running, points_per_rank), running);
         ranks.push_back(std::move(row));
     }
     return ranks;

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t detail = 2000;
+constexpr std::size_t points_per_curve = 2000;
 
 TimeRange range_of(Points points) {
     return {points.front().time, points.back().time};
@@ -157,10 +157,11 @@ TimeRange longest_between_restarts(const Scope& scope) {
 Series gpu_curve(const Scope& scope, TimeRange range) {
     std::vector<std::pair<Series, Time>> devices;
     for (const Gpu& gpu : scope.capture().gpus()) {
-        devices.emplace_back(scope.capture().series(Metric::GpuUsed, {.gpu = gpu.id}, range, detail), Time::max());
+        devices.emplace_back(scope.capture().series(Metric::GpuUsed, {.gpu = gpu.id}, range, points_per_curve),
+                             Time::max());
     }
     const Series whole = sum_of_steps(devices);
-    return whole.empty() ? scope.gpu_use(Metric::GpuProcessUsed, range, detail) : whole;
+    return whole.empty() ? scope.gpu_use(Metric::GpuProcessUsed, range, points_per_curve) : whole;
 }
 
 /// An import may have any one of the curves, or two that cover different times.
@@ -191,7 +192,7 @@ std::optional<TimeRange> range_of_sparse(const Scope& scope, const Curves& curve
 }
 
 Curves curves_of(const Scope& scope) {
-    Curves curves{.footprint = scope.footprint(scope.lifetime(), detail),
+    Curves curves{.footprint = scope.footprint(scope.lifetime(), points_per_curve),
                   .steps = span_of_steps(scope.capture()),
                   .saw_start = !scope.run().attached,
                   .ending = ending_of(scope)};
@@ -281,7 +282,7 @@ TimeRange steady_range(const Scope& scope) {
         return *sparse;
     }
     const TimeRange range = steady_range(curves);
-    return on_surveys(range, curves.memory, scope.ledger(Metric::Footprint, range, detail));
+    return on_surveys(range, curves.memory, scope.ledger(Metric::Footprint, range, points_per_curve));
 }
 
 }  // namespace memtide::analysis

@@ -100,14 +100,14 @@ bool is_nameless(std::string_view function) {
     return function.ends_with("<lambda>") || function.ends_with("comp>") || function.ends_with("<genexpr>");
 }
 
-const std::string& path_of(const Frame& site) {
+const std::string& file_or_library(const Frame& site) {
     return site.file.empty() ? site.library : site.file;
 }
 
 }  // namespace
 
 bool Suppression::matches(const Frame& site, std::string_view site_source) const {
-    const std::string path = printable(path_of(site));
+    const std::string path = printable(file_or_library(site));
     // A lambda or a comprehension belongs to the line that it stands in.
     const bool inline_function = (line > 0 || !source.empty()) && (is_nameless(function) || is_nameless(site.function));
     if ((path != file && !path.ends_with("/" + file)) ||
@@ -130,7 +130,7 @@ std::string Suppression::text() const {
 
 Suppression suppression_for(const Frame& site, std::string_view source) {
     // Without the line's text, a base name such as utils.py would hide sites of other projects.
-    const std::string_view path = trim(source).empty() ? path_of(site) : base_name(path_of(site));
+    const std::string_view path = trim(source).empty() ? file_or_library(site) : base_name(file_or_library(site));
     return {printable(path), site.line, printable(site.function), printable(trim(source))};
 }
 

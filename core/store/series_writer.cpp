@@ -7,13 +7,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Level {
+struct LevelPlan {
     Time width;
     Time retention;
 };
 
 constexpr Time for_ever = Time::max();
-constexpr std::array<Level, SeriesWriter::level_count> levels{{
+constexpr std::array<LevelPlan, SeriesWriter::level_count> levels{{
     {0s, 10min},
     {1s, 1h},
     {10s, 6h},

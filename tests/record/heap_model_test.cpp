@@ -15,7 +15,7 @@ using wire::Source;
 constexpr ImageId parent{1};
 constexpr ImageId first_child{2};
 constexpr ImageId second_child{3};
-constexpr std::uint64_t page = 4096;
+using system::page_size;
 
 class HeapModelTest : public testing::Test {
 protected:
@@ -67,16 +67,16 @@ TEST_F(HeapModelTest, InheritedBlocksAreCountedOnceAndPassToAChildThatOutlivesIt
 
 TEST_F(HeapModelTest, ChildrenThatStartAfterTheirParentsEndShareOneInheritance) {
     allocate(parent, 0x100, 1000);
-    allocate(parent, page, page, Source::Mapping);
+    allocate(parent, page_size, page_size, Source::Mapping);
     heaps.apply(parent, wire::Fork{0, 5});
     heaps.apply(parent, wire::Fork{0, 6});
     allocate(parent, 0x200, 30);
     heaps.end(parent);
     heaps.apply(first_child, wire::Start{0, 5});
     heaps.apply(second_child, wire::Start{0, 6});
-    EXPECT_EQ(total().bytes, 1000 + page);
+    EXPECT_EQ(total().bytes, 1000 + page_size);
 
-    heaps.apply(second_child, wire::Release{0, page, page});
+    heaps.apply(second_child, wire::Release{0, page_size, page_size});
     heaps.end(first_child);
     EXPECT_EQ(live(second_child), 1000);
 }
@@ -88,12 +88,12 @@ TEST_F(HeapModelTest, RandomMappingsMatchAPageByPageModel) {
         const std::uint64_t first = random() % 180;
         const std::uint64_t count = 1 + random() % 20;
         const bool maps = random() % 2 == 0;
-        maps ? allocate(parent, (first + 1) * page, count * page, Source::Mapping)
-             : heaps.apply(parent, wire::Release{0, (first + 1) * page, count * page});
+        maps ? allocate(parent, (first + 1) * page_size, count * page_size, Source::Mapping)
+             : heaps.apply(parent, wire::Release{0, (first + 1) * page_size, count * page_size});
         std::fill_n(mapped.begin() + static_cast<std::ptrdiff_t>(first), count, maps);
-        ASSERT_EQ(live(parent), std::ranges::count(mapped, true) * std::int64_t{page});
+        ASSERT_EQ(live(parent), std::ranges::count(mapped, true) * std::int64_t{page_size});
     }
-    heaps.apply(parent, wire::Release{0, page, ~std::uint64_t{0}});
+    heaps.apply(parent, wire::Release{0, page_size, ~std::uint64_t{0}});
     EXPECT_EQ(total(), Amount{});
 }
 
@@ -119,7 +119,7 @@ TEST_F(HeapModelTest, NonsenseFromTheRingIsIgnored) {
     allocate(parent, 0x200, 10, Source::Heap, -1);
     allocate(parent, 0x300, ~std::uint64_t{0});
     allocate(parent, 0x400, 10, static_cast<Source>(200));
-    allocate(parent, 0x500, page, Source::Remapping);
+    allocate(parent, 0x500, page_size, Source::Remapping);
     heaps.apply(parent, wire::Restore{0, 0x100, 1});
     heaps.apply(first_child, wire::Start{0, 99});
     EXPECT_EQ(total(), Amount{});

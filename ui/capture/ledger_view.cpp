@@ -9,7 +9,7 @@ namespace {
 /// A row's item is its category, or this.
 constexpr std::size_t total = all_categories.size();
 
-std::vector<Row> rows_of(const analysis::Report& report) {
+std::vector<Row> ledger_rows(const analysis::Report& report) {
     if (!report.after.has_ledger()) {
         return {};
     }
@@ -58,7 +58,7 @@ QWidget* make_ledger_view(Session& session) {
     view->setSelectionMode(ListView::SingleSelection);
     const auto refresh = [view, &session] {
         const analysis::Report* report = session.report();
-        view->show_rows(report != nullptr ? rows_of(*report) : std::vector<Row>{},
+        view->show_rows(report != nullptr ? ledger_rows(*report) : std::vector<Row>{},
                         report == nullptr ? session.why_no_report()
                         : report->run.is_imported()
                             ? "The imported files do not say what the memory is made of. A recording does."

@@ -16,7 +16,7 @@ QString listed(std::span<const Pid> pids) {
     return numbers.isEmpty() ? "–" : numbers.join(", ");
 }
 
-std::vector<Row> rows_of(const analysis::Report& report) {
+std::vector<Row> segment_rows(const analysis::Report& report) {
     std::vector<Row> rows;
     for (std::size_t item = 0; item < report.segments.size(); ++item) {
         const auto& [segment, creator, mapped_by, held_by] = report.segments[item];
@@ -51,7 +51,7 @@ QWidget* make_segments_view(Session& session) {
     view->allow_sorting();
     const auto refresh = when_shown(*view, [view, &session] {
         const analysis::Report* report = session.report();
-        view->show_rows(report != nullptr ? rows_of(*report) : std::vector<Row>{},
+        view->show_rows(report != nullptr ? segment_rows(*report) : std::vector<Row>{},
                         report == nullptr           ? session.why_no_report()
                         : report->run.is_imported() ? "Only a recording knows of shared memory."
                         : report->segments.empty()

@@ -3,7 +3,7 @@
 namespace memtide::analysis {
 namespace {
 
-constexpr auto kinds = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto kind_names = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"leak", "Leak"},
     {"uncollected_cycles", "Uncollected cycles"},
     {"shared_memory", "Shared memory"},
@@ -18,16 +18,16 @@ constexpr auto kinds = std::to_array<std::pair<std::string_view, std::string_vie
     {"spike", "Spike"},
     {"file_cache", "File cache"},
 });
-static_assert(kinds.size() == static_cast<std::size_t>(FindingKind::FileCache) + 1);
+static_assert(kind_names.size() == static_cast<std::size_t>(FindingKind::FileCache) + 1);
 
 }  // namespace
 
 std::string_view name_of(FindingKind kind) {
-    return kinds.at(static_cast<std::size_t>(kind)).first;
+    return kind_names.at(static_cast<std::size_t>(kind)).first;
 }
 
 std::string_view title_of(FindingKind kind) {
-    return kinds.at(static_cast<std::size_t>(kind)).second;
+    return kind_names.at(static_cast<std::size_t>(kind)).second;
 }
 
 std::string_view name_of(Confidence confidence) {

@@ -144,7 +144,7 @@ std::string advise(const HolderRow& row) {
         name);
 }
 
-void blame(const Evidence& evidence, const Candidate& best, Finding& finding) {
+void blame_holder(const Evidence& evidence, const Candidate& best, Finding& finding) {
     const HolderRow& row = best.blamed.row;
     finding.holder = best.blamed;
     finding.cause += fmt::format(" {}{} kept by {}: {}, {}.", finding.kind == FindingKind::Gpu ? "It is" : "They are",
@@ -261,7 +261,7 @@ void name_keeper(const Evidence& evidence, std::span<const StackId> stacks, Find
     if (garbage) {
         explain_cycles(*garbage, finding);
     } else if (best != nullptr) {
-        blame(evidence, *best, finding);
+        blame_holder(evidence, *best, finding);
     } else {
         say_that_none_was_found(evidence, frames, finding);
     }

@@ -9,23 +9,23 @@
 namespace memtide::exchange {
 namespace {
 
-struct Layout {
+struct StatisticsColumns {
     std::size_t place = 0;
     std::optional<std::size_t> line;
     std::size_t size = 0;
     std::optional<std::size_t> count;
 };
 
-std::optional<Layout> layout_of(const Header& header) {
+std::optional<StatisticsColumns> statistics_columns_of(const Header& header) {
     const auto line = header.column_of("line lineno number no", "line lineno");
     const auto traceback = header.column_of("traceback");
     const auto file = header.column_of("file filename name", "file filename");
     const auto size = header.column_of("size in b bytes kb kib mb mib", "size");
     const auto count = header.column_of("count blocks");
     if (size && traceback) {
-        return Layout{*traceback, std::nullopt, *size, count};
+        return StatisticsColumns{*traceback, std::nullopt, *size, count};
     }
-    return size && file && line ? std::optional(Layout{*file, line, *size, count}) : std::nullopt;
+    return size && file && line ? std::optional(StatisticsColumns{*file, line, *size, count}) : std::nullopt;
 }
 
 /// A place is "a.py:5", in brackets if a frame was printed, or a Traceback's repr, which has the oldest frame first.
@@ -51,7 +51,7 @@ std::vector<FrameId> frames_in(std::string_view cell, Code& code) {
     return frames;
 }
 
-Source read(Input& input, const Text& text, const Header& header, const Layout& layout, Code& code) {
+Source read(Input& input, const Text& text, const Header& header, const StatisticsColumns& layout, Code& code) {
     const Table table(input, text, header);
     std::vector<std::size_t> rows(table.size());
     std::iota(rows.begin(), rows.end(), 0);
@@ -113,7 +113,7 @@ std::optional<Source> from_statistics_table(Input& input, const Text& text, Code
               input.changed,
               {.decimal = input.options.decimal, .date_order = input.options.date_order, .stop = input.options.stop}};
     for (const Header& header : possible_headers(own, text)) {
-        if (const auto layout = layout_of(header)) {
+        if (const auto layout = statistics_columns_of(header)) {
             Source source = read(own, text, header, *layout, code);
             std::ranges::move(own.notices, std::back_inserter(input.notices));
             return source;

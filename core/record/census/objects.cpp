@@ -114,7 +114,7 @@ void Objects::add_slots(Address base, Type& type) const {
     constexpr std::size_t most_slots = 500;
     const Address table = heap.word(base + type_members);
     for (std::size_t index = 0; table != 0 && index < most_slots; ++index) {
-        const auto member = heap.get<Member>(table + index * sizeof(Member));
+        const auto member = heap.get<cpython::Member>(table + index * sizeof(cpython::Member));
         if (member.name == 0) {
             break;
         }
