@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/capture_reader.hpp"
+#include "store/read/capture_reader.hpp"
 
 namespace memtide::analysis {
 

@@ -5,7 +5,7 @@
 #include "analysis/scope.hpp"
 #include "exchange/import.hpp"
 #include "exchange/steps.hpp"
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 
 namespace memtide::exchange {
 namespace {

@@ -10,7 +10,7 @@
 #include "analysis/steady_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
-#include "store/capture_merger.hpp"
+#include "store/merge/capture_merger.hpp"
 
 namespace memtide::exchange {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "exchange/import.hpp"
 #include "exchange/merge.hpp"
-#include "store/capture_file.hpp"
+#include "store/read/capture_file.hpp"
 
 namespace memtide::exchange {
 

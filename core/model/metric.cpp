@@ -32,6 +32,10 @@ constexpr auto table = std::to_array<MetricInfo>({
     {Metric::MajorFaults, Family::Process, "major_faults", last_only},
     {Metric::CpuUser, Family::Process, "cpu_user_us", last_only},
     {Metric::CpuSystem, Family::Process, "cpu_system_us", last_only},
+    {Metric::AddressSpaceLimit, Family::Process, "address_space_limit", last_only},
+    {Metric::AddressSpaceRoom, Family::Process, "address_space_room", last_only},
+    {Metric::DataLimit, Family::Process, "data_limit", last_only},
+    {Metric::DataRoom, Family::Process, "data_room", last_only},
 
     {Metric::Pss, Family::Pss, "pss", gauge},
     {Metric::PssAnon, Family::Pss, "pss_anon", gauge},
@@ -58,9 +62,12 @@ constexpr auto table = std::to_array<MetricInfo>({
     {Metric::CgroupOomKills, Family::Machine, "cgroup_oom_kills", last_only},
     {Metric::CgroupPressureSome, Family::Machine, "cgroup_pressure_some_us", last_only},
     {Metric::CgroupPressureFull, Family::Machine, "cgroup_pressure_full_us", last_only},
+    {Metric::CgroupRoom, Family::Machine, "cgroup_room", last_only},
 
     {Metric::GpuUsed, Family::Gpu, "used", gauge},
     {Metric::GpuUtilisation, Family::Gpu, "utilisation", gauge},
+    {Metric::GpuUnattributed, Family::Gpu, "unattributed", gauge},
+    {Metric::GpuReserved, Family::Gpu, "reserved", last_only},
 
     {Metric::GpuProcessUsed, Family::GpuProcess, "used", gauge},
     {Metric::GpuProcessUtilisation, Family::GpuProcess, "utilisation", gauge},

@@ -39,6 +39,10 @@ enum class Metric {
     MajorFaults,
     CpuUser,
     CpuSystem,
+    AddressSpaceLimit,
+    AddressSpaceRoom,
+    DataLimit,
+    DataRoom,
 
     Pss,
     PssAnon,
@@ -65,9 +69,12 @@ enum class Metric {
     CgroupOomKills,
     CgroupPressureSome,
     CgroupPressureFull,
+    CgroupRoom,
 
     GpuUsed,
     GpuUtilisation,
+    GpuUnattributed,
+    GpuReserved,
 
     GpuProcessUsed,
     GpuProcessUtilisation,

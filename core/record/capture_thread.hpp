@@ -8,7 +8,7 @@
 
 #include "record/messages.hpp"
 #include "record/symbols/stack_resolver.hpp"
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 
 namespace memtide::record {
 

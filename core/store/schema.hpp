@@ -1,21 +1,18 @@
 #pragma once
 
-#include <span>
-#include <string_view>
+#include <map>
 
-#include "store/sqlite.hpp"
+#include "store/tables.hpp"
 
 namespace memtide::store {
 
 /// "MTID"
 constexpr std::int32_t application_id = 0x4D544944;
 
-/// Step n turns format n into format n + 1, and format 0 is an empty file. New captures are made by the same steps
-/// that upgrade old ones, so the two cannot drift apart. A released step is never edited.
-using Migration = void (*)(Database&);
-std::span<const Migration> migrations();
+/// The SQL that makes each table and index of a format, by name.
+std::map<std::string, std::string> definitions_of(int format);
 
-/// Applies the steps that the database lacks, all or none.
-void migrate(Database& database, std::span<const Migration> steps = migrations());
+/// Gives an empty database the current format, with its views.
+void create_schema(Database& database);
 
 }  // namespace memtide::store

@@ -119,10 +119,27 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
 
 Database::Database(const std::string& path, Access access, const std::string& name)
     : path_(name.empty() ? path : name), access_(access), file_size_(writes() ? unlimited_size : size_with_log(path)) {
-    const int mode = only_reads(access) ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    open(path);
+}
+
+void Database::reopen(const std::string& path) {
+    statements_.clear();
+    connection_.reset();
+    path_ = path;
+    open(path);
+}
+
+bool Database::has_moved() const {
+    int moved = 0;
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0;
+}
+
+void Database::open(const std::string& path) {
+    const int mode = only_reads(access_) ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     sqlite3* opened = nullptr;
     const int status =
-        sqlite3_open_v2(uri_of(path, access).c_str(), &opened, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+        sqlite3_open_v2(uri_of(path, access_).c_str(), &opened, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(opened);
     if (status != SQLITE_OK) {
         fail();
@@ -133,7 +150,7 @@ Database::Database(const std::string& path, Access access, const std::string& na
          {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
         sqlite3_db_config(opened, option, 0, nullptr);
     }
-    if (access == Access::Recover) {
+    if (access_ == Access::Recover) {
         // The index of the log is then kept in memory, which takes no lock.
         execute("PRAGMA locking_mode = EXCLUSIVE");
     }

@@ -82,6 +82,18 @@ public:
         return is_null(column) ? std::nullopt : std::optional(get<Value>(column));
     }
 
+    /// Reads text, an optional, or whatever get() does.
+    template <class Value>
+    void read(int column, Value& value) const {
+        if constexpr (std::is_same_v<Value, std::string>) {
+            value = text(column);
+        } else if constexpr (requires { value.has_value(); }) {
+            value = maybe<typename Value::value_type>(column);
+        } else {
+            value = get<Value>(column);
+        }
+    }
+
     /// Reads an enum whose values run from 0 to `last`. Any other number means that the file is damaged.
     template <class Enum>
     Enum code(int column, Enum last) const {
@@ -165,6 +177,10 @@ public:
     void allow_for_text(std::size_t length) const;
 
     void copy_from(const Database& source);
+    /// Closes the connection, and goes on with another file in the same way. No query may be alive.
+    void reopen(const std::string& path);
+    /// The path no longer leads to the file that is open.
+    bool has_moved() const;
     const std::string& path() const { return path_; }
 
     [[noreturn]] void fail() const;
@@ -178,6 +194,7 @@ private:
 
     friend class Query;
 
+    void open(const std::string& path);
     sqlite3_stmt* prepare(std::string_view sql) const;
     bool writes() const { return access_ == Access::Write || access_ == Access::WriteUnlocked; }
     bool is_overworked() const;

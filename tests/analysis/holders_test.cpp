@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace memtide::analysis {

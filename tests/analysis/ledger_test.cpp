@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace memtide::analysis {

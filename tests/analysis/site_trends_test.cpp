@@ -5,7 +5,7 @@
 #include <cmath>
 #include <functional>
 
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace memtide::analysis {

@@ -5,7 +5,7 @@
 #include "analysis/history.hpp"
 #include "analysis/neighbours.hpp"
 #include "analysis/report.hpp"
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/errors.hpp"
 #include "support/temporary_folder.hpp"
 

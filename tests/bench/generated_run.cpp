@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 
 namespace memtide::bench {
 namespace {

@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ET
 import pytest
 from support import ENVIRONMENTS, TESTS, Capture, environment, memtide
 
-DEMO = Capture(TESTS / "fixtures" / "format-3.memtide")
+DEMO = Capture(TESTS / "fixtures" / "format-4.memtide")
 TRICK = '=cmd|"/c calc"!A1;\n\x1b[2J<img src=x> @owner #12 ``` | 7'
 
 

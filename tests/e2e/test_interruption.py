@@ -8,7 +8,7 @@ import pytest
 from imports import memory_log
 from support import BUILD, TESTS, Capture, environment, memtide
 
-RANKS = [TESTS / "fixtures" / "format-3.memtide", TESTS / "fixtures" / "format-4.memtide"]
+RANKS = [TESTS / "fixtures" / "format-4.memtide", TESTS / "fixtures" / "format-5.memtide"]
 HAS_WINDOW = (BUILD / "bin" / "memtide-gui").exists()
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 from support import MEMTIDE, TESTS, memtide
 
-CAPTURE = TESTS / "fixtures" / "format-1.memtide"
+CAPTURE = TESTS / "fixtures" / "format-4.memtide"
 NO_DISPLAY = {
     name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 }

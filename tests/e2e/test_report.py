@@ -88,7 +88,7 @@ def test_views_read_without_memtide(any_format):
 
 def test_every_format_has_a_fixture(demo):
     formats = [Capture(path).value("PRAGMA user_version") for path in FIXTURES]
-    assert formats == list(range(1, demo.value("PRAGMA user_version") + 1))
+    assert formats == list(range(4, demo.value("PRAGMA user_version") + 1))
 
 
 def test_text_shows_sites_with_their_source(demo):

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 using store::Database;
 
 const fs::path& fixture() {
-    static const fs::path path = FIXTURES "/format-" + std::to_string(store::migrations().size()) + ".memtide";
+    static const fs::path path = FIXTURES "/format-" + std::to_string(store::current_format) + ".memtide";
     return path;
 }
 
@@ -137,7 +137,7 @@ void ask_everything(const fs::path& path, unsigned variant) {
     }
     if (variant % 8 == 2) {
         ask([&](const CaptureReader& /*capture*/) {
-            const exchange::OneCapture job(std::array<fs::path, 2>{FIXTURES "/format-1.memtide", path});
+            const exchange::OneCapture job(std::array<fs::path, 2>{FIXTURES "/format-4.memtide", path});
             make_diagnosis(CaptureReader(job.path()), {});
         });
     }

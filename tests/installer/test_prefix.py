@@ -10,7 +10,7 @@ import pytest
 from installed import assert_finds_demos_leak, assert_finds_native_leak, output_of
 from support import BUILD, PYTHON, TESTS, environment
 
-CAPTURE = TESTS / "fixtures" / "format-1.memtide"
+CAPTURE = TESTS / "fixtures" / "format-4.memtide"
 
 
 def test_leaks_are_recorded_and_reported_from_elsewhere(prefix, tmp_path):

@@ -1,9 +1,10 @@
-#include "store/capture_file.hpp"
+#include "store/read/capture_file.hpp"
 
 #include <gmock/gmock.h>
 
-#include "store/capture_reader.hpp"
-#include "store/capture_writer.hpp"
+#include "store/read/capture_reader.hpp"
+#include "store/tables.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/errors.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -56,21 +57,44 @@ TEST_F(CaptureFileTest, AFinishedCaptureIsOnePlainFile) {
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
-TEST_F(CaptureFileTest, AnOlderFormatIsUpgradedInACopy) {
+TEST_F(CaptureFileTest, AColumnThatItsFormatLacksIsWorkedOutOrUnknown) {
+    Sample machine{.family = Family::Machine};
+    machine.set(Metric::CgroupLimit, 1000);
+    machine.set(Metric::CgroupUsage, 700);
+    machine.set(Metric::CgroupFile, 150);
+    machine.set(Metric::CgroupShared, 50);
+    writer.add_sample(machine);
     writer.finish(1s, {});
+    {
+        Database old(path.string(), Database::Access::Write);
+        for (const Table& table : tables().samples) {
+            const std::string& name = table.name();
+            old.execute("DROP VIEW v_" + name + "; CREATE TEMP TABLE kept AS SELECT * FROM " + name + "; DROP TABLE " +
+                        name);
+            old.execute(table.definition(4));
+            std::string columns = "level";
+            for (const Column& column : table.columns_defined_in(4)) {
+                columns += column.name == "level" ? "" : ", " + column.name;
+            }
+            old.execute("INSERT INTO " + name + " SELECT " + columns + " FROM kept; DROP TABLE kept");
+        }
+        old.execute("PRAGMA user_version = 4");
+    }
     const std::string before = content_of(path);
-    std::vector<Migration> steps(migrations().begin(), migrations().end());
-    steps.push_back([](Database& database) { database.execute("ALTER TABLE run ADD COLUMN letters INTEGER"); });
-    steps.push_back([](Database& database) { database.execute("UPDATE run SET letters = length(command)"); });
-
-    const auto upgraded = open_capture(path, steps);
-    EXPECT_EQ(upgraded->scalar("SELECT letters FROM run"), 3);
-    EXPECT_EQ(upgraded->scalar("PRAGMA user_version"), std::ssize(steps));
+    const CaptureReader reader(path);
+    EXPECT_THAT(reader.series(Metric::CgroupRoom, {}, {0s, 1s}, 10), testing::ElementsAre(Point{0s, 400, 400, 400}));
+    EXPECT_THAT(reader.series(Metric::GpuUnattributed, {}, {0s, 1s}, 10), testing::IsEmpty());
     EXPECT_TRUE(content_of(path) == before);
+}
 
-    steps.push_back([](Database& database) { database.execute("UPDATE missing SET x = 1"); });
-    EXPECT_THAT(test::error_of([&] { open_capture(path, steps); }), HasSubstr("no such table"));
-    EXPECT_TRUE(content_of(path) == before);
+TEST_F(CaptureFileTest, WritingGoesOnInAnotherFile) {
+    writer.put_notice("a", "before");
+    std::filesystem::remove(path);
+    const auto other = folder.write("other.memtide", "");
+    writer.move_to(other);
+    writer.put_notice("b", "after");
+    writer.finish(1s, {});
+    EXPECT_THAT(CaptureReader(other).notices(), testing::ElementsAre("before", "after"));
 }
 
 TEST_F(CaptureFileTest, ACutAtAnyLengthIsCalledTruncated) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/scope.hpp"
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace memtide::store {

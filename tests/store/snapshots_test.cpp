@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "store/capture_reader.hpp"
-#include "store/capture_writer.hpp"
+#include "store/read/capture_reader.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace memtide::store {

@@ -421,7 +421,7 @@ private slots:
         int opened = 0;
         for (int seed = 0; seed < rounds; ++seed) {
             QProcess damage;
-            damage.start(python, {tests + "/programs/damage.py", tests + "/fixtures/format-3.memtide", path("damaged"),
+            damage.start(python, {tests + "/programs/damage.py", tests + "/fixtures/format-4.memtide", path("damaged"),
                                   QString::number(seed)});
             QVERIFY(damage.waitForFinished(patience_ms) && damage.exitCode() == 0);
             qInfo() << damage.readAll().trimmed();

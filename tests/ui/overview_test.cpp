@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 #include "ui/state/session.hpp"
 

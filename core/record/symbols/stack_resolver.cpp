@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "model/text.hpp"
-#include "store/capture_writer.hpp"
+#include "store/write/capture_writer.hpp"
 #include "system/proc.hpp"
 
 namespace memtide::record {

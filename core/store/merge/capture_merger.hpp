@@ -2,8 +2,9 @@
 
 #include <map>
 
-#include "store/capture_reader.hpp"
-#include "store/capture_writer.hpp"
+#include "store/read/capture_reader.hpp"
+#include "store/table.hpp"
+#include "store/write/capture_writer.hpp"
 
 namespace memtide::store {
 
@@ -38,14 +39,12 @@ private:
         const Database& database() const { return *capture->database_; }
         ImageId image(ImageId own) const { return own ? ImageId{own.value + first_image} : own; }
         Pid pid(Pid own) const { return renumbered.contains(own) ? renumbered.at(own) : own; }
-        /// What the number in a column of this name becomes.
-        std::int64_t translate(std::string_view column, std::int64_t value) const;
+        std::int64_t translate(Reference reference, std::int64_t value) const;
     };
 
     void copy_images(Part& part);
     void copy_gpus(Part& part);
-    /// `id` is the name by which other tables refer to this one's.
-    void copy_table(const Part& part, const std::string& table, const char* condition = "1", const char* id = "id");
+    void copy_table(const Part& part, const Table& table, std::string_view clause = {});
 
     void copy_stacks(Part& part);
     void copy_snapshots();

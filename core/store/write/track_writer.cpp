@@ -1,6 +1,7 @@
-#include "store/track_writer.hpp"
+#include "store/write/track_writer.hpp"
 
-#include "store/track_reader.hpp"
+#include "store/read/track_reader.hpp"
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
@@ -66,7 +67,7 @@ void TrackWriter::merge(Time after, Time until) {
 Bytes TrackWriter::insert_change(ImageId image, Time since, Time time, std::int64_t total,
                                  std::span<const TrackEntry> entries) {
     const Blob data = encode_entries(entries);
-    database_.run("INSERT INTO track_changes VALUES (?, ?, ?, ?, ?, ?)", track_, image, time, since, total, data);
+    tables().track_changes.insert(database_, track_, image, time, since, total, data);
     size_ += stored_size(data);
     return stored_size(data);
 }
@@ -78,7 +79,7 @@ void TrackWriter::insert_state(ImageId image, Time time) {
     });
     normalise(state);
     const Blob data = encode_entries(state);
-    database_.run("INSERT INTO track_states VALUES (?, ?, ?, ?)", track_, image, time, data);
+    tables().track_states.insert(database_, track_, image, time, data);
     size_ += stored_size(data);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "store/stack_writer.hpp"
-#include "store/thinning.hpp"
-#include "store/track_writer.hpp"
+#include "store/write/stack_writer.hpp"
+#include "store/write/thinning.hpp"
+#include "store/write/track_writer.hpp"
 
 namespace memtide::store {
 

@@ -1,4 +1,4 @@
-#include "store/track_reader.hpp"
+#include "store/read/track_reader.hpp"
 
 #include <utility>
 

@@ -1,8 +1,10 @@
-#include "store/stack_writer.hpp"
+#include "store/write/stack_writer.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
@@ -14,13 +16,13 @@ std::u32string pack(Numbers... numbers) {
 
 }  // namespace
 
-std::optional<NameId> StackWriter::add_name(const std::string& text) {
+NameId StackWriter::add_name(const std::string& text) {
     if (text.empty()) {
-        return std::nullopt;
+        return {};
     }
     const auto [entry, added] = name_ids_.try_emplace(text, NameId{static_cast<std::int32_t>(name_ids_.size() + 1)});
     if (added) {
-        database_.run("INSERT INTO names VALUES (?, ?)", entry->second, text);
+        tables().names.insert(database_, entry->second, text);
     }
     return entry->second;
 }
@@ -29,13 +31,12 @@ FrameId StackWriter::add_frame(const Frame& frame) {
     const auto function = add_name(frame.function);
     const auto file = add_name(frame.file);
     const auto library = add_name(frame.library);
-    const auto number = [](std::optional<NameId> name) { return name.value_or(NameId{}).value; };
     const auto [entry, added] = frame_ids_.try_emplace(
-        pack(number(function), number(file), frame.line, number(library), frame.language, frame.origin),
+        pack(function.value, file.value, frame.line, library.value, frame.language, frame.origin),
         FrameId{static_cast<std::int32_t>(frames_.size() + 1)});
     if (added) {
-        database_.run("INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", entry->second, function, file,
-                      null_if_empty(frame.line), library, frame.language, frame.origin);
+        tables().frames.put(database_,
+                            {entry->second, function, file, frame.line, library, frame.language, frame.origin});
         frames_.push_back({.site_rank = site_rank(frame.origin, frame.line),
                            .allocator = frame.origin == Origin::Allocator,
                            .importing = is_import_machinery(frame)});
@@ -62,8 +63,8 @@ StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain) {
         path += path.empty() ? '[' : ',';
         path.append(digits.data(), digits.size());
     }
-    database_.run("INSERT INTO stacks VALUES (?, ?, ?, ?, ?)", id, facts.site, owner, domain, facts.importing);
-    database_.run("INSERT INTO stack_paths VALUES (?, ?)", id, path + ']');
+    tables().stacks.put(database_, {id, facts.site, owner, domain, facts.importing});
+    tables().stack_paths.insert(database_, id, path + ']');
     stacks_.push_back(facts);
     return id;
 }
@@ -75,8 +76,12 @@ void StackWriter::show_file_as(const std::string& file, const std::string& shown
 void StackWriter::add_source(const std::string& file, std::span<const SourceLine> lines) {
     const auto name = add_name(file);
     for (const SourceLine& line : lines) {
-        database_.run("INSERT OR IGNORE INTO source_lines VALUES (?, ?, ?)", name, line.number, line.text);
+        tables().source_lines.put(database_, {line, name}, "ON CONFLICT DO NOTHING");
     }
+}
+
+void StackWriter::remove_source(const std::string& file) {
+    database_.run("DELETE FROM source_lines WHERE file = ?", add_name(file));
 }
 
 }  // namespace memtide::store

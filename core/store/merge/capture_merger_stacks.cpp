@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/capture_merger.hpp"
-#include "store/element.hpp"
-#include "store/track_reader.hpp"
+#include "store/merge/capture_merger.hpp"
+#include "store/read/element.hpp"
+#include "store/read/track_reader.hpp"
 
 // The same code in two parts becomes the same frames and stacks, so that a site is one row for all ranks.
 

@@ -40,7 +40,6 @@ private:
     void write_open(const Key& key, const OpenBuckets& buckets);
 
     Database& database_;
-    std::array<std::string, all_families.size()> inserts_;
     std::map<Key, OpenBuckets> open_;
     std::array<Time, level_count> kept_from_{};
 };

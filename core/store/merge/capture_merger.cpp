@@ -1,10 +1,9 @@
-#include "store/capture_merger.hpp"
-
-#include <fmt/core.h>
+#include "store/merge/capture_merger.hpp"
 
 #include <algorithm>
 
-#include "store/element.hpp"
+#include "store/read/element.hpp"
+#include "store/tables.hpp"
 
 namespace memtide::store {
 
@@ -24,34 +23,36 @@ void CaptureMerger::copy_all() {
         copy_images(part);
         copy_gpus(part);
         copy_stacks(part);
-        copy_table(part, "segments", "1", "segment");
-        copy_table(part, "holders", "1", "holder");
-        for (const char* table : {"segment_uses", "listings", "requests", "components", "holder_lengths",
-                                  "holder_links", "censuses", "census_types", "full_collections"}) {
-            copy_table(part, table);
+        const Tables& all = tables();
+        for (const Table* table : std::initializer_list<const Table*>{
+                 &all.segments, &all.segment_uses, &all.listings, &all.requests, &all.components, &all.holders,
+                 &all.holder_lengths, &all.holder_links, &all.censuses, &all.census_types, &all.full_collections}) {
+            copy_table(part, *table);
         }
     }
     copy_snapshots();
     copy_series();
 }
 
-std::int64_t CaptureMerger::Part::translate(std::string_view column, std::int64_t value) const {
-    // The other columns in microseconds are counters.
-    constexpr std::array moments{"time_us", "appeared_us", "vanished_us", "from_us", "until_us"};
+std::int64_t CaptureMerger::Part::translate(Reference reference, std::int64_t value) const {
     const auto narrow = static_cast<std::int32_t>(value);
-    if (std::ranges::count(moments, column) > 0) {
-        return value + start.count();
+    switch (reference) {
+        case Reference::Moment:
+            return value + start.count();
+        case Reference::Image:
+            return image(ImageId{narrow}).value;
+        case Reference::Gpu:
+            return gpus.contains(GpuId{narrow}) ? gpus.at(GpuId{narrow}).value : 0;
+        case Reference::Stack:
+            return element(database(), stacks, value).value;
+        case Reference::Segment:
+            return value + first_segment;
+        case Reference::Holder:
+            return value + first_holder;
+        case Reference::None:
+            break;
     }
-    if (column == "image" || column == "creator") {
-        return image(ImageId{narrow}).value;
-    }
-    if (column == "gpu") {
-        return gpus.contains(GpuId{narrow}) ? gpus.at(GpuId{narrow}).value : 0;
-    }
-    if (column == "stack") {
-        return element(database(), stacks, value).value;
-    }
-    return value + (column == "segment" ? first_segment : column == "holder" ? first_holder : 0);
+    return value;
 }
 
 void CaptureMerger::copy_images(Part& part) {
@@ -87,23 +88,16 @@ void CaptureMerger::copy_gpus(Part& part) {
     }
 }
 
-void CaptureMerger::copy_table(const Part& part, const std::string& table, const char* condition, const char* id) {
-    std::vector<std::string> columns;
-    std::string marks;
-    for (Query row = database_.query("SELECT name FROM pragma_table_info(?) ORDER BY cid", table); row.next();) {
-        columns.push_back(row.text(0) == "id" ? id : row.text(0));
-        marks += marks.empty() ? "?" : ", ?";
-    }
-    const std::string insertion = fmt::format("REPLACE INTO {} VALUES ({})", table, marks);
-    for (Query row = part.database().query(fmt::format("SELECT * FROM {} WHERE {}", table, condition)); row.next();) {
-        Query insert = database_.query(insertion);
+void CaptureMerger::copy_table(const Part& part, const Table& table, std::string_view clause) {
+    for (Query row = table.select(part.database(), clause); row.next();) {
+        Query insert = database_.query(table.insertion());
         int index = 0;
-        for (const std::string& column : columns) {
+        for (const Column& column : table.columns()) {
             if (row.is_text(index)) {
                 insert.bind(row.text(index));
             } else {
                 const auto value = row.maybe<std::int64_t>(index);
-                insert.bind(value ? std::optional(part.translate(column, *value)) : std::nullopt);
+                insert.bind(value ? std::optional(part.translate(column.reference, *value)) : std::nullopt);
             }
             ++index;
         }

@@ -1,4 +1,4 @@
-#include "store/capture_file.hpp"
+#include "store/read/capture_file.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,8 @@
 #include <fstream>
 #include <random>
 
-#include "store/schema_check.hpp"
+#include "store/read/schema_check.hpp"
+#include "store/schema.hpp"
 
 namespace memtide::store {
 namespace {
@@ -141,25 +142,21 @@ private:
 };
 
 /// Begins the read transaction.
-std::size_t checked_format(Database& database, std::span<const Migration> steps) {
+void check_format(Database& database) {
     database.execute("BEGIN");
-    const std::int64_t format = database.scalar("PRAGMA user_version").value_or(0);
+    const int format = format_of(database);
     if (database.scalar("PRAGMA application_id") != application_id || format < 1) {
         refuse_foreign(database.path());
     }
-    if (format > std::ssize(steps)) {
-        throw Error(fmt::format("{} has capture format {}, and this memtide reads up to {}: upgrade memtide",
-                                database.path(), format, steps.size()));
+    if (format < oldest_format) {
+        throw Error(fmt::format("{} has capture format {}, which no release of memtide has written: record it anew",
+                                database.path(), format));
     }
-    check_schema(database, steps.first(static_cast<std::size_t>(format)));
-    return static_cast<std::size_t>(format);
-}
-
-std::unique_ptr<Database> upgraded_copy(const Database& database, std::span<const Migration> steps) {
-    auto upgraded = std::make_unique<Database>(database.path(), Database::Access::Temporary);
-    upgraded->copy_from(database);
-    migrate(*upgraded, steps);
-    return upgraded;
+    if (format > current_format) {
+        throw Error(fmt::format("{} has capture format {}, and this memtide reads up to {}: upgrade memtide",
+                                database.path(), format, current_format));
+    }
+    check_schema(database, format);
 }
 
 }  // namespace
@@ -172,10 +169,11 @@ bool may_be_capture(const fs::path& path) {
     return Header(path).starts_like_sqlite();
 }
 
-std::unique_ptr<Database> open_capture(const fs::path& path, std::span<const Migration> steps) {
+std::unique_ptr<Database> open_capture(const fs::path& path) {
     const auto open_in_place = [&](Database::Access access) {
         auto database = std::make_unique<Database>(path.string(), access);
-        return checked_format(*database, steps) == steps.size() ? std::move(database) : upgraded_copy(*database, steps);
+        check_format(*database);
+        return database;
     };
     try {
         return open_in_place(inspect(path));
@@ -190,8 +188,10 @@ std::unique_ptr<Database> open_capture(const fs::path& path, std::span<const Mig
             throw;
         }
         Database recovered(copy.file().string(), Database::Access::Recover, path.string());
-        checked_format(recovered, steps);
-        return upgraded_copy(recovered, steps);
+        check_format(recovered);
+        auto lasting = std::make_unique<Database>(path.string(), Database::Access::Temporary);
+        lasting->copy_from(recovered);
+        return lasting;
     }
 }
 

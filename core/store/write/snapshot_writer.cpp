@@ -1,7 +1,9 @@
-#include "store/snapshot_writer.hpp"
+#include "store/write/snapshot_writer.hpp"
 
 #include <algorithm>
 #include <cmath>
+
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
@@ -59,8 +61,7 @@ void SnapshotWriter::add(const Snapshot& snapshot) {
 
     latest_.time = snapshot.time;
     latest_.reason = snapshot.reason;
-    database_.run("INSERT INTO snapshots VALUES (?, ?, ?, ?)", latest_.time, latest_.reason, latest_.live,
-                  latest_.imported);
+    tables().snapshots.put(database_, latest_);
     write_top_sites();
     live_thinning_.add(latest_);
     allocated_thinning_.add(latest_);
@@ -84,8 +85,8 @@ void SnapshotWriter::write_top_sites() {
     std::ranges::partial_sort(sites, sites.begin() + static_cast<std::ptrdiff_t>(count), std::greater{},
                               [&](std::size_t site) { return live_by_site_[site].bytes; });
     for (const std::size_t site : std::span(sites).first(count)) {
-        database_.run("INSERT INTO snapshot_sites VALUES (?, ?, ?, ?)", latest_.time, site, live_by_site_[site].bytes,
-                      live_by_site_[site].blocks);
+        tables().snapshot_sites.insert(database_, latest_.time, site, live_by_site_[site].bytes,
+                                       live_by_site_[site].blocks);
     }
 }
 

@@ -1,6 +1,8 @@
-#include "store/series_writer.hpp"
+#include "store/write/series_writer.hpp"
 
 #include <fmt/core.h>
+
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
@@ -21,18 +23,6 @@ constexpr std::array<LevelPlan, SeriesWriter::level_count> levels{{
     {300s, for_ever},
 }};
 
-std::string insert_for(Family family) {
-    std::string columns;
-    std::string marks;
-    for (const MetricInfo& metric : metrics_of(family)) {
-        columns +=
-            metric.gauge ? fmt::format(", {0}, {0}_min, {0}_max", metric.name) : fmt::format(", {}", metric.name);
-        marks += metric.gauge ? ", ?, ?, ?" : ", ?";
-    }
-    return fmt::format("REPLACE INTO {}_samples (level, time_us, image, gpu{}) VALUES (?, ?, ?, ?{})", name_of(family),
-                       columns, marks);
-}
-
 }  // namespace
 
 void SeriesWriter::Bucket::absorb(const Bucket& later) {
@@ -47,10 +37,7 @@ void SeriesWriter::Bucket::absorb(const Bucket& later) {
 
 SeriesWriter::SeriesWriter(Database& database) : database_(database) {
     for (std::size_t level = 0; level < levels.size(); ++level) {
-        database_.run("INSERT INTO levels VALUES (?, ?, 0)", level, levels[level].width);
-    }
-    for (const Family family : all_families) {
-        inserts_.at(static_cast<std::size_t>(family)) = insert_for(family);
+        tables().levels.put(database_, {static_cast<int>(level), levels[level].width});
     }
 }
 
@@ -121,7 +108,7 @@ void SeriesWriter::expire(Time now) {
 void SeriesWriter::write(const Key& key, std::size_t level, const Bucket& bucket) {
     const auto& [subject, family] = key;
     Query insert =
-        database_.query(inserts_.at(static_cast<std::size_t>(family)), level, bucket.time, subject.image, subject.gpu);
+        database_.query(tables().samples_of(family).insertion(), level, bucket.time, subject.image, subject.gpu);
     const auto* cell = bucket.cells.begin();
     for (const MetricInfo& metric : metrics_of(family)) {
         const auto unless_last = [&](std::int64_t Cell::* extreme) {

@@ -7,14 +7,18 @@
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
-#include "store/series_writer.hpp"
-#include "store/snapshot_writer.hpp"
+#include "store/write/series_writer.hpp"
+#include "store/write/snapshot_writer.hpp"
 
 namespace memtide::store {
 
 /// WAL needs memory that all connections share, which only a local file system gives. With a journal instead, readers
 /// and the writer take turns, if there are locks to do that with.
 enum class Storage { Local, Remote, RemoteWithoutLocks };
+
+constexpr Database::Access access_for(Storage storage) {
+    return storage == Storage::RemoteWithoutLocks ? Database::Access::WriteUnlocked : Database::Access::Write;
+}
 
 /// Writes a new capture. Readers, and the file after a kill, show everything up to the last commit.
 class CaptureWriter {
@@ -55,12 +59,19 @@ public:
     /// Also checkpoints, so that a copy of the main file alone is up to date. On remote storage, a reader can put it
     /// off until the next one.
     void commit(Time now);
+    /// Copies the capture into the empty file at `path`, and goes on there. If that throws Error, it goes on where it
+    /// was.
+    void move_to(const std::filesystem::path& path);
     /// Leaves the capture as one plain file. Nothing may be written afterwards.
     void finish(Time duration, const Exit& exit, bool complete = true);
 
 private:
     friend class CaptureMerger;
 
+    void begin_transaction();
+    void commit_despite_readers();
+
+    Storage storage_;
     Database database_;
     SeriesWriter series_;
     StackWriter stacks_;

@@ -1,23 +1,15 @@
-#include "store/series_reader.hpp"
+#include "store/read/series_reader.hpp"
 
 #include <fmt/core.h>
+
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
 
-struct Level {
-    int number;
-    Time width;
-    Time kept_from;
-};
-
 /// Finest first.
-std::vector<Level> read_levels(const Database& database) {
-    std::vector<Level> levels;
-    for (Query row = database.query("SELECT level, width_us, kept_from_us FROM levels ORDER BY level LIMIT 32");
-         row.next();) {
-        levels.push_back({row.get<int>(0), row.get<Time>(1), row.get<Time>(2)});
-    }
+std::vector<LevelRow> read_levels(const Database& database) {
+    std::vector<LevelRow> levels = tables().levels.read(database, "ORDER BY level LIMIT 32");
     if (levels.empty()) {
         database.fail_damaged("it has no zoom levels");
     }
@@ -25,7 +17,7 @@ std::vector<Level> read_levels(const Database& database) {
 }
 
 /// The coarsest level that has the wanted detail, or failing that the finest that reaches back far enough.
-std::size_t choose_level(std::span<const Level> levels, TimeRange range, std::size_t points) {
+std::size_t choose_level(std::span<const LevelRow> levels, TimeRange range, std::size_t points) {
     const Time wanted_width = range.length() / std::max<std::int64_t>(static_cast<std::int64_t>(points), 1);
     const Time from = std::max(range.from, Time{});
     std::size_t level = 0;
@@ -36,28 +28,27 @@ std::size_t choose_level(std::span<const Level> levels, TimeRange range, std::si
 }
 
 /// A time, then a value and its two extremes for each metric.
-std::string select_for(std::span<const Metric> metrics) {
+std::string select_for(std::span<const Metric> metrics, int format) {
     std::string columns;
     for (const Metric metric : metrics) {
-        const MetricInfo& info = info_of(metric);
-        columns +=
-            info.gauge ? fmt::format(", {0}, {0}_min, {0}_max", info.name) : fmt::format(", {}, NULL, NULL", info.name);
+        for (const char* suffix : {"", "_min", "_max"}) {
+            columns += ", " + sql_of(metric, format, suffix);
+        }
     }
-    const MetricInfo& first = info_of(metrics.front());
     return fmt::format(
-        "SELECT time_us{} FROM {}_samples "
-        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND {} IS NOT NULL "
+        "SELECT time_us{} FROM {} "
+        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND ({}) IS NOT NULL "
         "ORDER BY time_us ",
-        columns, name_of(first.family), first.name);
+        columns, tables().samples_of(info_of(metrics.front()).family).name(), sql_of(metrics.front(), format));
 }
 
 }  // namespace
 
 std::vector<Series> read_series(const Database& database, std::span<const Metric> metrics, Subject subject,
                                 TimeRange range, std::size_t points) {
-    const std::string select = select_for(metrics);
+    const std::string select = select_for(metrics, format_of(database));
     std::vector<Series> all(metrics.size());
-    const auto append = [&](const Level& level, Time after, Time until, const char* order) {
+    const auto append = [&](const LevelRow& level, Time after, Time until, const char* order) {
         for (Query row = database.query(select + order, level.number, after, until, subject.image, subject.gpu);
              row.next();) {
             const auto time = row.get<Time>(0);
@@ -72,7 +63,7 @@ std::vector<Series> read_series(const Database& database, std::span<const Metric
         }
     };
 
-    const std::vector<Level> levels = read_levels(database);
+    const std::vector<LevelRow> levels = read_levels(database);
     const std::size_t chosen = choose_level(levels, range, points);
     append(levels[chosen], Time::min(), range.from, "DESC LIMIT 1");
     // The newest samples have not filled a wide bucket yet, so finer levels supply the tail.
@@ -92,7 +83,7 @@ std::vector<Series> read_series(const Database& database, std::span<const Metric
 
 std::vector<Subject> read_subjects(const Database& database, Family family) {
     // The coarsest level has everyone but those whose first bucket is still open, and they are in the newest rows.
-    const Level coarsest = read_levels(database).back();
+    const LevelRow coarsest = read_levels(database).back();
     const std::string sql = fmt::format(
         "SELECT image, gpu FROM {0}_samples WHERE level = ?1 UNION "
         "SELECT image, gpu FROM {0}_samples WHERE level = 0 AND time_us >= (SELECT duration_us FROM run) - ?2 UNION "

@@ -23,6 +23,7 @@ public:
     /// `frames` is innermost first and not empty.
     StackId add_stack(std::span<const FrameId> frames, Domain domain);
     void add_source(const std::string& file, std::span<const SourceLine> lines);
+    void remove_source(const std::string& file);
 
     bool has_file(const std::string& file) const { return name_ids_.contains(file); }
     /// Changes only what is stored: the file still goes by its own name here.
@@ -37,7 +38,7 @@ private:
         bool importing = false;
     };
 
-    std::optional<NameId> add_name(const std::string& text);
+    NameId add_name(const std::string& text);
     const FrameFacts& facts_of(FrameId frame) const { return frames_.at(static_cast<std::size_t>(frame.value) - 1); }
 
     Database& database_;

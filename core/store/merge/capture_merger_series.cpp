@@ -4,7 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "store/capture_merger.hpp"
+#include "store/merge/capture_merger.hpp"
+#include "store/tables.hpp"
 
 namespace memtide::store {
 namespace {
@@ -12,9 +13,10 @@ namespace {
 /// One part's totals, each stretch at the finest level that still holds it.
 std::vector<Sample> read_totals(const Database& database, std::span<const MetricInfo> metrics, Time start) {
     const MetricInfo& first = metrics.front();
-    std::string columns = first.gauge ? fmt::format("{}_max", first.name) : "NULL";
+    const int format = format_of(database);
+    std::string columns = sql_of(first.metric, format, "_max");
     for (const MetricInfo& metric : metrics) {
-        columns += fmt::format(", {}", metric.name);
+        columns += ", " + sql_of(metric.metric, format);
     }
     std::vector<Sample> samples;
     for (Query row = database.query(fmt::format(
@@ -140,11 +142,11 @@ void CaptureMerger::copy_series() {
         // Room on one host is of no use on another, so a sum of limits would mislead.
         add_up({&info_of(Metric::CgroupOomKills), 1});
     } else {
-        copy_table(*std::ranges::max_element(parts_, {}, &Part::end), "machine_samples");
+        copy_table(*std::ranges::max_element(parts_, {}, &Part::end), tables().samples_of(Family::Machine));
     }
     for (const Part& part : parts_) {
         for (const Family family : {Family::Process, Family::Pss, Family::Gpu, Family::GpuProcess, Family::Ledger}) {
-            copy_table(part, fmt::format("{}_samples", name_of(family)), "image != 0 OR gpu != 0");
+            copy_table(part, tables().samples_of(family), "WHERE image != 0 OR gpu != 0");
         }
         // A level is whole only from where every part still has it.
         for (Query row = part.database().query("SELECT kept_from_us, level FROM levels WHERE kept_from_us > 0");

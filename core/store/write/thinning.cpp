@@ -1,4 +1,4 @@
-#include "store/thinning.hpp"
+#include "store/write/thinning.hpp"
 
 #include <algorithm>
 #include <bit>

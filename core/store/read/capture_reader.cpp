@@ -1,0 +1,167 @@
+#include "store/read/capture_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "store/read/capture_file.hpp"
+#include "store/read/element.hpp"
+#include "store/read/series_reader.hpp"
+#include "store/read/track_reader.hpp"
+#include "store/tables.hpp"
+
+namespace memtide::store {
+namespace {
+
+EntrySink adder(const Database& database, StackAmounts& amounts, double factor) {
+    return [&database, &amounts, factor](std::span<const TrackEntry> entries) {
+        const auto scaled = [&](std::int64_t value) { return std::llround(static_cast<double>(value) * factor); };
+        for (const auto& [stack, amount] : entries) {
+            element(database, amounts, stack.value) += factor == 1 ? amount
+                                                       : factor == -1
+                                                           ? -amount
+                                                           : Amount{scaled(amount.bytes), scaled(amount.blocks)};
+        }
+    };
+}
+
+/// Adds `sign` times what the image had allocated by `time`.
+void add_allocated(const Database& database, const Image& image, Time time, double sign, StackAmounts& amounts) {
+    replay_track(database, Track::Allocated, image.id, time, adder(database, amounts, sign));
+    Query next = database.query(
+        "SELECT since_us, time_us, data FROM track_changes WHERE track = ? AND image = ? AND time_us > ? "
+        "ORDER BY time_us LIMIT 1",
+        Track::Allocated, image.id, time);
+    if (!next.next()) {
+        return;
+    }
+    const Time since = std::max(next.get<Time>(0), image.started);
+    const Time until = std::min(next.get<Time>(1), image.ended.value_or(Time::max()));
+    if (time > since) {
+        std::vector<TrackEntry> entries;
+        decode_or_fail(database, next.blob(2), entries);
+        const double share = time >= until ? 1 : to_seconds(time - since) / to_seconds(until - since);
+        adder(database, amounts, sign * share)(entries);
+    }
+}
+
+}  // namespace
+
+CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token stop) : database_(open_capture(path)) {
+    database_->give_up_on(std::move(stop));
+}
+CaptureReader::CaptureReader(CaptureReader&& other) noexcept = default;
+CaptureReader::~CaptureReader() = default;
+
+RunInfo CaptureReader::run() const {
+    constexpr Time longest = std::chrono::years(100);
+    const auto run = tables().run.find(*database_, "");
+    if (!run || run->duration < Time{} || run->duration > longest) {
+        database_->fail_damaged("it describes no run");
+    }
+    return *run;
+}
+
+std::vector<Image> CaptureReader::images() const {
+    return tables().images.read(*database_, "ORDER BY id");
+}
+
+std::vector<Gpu> CaptureReader::gpus() const {
+    return tables().gpus.read(*database_, "ORDER BY id");
+}
+
+std::vector<std::string> CaptureReader::notices() const {
+    std::vector<std::string> notices;
+    for (NoticeRow& notice : tables().notices.read(*database_, "ORDER BY id")) {
+        notices.push_back(std::move(notice.text));
+    }
+    return notices;
+}
+
+std::string CaptureReader::recorder_socket() const {
+    Query row = tables().recorder.select(*database_, "");
+    return row.next() ? row.text(0) : "";
+}
+
+Series CaptureReader::series(Metric metric, Subject subject, TimeRange range, std::size_t points) const {
+    return std::move(series_together({&metric, 1}, subject, range, points).front());
+}
+
+std::vector<Series> CaptureReader::series_together(std::span<const Metric> metrics, Subject subject, TimeRange range,
+                                                   std::size_t points) const {
+    return read_series(*database_, metrics, subject, range, points);
+}
+
+std::vector<Subject> CaptureReader::subjects(Family family) const {
+    return read_subjects(*database_, family);
+}
+
+std::vector<SnapshotInfo> CaptureReader::snapshots() const {
+    return tables().snapshots.read(*database_, "ORDER BY time_us");
+}
+
+Series CaptureReader::live_totals(ImageId image) const {
+    Series totals;
+    for (Query row =
+             database_->query("SELECT time_us, total FROM track_changes WHERE track = ? AND image = ? ORDER BY time_us",
+                              Track::Live, image);
+         row.next();) {
+        totals.push_back({row.get<Time>(0), row.integer(1), row.integer(1), row.integer(1)});
+    }
+    return totals;
+}
+
+StackAmounts CaptureReader::live_at(Time time, std::span<const Image> images) const {
+    StackAmounts amounts(id_limit("stacks"));
+    for (const Image& image : images) {
+        if (image.probed && time <= image.ended.value_or(time)) {
+            replay_track(*database_, Track::Live, image.id, time, adder(*database_, amounts, 1));
+        }
+    }
+    return amounts;
+}
+
+void CaptureReader::replay_live(ImageId image, TimeRange range,
+                                const std::function<void(Time, StackId, Bytes)>& visit) const {
+    Time time = range.from;
+    const auto feed = [&](std::span<const TrackEntry> entries) {
+        for (const auto& [stack, amount] : entries) {
+            visit(time, stack, Bytes{amount.bytes});
+        }
+    };
+    replay_track(*database_, Track::Live, image, time, feed);
+    std::vector<TrackEntry> entries;
+    for (Query row = database_->query("SELECT time_us, data FROM track_changes WHERE track = ? AND image = ? "
+                                      "AND time_us > ? AND time_us <= ? ORDER BY time_us",
+                                      Track::Live, image, range.from, range.to);
+         row.next();) {
+        time = row.get<Time>(0);
+        entries.clear();
+        decode_or_fail(*database_, row.blob(1), entries, Columns::OnlyBytes);
+        feed(entries);
+    }
+}
+
+StackAmounts CaptureReader::allocated_in(TimeRange range, std::span<const Image> images) const {
+    StackAmounts amounts(id_limit("stacks"));
+    for (const Image& image : images) {
+        if (image.probed && range.from < range.to && range.from < image.ended.value_or(Time::max())) {
+            add_allocated(*database_, image, range.to, 1, amounts);
+            add_allocated(*database_, image, range.from, -1, amounts);
+        }
+    }
+    return amounts;
+}
+
+std::size_t CaptureReader::id_limit(std::string_view table) const {
+    const std::int64_t highest = database_->scalar(fmt::format("SELECT max(id) FROM {}", table)).value_or(0);
+    // Ids have no gaps, and no row is shorter than this, so a damaged id cannot size a huge array.
+    constexpr std::int64_t shortest_row = 12;
+    if (highest < 0 || highest > database_->file_size() / shortest_row) {
+        database_->fail_damaged(fmt::format("some {} are missing", table));
+    }
+    return static_cast<std::size_t>(highest) + 1;
+}
+
+}  // namespace memtide::store

@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+#include "store/read/capture_reader.hpp"
+#include "store/read/element.hpp"
+#include "store/tables.hpp"
+
+// The code behind the samples: frames, stacks, source and components.
+
+namespace memtide::store {
+namespace {
+
+Frame frame_of(const FrameRow& row, const std::function<std::string(NameId)>& name) {
+    return {.function = name(row.function),
+            .file = name(row.file),
+            .line = std::clamp(row.line, 0, 1 << 30),
+            .library = name(row.library),
+            .language = row.language,
+            .origin = row.origin};
+}
+
+}  // namespace
+
+std::vector<StackInfo> CaptureReader::stacks() const {
+    std::vector<StackInfo> stacks(id_limit("stacks"));
+    const auto frame_limit = static_cast<std::int64_t>(id_limit("frames"));
+    for (const StackRow& stack : tables().stacks.read(*database_, "")) {
+        if (std::min(stack.site, stack.owner).value < 1 || std::max(stack.site, stack.owner).value >= frame_limit) {
+            database_->fail_damaged("a stack's site is missing");
+        }
+        element(*database_, stacks, stack.id.value) = {stack.site, stack.owner, stack.domain};
+    }
+    if (std::ranges::count(stacks, FrameId{}, &StackInfo::site) > 1) {
+        database_->fail_damaged("some stacks are missing");
+    }
+    return stacks;
+}
+
+std::vector<FrameKey> CaptureReader::frame_keys() const {
+    std::vector<FrameKey> keys(id_limit("frames"));
+    for (const FrameRow& frame : tables().frames.read(*database_, "")) {
+        element(*database_, keys, frame.id.value) = {frame.function, frame.file, frame.line, frame.library};
+    }
+    return keys;
+}
+
+Frame CaptureReader::frame(FrameId id) const {
+    const auto row = tables().frames.find(*database_, "WHERE id = ?", id);
+    if (!row) {
+        database_->fail_damaged("a frame is missing");
+    }
+    return frame_of(*row, [this](NameId name) {
+        Query found = database_->query("SELECT text FROM names WHERE id = ?", name);
+        return found.next() ? found.text(0) : "";
+    });
+}
+
+std::vector<FrameId> CaptureReader::stack_frames(StackId stack) const {
+    std::vector<FrameId> frames;
+    Query row =
+        database_->query("SELECT step.value FROM stack_paths, json_each(frames) AS step WHERE stack = ?", stack);
+    while (frames.size() < deepest_stack && row.next()) {
+        frames.push_back(row.get<FrameId>(0));
+    }
+    return frames;
+}
+
+std::vector<SourceLine> CaptureReader::source(FrameId frame, int first, int last) const {
+    const std::vector<SourceRow> rows = tables().source_lines.read(
+        *database_, "WHERE line BETWEEN ? AND ? AND file = (SELECT file FROM frames WHERE id = ?) ORDER BY line", first,
+        last, frame);
+    return {rows.begin(), rows.end()};
+}
+
+std::vector<Frame> CaptureReader::frames() const {
+    std::unordered_map<NameId, std::string> names;
+    for (Query row = tables().names.select(*database_, ""); row.next();) {
+        names[row.get<NameId>(0)] = row.text(1);
+    }
+    const auto name = [&](NameId id) {
+        database_->allow_for_text(names[id].size());
+        return names[id];
+    };
+    std::vector<Frame> frames(id_limit("frames"));
+    for (const FrameRow& row : tables().frames.read(*database_, "WHERE id > 0")) {
+        element(*database_, frames, row.id.value) = frame_of(row, name);
+    }
+    return frames;
+}
+
+std::vector<std::string> CaptureReader::frame_sources() const {
+    std::vector<std::string> sources(id_limit("frames"));
+    for (Query row = database_->query("SELECT id, text FROM frames JOIN source_lines USING (file, line) WHERE id > 0");
+         row.next();) {
+        element(*database_, sources, row.integer(0)) = row.text(1);
+    }
+    return sources;
+}
+
+void CaptureReader::for_each_path(const std::function<void(StackId, std::span<const FrameId>)>& visit) const {
+    const auto stack_limit = static_cast<std::int64_t>(id_limit("stacks"));
+    const auto frame_limit = static_cast<std::int64_t>(id_limit("frames"));
+    std::vector<FrameId> path;
+    for (Query row = tables().stack_paths.select(*database_, ""); row.next();) {
+        // json_each takes ten times as long over two million frames.
+        const BlobView text = row.blob(1);
+        const auto* next = reinterpret_cast<const char*>(text.data());
+        const char* const end = next + text.size();
+        for (path.clear(); next != end && path.size() < deepest_stack;) {
+            FrameId frame;
+            const auto [rest, failure] = std::from_chars(next, end, frame.value);
+            next = std::max(rest, next + 1);
+            if (failure == std::errc{} && frame.value > 0 && frame.value < frame_limit) {
+                path.push_back(frame);
+            } else if (failure != std::errc::invalid_argument) {
+                database_->fail_damaged("a frame is missing");
+            }
+        }
+        if (path.empty() || row.integer(0) < 1 || row.integer(0) >= stack_limit) {
+            database_->fail_damaged("a stack is missing");
+        }
+        visit(row.get<StackId>(0), path);
+    }
+}
+
+std::vector<HistogramBucket> CaptureReader::histograms(StackId stack) const {
+    return tables().histograms.read(*database_, "WHERE stack = ? AND bucket BETWEEN 0 AND 62", stack);
+}
+
+std::vector<Component> CaptureReader::components() const {
+    return tables().components.read(*database_, "ORDER BY name");
+}
+
+}  // namespace memtide::store
