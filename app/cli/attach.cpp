@@ -21,17 +21,17 @@ int attach(const AttachArguments& arguments) {
     const record::AttachOptions options{
         .pid = arguments.pid,
         .capture = capture_path(arguments.output, words, system::Proc().environment(arguments.pid)),
-        .replace = arguments.output.force,
+        .if_exists = arguments.output.if_exists(),
         .duration = arguments.duration,
         .store_source = !arguments.no_source,
         .find_holders = !arguments.no_holders,
         .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
         .tell = say};
-    record::attach(options, [&] {
+    const std::filesystem::path written = record::attach(options, [&](const std::filesystem::path& capture) {
         say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
-                        elide(analysis::short_command(command), 60), options.capture.string()));
+                        elide(analysis::short_command(command), 60), capture.string()));
     });
-    print_summary(options.capture);
+    print_summary(as_asked_for(written, options.capture));
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "analysis/compare/comparison.hpp"
 #include "exchange/one_capture.hpp"
 #include "exchange/options.hpp"
+#include "files/claim.hpp"
 #include "record/progress/mark_link.hpp"
 
 // Each subcommand returns the exit code, or throws Error.
@@ -18,6 +19,10 @@ struct OutputArguments {
     /// If empty, a name is made from the command and the time.
     std::string file;
     bool force = false;
+
+    files::IfExists if_exists() const {
+        return file.empty() ? files::IfExists::Renumber : force ? files::IfExists::Replace : files::IfExists::Refuse;
+    }
 };
 
 struct RunArguments {
@@ -47,8 +52,11 @@ int attach(const AttachArguments& arguments);
 
 struct ControlArguments {
     std::string file;
-    record::Order order = record::Order::Snapshot;
-    std::vector<std::string> label;
+    /// Nothing stands for a copy, which takes no order to the recorder.
+    std::optional<record::Order> order;
+    /// A mark's label, or the name of a copy.
+    std::vector<std::string> words;
+    bool force = false;
 };
 int control(const ControlArguments& arguments);
 

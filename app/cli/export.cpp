@@ -6,16 +6,16 @@
 #include "cli/commands.hpp"
 #include "common/interruption.hpp"
 #include "exchange/to/writers.hpp"
+#include "files/draft.hpp"
 
 namespace memtide::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string render(const ExportArguments& arguments) {
-    const Interruption interruption;
-    const exchange::OneCapture job = as_one_job(arguments.selection.files, interruption.token());
-    const store::CaptureReader capture(job.path(), interruption.token());
+std::string render(const ExportArguments& arguments, const std::stop_token& stop) {
+    const exchange::OneCapture job = as_one_job(arguments.selection.files, stop);
+    const store::CaptureReader capture(job.path(), stop);
     analysis::ReportRequest request = arguments.selection.request_for(capture);
     if (request.top == 0) {
         request.top = arguments.format == ExportFormat::Csv ? SIZE_MAX : analysis::ReportRequest{}.top;
@@ -35,10 +35,15 @@ std::string render(const ExportArguments& arguments) {
                                                              : exchange::to_sites_csv(capture, request);
 }
 
-void save(const OutputArguments& output, const std::string& bytes) {
-    std::ofstream file(output.file, std::ios::binary);
-    if (!file.write(bytes.data(), std::ssize(bytes)).flush()) {
-        throw Error("cannot write " + output.file + ": " + std::strerror(errno));
+/// A pipe or a device has no content to lose, and is not to be replaced.
+bool is_stream(const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_other(path, ignored);
+}
+
+void write_to_stream(const std::string& path, const std::string& bytes) {
+    if (!std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush()) {
+        throw Error("cannot write " + path + ": " + std::strerror(errno));
     }
 }
 
@@ -46,17 +51,26 @@ void save(const OutputArguments& output, const std::string& bytes) {
 
 int export_capture(const ExportArguments& arguments) {
     const OutputArguments& output = arguments.output;
-    const bool to_file = !output.file.empty() && output.file != "-";
+    const bool to_file = !output.file.empty() && output.file != "-" && output.file != "/dev/stdout";
     if (!to_file && arguments.format == ExportFormat::Pprof && isatty(STDOUT_FILENO) != 0) {
         throw Error("a pprof profile is binary: name a file with -o, such as heap.pb.gz");
     }
     refuse_overwriting(output.file, arguments.selection.files);
-    if (std::error_code ignored;
-        to_file && !output.force && fs::is_regular_file(output.file, ignored) && !fs::is_empty(output.file, ignored)) {
-        throw Error(output.file + " exists: choose another name with -o, or add --force to replace it");
+    std::optional<Interruption> interruption(std::in_place);
+    std::optional<files::Draft> draft;
+    if (std::error_code ignored; to_file && !is_stream(output.file)) {
+        // An empty file is one that mktemp has made for this.
+        draft.emplace(output.file, output.force || fs::is_empty(output.file, ignored));
     }
-    const std::string bytes = render(arguments);
-    to_file ? save(output, bytes) : print(bytes);
+    const std::string bytes = render(arguments, interruption->token());
+    if (draft) {
+        draft->write(bytes);
+        draft->publish();
+    } else {
+        // A reader that has stopped reading must not keep Ctrl-C from working.
+        interruption.reset();
+        to_file ? write_to_stream(output.file, bytes) : print(bytes);
+    }
     if (bytes.empty()) {
         say("no stack has any bytes here, so the export is empty: try --at peak");
     }

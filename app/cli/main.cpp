@@ -14,10 +14,10 @@ constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
 
-CLI::Option* add_output(
-    CLI::App& command, OutputArguments& output,
-    const char* help =
-        "The capture to write; %h is the host, %r the rank, %p the pid (default: NAME-DATE-TIME.memtide)") {
+CLI::Option* add_output(CLI::App& command, OutputArguments& output,
+                        const char* help =
+                            "The capture to write; %h is the host, %r the rank, %p the pid, %t the time (default: "
+                            "NAME-DATE-TIME.memtide)") {
     CLI::Option* option = command.add_option("-o,--output", output.file, help)->type_name("FILE");
     command.add_flag("--force", output.force, "Replace that file if it exists");
     return option;
@@ -222,17 +222,19 @@ CLI::App* declare(CLI::App& app, CompareArguments& arguments) {
 
 CLI::App* declare(CLI::App& app, ControlArguments& arguments) {
     using record::Order;
-    CLI::App* command = app.add_subcommand("control", "Mark, snapshot or stop a recording from outside");
+    CLI::App* command = app.add_subcommand("control", "Mark, snapshot, copy or stop a recording from outside");
     command->add_option("FILE", arguments.file, "The capture that is being recorded")->required();
-    add_choice<Order, Order>(*command, "ORDER", arguments.order,
-                             {{"mark", Order::Mark},
-                              {"snapshot", Order::Snapshot},
-                              {"stop", Order::StopRecording},
-                              {"end-job", Order::EndJob},
-                              {"kill-job", Order::KillJob}},
-                             "'stop' ends the recording and leaves the job running")
+    add_choice<std::optional<Order>, std::optional<Order>>(*command, "ORDER", arguments.order,
+                                                           {{"mark", Order::Mark},
+                                                            {"snapshot", Order::Snapshot},
+                                                            {"copy", std::nullopt},
+                                                            {"stop", Order::StopRecording},
+                                                            {"end-job", Order::EndJob},
+                                                            {"kill-job", Order::KillJob}},
+                                                           "'stop' ends the recording and leaves the job running")
         ->required();
-    command->add_option("LABEL", arguments.label, "Of a mark");
+    command->add_option("LABEL", arguments.words, "Of a mark; or for 'copy', the file to write");
+    command->add_flag("--force", arguments.force, "Let a copy replace that file if it exists");
     return command;
 }
 

@@ -13,17 +13,25 @@
 #include "model/rank.hpp"
 #include "model/text.hpp"
 #include "system/machine.hpp"
+#include "system/proc.hpp"
 
 namespace memtide::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-void say_survivors(const analysis::Report& report) {
+/// A recording that ended before the job has not seen its processes end, so the kernel is asked.
+bool is_running(const Image& image) {
+    const auto stat = image.ended ? std::nullopt : system::Proc().stat(image.pid);
+    return stat && !stat->dead && stat->start_ticks == image.start_ticks;
+}
+
+void say_survivors(const analysis::Report& report, std::span<const Image> images) {
     std::string pids;
     int count = 0;
     for (const analysis::Process& process : report.processes) {
-        if (!process.ended && ++count <= 5) {
+        const auto runs = [&](const Image& image) { return image.pid == process.pid && is_running(image); };
+        if (!process.ended && std::ranges::any_of(images, runs) && ++count <= 5) {
             pids += fmt::format("{}{} ({})", count > 1 ? ", " : "", process.pid.value, process.name);
         }
     }
@@ -79,7 +87,11 @@ void say_passing_peak(const store::CaptureReader& capture, const analysis::SiteQ
 /// Any other percent sign stays as it is.
 std::string expand_name(std::string_view pattern, int rank) {
     const std::map<std::string_view, std::string> values{
-        {"%h", system::host_name()}, {"%r", std::to_string(rank)}, {"%p", std::to_string(getpid())}, {"%%", "%"}};
+        {"%h", system::host_name()},
+        {"%r", std::to_string(rank)},
+        {"%p", std::to_string(getpid())},
+        {"%t", fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)))},
+        {"%%", "%"}};
     std::string name;
     while (!pattern.empty()) {
         const auto value = values.find(pattern.substr(0, 2));
@@ -104,10 +116,13 @@ fs::path capture_path(const OutputArguments& output, std::span<const std::string
         }
         return name;
     }
-    const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}{}", job_name(command), fmt::localtime(std::time(nullptr)),
-                                         rank ? expand_name("-%h-rank%r", *rank) : "");
+    return job_name(command) + expand_name(rank ? "-%t-%h-rank%r.memtide" : "-%t.memtide", rank.value_or(0));
+}
+
+fs::path as_asked_for(const fs::path& written, const fs::path& asked) {
     std::error_code ignored;
-    return fs::exists(stem + ".memtide", ignored) ? fmt::format("{}-{}.memtide", stem, getpid()) : stem + ".memtide";
+    const fs::path name = fs::path(asked).replace_filename(written.filename());
+    return fs::equivalent(name, written, ignored) ? name : written;
 }
 
 void print_summary(const fs::path& capture) noexcept {
@@ -129,7 +144,7 @@ void print_summary(const fs::path& capture) noexcept {
         if (analysis::has_passing_peak(report) && diagnosis.findings.empty()) {
             say_passing_peak(reader, report.query);
         }
-        say_survivors(report);
+        say_survivors(report, reader.images());
         std::ranges::for_each(report.notices, say);
         std::ranges::for_each(diagnosis.remarks, say);
         const std::string name = capture.string();

@@ -15,7 +15,7 @@ int run(const RunArguments& arguments) {
     const record::RunOptions options{
         .command = arguments.command,
         .capture = capture_path(arguments.output, arguments.command, system::own_environment()),
-        .replace = arguments.output.force,
+        .if_exists = arguments.output.if_exists(),
         .detail = arguments.no_stacks ? Detail::Counters
                   : arguments.exact   ? Detail::Exact
                                       : Detail::Sampled,
@@ -26,9 +26,9 @@ int run(const RunArguments& arguments) {
         .probe_folder = probe_folder(),
         .report_failure = [](const std::string& reason) { say("the capture is cut short: " + reason); }};
     try {
-        const int exit_code = record::supervise(options);
-        print_summary(options.capture);
-        return exit_code;
+        const record::RunResult result = record::supervise(options);
+        print_summary(as_asked_for(result.capture, options.capture));
+        return record::end_as_job_did(result.exit);
     } catch (const record::LaunchError& error) {
         say(error.what());
         return error.exit_code;

@@ -1,28 +1,16 @@
 #include "cli/saving.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include "common/interruption.hpp"
-#include "record/capture_claim.hpp"
+#include "files/draft.hpp"
 
 namespace memtide::cli {
 
-namespace fs = std::filesystem;
-
 void save_capture(const OutputArguments& output,
-                  const std::function<void(const fs::path&, const std::stop_token&)>& write) {
+                  const std::function<void(const std::filesystem::path&, const std::stop_token&)>& write) {
     const Interruption interruption;
-    const fs::path path = output.file;
-    if (std::error_code ignored; !output.force || !fs::is_regular_file(path, ignored)) {
-        // Only to hear now, and not after the work, that the name cannot be had.
-        const record::CaptureClaim trial(path, output.force);
-    }
-    const record::CaptureClaim draft(path.parent_path() / fmt::format(".unfinished-{}.memtide", getpid()), true);
+    files::Draft draft(output.file, output.force);
     write(draft.path(), interruption.token());
-    record::CaptureClaim claim(path, output.force);
-    fs::rename(draft.path(), path);
-    claim.keep();
+    draft.publish();
 }
 
 }  // namespace memtide::cli

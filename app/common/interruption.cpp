@@ -48,10 +48,12 @@ void replace_handlers(Handler old, Handler fresh) {
 Interruption::Interruption() {
     listener = &source_;
     replace_handlers(SIG_DFL, ask_for_stop);
+    on_file_too_large_ = std::signal(SIGXFSZ, SIG_IGN);
 }
 
 Interruption::~Interruption() {
     replace_handlers(ask_for_stop, SIG_DFL);
+    std::signal(SIGXFSZ, on_file_too_large_);
     listener = nullptr;
     if (received != 0) {
         std::raise(received);

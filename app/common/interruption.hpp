@@ -6,7 +6,7 @@ namespace memtide {
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP only ask for a stop, so that half-written and temporary files can be
 /// removed. The process then ends by that signal when this is destroyed, or at once by one that comes a second later.
-/// There can be one at a time.
+/// Going over `ulimit -f` is an error like a full disk. There can be one at a time.
 class Interruption {
 public:
     Interruption();
@@ -19,6 +19,7 @@ public:
 
 private:
     std::stop_source source_;
+    void (*on_file_too_large_)(int) = nullptr;
 };
 
 }  // namespace memtide

@@ -1,11 +1,15 @@
 #include <QApplication>
+#include <QBuffer>
 #include <QCommandLineParser>
+#include <QFile>
 #include <QFileInfo>
 #include <QImageReader>
 #include <QScreen>
 #include <cstdio>
 
 #include "common/interruption.hpp"
+#include "files/draft.hpp"
+#include "model/error.hpp"
 #include "ui/layout.hpp"
 #include "ui/main_window.hpp"
 #include "ui/menus.hpp"
@@ -33,6 +37,18 @@ void refuse_without_display(QtMsgType type, const QMessageLogContext& /*context*
     }
 }
 
+int save_screenshot(QWidget& window, const QString& file) {
+    QBuffer picture;
+    picture.open(QBuffer::WriteOnly);
+    window.grab().save(&picture, "PNG");
+    try {
+        memtide::files::save(QFile::encodeName(file).toStdString(), picture.data().toStdString());
+        return 0;
+    } catch (const memtide::Error& error) {
+        return fail(error.what());
+    }
+}
+
 void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) {
     using memtide::ui::Tasks;
     const auto save = [&window, file] {
@@ -44,8 +60,7 @@ void exit_with_screenshot(memtide::ui::MainWindow& window, const QString& file) 
         }
         if (!window.tasks().is_busy()) {
             QObject::disconnect(&window.tasks(), &Tasks::settled, &window, nullptr);
-            QCoreApplication::exit(
-                window.grab().save(file, "PNG") ? 0 : fail("cannot write " + file + ": check its folder"));
+            QCoreApplication::exit(save_screenshot(window, file));
         }
     };
     QObject::connect(&window.tasks(), &Tasks::settled, &window, save);

@@ -10,4 +10,4 @@ memtide_layer(analysis
         findings/finding.cpp findings/gpu.cpp findings/heap.cpp findings/imported.cpp findings/keeper.cpp
         findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/shared_memory.cpp findings/site_trends.cpp
         findings/spike.cpp findings/threads.cpp findings/unexplained.cpp
-    USES model store)
+    USES files model store)

@@ -8,6 +8,7 @@
 #include <optional>
 #include <sstream>
 
+#include "files/draft.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -50,23 +51,13 @@ std::vector<std::string> read_lines(const fs::path& path) {
 }
 
 void write_lines(const fs::path& path, std::span<const std::string> lines) {
-    std::error_code failure;
-    // Settings are often links into a repository.
-    const fs::path target = fs::weakly_canonical(path, failure);
-    fs::create_directories(target.parent_path(), failure);
-    const fs::path draft = fs::path(target).concat(".new");
-    std::ofstream file(draft, std::ios::binary);
+    std::string text;
     for (const std::string& line : lines) {
-        file << line << '\n';
+        text += line + '\n';
     }
-    file.close();
-    if (file) {
-        fs::rename(draft, target, failure);
-    }
-    if (!file || failure) {
-        fs::remove(draft, failure);
-        throw Error(fmt::format("cannot write {}: check its folder", path.string()));
-    }
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    files::save(path, text);
 }
 
 std::optional<Suppression> parse(std::string_view line) {

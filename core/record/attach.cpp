@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "model/error.hpp"
-#include "record/capture_claim.hpp"
 #include "record/inject/injector_process.hpp"
 #include "record/recorder.hpp"
 #include "record/run_info.hpp"
@@ -26,10 +25,10 @@ std::string command_of(Pid pid) {
     return command.empty() ? stat->name : command;
 }
 
-void attach(const AttachOptions& options, const std::function<void()>& started) {
+std::filesystem::path attach(const AttachOptions& options,
+                             const std::function<void(const std::filesystem::path&)>& started) {
     const system::Proc proc;
     RecorderSetup setup{
-        .capture = options.capture,
         .run = describe_run(command_of(options.pid), proc.link(options.pid, "cwd"), proc.environment(options.pid)),
         .store_source = options.store_source,
         .find_holders = options.find_holders,
@@ -54,12 +53,13 @@ void attach(const AttachOptions& options, const std::function<void()>& started) 
 
     const MarkListener orders;
     setup.progress.marks = &orders;
-    CaptureClaim claim(options.capture, options.replace);
+    files::Claim claim(options.capture, options.if_exists);
+    setup.capture = claim.path();
     Recorder recorder(std::move(setup));
     claim.keep();
-    started();
+    started(claim.path());
     recorder.record(options.pid, options.duration.value_or(Time::max()));
-    recorder.finish({});
+    return recorder.finish({});
 }
 
 }  // namespace memtide::record

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "files/claim.hpp"
 #include "model/units.hpp"
 
 namespace memtide::record {
@@ -11,7 +12,7 @@ namespace memtide::record {
 struct AttachOptions {
     Pid pid;
     std::filesystem::path capture;
-    bool replace = false;
+    files::IfExists if_exists = files::IfExists::Refuse;
     std::optional<Time> duration;
     bool store_source = true;
     bool find_holders = true;
@@ -22,8 +23,9 @@ struct AttachOptions {
 };
 
 /// Records a running tree, in this process, until it has ended, the duration is up or a signal comes.
-/// Calls `started` once nothing more can be wrong with the request. Throws Error.
-void attach(const AttachOptions& options, const std::function<void()>& started);
+/// Calls `started` once nothing more can be wrong with the request. Returns where the capture is. Throws Error.
+std::filesystem::path attach(const AttachOptions& options,
+                             const std::function<void(const std::filesystem::path&)>& started);
 
 /// The command of a running process. Throws Error if there is no such process.
 std::string command_of(Pid pid);

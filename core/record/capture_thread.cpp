@@ -35,7 +35,10 @@ std::size_t weight_of(const Message& message) {
 
 CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source,
                              const std::string& socket)
-    : writer_(path, run, {}, socket, storage_of(path)), resolver_(writer_, store_source), thread_([this] {
+    : keeper_(path, socket),
+      writer_(path, run, {}, socket, storage_of(path)),
+      resolver_(writer_, store_source),
+      thread_([this] {
           try {
               write_until_stopped();
           } catch (...) {
@@ -56,12 +59,14 @@ void CaptureThread::post(Message message) {
     }
 }
 
-void CaptureThread::finish(Time duration, const Exit& exit) {
+std::filesystem::path CaptureThread::finish(Time duration, const Exit& exit) {
     stop();
     if (failure_) {
         std::rethrow_exception(failure_);
     }
+    std::filesystem::path path = keeper_.restore_at_end(writer_);
     writer_.finish(std::max(duration, latest_), exit);
+    return path;
 }
 
 void CaptureThread::stop() {
@@ -80,6 +85,7 @@ void CaptureThread::write_until_stopped() {
     const auto commit_if_due = [&] {
         if (std::chrono::steady_clock::now() >= commit_due) {
             writer_.commit(latest_);
+            keeper_.restore_while_running(writer_);
             // From its end, or on a slow disk there would be one for each message.
             commit_due = std::chrono::steady_clock::now() + 900ms;
         }

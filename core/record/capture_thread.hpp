@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "record/capture_keeper.hpp"
 #include "record/messages.hpp"
 #include "record/symbols/stack_resolver.hpp"
 #include "store/write/capture_writer.hpp"
@@ -25,14 +26,16 @@ public:
     bool is_behind() const { return waiting_ > 20'000; }
     bool has_failed() const { return failed_; }
 
-    /// Writes what is waiting and closes the capture. Throws the Error that stopped the writing, if one did.
-    void finish(Time duration, const Exit& exit);
+    /// Writes what is waiting and closes the capture, and returns where that is. Throws the Error that stopped the
+    /// writing, if one did.
+    std::filesystem::path finish(Time duration, const Exit& exit);
 
 private:
     void stop();
     void write_until_stopped();
     void write(Message& message);
 
+    CaptureKeeper keeper_;
     store::CaptureWriter writer_;
     StackResolver resolver_;
     Time latest_{};

@@ -70,7 +70,7 @@ public:
         }
     }
 
-    void finish(const RootExit& root) {
+    std::filesystem::path finish(const RootExit& root) {
         if (injections_) {
             // Otherwise a probe could connect too late to be told that the recording is over.
             setup_.injector->finish();
@@ -104,7 +104,7 @@ public:
             capture_.post(Notice{
                 "stopped", "The job's exit status is unknown, because 'memtide run' itself was killed or stopped."});
         }
-        capture_.finish(clock_.now(), exit);
+        return capture_.finish(clock_.now(), exit);
     }
 
 private:
@@ -261,8 +261,8 @@ bool Recorder::record(Pid root, Time deadline) {
     return loop_->record(root, deadline);
 }
 
-void Recorder::finish(const RootExit& root) {
-    loop_->finish(root);
+std::filesystem::path Recorder::finish(const RootExit& root) {
+    return loop_->finish(root);
 }
 
 }  // namespace memtide::record

@@ -54,8 +54,8 @@ public:
     /// failure to write ends it sooner. True if the root has exited.
     bool record(Pid root, Time deadline = Time::max());
 
-    /// Throws Error if the capture could not be written to its end.
-    void finish(const RootExit& root);
+    /// Returns where the capture is. Throws Error if it could not be written to its end.
+    std::filesystem::path finish(const RootExit& root);
 
 private:
     class Loop;

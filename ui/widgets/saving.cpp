@@ -2,9 +2,11 @@
 
 #include <QBuffer>
 #include <QFileDialog>
-#include <QSaveFile>
 #include <QSvgGenerator>
 
+#include "files/draft.hpp"
+#include "model/error.hpp"
+#include "ui/text.hpp"
 #include "ui/widgets/parts.hpp"
 
 namespace memtide::ui {
@@ -26,9 +28,10 @@ QString ask_for_name(QWidget& parent, const QString& what, const QStringList& su
 }
 
 void write_file(QWidget& parent, const QString& name, const QByteArray& content) {
-    QSaveFile file(name);
-    if (!file.open(QFile::WriteOnly) || file.write(content) != content.size() || !file.commit()) {
-        show_failure(parent, "cannot write " + name + ": " + file.errorString());
+    try {
+        files::save(QFile::encodeName(name).toStdString(), {content.data(), static_cast<std::size_t>(content.size())});
+    } catch (const Error& error) {
+        show_failure(parent, plain(error.what()));
     }
 }
 

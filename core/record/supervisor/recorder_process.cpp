@@ -14,12 +14,12 @@
 #include "system/title.hpp"
 
 // The supervisor sends the root's pid and later its exit. The recorder answers twice, when it is ready and when it is
-// done, with `success` or with the text of an error.
+// done, with `success` or with the text of an error. The second `success` is followed by the capture's path.
 
 namespace memtide::record {
 namespace {
 
-constexpr std::string_view success = "ok";
+constexpr std::string_view success = "\n";
 
 template <class Value>
 void send_value(int link, const Value& value) {
@@ -59,12 +59,13 @@ std::string receive_answer(int link) {
     try {
         Recorder recorder(std::move(setup));
         send_answer(link, success);
+        std::string answer(success);
         if (const auto root = receive_value<Pid>(link, -1)) {
             const bool exited = recorder.record(*root);
             // If the supervisor was killed or is stopped, the exit status stays unknown.
-            recorder.finish(receive_value<RootExit>(link, exited ? 5000 : 0).value_or(RootExit{}));
+            answer += recorder.finish(receive_value<RootExit>(link, exited ? 5000 : 0).value_or(RootExit{}));
         }
-        send_answer(link, success);
+        send_answer(link, answer);
         // Freeing the symbols and live sets would only keep the next command waiting for the capture's lock.
         _exit(0);
     } catch (const std::exception& error) {
@@ -75,7 +76,7 @@ std::string receive_answer(int link) {
 
 }  // namespace
 
-RecorderProcess::RecorderProcess(RecorderSetup setup, int capture_lock) {
+RecorderProcess::RecorderProcess(RecorderSetup setup, int capture_lock) : capture_(absolute(setup.capture)) {
     {
         auto [ours, theirs] = system::message_pipe();
         pid_ = Pid{fork()};
@@ -109,36 +110,43 @@ std::optional<std::string> RecorderProcess::note_exit(Pid child) {
     if (child != pid_ || std::exchange(reaped_, true)) {
         return std::nullopt;
     }
-    const std::string answer = receive_answer(link_.get());
-    return answer == success ? std::nullopt : std::optional(answer);
+    return take_last_answer();
+}
+
+std::optional<std::string> RecorderProcess::take_last_answer() {
+    std::string answer = receive_answer(link_.get());
+    if (!answer.starts_with(success)) {
+        return answer;
+    }
+    capture_ = answer.substr(success.size());
+    return std::nullopt;
 }
 
 std::optional<std::string> RecorderProcess::finish(const RootExit& root) {
-    if (reaped_) {
-        return std::nullopt;
-    }
-    send_value(link_.get(), root);
-
     sigset_t impatience;
     sigemptyset(&impatience);
     sigaddset(&impatience, SIGINT);
     sigaddset(&impatience, SIGTERM);
     const system::Descriptor signals(signalfd(-1, &impatience, SFD_CLOEXEC | SFD_NONBLOCK));
-    const auto take_signals = [&] {
-        std::array<signalfd_siginfo, 2> pending{};
-        return read(signals.get(), pending.data(), sizeof pending) > 0;
-    };
     // Those that have come so far were meant for the job.
-    take_signals();
+    for (signalfd_siginfo pending{}; read(signals.get(), &pending, sizeof pending) > 0;) {
+    }
+
+    if (reaped_) {
+        return std::nullopt;
+    }
+    send_value(link_.get(), root);
 
     constexpr int longest_wait_s = 300;
     for (int second = 0; second < longest_wait_s; ++second) {
         if (pollfd answered{link_.get(), POLLIN, 0}; poll(&answered, 1, 1000) > 0) {
-            const std::string answer = receive_answer(link_.get());
+            auto failure = take_last_answer();
             waitpid(pid_.value, nullptr, WUNTRACED);
-            return answer == success ? std::nullopt : std::optional(answer);
+            return failure;
         }
-        if (take_signals() || system::Proc().stat(pid_).value_or(system::ProcessStat{}).stopped) {
+        // The signal stays pending, so that a Ctrl-C still ends a shell's loop.
+        if (pollfd asked{signals.get(), POLLIN, 0};
+            poll(&asked, 1, 0) > 0 || system::Proc().stat(pid_).value_or(system::ProcessStat{}).stopped) {
             break;
         }
     }

@@ -25,7 +25,13 @@ public:
     /// Waits for the capture to be closed.
     std::optional<std::string> finish(const RootExit& root);
 
+    /// Where the capture is, as far as the recorder has said.
+    const std::filesystem::path& capture() const { return capture_; }
+
 private:
+    std::optional<std::string> take_last_answer();
+
+    std::filesystem::path capture_;
     Pid pid_;
     system::Descriptor link_;
     bool started_ = false;

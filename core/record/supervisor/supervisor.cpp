@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "model/text.hpp"
-#include "record/capture_claim.hpp"
 #include "record/run_info.hpp"
 #include "record/stacks/probe_link.hpp"
 #include "record/supervisor/launch.hpp"
@@ -72,7 +71,7 @@ RootExit wait_for(Pid job, const SignalRelay& relay, const std::function<void(Pi
 
 }  // namespace
 
-int supervise(const RunOptions& options) {
+RunResult supervise(const RunOptions& options) {
     Inheritance inheritance = Inheritance::current();
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
@@ -80,7 +79,6 @@ int supervise(const RunOptions& options) {
     std::vector<std::string> environment = system::own_environment();
     std::error_code ignored;
     RecorderSetup setup{
-        .capture = options.capture,
         .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment),
         .store_source = options.store_source,
         .find_holders = options.find_holders,
@@ -107,7 +105,8 @@ int supervise(const RunOptions& options) {
     setup.rules = {.supervisor = Pid{getpid()}, .excluded = inherited_children()};
     const SignalRelay relay;
     setup.rules.excluded.push_back(relay.witness());
-    CaptureClaim claim(options.capture, options.replace);
+    files::Claim claim(options.capture, options.if_exists);
+    setup.capture = claim.path();
     std::optional<OutputRelay> output;
     if (options.patterns.any() || options.keep_output) {
         setup.progress.output = output.emplace(inheritance).copies();
@@ -141,7 +140,23 @@ int supervise(const RunOptions& options) {
         output->drain();
     }
     report(recorder.finish(root));
-    return root.exit.signal ? 128 + *root.exit.signal : root.exit.code.value_or(0);
+    return {root.exit, recorder.capture()};
+}
+
+int end_as_job_did(const Exit& exit) {
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    // A Ctrl-C that came after the job had ended is still waiting.
+    sigaddset(&fatal, exit.signal.value_or(SIGINT));
+    if (exit.signal) {
+        // A core of this process could replace the job's.
+        prctl(PR_SET_DUMPABLE, 0);
+        std::signal(*exit.signal, SIG_DFL);
+        std::raise(*exit.signal);
+    }
+    sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
+    // The first process of a container is not ended by a signal of its own.
+    return exit.signal ? 128 + *exit.signal : exit.code.value_or(0);
 }
 
 }  // namespace memtide::record

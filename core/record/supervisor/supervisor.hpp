@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "files/claim.hpp"
 #include "model/run.hpp"
 #include "record/progress/pattern.hpp"
 
@@ -13,7 +14,7 @@ namespace memtide::record {
 struct RunOptions {
     std::vector<std::string> command;
     std::filesystem::path capture;
-    bool replace = false;
+    files::IfExists if_exists = files::IfExists::Refuse;
     Detail detail = Detail::Sampled;
     bool store_source = true;
     bool find_holders = true;
@@ -25,9 +26,17 @@ struct RunOptions {
     std::function<void(const std::string&)> report_failure;
 };
 
-/// Turns this process into the job's parent and subreaper, and returns the root's exit code as a shell reports it.
+struct RunResult {
+    Exit exit;
+    std::filesystem::path capture;
+};
+
+/// Turns this process into the job's parent and subreaper, and returns when the root has exited.
 /// Afterwards signals stay blocked, and of the inherited descriptors only standard error is left.
 /// Throws LaunchError or Error, but only before the job has started.
-int supervise(const RunOptions& options);
+RunResult supervise(const RunOptions& options);
+
+/// Dies of the signal that the job died of, since a shell ends a loop only then, and otherwise returns its exit code.
+int end_as_job_did(const Exit& exit);
 
 }  // namespace memtide::record

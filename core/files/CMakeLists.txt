@@ -1,0 +1,1 @@
+memtide_layer(files SOURCES claim.cpp draft.cpp USES model system)
