@@ -8,6 +8,7 @@
 #include "analysis/describe.hpp"
 #include "cli/recording.hpp"
 #include "model/text.hpp"
+#include "secrets/masking.hpp"
 #include "system/proc.hpp"
 
 namespace memtide::cli {
@@ -23,13 +24,12 @@ int attach(const AttachArguments& arguments) {
         .capture = capture_path(arguments.output, words, system::Proc().environment(arguments.pid)),
         .if_exists = arguments.output.if_exists(),
         .duration = arguments.duration,
-        .store_source = !arguments.no_source,
-        .find_holders = !arguments.no_holders,
+        .omissions = arguments.omissions,
         .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
         .tell = say};
     const std::filesystem::path written = record::attach(options, [&](const std::filesystem::path& capture) {
         say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
-                        elide(analysis::short_command(command), 60), capture.string()));
+                        elide(analysis::short_command(secrets::mask_command(command)), 60), capture.string()));
     });
     print_summary(as_asked_for(written, options.capture));
     return 0;

@@ -9,6 +9,7 @@
 #include "exchange/one_capture.hpp"
 #include "exchange/options.hpp"
 #include "files/claim.hpp"
+#include "record/omissions.hpp"
 #include "record/progress/mark_link.hpp"
 
 // Each subcommand returns the exit code, or throws Error.
@@ -29,8 +30,7 @@ struct RunArguments {
     OutputArguments output;
     bool exact = false;
     bool no_stacks = false;
-    bool no_source = false;
-    bool no_holders = false;
+    record::Omissions omissions;
     bool keep_output = false;
     std::optional<std::string> step;
     std::optional<std::string> mark;
@@ -45,8 +45,7 @@ struct AttachArguments {
     Pid pid;
     std::optional<Time> duration;
     bool inject = false;
-    bool no_holders = false;
-    bool no_source = false;
+    record::Omissions omissions;
 };
 int attach(const AttachArguments& arguments);
 

@@ -23,10 +23,14 @@ CLI::Option* add_output(CLI::App& command, OutputArguments& output,
     return option;
 }
 
-template <class Arguments>
-void add_omissions(CLI::App& command, Arguments& arguments) {
-    command.add_flag("--no-holders", arguments.no_holders, "Do not look for the Python containers that grow");
-    command.add_flag("--no-source", arguments.no_source, "Leave source lines out of the capture");
+void add_keep_secrets(CLI::App& command, bool& masks) {
+    command.add_flag_callback("--keep-secrets", [&masks] { masks = false; }, "Store passwords and tokens as they are");
+}
+
+void add_omissions(CLI::App& command, record::Omissions& omissions) {
+    command.add_flag("--no-holders", omissions.holders, "Do not look for the Python containers that grow");
+    command.add_flag("--no-source", omissions.source, "Leave source lines out of the capture");
+    add_keep_secrets(command, omissions.secrets);
 }
 
 void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden,
@@ -43,7 +47,7 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
         command->add_flag("--exact", arguments.exact, "Record every block instead of a sample; much slower");
     command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
         ->excludes(exact);
-    add_omissions(*command, arguments);
+    add_omissions(*command, arguments.omissions);
     command->add_flag("--keep-output", arguments.keep_output, "Store the job's output, to read beside the timeline");
     add_text(*command, "--step", arguments.step, "REGEX",
              "Each line of output that matches is a step; a captured number is its number");
@@ -61,7 +65,7 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
              "Stop after this long (default: at Ctrl-C, or when the job ends)");
     command->add_flag("--inject", arguments.inject,
                       "Load the probe into each process, for stacks from now on (default: only read)");
-    add_omissions(*command, arguments);
+    add_omissions(*command, arguments.omissions);
     return command;
 }
 
@@ -184,6 +188,7 @@ CLI::App* declare(CLI::App& app, ImportArguments& arguments) {
     add_choice<std::optional<DateOrder>, DateOrder>(*command, "--date-order", options.date_order,
                                                     {{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}},
                                                     "For dates such as 03/04/2026");
+    add_keep_secrets(*command, options.masks_secrets);
     command->footer(
         "It knows tracemalloc's dumps and statistics, logs, mprof, psrecord, nvidia-smi, CSV, massif and\nPyTorch's "
         "CUDA snapshots by their content.");

@@ -19,8 +19,7 @@ int run(const RunArguments& arguments) {
         .detail = arguments.no_stacks ? Detail::Counters
                   : arguments.exact   ? Detail::Exact
                                       : Detail::Sampled,
-        .store_source = !arguments.no_source,
-        .find_holders = !arguments.no_holders,
+        .omissions = arguments.omissions,
         .keep_output = arguments.keep_output,
         .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
         .probe_folder = probe_folder(),

@@ -20,6 +20,7 @@ struct ImportOptions {
     std::optional<Time> interval;
     std::optional<DecimalSign> decimal;
     std::optional<DateOrder> date_order;
+    bool masks_secrets = true;
     /// Once it is asked for, reading soon ends with an Error.
     std::stop_token stop;
 };

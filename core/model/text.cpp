@@ -130,6 +130,15 @@ bool mentions_text(std::string_view text, std::string_view part) {
     return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
 }
 
+bool is_listed(std::string_view word, std::string_view list) {
+    for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+        if ((at == 0 || list[at - 1] == ' ') && (at + word.size() == list.size() || list[at + word.size()] == ' ')) {
+            return true;
+        }
+    }
+    return false;
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char& letter : lower) {

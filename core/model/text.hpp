@@ -24,6 +24,9 @@ std::string without_numbers(std::string_view text);
 /// Whatever the case of its ASCII letters.
 bool mentions_text(std::string_view text, std::string_view part);
 
+/// `list` has words with a space between them.
+bool is_listed(std::string_view word, std::string_view list);
+
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 

@@ -4,7 +4,7 @@ find_library(LIBIBERTY iberty REQUIRED)
 
 memtide_layer(record
     SOURCES
-        abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp process_setup.cpp process_tree.cpp
+        abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp masked_messages.cpp process_setup.cpp process_tree.cpp
         recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
         census/arrays.cpp census/census_taker.cpp census/collector.cpp census/contents.cpp census/garbage.cpp
         census/garbage_watch.cpp census/growers.cpp census/heap_reader.cpp census/interpreter.cpp census/measure.cpp
@@ -24,6 +24,6 @@ memtide_layer(record
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
         symbols/source_files.cpp symbols/stack_resolver.cpp symbols/versions.cpp
-    USES cpython files model store system wire
+    USES cpython files model secrets store system wire
     LIBRARIES Boost::filesystem PkgConfig::libdw ${LIBIBERTY} Threads::Threads)
 target_compile_definitions(memtide_record PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")

@@ -30,8 +30,7 @@ std::filesystem::path attach(const AttachOptions& options,
     const system::Proc proc;
     RecorderSetup setup{
         .run = describe_run(command_of(options.pid), proc.link(options.pid, "cwd"), proc.environment(options.pid)),
-        .store_source = options.store_source,
-        .find_holders = options.find_holders,
+        .omissions = options.omissions,
         .rules = {.excluded = {Pid{getpid()}}}};
     setup.run.attached = true;
     setup.run.detail = options.probe_folder ? Detail::Sampled : Detail::Counters;

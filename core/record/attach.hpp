@@ -6,6 +6,7 @@
 
 #include "files/claim.hpp"
 #include "model/units.hpp"
+#include "record/omissions.hpp"
 
 namespace memtide::record {
 
@@ -14,8 +15,7 @@ struct AttachOptions {
     std::filesystem::path capture;
     files::IfExists if_exists = files::IfExists::Refuse;
     std::optional<Time> duration;
-    bool store_source = true;
-    bool find_holders = true;
+    Omissions omissions;
     /// If set, the probe is injected from there.
     std::optional<std::filesystem::path> probe_folder;
     /// For what the user should know before the recording ends.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "record/masked_messages.hpp"
 #include "system/file_system.hpp"
 
 namespace memtide::record {
@@ -33,11 +34,12 @@ std::size_t weight_of(const Message& message) {
 
 }  // namespace
 
-CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source,
+CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& run, Omissions omissions,
                              const std::string& socket)
-    : keeper_(path, socket),
-      writer_(path, run, {}, socket, storage_of(path)),
-      resolver_(writer_, store_source),
+    : omissions_(omissions),
+      keeper_(path, socket),
+      writer_(path, omissions.secrets ? with_secrets_masked(run) : run, {}, socket, storage_of(path)),
+      resolver_(writer_, omissions),
       thread_([this] {
           try {
               write_until_stopped();
@@ -112,6 +114,9 @@ void CaptureThread::write_until_stopped() {
 }
 
 void CaptureThread::write(Message& message) {
+    if (omissions_.secrets) {
+        mask_secrets(message);
+    }
     std::visit(Overloaded{
                    [&](Image& image) { writer_.put_image(image); },
                    [&](Gpu& gpu) { writer_.put_gpu(gpu); },

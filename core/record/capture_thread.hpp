@@ -17,7 +17,8 @@ namespace memtide::record {
 class CaptureThread final : public MessageSink {
 public:
     /// Throws Error if the capture cannot be started.
-    CaptureThread(const std::filesystem::path& path, const RunInfo& run, bool store_source, const std::string& socket);
+    CaptureThread(const std::filesystem::path& path, const RunInfo& run, Omissions omissions,
+                  const std::string& socket);
     ~CaptureThread() override;
 
     void post(Message message) override;
@@ -35,6 +36,7 @@ private:
     void write_until_stopped();
     void write(Message& message);
 
+    Omissions omissions_;
     CaptureKeeper keeper_;
     store::CaptureWriter writer_;
     StackResolver resolver_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <ctime>
@@ -7,6 +9,12 @@
 #include "model/units.hpp"
 
 namespace memtide::record {
+
+inline Time read_clock(clockid_t clock) {
+    timespec read{};
+    clock_gettime(clock, &read);
+    return std::chrono::duration_cast<Time>(std::chrono::seconds(read.tv_sec) + std::chrono::nanoseconds(read.tv_nsec));
+}
 
 /// The one clock of a recording. steady_clock is CLOCK_MONOTONIC, which the probe reads too.
 class Clock {
@@ -18,6 +26,15 @@ public:
         const auto origin = std::chrono::duration_cast<Time>(origin_.time_since_epoch());
         return std::clamp(Time{static_cast<std::int64_t>(nanoseconds / 1000)} - origin, Time{}, latest);
     }
+
+    /// When a process started, from its clock ticks since boot. It lies before the recording, after an attach.
+    Time from_ticks(std::int64_t ticks) const {
+        static const Time tick{1'000'000 / sysconf(_SC_CLK_TCK)};
+        return now() - read_clock(CLOCK_BOOTTIME) + (ticks + 1) * tick;
+    }
+
+    /// Since 1970, as the times of files are.
+    Time on_calendar(Time time) const { return read_clock(CLOCK_REALTIME) - now() + time; }
 
 private:
     std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
@@ -31,9 +48,7 @@ inline std::uint64_t monotonic_nanoseconds() {
 
 /// What a task costs, however long a busy machine makes it take.
 inline Time thread_cpu_time() {
-    timespec used{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return std::chrono::duration_cast<Time>(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /// When a repeated task is next due. It runs often at first, for the sake of short jobs, and ever less often.

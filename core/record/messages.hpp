@@ -39,6 +39,8 @@ struct RawFunction {
 struct RawStack {
     std::uint64_t key = 0;
     std::vector<wire::StackFrame> frames;
+    /// Since 1970, of the first program that had it. A file that has changed since may not be what that runs.
+    Time program_started{};
 };
 
 /// Gives the next provisional StackId, counting from 1, its meaning. Snapshots, histograms, requests and holders use

@@ -45,6 +45,9 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
     }
     member.image.probed = true;
     member.injected = introduction.late;
+    if (!member.forked && !introduction.late) {
+        member.program_started = introduction.time;
+    }
     sink_.post(member.image);
     return member.image;
 }
@@ -92,6 +95,9 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
     const Member* parent = find(image.parent_pid.value_or(Pid{}));
     member.forked = !image.id && parent != nullptr && parent->stack_start == stack_start;
     member.injected = false;
+    member.program_started = member.forked                    ? parent->program_started
+                             : !image.id && image.start_ticks ? clock_.from_ticks(*image.start_ticks)
+                                                              : time;
     member.stack_start = stack_start;
     member.stat.reset();
     const std::optional<int> inherited_rank = image.id || parent == nullptr ? image.rank : parent->image.rank;

@@ -17,6 +17,8 @@ struct Member {
     /// Its probe connected when it had been running for a while.
     bool injected = false;
     std::uint64_t stack_start = 0;
+    /// When it, or the ancestor that it is a copy of, began to load its code.
+    Time program_started{};
     /// As of the last refresh, if that found this image running.
     std::optional<system::ProcessStat> stat;
     /// Readable once the process has exited. Empty on kernels without pidfd.

@@ -22,14 +22,14 @@ class Recorder::Loop {
 public:
     explicit Loop(RecorderSetup setup)
         : setup_(std::move(setup)),
-          capture_(setup_.capture, setup_.run, setup_.store_source, setup_.progress.marks->name()) {
+          capture_(setup_.capture, setup_.run, setup_.omissions, setup_.progress.marks->name()) {
         for (const Notice& notice : setup_.notices) {
             capture_.post(notice);
         }
         if (setup_.obstacle != system::Executable::Obstacle::None) {
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
         }
-        if (setup_.find_holders) {
+        if (!setup_.omissions.holders) {
             censuses_.emplace(clock_, capture_, tree_, processes_, gpus_, tracker_);
         }
         if (setup_.injector != nullptr) {
@@ -143,7 +143,7 @@ private:
                                  .command = system::command_from_arguments({hello.command, hello.command_length}),
                                  .time = clock_.from_probe(hello.time, clock_.now()),
                                  .late = hello.late != 0});
-            tracker_.add(image, std::move(connection.ring));
+            tracker_.add(image, clock_.on_calendar(tree_.find(image.pid)->program_started), std::move(connection.ring));
         }
     }
 

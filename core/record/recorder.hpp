@@ -7,6 +7,7 @@
 #include "model/run.hpp"
 #include "record/clock.hpp"
 #include "record/messages.hpp"
+#include "record/omissions.hpp"
 #include "record/progress/progress_thread.hpp"
 #include "record/tree_scanner.hpp"
 #include "system/executable.hpp"
@@ -19,8 +20,7 @@ class ProbeListener;
 struct RecorderSetup {
     std::filesystem::path capture;
     RunInfo run;
-    bool store_source = true;
-    bool find_holders = true;
+    Omissions omissions;
     TreeRules rules;
     /// Null if no stacks are recorded.
     ProbeListener* listener = nullptr;

@@ -80,7 +80,7 @@ private:
         job.ring = static_cast<wire::Ring*>(
             mmap(nullptr, sizeof(wire::Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
         job.image = {.id = {++images_}};
-        tracker_.add(job.image, MappedRing(job.ring));
+        tracker_.add(job.image, Time{}, MappedRing(job.ring));
     }
 
     void end(Job& job) {

@@ -22,7 +22,8 @@ QString explain_missing_source(const Frame& frame, const Overview* overview) {
     if (frame.origin != Origin::User) {
         return place + " is not in a file of your own, so the capture does not hold its source.";
     }
-    return "The capture does not hold " + place + ": the file was not there, or it was recorded with --no-source.";
+    return "The capture does not hold " + place +
+           ": the file was not there, was changed during the run, or was recorded with --no-source.";
 }
 
 class SourceView : public QWidget {

@@ -100,7 +100,8 @@ private:
     void remember() const {
         QSettings kept = settings();
         for (const QLineEdit* field : {command_, folder_, environment_, step_, mark_}) {
-            kept.setValue("launch/" + field->objectName(), field->text());
+            kept.setValue("launch/" + field->objectName(),
+                          field == command_ || field == environment_ ? without_secrets(field->text()) : field->text());
         }
         kept.setValue("launch/Detail", detail_->currentIndex());
     }

@@ -8,6 +8,7 @@
 #include "model/command_line.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "secrets/masking.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -41,6 +42,10 @@ QString unused_name(const QDir& folder, const std::string& job) {
 }
 
 CommandLine split_field(const std::string& field, const QString& text) {
+    if (text.toStdString().find(secrets::mask) != std::string::npos) {
+        throw Error(field + ": secrets are not remembered. Type yours in the place of " + std::string(secrets::mask) +
+                    ".");
+    }
     try {
         return shell_split(text.toStdString());
     } catch (const Error& error) {

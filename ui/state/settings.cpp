@@ -1,5 +1,10 @@
 #include "ui/state/settings.hpp"
 
+#include <QDir>
+#include <QFileInfo>
+
+#include "secrets/masking.hpp"
+
 namespace memtide::ui {
 namespace {
 
@@ -8,8 +13,9 @@ constexpr qsizetype most_recent = 20;
 void store(const QList<RecentCapture>& captures) {
     QVariantList list;
     for (const RecentCapture& each : captures.first(std::min(captures.size(), most_recent))) {
-        list.append(QVariant(QStringList{each.path, each.command, each.recorded.toUTC().toString(Qt::ISODate),
-                                         each.verdict, each.headline}));
+        list.append(
+            QVariant(QStringList{each.path, without_secrets(each.command), each.recorded.toUTC().toString(Qt::ISODate),
+                                 each.verdict, without_secrets(each.headline)}));
     }
     settings().setValue("recent", list);
 }
@@ -21,6 +27,20 @@ QList<RecentCapture> recent_without(const QString& path) {
 }
 
 }  // namespace
+
+QSettings settings() {
+    const QString name = QSettings(QSettings::IniFormat, QSettings::UserScope, "memtide", "window").fileName();
+    // QSettings keeps the permissions of a file that it finds.
+    constexpr auto of_owner = QFile::ReadOwner | QFile::WriteOwner;
+    if (QFile file(name); !file.setPermissions(of_owner) && QFileInfo(name).dir().mkpath(".")) {
+        file.open(QFile::NewOnly, of_owner);
+    }
+    return {name, QSettings::IniFormat};
+}
+
+QString without_secrets(const QString& text) {
+    return QString::fromStdString(secrets::mask_text(text.toStdString()));
+}
 
 QList<RecentCapture> recent_captures() {
     QList<RecentCapture> captures;

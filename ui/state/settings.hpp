@@ -6,9 +6,11 @@
 namespace memtide::ui {
 
 /// What the window remembers from one use to the next, beside the list of hidden sites.
-inline QSettings settings() {
-    return {QSettings::IniFormat, QSettings::UserScope, "memtide", "window"};
-}
+/// Only its owner can read the file.
+QSettings settings();
+
+/// For any text of the job's that goes there.
+QString without_secrets(const QString& text);
 
 struct RecentCapture {
     QString path;

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "exchange/doubts.hpp"
 #include "exchange/from/log_lines.hpp"
 #include "exchange/limits.hpp"
 #include "model/quantities.hpp"
+#include "secrets/masking.hpp"
 
 namespace memtide::exchange {
 namespace {
@@ -42,6 +45,22 @@ std::vector<Source> read_pickle(Input& input, std::string_view bytes, Code& code
     return source ? std::vector{std::move(*source)} : std::vector<Source>{};
 }
 
+void mask_secrets(Source& source) {
+    source.command = secrets::mask_text(source.command);
+    for (Mark& mark : source.marks) {
+        mark.label = secrets::mask_text(mark.label);
+    }
+    // A process may be named by its command. Two that then look alike are still two.
+    for (auto& [key, readings] : std::exchange(source.curves, {})) {
+        CurveKey masked = key;
+        masked.who.name = secrets::mask_text(key.who.name);
+        while (source.curves.contains(masked)) {
+            masked.who.name += '\'';
+        }
+        source.curves[masked] = std::move(readings);
+    }
+}
+
 }  // namespace
 
 std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
@@ -62,6 +81,9 @@ std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
         }
         if (source.curves.size() > most_curves) {
             input.fail(fmt::format("it has over {} processes: import a part of it", format_count(most_curves)));
+        }
+        if (input.options.masks_secrets) {
+            mask_secrets(source);
         }
         source.file = input.name;
         source.changed = input.changed;

@@ -16,15 +16,6 @@ bool is_upper(char letter) {
 
 }  // namespace
 
-bool is_listed(std::string_view word, std::string_view list) {
-    for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-        if ((at == 0 || list[at - 1] == ' ') && (at + word.size() == list.size() || list[at + word.size()] == ' ')) {
-            return true;
-        }
-    }
-    return false;
-}
-
 Label::Label(std::string_view text) {
     const auto letter_at = [&](std::size_t at) {
         return at < text.size() && (is_lower(text[at]) || is_upper(text[at]));

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "model/text.hpp"
+
 namespace memtide::exchange {
 
 /// The words of a column's name, or of what a log says before a number, in lower case.
@@ -25,8 +27,6 @@ public:
 private:
     std::vector<std::string> words_;
 };
-
-bool is_listed(std::string_view word, std::string_view list);
 
 struct Meaning {
     enum Place { Host, Gpu };

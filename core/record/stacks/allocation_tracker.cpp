@@ -26,12 +26,12 @@ std::string absolute_if_present(std::string_view file, Pid pid) {
 AllocationTracker::AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices)
     : clock_(clock), sink_(sink), notices_(notices), builder_(sink), heaps_(builder_) {}
 
-void AllocationTracker::add(const Image& image, MappedRing ring) {
+void AllocationTracker::add(const Image& image, Time program_started, MappedRing ring) {
     if (!started_) {
         started_ = true;
         builder_.take_snapshot(SnapshotReason::Periodic);
     }
-    sources_.emplace(image.id, Source{image.id, image.pid, std::move(ring)});
+    sources_.emplace(image.id, Source{image.id, image.pid, program_started, std::move(ring)});
 }
 
 Bytes AllocationTracker::drain(std::span<Image> ended) {
@@ -140,7 +140,8 @@ void AllocationTracker::handle_definition(Source& source, const wire::Record& re
     }
     if (record.type() == wire::RecordType::Stack) {
         const std::string_view bytes = record.tail<wire::Stack>();
-        RawStack stack{*key, std::vector<wire::StackFrame>(bytes.size() / sizeof(wire::StackFrame))};
+        RawStack stack{*key, std::vector<wire::StackFrame>(bytes.size() / sizeof(wire::StackFrame)),
+                       source.program_started};
         bytes.copy(reinterpret_cast<char*>(stack.frames.data()), stack.frames.size() * sizeof(wire::StackFrame));
         sink_.post(std::move(stack));
     } else if (const auto module = record.as<wire::Module>(); module && record.type() == wire::RecordType::Module) {

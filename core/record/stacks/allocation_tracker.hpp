@@ -15,7 +15,8 @@ class AllocationTracker final : public ProbeFacts {
 public:
     AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices);
 
-    void add(const Image& image, MappedRing ring);
+    /// `program_started` counts from 1970.
+    void add(const Image& image, Time program_started, MappedRing ring);
 
     /// Reads what the rings hold. The rings of `ended` are read to their end and closed, and each end time is moved,
     /// if need be, so that the image's last snapshot lies within its life and the next one after it.
@@ -38,6 +39,7 @@ private:
     struct Source {
         ImageId image;
         Pid pid;
+        Time program_started;
         MappedRing ring;
         wire::RingReader reader{*ring};
         std::string python_version;

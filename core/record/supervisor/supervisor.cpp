@@ -80,8 +80,7 @@ RunResult supervise(const RunOptions& options) {
     std::error_code ignored;
     RecorderSetup setup{
         .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment),
-        .store_source = options.store_source,
-        .find_holders = options.find_holders,
+        .omissions = options.omissions,
         .program = program};
     setup.run.detail = options.detail;
 

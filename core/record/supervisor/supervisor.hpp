@@ -7,6 +7,7 @@
 
 #include "files/claim.hpp"
 #include "model/run.hpp"
+#include "record/omissions.hpp"
 #include "record/progress/pattern.hpp"
 
 namespace memtide::record {
@@ -16,8 +17,7 @@ struct RunOptions {
     std::filesystem::path capture;
     files::IfExists if_exists = files::IfExists::Refuse;
     Detail detail = Detail::Sampled;
-    bool store_source = true;
-    bool find_holders = true;
+    Omissions omissions;
     bool keep_output = false;
     Patterns patterns;
     /// Holds the probe, and the Python helper under python/.

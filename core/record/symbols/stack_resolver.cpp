@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "model/text.hpp"
+#include "secrets/masking.hpp"
 #include "store/write/capture_writer.hpp"
 #include "system/proc.hpp"
 
@@ -18,6 +19,10 @@ ModuleSymbols::Depth depth_for(const RawModule& module) {
     const std::string_view name = base_name(module.path);
     const bool is_runtime = module.interpreter || name.starts_with("libc.so") || name.starts_with("ld-linux");
     return is_runtime ? ModuleSymbols::Depth::Functions : ModuleSymbols::Depth::Lines;
+}
+
+bool is_import(std::string_view line) {
+    return trim(line).starts_with("import ") || trim(line).starts_with("from ");
 }
 
 std::unique_ptr<ModuleSymbols> open_symbols(const RawModule& module) {
@@ -67,6 +72,7 @@ void StackResolver::add(RawFunction function) {
 
 void StackResolver::add(const RawStack& stack) {
     ResolvedStack& resolved = stacks_[stack.key];
+    program_started_ = resolved.program_started = stack.program_started;
     resolved.frames.reserve(stack.frames.size());
     for (const wire::StackFrame& raw : stack.frames) {
         const auto& frames = frames_at(raw);
@@ -88,6 +94,7 @@ void StackResolver::add(StackUse use) {
     const Domain domain = use.domain == Domain::Heap && resolved.starts_in_python ? Domain::Python : use.domain;
     const StackId id = stored_ids_.emplace_back(stacks.add_stack(resolved.frames, domain));
     if (const auto site = without_source_.extract(stacks.facts_of(id).site)) {
+        program_started_ = resolved.program_started;
         store_source(site.mapped().first->frame.file, site.mapped().second, 0);
     }
 }
@@ -151,7 +158,8 @@ void StackResolver::store_cell(const std::string& file) {
     }
     writer_.stacks().show_file_as(file, fmt::format("In[{}]", cell.mapped().number));
     std::vector<SourceLine> lines;
-    for (const std::string& text : store_source_ ? cell.mapped().lines : std::vector<std::string>{}) {
+    const std::vector<std::string>& typed = omissions_.source ? std::vector<std::string>{} : cell.mapped().lines;
+    for (const std::string& text : omissions_.secrets ? secrets::mask_source(typed) : typed) {
         lines.push_back({static_cast<int>(lines.size() + 1), text});
     }
     writer_.stacks().add_source(file, lines);
@@ -159,8 +167,24 @@ void StackResolver::store_cell(const std::string& file) {
 
 void StackResolver::store_source(const std::string& file, int line, int context) {
     store_cell(file);
-    if (store_source_ && line > 0) {
-        writer_.stacks().add_source(file, sources_.lines(file, line - context, line + context));
+    if (omissions_.source || line <= 0) {
+        return;
+    }
+    SourceFiles::Excerpt excerpt = sources_.lines(file, line - context, line + context, program_started_);
+    // Settings files are in many stacks for their imports alone, and what stands near those is of no use.
+    if (const auto own = std::ranges::find(excerpt.lines, line, &SourceLine::number);
+        own != excerpt.lines.end() && is_import(own->text)) {
+        excerpt.lines = {*own};
+    }
+    writer_.stacks().add_source(file, excerpt.lines);
+    if (excerpt.version == SourceFiles::Version::Several) {
+        writer_.stacks().remove_source(file);
+    }
+    if (excerpt.version != SourceFiles::Version::Known) {
+        writer_.put_notice("changed source",
+                           fmt::format("Files that changed while the job ran, such as {}, are not quoted: their lines "
+                                       "may have moved.",
+                                       base_name(file)));
     }
 }
 

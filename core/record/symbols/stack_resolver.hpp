@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "record/messages.hpp"
+#include "record/omissions.hpp"
 #include "record/symbols/module_symbols.hpp"
 #include "record/symbols/origin.hpp"
 #include "record/symbols/source_files.hpp"
@@ -18,7 +19,7 @@ namespace memtide::record {
 /// Turns the probe's stacks of addresses and keys into the capture's frames, stacks and source lines.
 class StackResolver {
 public:
-    StackResolver(store::CaptureWriter& writer, bool store_source) : writer_(writer), store_source_(store_source) {}
+    StackResolver(store::CaptureWriter& writer, Omissions omissions) : writer_(writer), omissions_(omissions) {}
 
     void add(const RawModule& module);
     void add(RawFunction function);
@@ -49,9 +50,11 @@ private:
     void store_cell(const std::string& file);
 
     store::CaptureWriter& writer_;
-    bool store_source_;
+    Omissions omissions_;
     OriginClassifier origins_;
-    SourceFiles sources_;
+    SourceFiles sources_{omissions_.secrets};
+    /// Of the stack that is being added.
+    Time program_started_{};
     Versions versions_;
     /// By file, until a frame needs them.
     std::unordered_map<std::string, NotebookCell> cells_;
@@ -59,6 +62,7 @@ private:
 
     struct ResolvedStack {
         std::vector<FrameId> frames;
+        Time program_started{};
         bool starts_in_python = false;
     };
     boost::unordered_flat_map<std::uint64_t, ResolvedStack> stacks_;

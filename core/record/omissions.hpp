@@ -1,0 +1,12 @@
+#pragma once
+
+namespace memtide::record {
+
+/// What a recording leaves out.
+struct Omissions {
+    bool source = false;
+    bool holders = false;
+    bool secrets = true;
+};
+
+}  // namespace memtide::record
