@@ -18,7 +18,7 @@ add_custom_target(manual ALL DEPENDS ${generated})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME recorder)
 install(TARGETS memtide DESTINATION bin)
-install(TARGETS memtide-probe memtide-probe-inject memtide-probe-new DESTINATION lib/memtide)
+install(TARGETS memtide-environment memtide-probe memtide-probe-inject memtide-probe-new DESTINATION lib/memtide)
 install(DIRECTORY ${resources}/demo ${resources}/python DESTINATION lib/memtide PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/memtide)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/memtide

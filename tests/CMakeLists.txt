@@ -31,7 +31,7 @@ gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 add_executable(unwinder-tests probe/unwinder_test.cpp)
 target_include_directories(unwinder-tests PRIVATE ${PROJECT_SOURCE_DIR}/core)
 target_compile_options(unwinder-tests PRIVATE -O2)
-target_link_libraries(unwinder-tests PRIVATE memtide_warnings memtide_unwinder PkgConfig::libunwind GTest::gmock_main)
+target_link_libraries(unwinder-tests PRIVATE memtide_warnings memtide_modules memtide_unwinder PkgConfig::libunwind GTest::gmock_main)
 gtest_discover_tests(unwinder-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 add_subdirectory(cpython)

@@ -11,7 +11,7 @@ target_link_libraries(memtide PRIVATE
 memtide_compile_by_folder(memtide)
 # CLI11 takes as long as all the rest, so the two are compiled side by side.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(memtide memtide-probe memtide-probe-inject memtide-probe-new)
+add_dependencies(memtide memtide-environment memtide-probe memtide-probe-inject memtide-probe-new)
 
 foreach(file IN ITEMS python/memtide/__init__.py python/memtide/py.typed demo/image_service.py)
     configure_file(${PROJECT_SOURCE_DIR}/resources/${file} ${PROJECT_BINARY_DIR}/lib/memtide/${file} COPYONLY)

@@ -8,20 +8,29 @@ target_compile_options(memtide_probe_options INTERFACE
     -O2 -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -ftls-model=initial-exec
     -fasynchronous-unwind-tables -fno-plt -U_GLIBCXX_ASSERTIONS)
 
-add_library(memtide_unwinder OBJECT eh_frame.cpp loader_list.cpp module.cpp unwinder.cpp)
-target_link_libraries(memtide_unwinder PRIVATE memtide_probe_options)
+function(memtide_probe_part name)
+    add_library(${name} OBJECT ${ARGN})
+    target_link_libraries(${name} PRIVATE memtide_probe_options)
+endfunction()
 
-add_library(memtide_probe_objects OBJECT
+memtide_probe_part(memtide_modules loader_list.cpp module.cpp system_calls.cpp)
+memtide_probe_part(memtide_unwinder eh_frame.cpp unwinder.cpp)
+memtide_probe_part(memtide_probe_filters hooks_filters.cpp next_definition.cpp)
+memtide_probe_part(memtide_probe_environment environment.cpp hooks_exec.cpp)
+memtide_probe_part(memtide_probe_sampling
     channel.cpp events.cpp hooks_malloc.cpp hooks_mmap.cpp hooks_python.cpp interpreter.cpp pools.cpp
     python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp)
-target_link_libraries(memtide_probe_objects PRIVATE memtide_probe_options)
+memtide_probe_part(memtide_probe_preloaded preloaded.cpp)
+memtide_probe_part(memtide_probe_new hooks_new.cpp)
 
-function(memtide_probe name)
-    add_library(${name} MODULE ${ARGN})
-    target_link_libraries(${name} PRIVATE memtide_probe_options memtide_probe_objects memtide_unwinder)
+# A library that is loaded into jobs.
+function(memtide_job_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PARTS")
+    add_library(${name} MODULE ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE memtide_probe_options memtide_modules memtide_probe_filters ${arg_PARTS})
     # Naming the libraries makes any use of libstdc++ or libm a link error.
     target_link_options(${name} PRIVATE
-        -nodefaultlibs LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--entry=memtide_enter
+        -nodefaultlibs LINKER:-z,defs,-z,now,-z,nodelete,--as-needed
         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
     target_link_libraries(${name} PRIVATE c gcc)
     set_target_properties(${name} PROPERTIES
@@ -29,14 +38,15 @@ function(memtide_probe name)
         LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endfunction()
 
-foreach(part IN ITEMS preloaded hooks_new)
-    add_library(memtide_probe_${part} OBJECT ${part}.cpp)
-    target_link_libraries(memtide_probe_${part} PRIVATE memtide_probe_options)
-endforeach()
+function(memtide_probe name)
+    memtide_job_library(${name} ${ARGN} memtide_probe_sampling memtide_unwinder)
+    target_link_options(${name} PRIVATE LINKER:--entry=memtide_enter)
+endfunction()
 
-memtide_probe(memtide-probe $<TARGET_OBJECTS:memtide_probe_preloaded>)
+memtide_probe(memtide-probe PARTS memtide_probe_environment memtide_probe_preloaded)
 # For jobs under jemalloc, tcmalloc or mimalloc, whose operator new does not call malloc.
-memtide_probe(memtide-probe-new $<TARGET_OBJECTS:memtide_probe_preloaded> $<TARGET_OBJECTS:memtide_probe_hooks_new>)
+memtide_probe(memtide-probe-new PARTS memtide_probe_environment memtide_probe_preloaded memtide_probe_new)
 # Loaded last, it would otherwise bind its own calls of the hooks to libc.
-memtide_probe(memtide-probe-inject got_patcher.cpp injected.cpp $<TARGET_OBJECTS:memtide_probe_hooks_new>)
+memtide_probe(memtide-probe-inject SOURCES got_patcher.cpp injected.cpp reused_addresses.cpp PARTS memtide_probe_new)
 target_link_options(memtide-probe-inject PRIVATE LINKER:-Bsymbolic)
+memtide_job_library(memtide-environment SOURCES environment_only.cpp PARTS memtide_probe_environment)

@@ -19,6 +19,19 @@ inline std::uintptr_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
+inline bool starts_with(const char* text, const char* prefix) {
+    return std::strncmp(text, prefix, std::strlen(prefix)) == 0;
+}
+
+/// 0 if there are none, or no text.
+inline std::uint64_t leading_digits(const char* text) {
+    std::uint64_t number = 0;
+    for (; text != nullptr && *text >= '0' && *text <= '9'; ++text) {
+        number = number * 10 + static_cast<std::uint64_t>(*text - '0');
+    }
+    return number;
+}
+
 /// The two halves of the product, laid over each other. With __int128, GCC takes them through the stack.
 inline std::uint64_t folded_product(std::uint64_t first, std::uint64_t second) {
     std::uint64_t high = 0;

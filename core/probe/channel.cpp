@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
 
 #include "probe/bits.hpp"
+#include "probe/real_functions.hpp"
+#include "probe/system_calls.hpp"
 #include "probe/thread_state.hpp"
 #include "wire/rendezvous.hpp"
 
@@ -28,6 +28,8 @@ constinit std::atomic<wire::Ring*> mapped_ring{nullptr};
 void* retired_ring = nullptr;
 /// Lies in a page that the kernel clears in every child, so that none can write into its parent's ring.
 std::atomic<wire::Ring*>* published_ring = nullptr;
+/// gVisor and Linux before 4.14 have no such pages. A child is then told from its parent by its pid.
+bool is_wiped_on_fork = true;
 
 class Descriptor {
 public:
@@ -36,7 +38,7 @@ public:
     Descriptor& operator=(const Descriptor&) = delete;
     ~Descriptor() {
         if (number_ >= 0) {
-            syscall(SYS_close, number_);
+            system_call(SYS_close, number_);
         }
     }
     int number() const { return number_; }
@@ -46,8 +48,8 @@ private:
 };
 
 void* map(std::size_t size, int flags, int descriptor, void* place = nullptr) {
-    const long address = syscall(SYS_mmap, place, size, PROT_READ | PROT_WRITE,
-                                 flags | (place != nullptr ? MAP_FIXED : 0), descriptor, 0L);
+    const long address = system_call(SYS_mmap, place, size, PROT_READ | PROT_WRITE,
+                                     flags | (place != nullptr ? MAP_FIXED : 0), descriptor, 0L);
     return address == -1 ? nullptr : reinterpret_cast<void*>(address);
 }
 
@@ -58,47 +60,43 @@ void blank(void* ring) {
 
 bool make_page_for_publishing() {
     void* page = map(page_size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (page == nullptr || syscall(SYS_madvise, page, page_size, MADV_WIPEONFORK) != 0) {
+    if (page == nullptr) {
         return false;
     }
+    is_wiped_on_fork = system_call(SYS_madvise, page, page_size, MADV_WIPEONFORK) == 0;
     published_ring = static_cast<std::atomic<wire::Ring*>*>(page);
     return true;
 }
 
+[[gnu::noinline]] bool is_connected_process() {
+    const ProbeScope scope;
+    return system_call(SYS_getpid) == hello.pid;
+}
+
 Descriptor new_socket() {
-    return Descriptor(syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    return Descriptor(system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 /// A recorder that was killed has not closed its rings.
 bool recorder_is_listening() {
-    return syscall(SYS_connect, new_socket().number(), &recorder_address, recorder_address_length) == 0 ||
+    return system_call(SYS_connect, new_socket().number(), &recorder_address, recorder_address_length) == 0 ||
            errno == EAGAIN;
-}
-
-const char* find_variable(char** environment, const char* name) {
-    const std::size_t length = std::strlen(name);
-    for (; environment != nullptr && *environment != nullptr; ++environment) {
-        if (std::strncmp(*environment, name, length) == 0 && (*environment)[length] == '=') {
-            return *environment + length + 1;
-        }
-    }
-    return nullptr;
 }
 
 /// Anyone can take an abstract name once the recorder has let go of it.
 bool connect_to_trusted_peer(const Descriptor& socket) {
     ucred peer{};
     socklen_t length = sizeof peer;
-    if (syscall(SYS_connect, socket.number(), &recorder_address, recorder_address_length) != 0 ||
-        syscall(SYS_getsockopt, socket.number(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
-        (peer.uid != 0 && peer.uid != syscall(SYS_geteuid))) {
+    if (system_call(SYS_connect, socket.number(), &recorder_address, recorder_address_length) != 0 ||
+        system_call(SYS_getsockopt, socket.number(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
+        (peer.uid != 0 && peer.uid != system_call(SYS_geteuid))) {
         return false;
     }
     // The ledger reads allocators' headers from outside. Under Yama, only an ancestor may do that unasked; the peer is
     // the supervisor, and its leave extends to its child, the recorder.
     // One who has injected the probe has that leave already, perhaps by a setting that this would replace.
     if (hello.late == 0) {
-        syscall(SYS_prctl, PR_SET_PTRACER, static_cast<long>(peer.pid), 0L, 0L, 0L);
+        system_call(SYS_prctl, PR_SET_PTRACER, static_cast<long>(peer.pid), 0L, 0L, 0L);
     }
     return true;
 }
@@ -106,9 +104,10 @@ bool connect_to_trusted_peer(const Descriptor& socket) {
 bool size_and_seal(const Descriptor& memory) {
     // Going over `ulimit -f` would raise SIGXFSZ.
     rlimit largest_file{};
-    return syscall(SYS_getrlimit, RLIMIT_FSIZE, &largest_file) == 0 && largest_file.rlim_cur >= sizeof(wire::Ring) &&
-           syscall(SYS_ftruncate, memory.number(), sizeof(wire::Ring)) == 0 &&
-           syscall(SYS_fcntl, memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
+    return system_call(SYS_getrlimit, RLIMIT_FSIZE, &largest_file) == 0 &&
+           largest_file.rlim_cur >= sizeof(wire::Ring) &&
+           system_call(SYS_ftruncate, memory.number(), sizeof(wire::Ring)) == 0 &&
+           system_call(SYS_fcntl, memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
 }
 
 bool send_hello(const Descriptor& socket, const Descriptor& memory) {
@@ -117,22 +116,17 @@ bool send_hello(const Descriptor& socket, const Descriptor& memory) {
     *control = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     const int number = memory.number();
     std::memcpy(CMSG_DATA(control), &number, sizeof number);
-    return syscall(SYS_sendmsg, socket.number(), &message.header, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof hello;
+    return system_call(SYS_sendmsg, socket.number(), &message.header, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof hello;
 }
 
 }  // namespace
 
-bool configure_channel(int argument_count, char** arguments, char** environment) {
-    const char* name = find_variable(environment, wire::socket_variable);
+bool configure_channel(int argument_count, char** arguments, const char* name, const char* digits) {
     if (name == nullptr) {
         return false;
     }
     recorder_address_length = wire::abstract_address(name, recorder_address);
-    if (const char* digits = find_variable(environment, wire::interval_variable)) {
-        for (interval = 0; *digits >= '0' && *digits <= '9'; ++digits) {
-            interval = interval * 10 + static_cast<std::uint64_t>(*digits - '0');
-        }
-    }
+    interval = digits != nullptr ? leading_digits(digits) : interval;
 
     hello.version = wire::Hello::current_version;
     hello.stack_start = address_of(arguments) - sizeof(long);
@@ -148,13 +142,13 @@ bool configure_channel(int argument_count, char** arguments, char** environment)
 
 void connect_to_recorder() {
     // After a fork the old pid is the parent's, even if that has exited already.
-    hello.parent_pid = hello.pid != 0 ? hello.pid : static_cast<std::int32_t>(syscall(SYS_getppid));
-    hello.pid = static_cast<std::int32_t>(syscall(SYS_getpid));
+    hello.parent_pid = hello.pid != 0 ? hello.pid : static_cast<std::int32_t>(system_call(SYS_getppid));
+    hello.pid = static_cast<std::int32_t>(system_call(SYS_getpid));
     hello.time = monotonic_now();
     salt = mix(hello.time, static_cast<std::uint64_t>(hello.pid));
 
     const Descriptor socket = new_socket();
-    const Descriptor memory(syscall(SYS_memfd_create, wire::ring_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    const Descriptor memory(system_call(SYS_memfd_create, wire::ring_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     void* ring = size_and_seal(memory) ? map(sizeof(wire::Ring), MAP_SHARED, memory.number(), retired_ring) : nullptr;
     if (ring == nullptr) {
         return;
@@ -163,11 +157,11 @@ void connect_to_recorder() {
         if (ring == retired_ring) {
             blank(ring);
         } else {
-            syscall(SYS_munmap, ring, sizeof(wire::Ring));
+            system_call(SYS_munmap, ring, sizeof(wire::Ring));
         }
         return;
     }
-    syscall(SYS_madvise, ring, sizeof(wire::Ring), MADV_DONTDUMP);
+    system_call(SYS_madvise, ring, sizeof(wire::Ring), MADV_DONTDUMP);
     retired_ring = nullptr;
     mapped_ring.store(static_cast<wire::Ring*>(ring));
     published_ring->store(static_cast<wire::Ring*>(ring), std::memory_order_release);
@@ -178,15 +172,17 @@ void reconnect_after_fork(bool parent_is_recorded) {
     if (inherited == nullptr) {
         return;
     }
+    published_ring->store(nullptr, std::memory_order_relaxed);
     const bool interrupts_a_hook = this_thread.in_probe;
     const ProbeScope scope;
+    look_for_filters();
     if (interrupts_a_hook) {
         // Forked by a signal handler: the hook will go on writing to this address.
         blank(inherited);
     } else {
-        syscall(SYS_munmap, inherited, sizeof(wire::Ring));
+        system_call(SYS_munmap, inherited, sizeof(wire::Ring));
     }
-    if (parent_is_recorded) {
+    if (parent_is_recorded && !is_filtered()) {
         hello.late = 0;
         connect_to_recorder();
     }
@@ -211,6 +207,8 @@ wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation) {
     recorder_address = address;
     recorder_address_length = length;
     hello = invitation.hello;
+    // The injector has made sure that it has the same ones.
+    set_filters_at_start(count_filters());
     connect_to_recorder();
     // Two places take turns, so that attaching again and again takes no more address space.
     if (previous != nullptr) {
@@ -222,7 +220,16 @@ wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation) {
 
 wire::Ring* active_ring() {
     wire::Ring* ring = published_ring == nullptr ? nullptr : published_ring->load(std::memory_order_acquire);
-    return ring != nullptr && ring->closed.load(std::memory_order_relaxed) == 0 ? ring : nullptr;
+    const bool is_open = ring != nullptr && ring->closed.load(std::memory_order_relaxed) == 0;
+    return is_open && (is_wiped_on_fork || is_connected_process()) ? ring : nullptr;
+}
+
+wire::Ring* sampling_ring() {
+    if (is_filtered()) [[unlikely]] {
+        report_limitation(wire::OwnFilter);
+        return nullptr;
+    }
+    return has_sanitizer() ? nullptr : active_ring();
 }
 
 std::uint64_t base_interval() {
@@ -240,14 +247,18 @@ void report_limitation(wire::Limitation limitation) {
 }
 
 std::uint64_t monotonic_now() {
+    // Some clocks take a system call, and the strict mode of seccomp forbids even the time stamp counter.
+    if (is_filtered()) {
+        return 0;
+    }
     timespec now{};
     clock_gettime(CLOCK_MONOTONIC, &now);
     return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(now.tv_nsec);
 }
 
 std::uint32_t thread_id() {
-    if (this_thread.id == 0) {
-        this_thread.id = static_cast<std::uint32_t>(syscall(SYS_gettid));
+    if (this_thread.id == 0 && !is_filtered()) {
+        this_thread.id = static_cast<std::uint32_t>(system_call(SYS_gettid));
     }
     return this_thread.id;
 }
@@ -264,10 +275,10 @@ bool Patience::wait(wire::Ring& ring) {
         report_limitation(wire::GaveUpWaiting);
         published_ring->store(nullptr, std::memory_order_relaxed);
     }
-    if (active_ring() != &ring) {
+    if (active_ring() != &ring || is_filtered()) {
         return false;
     }
-    syscall(SYS_nanosleep, &nap, nullptr);
+    system_call(SYS_nanosleep, &nap, nullptr);
     return true;
 }
 

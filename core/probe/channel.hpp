@@ -3,13 +3,12 @@
 #include "wire/invitation.hpp"
 #include "wire/ring.hpp"
 
-// This image's link to the recorder. Only raw system calls are made: libc's wrappers can be interposed, and some
-// are cancellation points.
+// This image's link to the recorder.
 
 namespace memtide::probe {
 
-/// Reads the environment. False if no recorder is named there.
-bool configure_channel(int argument_count, char** arguments, char** environment);
+/// Takes the values of the variables for the socket and the interval. False if there is no socket.
+bool configure_channel(int argument_count, char** arguments, const char* name, const char* digits);
 
 /// Makes a ring and hands it over. On any failure the hooks just stay idle.
 void connect_to_recorder();
@@ -19,6 +18,9 @@ wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation);
 
 /// Null while idle: before connecting, once the recorder has finished, and in a child that was cloned without fork().
 wire::Ring* active_ring();
+/// The same, for what takes a stack. That takes system calls, so under a filter of the job's only releases are sent.
+/// Under a sanitizer nothing is sampled.
+wire::Ring* sampling_ring();
 
 /// The recorder's choice of bytes between samples. 0 means that every block is recorded.
 std::uint64_t base_interval();
@@ -31,6 +33,7 @@ std::uint64_t ring_salt();
 
 void report_limitation(wire::Limitation limitation);
 
+/// Both may be 0 under a filter of the job's.
 std::uint64_t monotonic_now();
 std::uint32_t thread_id();
 

@@ -58,7 +58,7 @@ bool send_allocation(wire::Ring& ring, void* address, std::size_t size, double w
 }  // namespace
 
 void report_allocation(void* address, std::size_t size, double weight, wire::Source source) {
-    wire::Ring* ring = active_ring();
+    wire::Ring* ring = sampling_ring();
     if (ring == nullptr) {
         return;
     }
@@ -70,7 +70,7 @@ void report_allocation(void* address, std::size_t size, double weight, wire::Sou
 }
 
 void report_refusal(std::size_t size) {
-    wire::Ring* ring = active_ring();
+    wire::Ring* ring = sampling_ring();
     if (ring == nullptr || errno != ENOMEM || size == 0 || this_thread.covered || !has_room_for_allocation(*ring)) {
         return;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "probe/channel.hpp"
 #include "probe/sampled_blocks.hpp"
 #include "probe/sampler.hpp"
 #include "wire/records.hpp"
@@ -25,16 +26,24 @@ void report_unmap(const void* address, std::size_t length, Finality finality);
 void restore_block(const void* block);
 void restore_range(const void* address);
 
+inline void report_outcome(void* block, std::size_t size, double weight, wire::Source source) {
+    if (block == nullptr) {
+        report_refusal(size);
+    } else if (weight > 0) {
+        report_allocation(block, size, weight, source);
+    }
+}
+
 /// The slow path of an allocation, for when passes() was false.
 template <class Allocate>
 [[gnu::noinline]] void* sampled_allocation(std::size_t size, wire::Source source, Allocate allocate) {
     const double weight = take_sample(size);
-    void* block = allocate();
-    if (block != nullptr && weight > 0) {
-        report_allocation(block, size, weight, source);
-    } else if (block == nullptr) {
-        report_refusal(size);
+    if (weight == 0 && sampling_ring() == nullptr) {
+        // This ends in a jump, so that a sanitizer finds no frame of the probe's in the block's stack.
+        return allocate();
     }
+    void* block = allocate();
+    report_outcome(block, size, weight, source);
     return block;
 }
 

@@ -2,23 +2,18 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 
 #include "probe/bits.hpp"
 #include "probe/real_functions.hpp"
+#include "probe/system_calls.hpp"
 
 namespace memtide::probe {
 namespace {
 
 using Address = std::uintptr_t;
-
-bool starts_with(const char* text, const char* prefix) {
-    return std::strncmp(text, prefix, std::strlen(prefix)) == 0;
-}
 
 struct Hook {
     Address address = 0;
@@ -33,7 +28,8 @@ Hook hook_for(const char* name, const link_map& self) {
     if (!own || find_symbol(first_module(), name)) {
         return {};
     }
-    const bool is_heap = std::strstr(name, "map") == nullptr && std::strcmp(name, "sbrk") != 0;
+    const bool is_heap = is_operator || std::strstr(name, "alloc") != nullptr ||
+                         std::strstr(name, "align") != nullptr || std::strcmp(name, "free") == 0;
     // The executable's calls to its own malloc cannot be caught, and blocks that it frees would look leaked.
     if (is_heap && find_symbol(first_module(), "malloc")) {
         return {};
@@ -48,8 +44,8 @@ Hook hook_for(const char* name, const link_map& self) {
 /// Has the kernel add 0 to the word, which fails instead of raising a signal.
 bool is_writable(Address word) {
     std::uint32_t nobody_waits = 0;
-    return syscall(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word,
-                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+    return system_call(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word,
+                       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
 }
 
 /// Opens one page of the module at a time, and leaves each as it found it.
@@ -73,7 +69,7 @@ public:
             page_ = page;
             writable_ = is_writable(slot);
             opened_ = !writable_ && slot >= relro_start_ && slot < relro_end_ &&
-                      syscall(SYS_mprotect, page_, page_size, PROT_READ | PROT_WRITE) == 0;
+                      system_call(SYS_mprotect, page_, page_size, PROT_READ | PROT_WRITE) == 0;
         }
         if (writable_ || opened_) {
             std::atomic_ref(*reinterpret_cast<Address*>(slot)).compare_exchange_strong(before, after);
@@ -83,7 +79,7 @@ public:
 private:
     void close() const {
         if (opened_) {
-            syscall(SYS_mprotect, page_, page_size, PROT_READ);
+            system_call(SYS_mprotect, page_, page_size, PROT_READ);
         }
     }
 

@@ -15,11 +15,12 @@ template <class Allocate>
 }
 
 [[gnu::noinline]] int sampled_posix_memalign(void** result, std::size_t alignment, std::size_t size) {
-    int status = 0;
-    sampled_allocation(size, memtide::wire::Source::Heap, [&] {
-        status = real.posix_memalign(result, alignment, size);
-        return status == 0 ? *result : nullptr;
-    });
+    const double weight = take_sample(size);
+    if (weight == 0 && sampling_ring() == nullptr) {
+        return real.posix_memalign(result, alignment, size);
+    }
+    const int status = real.posix_memalign(result, alignment, size);
+    report_outcome(status == 0 ? *result : nullptr, size, weight, memtide::wire::Source::Heap);
     return status;
 }
 

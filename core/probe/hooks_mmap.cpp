@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -13,15 +12,16 @@
 #include "probe/events.hpp"
 #include "probe/pools.hpp"
 #include "probe/real_functions.hpp"
+#include "probe/system_calls.hpp"
 
 // Every mapping is reported, with a weight of one: next to the system call and its page faults, a stack costs little.
 
-using  // Linux 5.7 has it, and the tarball's headers do not.
+// Linux 5.7 has it, and the tarball's headers do not.
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP 4
 #endif
 
-    namespace memtide::probe;
+using namespace memtide::probe;
 using memtide::wire::Source;
 
 namespace {
@@ -40,9 +40,9 @@ bool note_shared_memory(int descriptor) {
     const ProbeScope scope;
     struct stat file{};
     struct statfs system{};
-    if (syscall(SYS_fstatfs, descriptor, &system) != 0 ||
+    if (system_call(SYS_fstatfs, descriptor, &system) != 0 ||
         (system.f_type != TMPFS_MAGIC && system.f_type != HUGETLBFS_MAGIC) ||
-        syscall(SYS_fstat, descriptor, &file) != 0 || !S_ISREG(file.st_mode)) {
+        system_call(SYS_fstat, descriptor, &file) != 0 || !S_ISREG(file.st_mode)) {
         return false;
     }
     if (memtide::wire::Ring* ring = active_ring(); ring != nullptr && file.st_nlink > 0) {

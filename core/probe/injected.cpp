@@ -1,6 +1,8 @@
 #include "probe/bits.hpp"
 #include "probe/got_patcher.hpp"
-#include "probe/module.hpp"
+#include "probe/hooks_filters.hpp"
+#include "probe/next_definition.hpp"
+#include "probe/reused_addresses.hpp"
 #include "probe/session.hpp"
 #include "probe/thread_state.hpp"
 
@@ -38,7 +40,9 @@ int visit_module(dl_phdr_info* module, std::size_t /*size*/, void* data) {
             return 1;
         }
         if (!prepared) {
+            prepare_filter_hooks();
             prepare_hooks();
+            watch_for_reused_addresses();
             prepared = true;
         }
         pass = {.begun = true, .several_mallocs = has_several_mallocs(), .loads = module->dlpi_adds};

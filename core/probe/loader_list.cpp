@@ -10,6 +10,7 @@
 
 #include "probe/bits.hpp"
 #include "probe/readable.hpp"
+#include "probe/system_calls.hpp"
 #include "probe/thread_state.hpp"
 #include "probe/word_cache.hpp"
 
@@ -41,7 +42,7 @@ public:
     bool copy(void* destination, std::uintptr_t source, std::size_t size) const {
         const iovec to{destination, size};
         const iovec from{reinterpret_cast<void*>(source), size};
-        return syscall(SYS_process_vm_readv, thread_, &to, 1UL, &from, 1UL, 0UL) == static_cast<long>(size);
+        return system_call(SYS_process_vm_readv, thread_, &to, 1UL, &from, 1UL, 0UL) == static_cast<long>(size);
     }
 
     std::optional<link_map> entry(const link_map* map) const {
@@ -59,7 +60,7 @@ public:
 
 private:
     /// The process's own number stops working when its main thread exits.
-    long thread_ = syscall(SYS_gettid);
+    long thread_ = system_call(SYS_gettid);
 };
 
 /// Empty unless the program headers are those of `entry`, and cover the address.

@@ -1,14 +1,13 @@
 #include "probe/module.hpp"
 
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 
 #include "probe/bits.hpp"
 #include "probe/loader_list.hpp"
+#include "probe/system_calls.hpp"
 
 namespace memtide::probe {
 
@@ -47,12 +46,20 @@ struct SymbolTables {
     const char* names = nullptr;
     const std::uint32_t* gnu_hash = nullptr;
     const std::uint32_t* sysv_hash = nullptr;
+    const Elf64_Half* versions = nullptr;
 
     explicit SymbolTables(const link_map& module) {
         Symbol{dynamic_address(module, DT_SYMTAB)}.assign_to(symbols);
         Symbol{dynamic_address(module, DT_STRTAB)}.assign_to(names);
         Symbol{dynamic_address(module, DT_GNU_HASH)}.assign_to(gnu_hash);
         Symbol{gnu_hash != nullptr && gnu_hash[0] != 0 ? 0 : dynamic_address(module, DT_HASH)}.assign_to(sysv_hash);
+        Symbol{dynamic_address(module, DT_VERSYM)}.assign_to(versions);
+    }
+
+    /// Of a function with several versions, all but one are kept only for old programs.
+    bool is_superseded(std::uint32_t index) const {
+        constexpr Elf64_Half hidden = 0x8000;
+        return versions != nullptr && (versions[index] & hidden) != 0;
     }
 
     /// The indices of the symbols that could have this name.
@@ -145,9 +152,13 @@ std::uintptr_t dynamic_value(const link_map& module, Elf64_Sxword tag) {
 }
 
 std::uintptr_t dynamic_address(const link_map& module, Elf64_Sxword tag) {
-    // The loader relocates these entries in place, unless the section is read-only.
+    // The loader relocates these entries in place, unless the section is read-only. A vDSO may be linked for any
+    // address, so the reading is taken that lies nearer to the section.
     const std::uintptr_t value = dynamic_value(module, tag);
-    return value != 0 && value < module.l_addr ? value + module.l_addr : value;
+    const auto distance = [section = address_of(module.l_ld)](std::uintptr_t address) {
+        return std::min(address - section, section - address);
+    };
+    return value != 0 && distance(value + module.l_addr) < distance(value) ? value + module.l_addr : value;
 }
 
 Symbol find_symbol(const link_map& module, const char* name) {
@@ -157,7 +168,8 @@ Symbol find_symbol(const link_map& module, const char* name) {
     }
     for (auto [index, end] = tables.candidates(name); index < end; ++index) {
         const Elf64_Sym& symbol = tables.symbols[index];
-        if (symbol.st_shndx != SHN_UNDEF && std::strcmp(tables.names + symbol.st_name, name) == 0) {
+        if (symbol.st_shndx != SHN_UNDEF && !tables.is_superseded(index) &&
+            std::strcmp(tables.names + symbol.st_name, name) == 0) {
             return {module.l_addr + symbol.st_value, symbol.st_size, ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         }
     }
@@ -186,7 +198,7 @@ void note_permanent_modules(bool running) {
         last = last->l_next;
     }
     last_at_start = last;
-    syscall(SYS_readlink, "/proc/self/exe", executable_path, sizeof executable_path - 1);
+    system_call(SYS_readlink, "/proc/self/exe", executable_path, sizeof executable_path - 1);
 }
 
 const char* path_of(const Module& module) {

@@ -1,5 +1,7 @@
 #include "probe/channel.hpp"
+#include "probe/environment.hpp"
 #include "probe/hooks_python.hpp"
+#include "probe/real_functions.hpp"
 #include "probe/sampled_blocks.hpp"
 #include "probe/session.hpp"
 #include "probe/thread_state.hpp"
@@ -10,14 +12,15 @@ namespace {
 // glibc passes main's arguments to constructors.
 [[gnu::constructor]] void start(int argument_count, char** arguments, char** environment) {
     const ProbeScope scope;
-    if (!Module::can_be_found()) {
+    if (!adopt_environment(environment) || !Module::can_be_found()) {
         return;
     }
     prepare_hooks();
-    if (!configure_channel(argument_count, arguments, environment)) {
+    if (!configure_channel(argument_count, arguments, find_variable(environment, wire::socket_variable),
+                           find_variable(environment, wire::interval_variable))) {
         return;
     }
-    if (is_exact()) {
+    if (is_exact() && !has_sanitizer()) {
         treat_all_blocks_as_sampled();
     }
     connect_to_recorder();
@@ -25,7 +28,7 @@ namespace {
         return;
     }
     begin_session();
-    if (const Interpreter* python = supported_interpreter()) {
+    if (const Interpreter* python = has_sanitizer() ? nullptr : supported_interpreter()) {
         hook_python_arenas(*python);
     }
 }

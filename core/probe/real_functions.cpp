@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "probe/bits.hpp"
-#include "probe/session.hpp"
 #include "probe/thread_state.hpp"
 
 // Before glibc 2.34 it is in a library that the job may not have.
@@ -19,6 +18,7 @@ Module replacement;
 Module backend;
 std::size_t (*usable_size)(void*) = nullptr;
 std::size_t header_size = 0;
+bool sanitized = false;
 
 Symbol next_function(const char* name) {
     // dlsym would give an injected probe libc's malloc, or the executable's stub that leads back to the hook. That of
@@ -78,25 +78,14 @@ constinit RealFunctions real{
     first_call<&RealFunctions::sbrk>,
 };
 
-Definition definition_behind_probe(const char* name, const link_map* (*next)(const link_map&)) {
-    if (!has_glibc()) {
-        return {{address_of(dlsym(RTLD_NEXT, name))}};
-    }
-    const link_map& start = is_injected ? first_module() : *Module::containing(address_of(&real)).map;
-    for (const link_map* module = next(start); module != nullptr; module = next(*module)) {
-        if (const Symbol symbol = find_symbol(*module, name)) {
-            return {symbol, module};
-        }
-    }
-    return {};
-}
-
 void identify_allocator() {
     resolve();
     const Module owner = Module::containing(reinterpret_cast<std::uintptr_t>(real.malloc));
     if (!owner) {
         return;
     }
+    constexpr const char* of_every_sanitizer = "__sanitizer_get_allocated_size";
+    sanitized = find_symbol(*owner.map, of_every_sanitizer) || find_symbol(first_module(), of_every_sanitizer);
     // Only the allocator's own function understands its blocks.
     find_symbol(*owner.map, "malloc_usable_size").assign_to(usable_size);
     if (is_libc(*owner.map)) {
@@ -107,6 +96,10 @@ void identify_allocator() {
             backend = Module::containing(find_symbol(*module, "scalable_malloc").address);
         }
     }
+}
+
+bool has_sanitizer() {
+    return sanitized;
 }
 
 const Module& replacement_allocator() {

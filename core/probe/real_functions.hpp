@@ -4,9 +4,7 @@
 
 #include <cstddef>
 
-#include "probe/module.hpp"
-
-#define MEMTIDE_HOOK extern "C" [[gnu::visibility("default")]]
+#include "probe/next_definition.hpp"
 
 namespace memtide::probe {
 
@@ -30,15 +28,12 @@ struct RealFunctions {
 
 extern RealFunctions real;
 
-struct Definition {
-    Symbol symbol;
-    const link_map* module = nullptr;
-};
-/// The first that comes after a preloaded probe, or for an injected one, after the executable.
-Definition definition_behind_probe(const char* name, const link_map* (*next)(const link_map&) = next_permanent_module);
-
 /// Fills `real` if no hook has done so yet, and finds out whose malloc it is.
 void identify_allocator();
+
+/// A sanitizer notes the stack of every block, and its reports and suppressions must not come to hold the probe's
+/// frames.
+bool has_sanitizer();
 
 /// The library behind `real.malloc`, unless that is glibc.
 const Module& replacement_allocator();

@@ -69,7 +69,7 @@ double take_sample(std::size_t size) {
     if (this_thread.in_probe) {
         return 0;
     }
-    const wire::Ring* ring = active_ring();
+    const wire::Ring* ring = sampling_ring();
     if (ring == nullptr) {
         this_thread.interval = 0;
         this_thread.countdown = idle_countdown;

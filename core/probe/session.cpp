@@ -1,8 +1,5 @@
 #include "probe/session.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
 #include "probe/interpreter.hpp"
@@ -10,6 +7,7 @@
 #include "probe/real_functions.hpp"
 #include "probe/sampler.hpp"
 #include "probe/stack_capture.hpp"
+#include "probe/system_calls.hpp"
 #include "probe/unwinder.hpp"
 
 // What pthread_atfork calls in glibc. Weak, so that the probe also loads, and stays idle, in a program that uses musl.
@@ -20,6 +18,9 @@ namespace memtide::probe {
 namespace {
 
 void report_bypassed_hooks() {
+    if (has_sanitizer()) {
+        return report_limitation(wire::Sanitizer);
+    }
     if (find_symbol(first_module(), "malloc")) {
         report_limitation(wire::OwnMalloc);
     }
@@ -33,7 +34,7 @@ void report_bypassed_hooks() {
 
 void before_fork() {
     this_thread.fork_token = 0;
-    if (wire::Ring* ring = active_ring()) {
+    if (wire::Ring* ring = sampling_ring()) {
         const ProbeScope scope;
         this_thread.fork_token = next_random();
         send(*ring, wire::Fork{monotonic_now(), this_thread.fork_token});
@@ -58,7 +59,7 @@ constinit std::atomic<long> connecting_in{0};
 wire::Invitation::Answer connect(const wire::Invitation& invitation) {
     using enum wire::Invitation::Answer;
     const ProbeScope scope;
-    if (const long pid = syscall(SYS_getpid); connecting_in.exchange(pid) == pid) {
+    if (const long pid = system_call(SYS_getpid); connecting_in.exchange(pid) == pid) {
         return Later;
     }
     const auto answer = accept_invitation(invitation);

@@ -12,8 +12,7 @@ void prepare_hooks();
 /// Call after each connection, other than a forked child's.
 void begin_session();
 
-// Each kind of probe defines these two: preloaded.cpp and injected.cpp.
-extern const bool is_injected;
+/// Each kind of probe defines it: preloaded.cpp and injected.cpp.
 wire::Invitation::Answer install_hooks();
 
 }  // namespace memtide::probe

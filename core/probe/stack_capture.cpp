@@ -1,8 +1,6 @@
 #include "probe/stack_capture.hpp"
 
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "probe/hooks_python.hpp"
 #include "probe/python_frames.hpp"
 #include "probe/real_functions.hpp"
+#include "probe/system_calls.hpp"
 #include "probe/thread_state.hpp"
 #include "probe/unwinder.hpp"
 #include "probe/word_cache.hpp"
@@ -95,7 +94,7 @@ bool send_module(wire::Ring& ring, const NativeFrame& frame, std::span<char> tex
     const char* path = path_of(module);
     std::size_t length = 0;
     if (*path != '/' && std::strchr(path, '/') != nullptr) {
-        length = static_cast<std::size_t>(std::max(1L, syscall(SYS_getcwd, text.data(), text.size())));
+        length = static_cast<std::size_t>(std::max(1L, system_call(SYS_getcwd, text.data(), text.size())));
         text[length - 1] = '/';
     }
     const std::size_t path_length = std::min(std::strlen(path), text.size() - length);

@@ -78,6 +78,11 @@ std::int64_t Proc::thread_count(Pid pid) const {
     return field(read_text(path(pid, "status")).value_or(""), "Threads").value_or(0);
 }
 
+std::int64_t Proc::seccomp_filters(Pid thread) const {
+    const std::string status = read_text(path(thread, "status")).value_or("");
+    return field(status, "Seccomp_filters").value_or(field(status, "Seccomp").value_or(0));
+}
+
 std::optional<Pid> Proc::other_thread(Pid pid) const {
     for (const int thread : numbered_entries(path(pid, "task")).value_or(std::vector<int>{})) {
         if (thread != pid.value) {

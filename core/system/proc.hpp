@@ -58,6 +58,8 @@ public:
 
     std::optional<Bytes> resident_anonymous(Pid pid) const;
     std::int64_t thread_count(Pid pid) const;
+    /// Before Linux 5.9 the mode of seccomp stands for the count. Filters belong to threads.
+    std::int64_t seccomp_filters(Pid thread) const;
     /// The soft limit. Nothing if there is none.
     std::optional<std::int64_t> descriptor_limit(Pid pid) const;
     /// Includes the children that it has waited for.

@@ -14,8 +14,15 @@ namespace memtide::wire {
 constexpr const char* socket_variable = "MEMTIDE_SOCKET";
 /// The mean number of bytes between samples, or 0 to record every block.
 constexpr const char* interval_variable = "MEMTIDE_INTERVAL";
+/// The name of the socket for steps and marks. Only programs that still have it are handed the probe.
+constexpr const char* marks_variable = "MEMTIDE_MARKS";
+/// How many seccomp filters the job started with, if any. Before Linux 5.9, the mode of seccomp stands for that.
+constexpr const char* filters_variable = "MEMTIDE_FILTERS";
+/// Without it, AddressSanitizer aborts the job if any library comes before its own.
+constexpr const char* sanitizer_option = "verify_asan_link_order=0";
 
-/// How the name of every kind of probe begins.
+/// How the name of every library that memtide loads into jobs begins, and that of every kind of probe.
+constexpr const char* library_stem = "libmemtide-";
 constexpr const char* probe_stem = "libmemtide-probe";
 constexpr const char* injected_probe = "libmemtide-probe-inject.so";
 /// The name of each ring's memfd.
@@ -24,7 +31,7 @@ constexpr const char* ring_name = "memtide-ring";
 constexpr std::uint64_t default_interval = 256 * 1024;
 
 struct Hello {
-    static constexpr std::uint32_t current_version = 0x6D740003;
+    static constexpr std::uint32_t current_version = 0x6D740004;
     static constexpr std::size_t command_capacity = 2048;
 
     std::uint32_t version;

@@ -14,6 +14,8 @@ enum Limitation : std::uint32_t {
     OwnOperatorNew = 1U << 1U,
     PythonHooksReplaced = 1U << 2U,
     GaveUpWaiting = 1U << 3U,
+    OwnFilter = 1U << 4U,
+    Sanitizer = 1U << 5U,
 };
 
 /// The memory that one image shares with the recorder. Any thread writes, without a lock; the recorder alone reads.

@@ -62,18 +62,18 @@ TEST(Origin, NativeFramesAreJudgedByFileLibraryAndName) {
 
 TEST(SourceFiles, ReadsFilesAsEditorsSaveThem) {
     const test::TemporaryFolder folder;
-    SourceFiles sources;
+    SourceFiles sources(true);
     int count = 0;
     for (const char* content : {"a\n\ncafé\n",
                                 "\xEF\xBB\xBF"
                                 "a\r\n\r\ncafé",
                                 "a\r\rcafé\r", "a\n\ncaf\xE9\n"}) {
-        EXPECT_THAT(sources.lines(folder.write(std::to_string(++count), content), -5, 9),
+        EXPECT_THAT(sources.lines(folder.write(std::to_string(++count), content), -5, 9, Time::max()).lines,
                     ElementsAre(SourceLine{1, "a"}, SourceLine{2, ""}, SourceLine{3, "café"}))
             << count;
     }
-    EXPECT_THAT(sources.lines(folder / "missing", 1, 9), ElementsAre());
-    EXPECT_THAT(sources.lines("/dev/zero", 1, 9), ElementsAre());
+    EXPECT_THAT(sources.lines(folder / "missing", 1, 9, Time::max()).lines, ElementsAre());
+    EXPECT_THAT(sources.lines("/dev/zero", 1, 9, Time::max()).lines, ElementsAre());
 }
 
 }  // namespace

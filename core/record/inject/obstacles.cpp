@@ -23,10 +23,9 @@ Obstacle obstacle_in_program(Pid thread) {
 }
 
 /// A filter that we share, as in a container, lets us make the same calls as the probe. Any other may kill.
-bool has_own_filter(std::string_view status) {
-    const std::string own = status_of(Pid{getpid()});
-    const auto more = [&](std::string_view key) { return system::field(status, key) > system::field(own, key); };
-    return system::field(status, "Seccomp") == 1 || more("Seccomp") || more("Seccomp_filters");
+bool has_own_filter(Pid thread, std::string_view status) {
+    const system::Proc proc;
+    return system::field(status, "Seccomp") == 1 || proc.seccomp_filters(thread) > proc.seccomp_filters(Pid{getpid()});
 }
 
 bool has_shadow_stack(std::string_view status) {
@@ -57,9 +56,9 @@ Outcome find_obstacle(Pid thread) {
 
 Outcome find_obstacle_in_thread(Pid thread) {
     const std::string status = status_of(thread);
-    return {has_own_filter(status)     ? Obstacle::SystemCallFilter
-            : has_shadow_stack(status) ? Obstacle::ShadowStack
-                                       : Obstacle::None};
+    return {has_own_filter(thread, status) ? Obstacle::SystemCallFilter
+            : has_shadow_stack(status)     ? Obstacle::ShadowStack
+                                           : Obstacle::None};
 }
 
 Outcome find_obstacle_to_loading(Pid thread, const std::filesystem::path& probe) {

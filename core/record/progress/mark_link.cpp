@@ -62,7 +62,7 @@ bool send_order(const std::string& socket_name, Order order, const std::string& 
 }
 
 void send_mark(const std::string& label) {
-    const char* name = std::getenv(marks_variable);
+    const char* name = std::getenv(wire::marks_variable);
     if (name == nullptr) {
         throw Error(
             "nothing is being recorded here: call 'memtide mark' from a job that 'memtide run' has started, or use "

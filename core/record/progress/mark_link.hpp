@@ -13,9 +13,6 @@
 
 namespace memtide::record {
 
-/// The socket's name in the abstract namespace.
-constexpr const char* marks_variable = "MEMTIDE_MARKS";
-
 enum class Order : char { Mark = 'm', Snapshot = 'S', StopRecording = 'Q', EndJob = 'T', KillJob = 'K' };
 
 class MarkListener {

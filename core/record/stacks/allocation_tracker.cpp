@@ -211,8 +211,8 @@ void AllocationTracker::fill_in(SurveyRequest& request) {
         if (const auto source = sources_.find(target.image.id); source != sources_.end()) {
             target.probe = heaps_.view_of(target.image.id);
             target.probe->ring = use_of(target.image.id)->ring;
-            target.probe->sees_malloc =
-                (source->second.losses.limitations & (wire::OwnMalloc | wire::OwnOperatorNew)) == 0;
+            target.probe->sees_malloc = (source->second.losses.limitations & (wire::OwnMalloc | wire::OwnOperatorNew |
+                                                                              wire::OwnFilter | wire::Sanitizer)) == 0;
         }
     }
 }

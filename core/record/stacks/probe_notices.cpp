@@ -19,6 +19,11 @@ constexpr auto limitations = std::to_array<std::pair<wire::Limitation, std::stri
     {wire::PythonHooksReplaced,
      "replaced Python's allocator while it ran. Objects freed before memtide noticed may still show as live."},
     {wire::GaveUpWaiting, "stopped recording stacks, because the recorder had not read from it for several seconds."},
+    {wire::OwnFilter,
+     "added a seccomp filter, which might kill it for the probe's system calls. From then on it and its children have "
+     "a timeline but no new stacks."},
+    {wire::Sanitizer,
+     "runs under a sanitizer, whose reports the probe would change, so it has a timeline but no stacks."},
 });
 
 std::string_view explain(system::Executable::Obstacle obstacle) {
@@ -35,8 +40,8 @@ std::string_view explain(system::Executable::Obstacle obstacle) {
         case None:
             break;
     }
-    return "the probe did not load or could not connect. If a script sets LD_PRELOAD, have it add to the value rather "
-           "than replace it";
+    return "it was started with a cleared environment, under a seccomp filter of the job's, or in a root or as a user "
+           "that cannot read the probe";
 }
 
 }  // namespace

@@ -1,31 +1,21 @@
 #include "record/supervisor/probe_environment.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "record/progress/mark_link.hpp"
 #include "system/kernel_text.hpp"
+#include "system/proc.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Removes a variable and returns its value.
-std::string take(std::vector<std::string>& environment, const std::string& name) {
-    std::string value;
-    std::erase_if(environment, [&](const std::string& entry) {
-        const bool matches = entry.starts_with(name + '=');
-        value = matches ? entry.substr(name.size() + 1) : value;
-        return matches;
-    });
-    return value;
-}
 
 bool is_replacement_allocator(std::string_view library) {
     return std::ranges::any_of(std::array{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc_proxy"},
@@ -56,54 +46,72 @@ fs::path preloadable(const fs::path& probe) {
         }
     }
     throw Error(
-        fmt::format("cannot preload {}, because of a space, colon or $ in its path: move memtide, or use --no-stacks",
-                    probe.string()));
+        fmt::format("cannot preload {}, because of a space, colon or $ in its path: move memtide", probe.string()));
+}
+
+/// Also a script for one of them.
+bool is_shell_or_make(const std::string& program) {
+    constexpr std::size_t longest_first_line = 256;
+    const std::string start = system::read_text(program, longest_first_line).value_or("");
+    const std::string words = start.starts_with("#!") ? start.substr(2, start.find('\n') - 2) : program;
+    const bool is_plain_script = !start.empty() && !start.starts_with("#!") && start.find('\0') == std::string::npos;
+    return is_plain_script || std::ranges::any_of(system::split(words, ' '), [](std::string_view word) {
+               return is_listed(base_name(word), "sh ash bash dash ksh mksh zsh csh tcsh fish make gmake");
+           });
 }
 
 }  // namespace
 
-std::vector<std::string> with_probe(std::vector<std::string> environment, const fs::path& probe_folder,
-                                    const system::Executable& program, const std::string& socket_name, Detail detail) {
-    std::string preload = take(environment, "LD_PRELOAD");
-    std::ranges::replace(preload, ' ', ':');
-    std::vector<std::string_view> libraries = system::split(preload, ':');
-    // Under another memtide, the inner recording gets the stacks.
-    std::erase_if(libraries, [](std::string_view library) { return base_name(library).starts_with(wire::probe_stem); });
-
-    const bool own_new = std::ranges::any_of(libraries, is_replacement_allocator) ||
-                         std::ranges::any_of(program.needed_libraries, is_replacement_allocator);
-    const fs::path probe = probe_folder / (own_new ? "libmemtide-probe-new.so" : "libmemtide-probe.so");
-    if (std::error_code ignored; !fs::is_regular_file(probe, ignored)) {
-        throw Error(fmt::format("the probe is missing from {}: reinstall memtide, or use --no-stacks", probe.string()));
-    }
-    // First, so that it sees each call before the allocator does.
-    std::string& variable = environment.emplace_back("LD_PRELOAD=" + preloadable(probe).string());
-    for (const std::string_view library : libraries) {
-        variable.append(":").append(library);
-    }
-
-    // AddressSanitizer aborts the job if any library comes before its own.
-    const std::string sanitizer = take(environment, "ASAN_OPTIONS");
-    environment.push_back("ASAN_OPTIONS=verify_asan_link_order=0" + (sanitizer.empty() ? "" : ":" + sanitizer));
-
-    take(environment, wire::socket_variable);
-    take(environment, wire::interval_variable);
-    environment.push_back(fmt::format("{}={}", wire::socket_variable, socket_name));
-    environment.push_back(
-        fmt::format("{}={}", wire::interval_variable, detail == Detail::Exact ? 0 : wire::default_interval));
-    return environment;
+std::optional<std::string> JobEnvironment::value_of(const std::string& name) const {
+    const auto entry = std::ranges::find_if(variables, [&](const auto& each) { return each.starts_with(name + '='); });
+    return entry != variables.end() ? std::optional(entry->substr(name.size() + 1)) : std::nullopt;
 }
 
-std::vector<std::string> with_marks(std::vector<std::string> environment, const fs::path& helper_folder,
-                                    const std::string& socket_name) {
-    take(environment, marks_variable);
-    environment.push_back(fmt::format("{}={}", marks_variable, socket_name));
-    // PYTHONPATH cannot hold a colon. The helper goes last, so that it hides nothing of the job's own.
-    if (helper_folder.string().find(':') == std::string::npos) {
-        const std::string path = take(environment, "PYTHONPATH");
-        environment.push_back("PYTHONPATH=" + (path.empty() ? "" : path + ":") + helper_folder.string());
+void JobEnvironment::set(const std::string& name, const std::string& value) {
+    const auto entry = std::ranges::find_if(variables, [&](const auto& each) { return each.starts_with(name + '='); });
+    (entry != variables.end() ? *entry : variables.emplace_back()) = name + '=' + value;
+}
+
+void JobEnvironment::preload(const char* library) {
+    const fs::path path = library_folder / library;
+    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
+        throw Error(fmt::format("{} is missing: reinstall memtide", path.string()));
     }
-    return environment;
+    const auto put_first = [this](const std::string& name, const std::string& part) {
+        const auto value = value_of(name);
+        set(name, value ? part + ':' + *value : part);
+    };
+    // The probe sees each call before the allocator does.
+    put_first("LD_PRELOAD", preloadable(path));
+    put_first("ASAN_OPTIONS", wire::sanitizer_option);
+    if (const std::int64_t filters = system::Proc().seccomp_filters(Pid{getpid()}); filters > 0) {
+        set(wire::filters_variable, std::to_string(filters));
+    }
+}
+
+void JobEnvironment::add_probe(const system::Executable& program, const std::string& socket_name, Detail detail) {
+    std::string preloaded = value_of("LD_PRELOAD").value_or("");
+    std::ranges::replace(preloaded, ' ', ':');
+    const bool own_new = std::ranges::any_of(system::split(preloaded, ':'), is_replacement_allocator) ||
+                         std::ranges::any_of(program.needed_libraries, is_replacement_allocator);
+    preload(own_new ? "libmemtide-probe-new.so" : "libmemtide-probe.so");
+    set(wire::socket_variable, socket_name);
+    set(wire::interval_variable, std::to_string(detail == Detail::Exact ? 0 : wire::default_interval));
+}
+
+void JobEnvironment::add_python_module(const std::string& program) {
+    if (is_shell_or_make(program)) {
+        return preload("libmemtide-environment.so");
+    }
+    // PYTHONPATH cannot hold a colon. The module goes last, so that it hides nothing of the job's own.
+    if (const std::string folder = library_folder / "python"; folder.find(':') == std::string::npos) {
+        const std::string path = value_of("PYTHONPATH").value_or("");
+        set("PYTHONPATH", path.empty() ? folder : path + ':' + folder);
+    }
+}
+
+void JobEnvironment::add_marks(const std::string& socket_name) {
+    set(wire::marks_variable, socket_name);
 }
 
 }  // namespace memtide::record

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,13 +10,23 @@
 
 namespace memtide::record {
 
-/// The job's environment with what it takes to load the probe and find the recorder. Throws Error if the probe is
-/// not in `probe_folder`.
-std::vector<std::string> with_probe(std::vector<std::string> environment, const std::filesystem::path& probe_folder,
-                                    const system::Executable& program, const std::string& socket_name, Detail detail);
+struct JobEnvironment {
+    /// As NAME=value.
+    std::vector<std::string> variables;
+    /// Holds the libraries, and the Python module under python/.
+    std::filesystem::path library_folder;
 
-/// The job's environment with what it takes to import the Python helper and to announce steps and marks.
-std::vector<std::string> with_marks(std::vector<std::string> environment, const std::filesystem::path& helper_folder,
-                                    const std::string& socket_name);
+    /// The probe takes its part out of LD_PRELOAD and ASAN_OPTIONS before the job can see it. Throws Error if it is
+    /// missing or cannot be preloaded.
+    void add_probe(const system::Executable& program, const std::string& socket_name, Detail detail);
+    /// Makes `import memtide` work for a job without the probe.
+    void add_python_module(const std::string& program);
+    void add_marks(const std::string& socket_name);
+
+private:
+    std::optional<std::string> value_of(const std::string& name) const;
+    void set(const std::string& name, const std::string& value);
+    void preload(const char* library);
+};
 
 }  // namespace memtide::record

@@ -76,10 +76,10 @@ RunResult supervise(const RunOptions& options) {
     system::occupy_standard_streams();
     const std::string program = find_program(options.command.front());
     refuse_to_replace_input(options, program);
-    std::vector<std::string> environment = system::own_environment();
+    JobEnvironment environment{system::own_environment(), options.probe_folder};
     std::error_code ignored;
     RecorderSetup setup{
-        .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment),
+        .run = describe_run(shell_join(options.command), std::filesystem::current_path(ignored), environment.variables),
         .omissions = options.omissions,
         .program = program};
     setup.run.detail = options.detail;
@@ -91,14 +91,16 @@ RunResult supervise(const RunOptions& options) {
         // Its loader would complain about the probe, on the job's standard error.
         if (executable.obstacle != system::Executable::Obstacle::ForeignArchitecture) {
             setup.listener = &listener.emplace();
-            environment =
-                with_probe(std::move(environment), options.probe_folder, executable, listener->name(), options.detail);
+            environment.add_probe(executable, listener->name(), options.detail);
         }
+    }
+    if (!listener) {
+        environment.add_python_module(program);
     }
 
     std::optional<MarkListener> marks(std::in_place);
     setup.progress = {.marks = &*marks, .patterns = options.patterns, .keep_output = options.keep_output};
-    environment = with_marks(std::move(environment), options.probe_folder / "python", marks->name());
+    environment.add_marks(marks->name());
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     setup.rules = {.supervisor = Pid{getpid()}, .excluded = inherited_children()};
@@ -117,7 +119,7 @@ RunResult supervise(const RunOptions& options) {
     listener.reset();
     marks.reset();
 
-    const Pid job = launch(program, options.command, environment, inheritance);
+    const Pid job = launch(program, options.command, environment.variables, inheritance);
     recorder.start(job);
     claim.keep();
     // A pipe that the job closes has to close for its reader too.
