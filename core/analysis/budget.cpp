@@ -56,7 +56,8 @@ BudgetCheck check_peak(const store::CaptureReader& capture, const Budget& budget
     check.measured = static_cast<double>(report.peak->count);
     check.outcome = outcome_of(report.peak > budget.peak);
     check.summary =
-        fmt::format("The peak was {}; the budget is {}.", format_bytes(*report.peak), format_bytes(*budget.peak));
+        fmt::format("The peak was {}{}; the budget is {}.", format_bytes(*report.peak),
+                    report.run.measure.empty() ? "" : " (" + report.run.measure + ")", format_bytes(*budget.peak));
     for (const Site& site : report.table.sites) {
         if (report.peak > budget.peak && site.sizes.live.count >= report.peak->count / 50) {
             check.culprits.push_back(

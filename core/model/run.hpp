@@ -36,7 +36,7 @@ struct RunInfo {
     Exit exit;
     /// The kinds of file that it was imported from. Empty if memtide recorded it.
     std::string imported_from;
-    /// What stands for the footprint in an import, such as "RSS".
+    /// What stands for the footprint in an import, or under a kernel without PSS, such as "RSS".
     std::string measure;
     /// False if the input had only an order. Its readings are then one second apart.
     bool timed = true;

@@ -26,6 +26,12 @@ public:
         for (const Notice& notice : setup_.notices) {
             capture_.post(notice);
         }
+        if (!setup_.run.measure.empty()) {
+            capture_.post(
+                Notice{"measure",
+                       "The footprint is summed RSS, because this kernel gives no PSS, as under gVisor. Pages that "
+                       "processes share count once for each, and the ledger is approximate."});
+        }
         if (setup_.obstacle != system::Executable::Obstacle::None) {
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
         }

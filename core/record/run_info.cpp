@@ -4,6 +4,7 @@
 #include <array>
 
 #include "system/machine.hpp"
+#include "system/proc.hpp"
 
 namespace memtide::record {
 
@@ -17,6 +18,7 @@ RunInfo describe_run(std::string command, std::string directory, std::span<const
                 .host = system::host_name(),
                 .memtide_version = MEMTIDE_VERSION,
                 .started_unix_us = std::chrono::duration_cast<Time>(now).count()};
+    run.measure = system::Proc().shows_pages() ? "" : "summed RSS";
     for (const std::string& entry : environment) {
         if (std::ranges::any_of(allocator_variables,
                                 [&](std::string_view start) { return entry.starts_with(start); })) {

@@ -22,9 +22,6 @@ constexpr std::uint64_t file_bit = 1ULL << 61U;
 constexpr std::uint64_t guard_bit = 1ULL << 58U;
 constexpr std::uint64_t exclusive_bit = 1ULL << 56U;
 
-/// 65,000 mappings, the usual limit, come to about 60 MB of smaps.
-constexpr std::size_t longest_text = 1U << 27U;
-
 std::string_view take_word(std::string_view& line, char end) {
     const std::string_view word = line.substr(0, line.find(end));
     line.remove_prefix(std::min(line.size(), word.size() + 1));
@@ -75,19 +72,24 @@ std::vector<Mapping> parse_mappings(std::string_view text) {
     return mappings;
 }
 
-AddressSpace::AddressSpace(const Proc& proc, Pid pid, Bytes anonymous) : folder_(proc.path(pid, "")) {
-    mappings_ = parse_mappings(read_text(folder_ + "maps", longest_text).value_or(""));
+AddressSpace::AddressSpace(const Proc& proc, Pid pid, Bytes anonymous)
+    : folder_(proc.path(pid, "")), shows_pages_(proc.shows_pages()) {
+    mappings_ = parse_mappings(read_text(folder_ + "maps", longest_listing).value_or(""));
     if (const auto thread = mappings_.empty() ? proc.other_thread(pid) : std::nullopt) {
         folder_ += fmt::format("task/{}/", thread->value);
-        mappings_ = parse_mappings(read_text(folder_ + "maps", longest_text).value_or(""));
+        mappings_ = parse_mappings(read_text(folder_ + "maps", longest_listing).value_or(""));
     }
     std::uint64_t length = 0;
     for (std::size_t index = 0; index < mappings_.size(); ++index) {
         length += may_hold_anonymous_pages(index) ? mappings_[index].range.length() : 0;
     }
     // Empty address space costs a fifth of what resident does to walk. smaps shows what can be skipped.
-    if (length > static_cast<std::uint64_t>(8 * anonymous.count + 4 * gib)) {
-        mappings_ = parse_mappings(read_text(folder_ + "smaps", longest_text).value_or(""));
+    if (length > static_cast<std::uint64_t>(8 * anonymous.count + 4 * gib) || !shows_pages_) {
+        mappings_ = parse_mappings(read_text(folder_ + "smaps", longest_listing).value_or(""));
+    }
+    if (!shows_pages_) {
+        // Nothing is read either, since there is no telling what that would fault in.
+        return;
     }
     pagemap_ = open_to_read(folder_ + "pagemap");
     // Not process_vm_readv: it pins the page, and pinning one that is shared since a fork makes the kernel copy it.
@@ -139,6 +141,14 @@ AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
         if (!may_hold_anonymous_pages(index)) {
             continue;
         }
+        if (!shows_pages_) {
+            // Only a stack is known to fill from its end.
+            const std::uint64_t length = std::min(held, mapping.range.length());
+            const std::uint64_t start = mapping.path == "[stack]" ? mapping.range.end - length : mapping.range.start;
+            pages.held.append({std::max(start, walked_to), start + length});
+            walked_to = std::max(walked_to, mapping.range.end);
+            continue;
+        }
         if (mapping.range.length() > std::max(too_long, held * too_sparse)) {
             pages.unwalked += mapping.anonymous.value_or(Bytes{});
             continue;
@@ -157,6 +167,7 @@ AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
              });
         walked_to = std::max(walked_to, mapping.range.end);
     }
+    pages.exclusive = shows_pages_ ? pages.exclusive : pages.held;
     const Bytes found = pages.held.size() - pages.swapped.size();
     if (std::min(found - resident, found - pages.exclusive.size()).count > 2 * mib) {
         drop_zero_pages(pages);
@@ -169,7 +180,7 @@ void AddressSpace::drop_zero_pages(AnonymousPages& pages) const {
     const PageSet doubtful = pages.held - pages.exclusive - pages.swapped;
     PageSet zeros;
     std::uint64_t next = 0;
-    for (const Mapping& mapping : parse_mappings(read_text(folder_ + "smaps", longest_text).value_or(""))) {
+    for (const Mapping& mapping : parse_mappings(read_text(folder_ + "smaps", longest_listing).value_or(""))) {
         next = std::max(next, mapping.range.start);
         Bytes surplus = pages.held.size_in(mapping.range) - mapping.anonymous.value_or(Bytes{});
         for (auto page = doubtful.first_from(next); surplus > Bytes{} && page && *page < mapping.range.end;

@@ -57,6 +57,7 @@ public:
     const std::vector<Mapping>& mappings() const { return mappings_; }
 
     /// Takes about 9 ms per GiB. `resident` is the kernel's own count, which shows whether any are the zero page.
+    /// Where the kernel shows no pages, only their number in each mapping is right.
     AnonymousPages anonymous_pages(Bytes resident);
     /// The pages that exist of the file behind a mapping. The kernel tells only a privileged user.
     std::optional<Bytes> size_of_file(const Mapping& mapping) const;
@@ -81,6 +82,7 @@ private:
     void drop_zero_pages(AnonymousPages& pages) const;
 
     std::string folder_;
+    bool shows_pages_;
     std::vector<Mapping> mappings_;
     Descriptor pagemap_;
     Descriptor memory_;

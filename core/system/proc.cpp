@@ -5,11 +5,38 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "model/text.hpp"
 #include "system/kernel_text.hpp"
 
 namespace memtide::system {
+namespace {
+
+/// What smaps_rollup would say. gVisor and Linux before 4.14 lack it.
+std::string rolled_up(std::string_view smaps) {
+    std::map<std::string_view, std::int64_t> sums;
+    for (const std::string_view line : split(smaps, '\n')) {
+        if (const std::string_view key = line.substr(0, line.find(':')); line.ends_with(" kB")) {
+            sums[key] += field(line, key).value_or(0);
+        }
+    }
+    std::string rollup;
+    for (const auto& [key, bytes] : sums) {
+        rollup += fmt::format("{}: {} kB\n", key, bytes / kib);
+    }
+    return rollup;
+}
+
+}  // namespace
+
+bool Proc::has_own(const char* name) const {
+    return access((folder_ + "/self/" + name).c_str(), F_OK) == 0;
+}
+
+bool Proc::shows_pages() const {
+    return has_own("pagemap") || has_own("smaps_rollup");
+}
 
 std::string Proc::path(Pid pid, std::string_view name) const {
     return fmt::format("{}/{}/{}", folder_, pid.value, name);
@@ -61,11 +88,12 @@ std::optional<Pid> Proc::thread_group(Pid thread) const {
 }
 
 std::optional<std::string> Proc::memory_file(Pid pid, const char* name, std::string_view needed_key) const {
-    if (auto text = read_text(path(pid, name)); text && field(*text, needed_key)) {
+    if (auto text = read_text(path(pid, name), longest_listing); text && field(*text, needed_key)) {
         return text;
     }
     const auto thread = other_thread(pid);
-    auto text = thread ? read_text(path(pid, fmt::format("task/{}/{}", thread->value, name))) : std::nullopt;
+    auto text =
+        thread ? read_text(path(pid, fmt::format("task/{}/{}", thread->value, name)), longest_listing) : std::nullopt;
     return text && field(*text, needed_key) ? text : std::nullopt;
 }
 
@@ -145,12 +173,17 @@ std::optional<Sample> Proc::counters(Pid pid, const ProcessStat& stat) const {
 }
 
 std::optional<PssReading> Proc::pss(Pid pid) const {
-    const auto rollup = memory_file(pid, "smaps_rollup", "Pss");
+    auto rollup = memory_file(pid, "smaps_rollup", "Pss");
+    if (const auto smaps = rollup || has_own("smaps_rollup") ? std::nullopt : memory_file(pid, "smaps", "Pss")) {
+        rollup = rolled_up(*smaps);
+    }
     if (!rollup) {
         return std::nullopt;
     }
 
-    PssReading reading{.sample = {.family = Family::Pss}, .rss_anon = field(*rollup, "Anonymous").value_or(0)};
+    PssReading reading{.sample = {.family = Family::Pss},
+                       .rss = field(*rollup, "Rss").value_or(0),
+                       .rss_anon = field(*rollup, "Anonymous").value_or(0)};
     reading.sample.set(Metric::Pss, field(*rollup, "Pss"));
     reading.sample.set(Metric::PssAnon, field(*rollup, "Pss_Anon"));
     reading.sample.set(Metric::PssFile, field(*rollup, "Pss_File"));

@@ -8,6 +8,9 @@
 
 namespace memtide::system {
 
+/// 65,000 mappings, the usual limit, come to about 60 MB of smaps.
+constexpr std::size_t longest_listing = 1U << 27U;
+
 struct ProcessStat {
     std::string name;
     /// Every thread has exited. A process whose main thread alone is gone is still alive.
@@ -30,7 +33,8 @@ struct ProcessStat {
 struct PssReading {
     /// Of the Pss family.
     Sample sample;
-    /// From the same walk, so that later changes can be measured against it.
+    /// From the same walk, so that later changes can be measured against them.
+    std::int64_t rss = 0;
     std::int64_t rss_anon = 0;
 };
 
@@ -46,6 +50,10 @@ struct Transfers {
 class Proc {
 public:
     explicit Proc(const std::string& root = "") : folder_(root + "/proc") {}
+
+    /// False under gVisor, which shows no page tables, counts a shared page in full in each PSS, and hides where a
+    /// stack starts.
+    bool shows_pages() const;
 
     std::vector<Pid> pids() const;
     std::optional<ProcessStat> stat(Pid pid) const;
@@ -80,6 +88,8 @@ public:
     std::string path(Pid pid, std::string_view name) const;
 
 private:
+    /// Whether the kernel has such a file for processes.
+    bool has_own(const char* name) const;
     /// Reads through a surviving thread if the main one has exited.
     std::optional<std::string> memory_file(Pid pid, const char* name, std::string_view needed_key) const;
     std::optional<std::int64_t> descriptor_count(Pid pid) const;

@@ -75,11 +75,11 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     State& state = entry->second;
     if (first_sight && member.forked) {
         // Its parent's last reading still covers the pages that they share.
-        state.baseline = {.swap = 0, .rss_anon = value(Metric::RssAnon)};
+        state.baseline = {.swap = 0, .rss = rss, .rss_anon = value(Metric::RssAnon)};
     }
     // A segment that is held by its descriptor is in no RSS.
     constexpr std::int64_t per_descriptor = 64 * kib;
-    state.level = {value(Metric::RssAnon) + value(Metric::RssShared) + value(Metric::Swap) +
+    state.level = {sample->get(Metric::RssAnon).value_or(rss) + value(Metric::RssShared) + value(Metric::Swap) +
                    per_descriptor * value(Metric::Descriptors)};
     // A new high-water mark shows a spike that came and went between two samples.
     if (state.peak_rss && value(Metric::PeakRss) > *state.peak_rss) {
@@ -99,7 +99,9 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
 
     const Baseline& base = state.baseline;
     const std::int64_t shared = std::min(base.shared, value(Metric::RssShared));
-    const std::int64_t carried = base.pss + value(Metric::RssAnon) - base.rss_anon + shared - base.shared;
+    // gVisor does not split RSS by kind.
+    const std::int64_t grown = sample->get(Metric::RssAnon) ? value(Metric::RssAnon) - base.rss_anon : rss - base.rss;
+    const std::int64_t carried = base.pss + grown + shared - base.shared;
     // Until a sweep, one process has to answer for the files and segments that they probably share.
     totals.pss += base.measured || image.parent ? std::clamp<std::int64_t>(carried, 0, rss) : rss;
     totals.shared += base.measured || image.parent ? shared : value(Metric::RssShared);
@@ -188,6 +190,7 @@ void ProcessSampler::apply(Sweep sweep) {
                 .borrowed = system::difference(sample.get(Metric::Pss), sample.get(Metric::Private)).value_or(0),
                 .shared = sample.get(Metric::PssShared).value_or(0),
                 .swap = sample.get(Metric::SwapPss),
+                .rss = reading.rss,
                 .rss_anon = reading.rss_anon,
                 .measured = true};
         }

@@ -59,6 +59,7 @@ private:
         std::int64_t borrowed = 0;
         std::int64_t shared = 0;
         std::optional<std::int64_t> swap;
+        std::int64_t rss = 0;
         std::int64_t rss_anon = 0;
 
         bool measured = false;

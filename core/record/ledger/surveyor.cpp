@@ -98,7 +98,7 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     system::OpenFiles files = segments_.file_systems().open_files(proc_, pid);
     segments_.note_process(target.image, space, files.memory_files);
     list_details(look, std::move(files.targets), time, sink);
-    if (!space.can_read() && now_resident.count > 32 * mib && proc_.resident_anonymous(pid)) {
+    if (!space.can_read() && shows_pages_ && now_resident.count > 32 * mib && proc_.resident_anonymous(pid)) {
         sink.post(Notice{"headers",
                          "The job's memory could not be read, so some of malloc's and Python's is counted under "
                          "mappings. Record with stacks, or as root, or set kernel.yama.ptrace_scope to 0."});
@@ -156,7 +156,8 @@ void Surveyor::account_for_families(std::vector<Look>& looks) {
         const auto is_kin = [&](const auto& family) {
             return family.front()->target->stack_start == look.target->stack_start;
         };
-        const auto family = look.target->forked ? std::ranges::find_if(families, is_kin) : families.end();
+        const auto family =
+            look.target->forked && shows_pages_ ? std::ranges::find_if(families, is_kin) : families.end();
         auto& inherited = histories_[look.image().id].inherited;
         if (family == families.end()) {
             families.push_back({&look});
@@ -284,7 +285,8 @@ Survey Surveyor::take(const SurveyRequest& request) {
     }
     survey.complete = std::ranges::all_of(request.targets, [&](const SurveyTarget& target) {
         const auto stat = proc_.stat(target.image.pid);
-        return stat && (stat->privileged || (stat->stack_start != 0 && stat->stack_start == target.stack_start));
+        return stat && (stat->privileged || (!shows_pages_ && !stat->dead) ||
+                        (stat->stack_start != 0 && stat->stack_start == target.stack_start));
     });
 
     Bytes written;
@@ -294,7 +296,7 @@ Survey Surveyor::take(const SurveyRequest& request) {
     }
     const auto shares = segments_.end(written, details);
     account_for_families(looks);
-    if (survey.complete) {
+    if (survey.complete && shows_pages_) {
         find_residences(looks, request.time, survey.residences);
     }
     write_ledgers(looks, shares, request.time, survey);

@@ -71,6 +71,7 @@ private:
                        Survey& survey) const;
 
     system::Proc proc_;
+    bool shows_pages_ = proc_.shows_pages();
     RegionFinder finder_;
     SegmentBook segments_;
     std::unordered_map<ImageId, History> histories_;

@@ -44,7 +44,8 @@ bool receive(const system::Descriptor& peer, std::vector<ProbeConnection>& conne
     if (length == sizeof(wire::Hello) && connection.hello.version == wire::Hello::current_version &&
         connection.hello.command_length <= wire::Hello::command_capacity &&
         getsockopt(peer.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0 && credentials.pid > 0) {
-        connection.pid = Pid{credentials.pid};
+        // gVisor answers with the credentials of the one who asks.
+        connection.pid = Pid{credentials.pid == getpid() ? connection.hello.pid : credentials.pid};
         connection.user = credentials.uid;
         connection.ring = map_ring(memory);
     }
