@@ -8,6 +8,6 @@ memtide_layer(analysis
         findings/allocator_retention.cpp findings/autograd.cpp findings/copy_on_write.cpp findings/cycles.cpp
         findings/descriptors.cpp findings/diagnosis.cpp findings/evidence.cpp findings/file_cache.cpp
         findings/finding.cpp findings/gpu.cpp findings/heap.cpp findings/imported.cpp findings/keeper.cpp
-        findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/shared_memory.cpp findings/site_trends.cpp
-        findings/spike.cpp findings/threads.cpp findings/unexplained.cpp
+        findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/process_limits.cpp findings/shared_memory.cpp
+        findings/site_trends.cpp findings/spike.cpp findings/threads.cpp findings/unexplained.cpp
     USES files model store)

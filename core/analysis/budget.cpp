@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "analysis/compare/comparison.hpp"
 #include "analysis/describe.hpp"
+#include "analysis/findings/diagnosis.hpp"
 #include "analysis/findings/evidence.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
@@ -69,9 +71,22 @@ BudgetCheck check_peak(const store::CaptureReader& capture, const Budget& budget
     return check;
 }
 
+std::string describe_run_needed(const Diagnosis& diagnosis, const GrowthLimit& limit) {
+    if (limit.bytes == Bytes{}) {
+        return "No run is long enough to rule out all growth: give a rate above 0.";
+    }
+    constexpr double longest = 1e9;
+    const double units = diagnosis.detectable_growth / static_cast<double>(limit.bytes.count);
+    const auto count = std::llround(std::ceil(std::min(units * (limit.per ? to_seconds(*limit.per) : 1), longest)));
+    return fmt::format("To check this budget, run for at least {} after warm-up.",
+                       limit.per ? format_time(std::max<Time>(std::chrono::seconds(count), shortest_judged_range))
+                                 : format_count(count) + " steps");
+}
+
 BudgetCheck check_growth(const Diagnosis& diagnosis, const RunInfo& run, const std::optional<GrowthLimit>& limit) {
     BudgetCheck check{.name = "growth", .outcome = BudgetCheck::Unknown, .summary = diagnosis.explanation};
     if (diagnosis.verdict == Verdict::TooShort) {
+        check.summary += limit ? " " + describe_run_needed(diagnosis, *limit) : "";
         return check;
     }
     if (!limit) {
@@ -92,14 +107,24 @@ BudgetCheck check_growth(const Diagnosis& diagnosis, const RunInfo& run, const s
     const auto allowed = static_cast<double>(limit->bytes.count);
     check.measured = grown / scale;
     check.limit = allowed / scale;
-    check.outcome = outcome_of(grown > allowed);
-    check.summary =
-        fmt::format("{}; the budget is {}.",
-                    grown > 0 ? "Memory grows by " + per_unit(grown) : "No memory keeps growing", per_unit(allowed));
-    if (const double detectable = diagnosis.detectable_rate.value_or(0) * seconds; detectable > allowed) {
-        check.summary += fmt::format(" A run this short shows only growth above {}.", per_unit(detectable));
+    const double detectable = diagnosis.detectable_growth / to_seconds(diagnosis.range.length()) * seconds;
+    const double crept = diagnosis.creep_rate.value_or(0) * seconds;
+    if (grown <= allowed && detectable > allowed) {
+        check.summary = fmt::format("A run this short shows only growth above {}, and the budget is {}. {}",
+                                    per_unit(detectable), per_unit(allowed), describe_run_needed(diagnosis, *limit));
+    } else if (crept > allowed) {
+        check.measured = crept / scale;
+        check.summary = fmt::format(
+            "Memory creeps up by {}, and the budget is {}. An allocator may only be settling: run for "
+            "twice as long to see.",
+            per_unit(crept), per_unit(allowed));
+    } else {
+        check.outcome = outcome_of(grown > allowed);
+        check.summary = fmt::format("{}; the budget is {}.",
+                                    grown > 0 ? "Memory grows by " + per_unit(grown) : "No memory keeps growing",
+                                    per_unit(allowed));
+        check.culprits = grown > allowed ? causes_in(diagnosis) : std::vector<Culprit>{};
     }
-    check.culprits = grown > allowed ? causes_in(diagnosis) : std::vector<Culprit>{};
     return check;
 }
 
@@ -228,6 +253,14 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
             checks.push_back(compare_gpu_peaks(both, budget.tolerance));
         }
         checks.push_back(compare_growth(both, budget.tolerance));
+    }
+    for (BudgetCheck& check : capture.run().complete ? std::span<BudgetCheck>{} : checks) {
+        if (check.outcome == BudgetCheck::Within) {
+            check.outcome = BudgetCheck::Unknown;
+            check.summary =
+                "The capture is still being recorded, or was cut off, so it lacks the rest of the job. So far: " +
+                check.summary;
+        }
     }
     return checks;
 }

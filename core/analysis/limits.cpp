@@ -23,6 +23,11 @@ std::optional<Limit> limit_of(LimitKind kind, std::optional<std::int64_t> size, 
     return Limit{kind, *size, std::max<std::int64_t>(0, *size - *used)};
 }
 
+std::optional<Limit> limit_with_room(LimitKind kind, std::optional<std::int64_t> size,
+                                     std::optional<std::int64_t> room) {
+    return limit_of(kind, size, size && room ? std::optional(*size - *room) : std::nullopt);
+}
+
 std::string describe_spans(Time soonest, Time latest) {
     constexpr std::array<std::pair<double, std::string_view>, 4> units{
         {{86400, "days"}, {3600, "h"}, {60, "min"}, {1, "s"}}};
@@ -47,6 +52,10 @@ std::string describe(const Limit& limit) {
             return "the " + size + " of /dev/shm";
         case LimitKind::Gpu:
             return "the GPU's " + size;
+        case LimitKind::AddressSpace:
+            return "the process's limit of " + size + " of address space (ulimit -v)";
+        case LimitKind::Data:
+            return "the process's limit of " + size + " of data (ulimit -d)";
         case LimitKind::Descriptors:
             break;
     }
@@ -55,15 +64,8 @@ std::string describe(const Limit& limit) {
 
 std::optional<Limit> memory_limit(const store::CaptureReader& capture, Time time) {
     const auto value = [&](Metric metric) { return value_at(capture, metric, time); };
-    const auto less = [](std::optional<std::int64_t> whole, std::optional<std::int64_t> part) {
-        return whole && part ? std::optional(*whole - *part) : std::nullopt;
-    };
-    // The cgroup's cache includes shared memory, which cannot be dropped.
-    const auto droppable = less(value(Metric::CgroupFile), value(Metric::CgroupShared).value_or(0)).value_or(0);
-    const auto cgroup =
-        limit_of(LimitKind::Cgroup, value(Metric::CgroupLimit), less(value(Metric::CgroupUsage), droppable));
-    const auto ram = limit_of(LimitKind::Ram, value(Metric::MemoryTotal),
-                              less(value(Metric::MemoryTotal), value(Metric::Available)));
+    const auto cgroup = limit_with_room(LimitKind::Cgroup, value(Metric::CgroupLimit), value(Metric::CgroupRoom));
+    const auto ram = limit_with_room(LimitKind::Ram, value(Metric::MemoryTotal), value(Metric::Available));
     return cgroup && (!ram || cgroup->room <= ram->room) ? cgroup : ram;
 }
 
@@ -73,13 +75,19 @@ std::optional<Limit> shm_limit(const store::CaptureReader& capture, Time time) {
 }
 
 std::optional<Limit> gpu_limit(const store::CaptureReader& capture, const Gpu& gpu, Time time) {
+    const auto value = [&](Metric metric) { return value_at(capture, metric, time, {.gpu = gpu.id}); };
+    const auto used = value(Metric::GpuUsed);
     return limit_of(LimitKind::Gpu, gpu.total.value_or(Bytes{}).count,
-                    value_at(capture, Metric::GpuUsed, time, {.gpu = gpu.id}));
+                    used ? std::optional(*used + value(Metric::GpuReserved).value_or(0)) : std::nullopt);
 }
 
 std::optional<Limit> descriptor_limit(const store::CaptureReader& capture, ImageId image, Time time) {
     return limit_of(LimitKind::Descriptors, value_at(capture, Metric::DescriptorLimit, time, {image}),
                     value_at(capture, Metric::Descriptors, time, {image}));
+}
+
+std::optional<Limit> ProcessLimit::at(const store::CaptureReader& capture, ImageId image, Time time) const {
+    return limit_with_room(kind, value_at(capture, size, time, {image}), value_at(capture, room, time, {image}));
 }
 
 std::optional<Forecast> forecast(const std::optional<Limit>& limit, Time from, double slowest, double fastest,

@@ -4,10 +4,11 @@
 
 namespace memtide::analysis {
 
-enum class LimitKind { Cgroup, Ram, DevShm, Gpu, Descriptors };
+enum class LimitKind { Cgroup, Ram, DevShm, Gpu, Descriptors, AddressSpace, Data };
 
 constexpr std::string_view name_of(LimitKind kind) {
-    return std::array{"cgroup", "ram", "dev_shm", "gpu", "descriptors"}.at(static_cast<std::size_t>(kind));
+    return std::array{"cgroup", "ram", "dev_shm", "gpu", "descriptors", "address_space", "data"}.at(
+        static_cast<std::size_t>(kind));
 }
 
 /// In bytes, or in descriptors.
@@ -26,6 +27,18 @@ std::optional<Limit> memory_limit(const store::CaptureReader& capture, Time time
 std::optional<Limit> shm_limit(const store::CaptureReader& capture, Time time);
 std::optional<Limit> gpu_limit(const store::CaptureReader& capture, const Gpu& gpu, Time time);
 std::optional<Limit> descriptor_limit(const store::CaptureReader& capture, ImageId image, Time time);
+
+/// A limit that each process has for itself, and its metrics.
+struct ProcessLimit {
+    LimitKind kind;
+    Metric size;
+    Metric room;
+
+    std::optional<Limit> at(const store::CaptureReader& capture, ImageId image, Time time) const;
+};
+inline constexpr std::array process_limits{
+    ProcessLimit{LimitKind::AddressSpace, Metric::AddressSpaceLimit, Metric::AddressSpaceRoom},
+    ProcessLimit{LimitKind::Data, Metric::DataLimit, Metric::DataRoom}};
 
 /// When a limit is reached if things go on as they have.
 struct Forecast {

@@ -44,6 +44,19 @@ std::optional<std::int64_t> lower_limit(std::optional<std::int64_t> known, std::
     return std::min(*other, known.value_or(*other));
 }
 
+struct Files {
+    const char* limit;
+    const char* usage;
+    /// Keys of memory.stat.
+    const char* cache;
+    const char* shared;
+};
+
+Files files_of(bool version_2) {
+    return version_2 ? Files{"memory.max", "memory.current", "file", "shmem"}
+                     : Files{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_cache", "total_shmem"};
+}
+
 }  // namespace
 
 std::optional<Cgroup> Cgroup::of(Pid pid, const std::string& root) {
@@ -63,8 +76,13 @@ std::optional<Cgroup> Cgroup::of(Pid pid, const std::string& root) {
 }
 
 Cgroup Cgroup::at(const std::string& folder) {
-    const std::string absolute = std::filesystem::absolute(folder);
-    return {absolute, absolute, !read_text(absolute + "/memory.usage_in_bytes")};
+    const std::string absolute = std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
+    const bool version_2 = !read_text(absolute + "/memory.usage_in_bytes");
+    std::filesystem::path top = absolute;
+    while (top.parent_path().has_relative_path() && read_text(top.parent_path() / files_of(version_2).usage)) {
+        top = top.parent_path();
+    }
+    return {top, absolute, version_2};
 }
 
 std::string Cgroup::text(const char* name) const {
@@ -73,13 +91,33 @@ std::string Cgroup::text(const char* name) const {
 
 void Cgroup::read(Sample& sample) const {
     version_2_ ? read_version_2(sample) : read_version_1(sample);
+    read_limit(sample);
+}
+
+/// Slurm limits a job's cgroup, and gives each task a leaf of its own. A limit counts against all that is beneath it.
+void Cgroup::read_limit(Sample& sample) const {
+    const Files files = files_of(version_2_);
+    std::int64_t used = 0;
+    for (std::string folder = folder_; folder.size() >= mount_.size(); folder.resize(folder.rfind('/'))) {
+        const auto read = [&](const char* name) { return read_text(folder + "/" + name).value_or(""); };
+        auto limit = lower_limit({}, leading_number(read(files.limit)));
+        const std::string stat = limit || folder == folder_ || !version_2_ ? read("memory.stat") : "";
+        // In a container, version 1 also tells of the limits above what is mounted.
+        limit = lower_limit(limit, field(stat, "hierarchical_memory_limit"));
+        if (const auto usage = limit || folder == folder_ ? leading_number(read(files.usage)) : std::nullopt) {
+            // The cache includes shared memory, which cannot be dropped.
+            used = *usage - field(stat, files.cache).value_or(0) + field(stat, files.shared).value_or(0);
+        }
+        if (const auto room = sample.get(Metric::CgroupRoom); limit && (!room || *limit - used < *room)) {
+            sample.set(Metric::CgroupLimit, limit);
+            sample.set(Metric::CgroupRoom, *limit - used);
+        }
+    }
 }
 
 void Cgroup::read_version_1(Sample& sample) const {
     const std::string stat = text("memory.stat");
     const auto usage = leading_number(text("memory.usage_in_bytes"));
-    const auto own_limit = lower_limit({}, leading_number(text("memory.limit_in_bytes")));
-    sample.set(Metric::CgroupLimit, lower_limit(own_limit, field(stat, "hierarchical_memory_limit")));
     sample.set(Metric::CgroupUsage, usage);
     sample.set(Metric::CgroupAnon, field(stat, "total_rss"));
     sample.set(Metric::CgroupFile, field(stat, "total_cache"));
@@ -90,13 +128,8 @@ void Cgroup::read_version_1(Sample& sample) const {
 }
 
 void Cgroup::read_version_2(Sample& sample) const {
-    std::optional<std::int64_t> limit;
-    for (std::string folder = folder_; folder.size() >= mount_.size(); folder.resize(folder.rfind('/'))) {
-        limit = lower_limit(limit, leading_number(read_text(folder + "/memory.max").value_or("")));
-    }
     const std::string stat = text("memory.stat");
     const std::string pressure = text("memory.pressure");
-    sample.set(Metric::CgroupLimit, limit);
     sample.set(Metric::CgroupUsage, leading_number(text("memory.current")));
     sample.set(Metric::CgroupAnon, field(stat, "anon"));
     sample.set(Metric::CgroupFile, field(stat, "file"));

@@ -22,6 +22,7 @@ private:
         : mount_(std::move(mount)), folder_(std::move(folder)), version_2_(version_2) {}
 
     std::string text(const char* name) const;
+    void read_limit(Sample& sample) const;
     void read_version_1(Sample& sample) const;
     void read_version_2(Sample& sample) const;
 

@@ -14,6 +14,8 @@ struct GpuUse {
 struct GpuReading {
     Gpu gpu;
     GpuUse device;
+    /// What the driver keeps for itself, beyond what is used.
+    std::optional<std::int64_t> reserved;
     /// Nothing if the driver does not tell. In a container these may be the host's pids.
     std::optional<std::map<Pid, GpuUse>> processes;
 };

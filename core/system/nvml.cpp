@@ -3,9 +3,14 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 
 #include "model/error.hpp"
+#include "system/kernel_text.hpp"
+#include "system/proc.hpp"
 
 namespace memtide::system {
 namespace {
@@ -95,12 +100,15 @@ bool Nvml::add_mig_instances(nvml::Device parent) {
     return devices_.size() > before;
 }
 
-std::optional<nvml::Memory> Nvml::memory_of(nvml::Device handle) const {
+/// The older call counts what is reserved as used.
+std::optional<nvml::MemoryV2> Nvml::memory_of(nvml::Device handle) const {
     if (nvml::MemoryV2 memory; call("nvmlDeviceGetMemoryInfo_v2", handle, &memory) == nvml::Success) {
-        return nvml::Memory{memory.total, memory.free, memory.used};
+        return memory;
     }
     nvml::Memory memory{};
-    return call("nvmlDeviceGetMemoryInfo", handle, &memory) == nvml::Success ? std::optional(memory) : std::nullopt;
+    return call("nvmlDeviceGetMemoryInfo", handle, &memory) == nvml::Success
+               ? std::optional(nvml::MemoryV2{.total = memory.total, .free = memory.free, .used = memory.used})
+               : std::nullopt;
 }
 
 template <class Entry>
@@ -147,12 +155,27 @@ void Nvml::add_utilisation(Device& device, std::map<Pid, GpuUse>& processes) con
     }
 }
 
+std::optional<bool> Nvml::is_open_in(Pid pid) {
+    const Proc proc;
+    const auto numbers = numbered_entries(proc.path(pid, "fd"));
+    const auto is_device = [&](int number) {
+        const std::string target = proc.link(pid, fmt::format("fd/{}", number).c_str());
+        return target.starts_with("/dev/nvidia") || target == "/dev/dxg";
+    };
+    return numbers ? std::optional(std::ranges::any_of(*numbers, is_device)) : std::nullopt;
+}
+
+bool Nvml::has_device_files() {
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+}
+
 std::vector<GpuReading> Nvml::read() {
     std::vector<GpuReading> readings;
     for (Device& device : devices_) {
         GpuReading& reading = readings.emplace_back(GpuReading{.gpu = device.gpu});
         if (const auto memory = memory_of(device.handle)) {
             reading.device.bytes = static_cast<std::int64_t>(memory->used);
+            reading.reserved = static_cast<std::int64_t>(memory->reserved);
         }
         if (nvml::Utilisation rates{}; call("nvmlDeviceGetUtilizationRates", device.handle, &rates) == nvml::Success) {
             reading.device.utilisation = rates.gpu;

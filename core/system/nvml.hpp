@@ -20,6 +20,11 @@ public:
 
     std::vector<GpuReading> read();
 
+    /// Whether the process has a device of the driver's open. Nothing if its descriptors are closed to this user.
+    static std::optional<bool> is_open_in(Pid pid);
+    /// Whether the devices are where is_open_in() looks for them.
+    static bool has_device_files();
+
 private:
     struct Device {
         nvml::Device handle;
@@ -31,7 +36,7 @@ private:
     int call(const std::string& name, Arguments... arguments) const;
     void add_device(nvml::Device handle);
     bool add_mig_instances(nvml::Device parent);
-    std::optional<nvml::Memory> memory_of(nvml::Device handle) const;
+    std::optional<nvml::MemoryV2> memory_of(nvml::Device handle) const;
     template <class Entry>
     bool list_processes(const std::string& function, nvml::Device handle, std::map<Pid, GpuUse>& processes) const;
     void add_utilisation(Device& device, std::map<Pid, GpuUse>& processes) const;

@@ -169,6 +169,13 @@ std::optional<Sample> Proc::counters(Pid pid, const ProcessStat& stat) const {
     sample.set(Metric::MajorFaults, stat.major_faults);
     sample.set(Metric::CpuUser, stat.user_time.count());
     sample.set(Metric::CpuSystem, stat.system_time.count());
+    const std::string limits = read_text(path(pid, "limits")).value_or("");
+    const auto set_limit = [&](Metric size, Metric room, std::string_view name, std::string_view used) {
+        sample.set(size, field(limits, name));
+        sample.set(room, difference(sample.get(size), field(*status, used)));
+    };
+    set_limit(Metric::AddressSpaceLimit, Metric::AddressSpaceRoom, "Max address space", "VmSize");
+    set_limit(Metric::DataLimit, Metric::DataRoom, "Max data size", "VmData");
     return sample;
 }
 

@@ -38,10 +38,10 @@ std::vector<ProcessEvent> events_of(const Overview& overview) {
     return events;
 }
 
-/// The forecast is of the whole job, and a limit on descriptors is each process's own.
+/// The forecast is of the whole job, and the limits on descriptors and address space are each process's own.
 std::optional<analysis::Forecast> forecast_for(const Session& session, LaneKind lane) {
     const auto forecast = session.diagnosis() != nullptr ? session.diagnosis()->forecast : std::nullopt;
-    if (!forecast || !session.selection().pids.empty() || forecast->limit.kind == LimitKind::Descriptors) {
+    if (!forecast || !session.selection().pids.empty() || forecast->limit.kind >= LimitKind::Descriptors) {
         return std::nullopt;
     }
     const LimitKind kind = forecast->limit.kind;

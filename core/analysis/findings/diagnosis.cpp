@@ -7,6 +7,7 @@
 #include "analysis/cohorts.hpp"
 #include "analysis/describe.hpp"
 #include "analysis/findings/detectors.hpp"
+#include "analysis/findings/process_limits.hpp"
 #include "analysis/ledger.hpp"
 #include "analysis/processes.hpp"
 #include "analysis/steady_range.hpp"
@@ -16,7 +17,6 @@
 namespace memtide::analysis {
 namespace {
 
-constexpr Time shortest_range = std::chrono::seconds(3);
 constexpr std::size_t fewest_readings = 4;
 
 void find_growth(Evidence& evidence, Findings& findings) {
@@ -35,6 +35,7 @@ void find_growth(Evidence& evidence, Findings& findings) {
                             find_file_cache, find_threads, find_descriptors, find_unexplained}) {
         find(evidence, findings);
     }
+    forecast_process_limits(evidence, findings);
 }
 
 /// Several causes fill the same RAM together.
@@ -74,9 +75,11 @@ void explain_stability(const Evidence& evidence, Diagnosis& diagnosis) {
     } else if (trend.shape == Shape::Step) {
         diagnosis.explanation += fmt::format(" Memory stepped up by {}, and stayed there.", size_of(trend.growth));
     } else if (trend.grows()) {
+        diagnosis.creep_rate = trend.rate;
         diagnosis.explanation +=
             fmt::format(" It crept up by {}, which allocators do as they settle.", size_of(trend.growth));
     }
+    diagnosis.detectable_growth = threshold;
     if (!evidence.scope().run().timed) {
         return;
     }
@@ -105,7 +108,8 @@ std::vector<std::string> remarks_on(const Scope& scope, const Findings& findings
     // Runtimes ask for more than they expect to get, so a refusal only matters in a job that went on to fail.
     if (refused != requests.end() && scope.run().exit.code != 0 &&
         std::ranges::count(findings, FindingKind::OomKill, &Finding::kind) == 0) {
-        remarks.push_back(describe(scope.capture(), *refused));
+        const auto limit = limit_that_refused(scope.capture(), *refused);
+        remarks.push_back(describe(scope.capture(), *refused) + (limit ? " It met " + describe(*limit) + "." : ""));
     }
     const std::vector<SegmentRow> left = segments_left_behind(scope);
     Bytes size;
@@ -139,7 +143,8 @@ TimeRange range_for(const Scope& scope, std::optional<TimeRange> given) {
 
 /// False if the range is too short to tell.
 bool judge_growth(Evidence& evidence, Findings& findings) {
-    const bool long_enough = evidence.range().length() >= shortest_range && readings_in(evidence) >= fewest_readings;
+    const bool long_enough =
+        evidence.range().length() >= shortest_judged_range && readings_in(evidence) >= fewest_readings;
     if (long_enough) {
         find_growth(evidence, findings);
     }
@@ -174,8 +179,10 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
     const std::vector<Scope> cohorts = cohorts_of(scope);
     const TimeRange range = range_for(given || cohorts.empty() ? scope : cohorts.front(), given);
     Evidence evidence(scope, range, hidden);
-    Diagnosis diagnosis{
-        .range = range, .steps = evidence.pace().steps_in(range), .mark_name = evidence.pace().mark_name()};
+    Diagnosis diagnosis{.range = range,
+                        .detectable_growth = least_growth,
+                        .steps = evidence.pace().steps_in(range),
+                        .mark_name = evidence.pace().mark_name()};
     Findings& findings = diagnosis.findings;
     bool long_enough = cohorts.empty() && judge_growth(evidence, findings);
     for (const Scope& cohort : cohorts) {
@@ -222,17 +229,17 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
     } else if (scope.run().is_imported()) {
         diagnosis.explanation =
             fmt::format("It takes {} readings{} to tell growth from noise, and this range has {}{}.{}", fewest_readings,
-                        scope.run().timed ? " over " + format_time(shortest_range) : "", readings_in(evidence),
+                        scope.run().timed ? " over " + format_time(shortest_judged_range) : "", readings_in(evidence),
                         scope.run().timed ? " over " + format_time(range.length()) : "",
                         scope.tracked().size() > 1 ? " The sites show what changed." : "");
-    } else if (range.length() >= shortest_range) {
+    } else if (range.length() >= shortest_judged_range) {
         diagnosis.explanation = "This range holds too few readings to tell growth from noise. Choose a longer one.";
-    } else if (const RunInfo& run = scope.run(); run.exit.code > 0 && run.duration < 3 * shortest_range) {
+    } else if (const RunInfo& run = scope.run(); run.exit.code > 0 && run.duration < 3 * shortest_judged_range) {
         diagnosis.explanation = fmt::format("The job {} after {}. Its output may say why.", describe_ending(run),
                                             format_time(run.duration));
     } else {
         diagnosis.explanation = fmt::format("It takes {} after warm-up to tell growth from noise, and this has {}{}",
-                                            format_time(shortest_range), format_time(range.length()),
+                                            format_time(shortest_judged_range), format_time(range.length()),
                                             run.complete ? ". Record for longer." : " so far.");
     }
     return diagnosis;

@@ -102,6 +102,10 @@ struct Diagnosis {
     std::optional<std::string> unjudged;
     /// Bytes per second: slower growth would have gone unnoticed.
     std::optional<double> detectable_rate;
+    /// Less growth than this, over the whole range, would have gone unnoticed.
+    double detectable_growth = 0;
+    /// Bytes per second at which the footprint crept up, with no cause found.
+    std::optional<double> creep_rate;
     /// The nearest limit, with all causes taken together.
     std::optional<Forecast> forecast;
     std::optional<double> steps;

@@ -27,8 +27,12 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
                 }
             }
         }
-        const bool attributed = !users.empty();
-        const Series whole = attributed ? sum_of_steps(parts) : evidence.series(Metric::GpuUsed, gpu.id);
+        // Whoever imports the readings of a whole device means them as the job's.
+        const bool is_device_log = evidence.scope().run().is_imported() && users.empty();
+        const Series of_job = sum_of_steps(parts);
+        const Series unlisted = evidence.series(is_device_log ? Metric::GpuUsed : Metric::GpuUnattributed, gpu.id);
+        const bool attributed = evidence.trend_of(points_in(of_job, evidence.range()), least_growth).grows();
+        const Series& whole = attributed ? of_job : unlisted;
         const Points curve = points_in(whole, evidence.range());
         const Trend trend = evidence.trend_of(curve, least_growth);
         if (!trend.grows()) {
@@ -45,7 +49,10 @@ void find_gpu_growth(const Evidence& evidence, Findings& findings) {
         if (!attributed) {
             finding.confidence = Confidence::Low;
             finding.evidence.emplace_back(
-                "No process of the job was named as its user, so this is the whole device, and may be another job's.");
+                is_device_log
+                    ? "No process was named as its user, so this is the whole device, and may be another job's."
+                    : "The job uses this device, but the driver does not say how much of it. This is all that no "
+                      "process is listed with, and may be another program's.");
         } else if (growers.size() > 1) {
             finding.evidence.push_back("By process: " + evidence.list(growers) + ".");
         }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "model/error.hpp"
+#include "system/kernel_text.hpp"
 
 namespace memtide::record {
 
@@ -20,7 +21,15 @@ GpuSampler::Result GpuSampler::read(Drivers drivers, std::span<const Pid> pids, 
     const Time start = clock.now();
     auto readings = drivers.nvml ? drivers.nvml->read() : std::vector<system::GpuReading>{};
     const Time between = clock.now();
-    std::ranges::move(drivers.drm.read(pids), std::back_inserter(readings));
+    std::map<Pid, bool> had_device = std::exchange(drivers.has_device, {});
+    for (const Pid pid : drivers.nvml ? pids : std::span<const Pid>{}) {
+        if (const auto open = had_device[pid] ? true : system::Nvml::is_open_in(pid)) {
+            drivers.has_device[pid] = *open;
+        }
+    }
+    if (drivers.drm.any_present()) {
+        std::ranges::move(drivers.drm.read(pids), std::back_inserter(readings));
+    }
     const Time end = clock.now();
     // NVML mostly waits, while a look at every descriptor is all work.
     return {std::move(drivers), std::move(readings), end, (between - start) * 20 + (end - between) * 200};
@@ -33,10 +42,8 @@ void GpuSampler::sample_if_due(Time now) {
     }
     // Oldest first, so that what a fork has inherited counts for its parent.
     std::vector<Pid> pids;
-    if (has_drm_) {
-        std::ranges::copy(tree_.members() | std::views::keys, std::back_inserter(pids));
-        std::ranges::stable_sort(pids, {}, [this](Pid pid) { return tree_.find(pid)->image.start_ticks; });
-    }
+    std::ranges::copy(tree_.members() | std::views::keys, std::back_inserter(pids));
+    std::ranges::stable_sort(pids, {}, [this](Pid pid) { return tree_.find(pid)->image.start_ticks; });
     reading_.start([drivers = drivers_, pids, clock = clock_] { return read(drivers, pids, clock); });
 }
 
@@ -50,10 +57,12 @@ void GpuSampler::finish() {
     } else if (has_drm_ && ids_.empty()) {
         say_unrecorded(drivers_.nvml_failure + ", and the job had no memory on an AMD or Intel GPU");
     }
-    if (saw_others_ && !saw_job_) {
+    if (saw_device_open_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",
-                          "NVML named none of this job's processes, so GPU memory is shown for whole devices. In a "
-                          "container it may give the host's pids: run the container with --pid=host."});
+                          "NVML named none of this job's processes, so GPU memory is shown for whole devices, and what "
+                          "it lists under "
+                          "other pids is not taken for the job's. In a container it may give the host's pids: run the "
+                          "container with --pid=host."});
     }
 }
 
@@ -70,22 +79,26 @@ void GpuSampler::collect(Time patience) {
     if (!std::exchange(answered_, true) && !drivers_.nvml && !has_drm_) {
         say_unrecorded(drivers_.nvml_failure);
     }
+    saw_device_open_ = saw_device_open_ || std::ranges::count(drivers_.has_device | std::views::values, true) > 0;
     for (system::GpuReading& reading : result->readings) {
+        const bool from_nvml = static_cast<bool>(reading.gpu.id);
         // NVML numbers its own devices, and has named them all before any other is.
         const auto [entry, added] =
-            ids_.try_emplace(reading.gpu.id ? std::to_string(reading.gpu.id.value) : reading.gpu.uuid,
+            ids_.try_emplace(from_nvml ? std::to_string(reading.gpu.id.value) : reading.gpu.uuid,
                              GpuId{static_cast<std::int32_t>(ids_.size() + 1)});
         reading.gpu.id = entry->second;
         if (added) {
             sink_.post(reading.gpu);
         }
+        if (reading.processes) {
+            post_processes(reading, from_nvml, result->time);
+        }
         Sample sample{.family = Family::Gpu, .subject = {.gpu = reading.gpu.id}, .time = result->time};
         sample.set(Metric::GpuUsed, reading.device.bytes);
         sample.set(Metric::GpuUtilisation, reading.device.utilisation);
+        sample.set(Metric::GpuUnattributed, from_nvml ? unattributed(reading) : std::nullopt);
+        sample.set(Metric::GpuReserved, reading.reserved);
         sink_.post(sample);
-        if (reading.processes) {
-            post_processes(reading, result->time);
-        }
     }
     cadence_.done(result->time, result->rest);
 }
@@ -99,7 +112,25 @@ Bytes GpuSampler::used_by(Pid pid) const {
     return sum;
 }
 
-void GpuSampler::post_processes(const system::GpuReading& reading, Time time) {
+/// In a container NVML may give the host's pids, and a process of the job may happen to have one of those.
+bool GpuSampler::is_of_job(Pid pid, bool from_nvml) {
+    const auto open = drivers_.has_device.find(pid);
+    const bool lacks_device = from_nvml && has_device_files_ && open != drivers_.has_device.end() && !open->second;
+    return tree_.find(pid) != nullptr && !lacks_device;
+}
+
+/// What no process is listed with, if the job uses the device and its own bytes are not listed, as under WSL2.
+std::optional<std::int64_t> GpuSampler::unattributed(const system::GpuReading& reading) {
+    bool may_be_jobs = saw_device_open_ && !saw_job_;
+    std::int64_t listed = 0;
+    for (const auto& [pid, use] : reading.processes.value_or(std::map<Pid, system::GpuUse>{})) {
+        listed += use.bytes.value_or(0);
+        may_be_jobs = may_be_jobs || (!use.bytes && is_of_job(pid, true));
+    }
+    return may_be_jobs ? system::difference(reading.device.bytes, listed) : std::nullopt;
+}
+
+void GpuSampler::post_processes(const system::GpuReading& reading, bool from_nvml, Time time) {
     const auto post = [&](ImageId image, const system::GpuUse& use) {
         Sample sample{.family = Family::GpuProcess, .subject = {image, reading.gpu.id}, .time = time};
         sample.set(Metric::GpuProcessUsed, use.bytes);
@@ -114,12 +145,10 @@ void GpuSampler::post_processes(const system::GpuReading& reading, Time time) {
         }
     }
     for (const auto& [pid, use] : *reading.processes) {
-        if (const Member* member = tree_.find(pid)) {
+        if (const Member* member = is_of_job(pid, from_nvml) ? tree_.find(pid) : nullptr) {
             post(member->image.id, use);
             users[pid] = {member->image.id, Bytes{use.bytes.value_or(0)}};
             saw_job_ = true;
-        } else {
-            saw_others_ = true;
         }
     }
 }

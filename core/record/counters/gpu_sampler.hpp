@@ -24,6 +24,8 @@ private:
         /// Why there is no NVML, once that is known.
         std::string nvml_failure;
         system::DrmGpus drm;
+        /// Whether each process has an NVIDIA device open, where that can be seen.
+        std::map<Pid, bool> has_device;
     };
     struct Result {
         Drivers drivers;
@@ -35,7 +37,9 @@ private:
     static Result read(Drivers drivers, std::span<const Pid> pids, const Clock& clock);
     void collect(Time patience);
     void say_unrecorded(std::string_view reason);
-    void post_processes(const system::GpuReading& reading, Time time);
+    bool is_of_job(Pid pid, bool from_nvml);
+    std::optional<std::int64_t> unattributed(const system::GpuReading& reading);
+    void post_processes(const system::GpuReading& reading, bool from_nvml, Time time);
 
     const Clock& clock_;
     MessageSink& sink_;
@@ -54,7 +58,8 @@ private:
     /// Who had memory at the last reading, and so needs a zero once it has none.
     std::map<GpuId, std::map<Pid, User>> users_;
     bool saw_job_ = false;
-    bool saw_others_ = false;
+    bool saw_device_open_ = false;
+    bool has_device_files_ = system::Nvml::has_device_files();
 };
 
 }  // namespace memtide::record
