@@ -4,8 +4,12 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 
+#include "system/descriptor.hpp"
 #include "system/kernel_numbers.hpp"
 #include "system/kernel_text.hpp"
 
@@ -92,6 +96,20 @@ std::optional<SystemCall> sleeping_call(const Proc& proc, Pid thread) {
         call.arguments[index] = std::strtoull(std::string(words[index + 1]).c_str(), nullptr, 16);
     }
     return call;
+}
+
+bool waits_on_socket_with_timeout(Pid process, const SystemCall& call) {
+    constexpr std::array receiving{SYS_read, SYS_readv, SYS_accept, SYS_accept4, SYS_recvfrom, SYS_recvmsg};
+    const std::string name = "fd/" + std::to_string(static_cast<int>(call.arguments[0]));
+    if (std::ranges::count(receiving, call.number) == 0 || !Proc().link(process, name.c_str()).starts_with("socket:")) {
+        return false;
+    }
+    const Descriptor target(static_cast<int>(syscall(SYS_pidfd_open, process.value, 0)));
+    const Descriptor socket(static_cast<int>(syscall(SYS_pidfd_getfd, target.get(), call.arguments[0], 0)));
+    timeval timeout{};
+    socklen_t size = sizeof timeout;
+    return getsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, &size) == 0 &&
+           (timeout.tv_sec != 0 || timeout.tv_usec != 0);
 }
 
 bool will_restart(const user_regs_struct& registers) {

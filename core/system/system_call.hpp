@@ -36,6 +36,9 @@ struct SystemCall {
 /// Without stopping the thread. Nothing while it runs; a call without a number if it sleeps in none.
 std::optional<SystemCall> sleeping_call(const Proc& proc, Pid thread);
 
+/// SO_RCVTIMEO begins anew too, but the call does not show it. It takes the right to trace the process.
+bool waits_on_socket_with_timeout(Pid process, const SystemCall& call);
+
 /// The kernel's private results, with which it makes a call again on the way back to the program.
 constexpr std::int64_t restart_unless_handled = -514;
 bool will_restart(const user_regs_struct& registers);

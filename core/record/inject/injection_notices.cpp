@@ -31,6 +31,8 @@ Explanation explain(Obstacle obstacle, int detail) {
         case Traced:
             return {fmt::format("process {} was tracing it", detail),
                     "It is injected once that debugger has detached."};
+        case TimedWait:
+            return {"it was only in waits whose timeout would begin anew", "It is injected when one of them ends."};
         case TimedOut:
             return {"loading the probe took too long", "memtide keeps trying."};
         case Yama:

@@ -67,9 +67,18 @@ void Injections::take(const Outcome& outcome, Time now) {
     State& state = states_.at(image);
     state.last = outcome;
     if (outcome.obstacle == Obstacle::None) {
-        state.failures = 0;
+        state.failures = state.timed_waits = 0;
         state.modules = outcome.modules;
         state.due = now + between_rescans;
+        return;
+    }
+    if (outcome.obstacle == Obstacle::TimedWait) {
+        // Nothing has been stopped. The wait may end at any moment, and only then is there a chance.
+        state.due = now;
+        if (++state.timed_waits == silent_failures) {
+            state.explained = true;
+            notices_.note_obstacle(member->image, outcome);
+        }
         return;
     }
     const bool was_touched = outcome.obstacle == Obstacle::NoSafePoint || outcome.obstacle == Obstacle::TimedOut;
@@ -94,9 +103,7 @@ void Injections::visit_next(Time now) {
                     .start_ticks = member.image.start_ticks.value_or(0),
                     .stack_start = member.stack_start,
                     .connected = member.image.probed,
-                    .modules = next->second.modules,
-                    // A timeout that begins anew at every try might never end.
-                    .may_prolong_wait = next->second.failures <= silent_failures});
+                    .modules = next->second.modules});
 }
 
 void Injections::finish(Time now) {

@@ -30,6 +30,7 @@ private:
         bool injected = false;
         bool explained = false;
         int failures = 0;
+        int timed_waits = 0;
         Outcome last;
         std::uint64_t modules = 0;
     };

@@ -62,15 +62,13 @@ Outcome search_and_run(const Visit& visit, Pid some_thread, const Errand& errand
     ThreadChooser chooser(visit.pid);
     const auto start = std::chrono::steady_clock::now();
     for (auto now = start; now - start < longest_search; now = std::chrono::steady_clock::now()) {
-        const auto thread = errand.runtime.loader_lock_holders().empty()
-                                ? chooser.next(visit.may_prolong_wait && now - start > longest_search * 3 / 4)
-                                : std::nullopt;
+        const auto thread = errand.runtime.loader_lock_holders().empty() ? chooser.next() : std::nullopt;
         if (const auto outcome = thread ? try_thread(*thread, errand, safe_points) : std::nullopt) {
             return *outcome;
         }
-        std::this_thread::sleep_for(500us);
+        std::this_thread::sleep_for(chooser.only_found_timed_waits() ? 2000us : 500us);
     }
-    return {Obstacle::NoSafePoint};
+    return {chooser.only_found_timed_waits() ? Obstacle::TimedWait : Obstacle::NoSafePoint};
 }
 
 Outcome inject_here(const Visit& visit, const std::filesystem::path& probe, const std::string& socket_name) {

@@ -8,14 +8,14 @@
 
 namespace memtide::record {
 
-std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
+std::optional<Pid> ThreadChooser::next() {
     using Interruption = system::SystemCall::Interruption;
     std::vector<Pid> running;
     using Sleeper = std::pair<Pid, system::SystemCall>;
     std::optional<Sleeper> resumed;
-    std::optional<Sleeper> timed;
     const auto offer = [&](const Sleeper& sleeper) {
         seen_[sleeper.first].offered_in = sleeper.second;
+        has_offered_ = true;
         return sleeper.first;
     };
     std::vector<int> ids = system::numbered_entries(proc_.path(process_, "task")).value_or(std::vector<int>{});
@@ -34,15 +34,18 @@ std::optional<Pid> ThreadChooser::next(bool may_prolong_wait) {
         if (call->number == SYS_restart_syscall) {
             // If it had to be let go, this wait could not be made again, and would end early.
             resumed = {thread, *call};
-        } else if (call->interruption() == Interruption::Unnoticed || has_just_begun_to_wait(thread)) {
+        } else if ((call->interruption() == Interruption::Unnoticed &&
+                    !system::waits_on_socket_with_timeout(process_, *call)) ||
+                   has_just_begun_to_wait(thread)) {
             return offer({thread, *call});
         } else {
-            timed = {thread, *call};
+            found_timed_wait_ = true;
         }
     }
-    if (resumed || (timed && may_prolong_wait)) {
-        return offer(resumed ? *resumed : *timed);
+    if (resumed) {
+        return offer(*resumed);
     }
+    has_offered_ = has_offered_ || !running.empty();
     return running.empty() ? std::nullopt : std::optional(running[turn_++ % running.size()]);
 }
 

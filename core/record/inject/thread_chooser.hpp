@@ -12,7 +12,9 @@ public:
     explicit ThreadChooser(Pid process) : process_(process) {}
 
     /// A sleeping thread is offered once for each of its waits, and a running one any number of times.
-    std::optional<Pid> next(bool may_prolong_wait);
+    /// One whose timeout would begin anew is offered only as that wait begins.
+    std::optional<Pid> next();
+    bool only_found_timed_waits() const { return found_timed_wait_ && !has_offered_; }
 
 private:
     struct Seen {
@@ -28,6 +30,8 @@ private:
     system::Proc proc_;
     std::map<Pid, Seen> seen_;
     std::size_t turn_ = 0;
+    bool found_timed_wait_ = false;
+    bool has_offered_ = false;
 };
 
 }  // namespace memtide::record

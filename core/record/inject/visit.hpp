@@ -11,6 +11,7 @@ enum class Obstacle {
     None,
     // These may pass.
     NoSafePoint,
+    TimedWait,
     Stopped,
     Traced,
     TimedOut,
@@ -46,8 +47,6 @@ struct Visit {
     bool connected = false;
     /// From the last outcome without an obstacle. While that stays the same, a connected process is left alone.
     std::uint64_t modules = 0;
-    /// As a last resort, a thread may be used whose timeout then begins anew.
-    bool may_prolong_wait = false;
 };
 
 struct Outcome {
