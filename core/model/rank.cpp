@@ -23,9 +23,7 @@ std::optional<int> first_number(std::span<const std::string> environment,
     return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<int> rank_in(std::span<const std::string> environment) {
+std::optional<int> global_rank_in(std::span<const std::string> environment) {
     const auto number = [&](std::initializer_list<std::string_view> names) { return first_number(environment, names); };
     // The name is too common to count by itself.
     if (number({"RANK"}) && number({"WORLD_SIZE"})) {
@@ -36,6 +34,21 @@ std::optional<int> rank_in(std::span<const std::string> environment) {
     }
     // Slurm sets it for a batch script and for a single task too.
     return number({"SLURM_STEP_NUM_TASKS"}) > 1 ? number({"SLURM_PROCID"}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int> rank_in(std::span<const std::string> environment) {
+    const auto local = local_rank_in(environment);
+    return local && local->node == 0 ? local->local : global_rank_in(environment);
+}
+
+std::optional<LocalRank> local_rank_in(std::span<const std::string> environment) {
+    const auto local = first_number(environment, {"LOCAL_RANK"});
+    if (!local || first_number(environment, {"WORLD_SIZE"}) <= 1 || global_rank_in(environment)) {
+        return std::nullopt;
+    }
+    return LocalRank{first_number(environment, {"NODE_RANK", "GROUP_RANK"}).value_or(0), *local};
 }
 
 std::optional<int> node_rank_in(std::span<const std::string> environment) {

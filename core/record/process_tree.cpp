@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "model/rank.hpp"
 #include "system/kernel_numbers.hpp"
 #include "wire/rendezvous.hpp"
 
@@ -39,7 +38,7 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
     if (seen_loading) {
         member.stack_start = introduction.stack_start;
         member.image.command = introduction.command;
-        read_rank(member.image);
+        read_rank(member);
     } else {
         start_image(member, introduction.stack_start, introduction.command, introduction.time);
     }
@@ -101,6 +100,7 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
     member.stack_start = stack_start;
     member.stat.reset();
     const std::optional<int> inherited_rank = image.id || parent == nullptr ? image.rank : parent->image.rank;
+    member.local_rank = image.id || parent == nullptr ? member.local_rank : parent->local_rank;
     image = {.id = ImageId{++last_image_.value},
              .pid = image.pid,
              .parent_pid = image.parent_pid,
@@ -112,16 +112,39 @@ void ProcessTree::start_image(Member& member, std::uint64_t stack_start, std::st
              .started = time,
              .rank = inherited_rank};
     if (!member.forked) {
-        read_rank(image);
+        read_rank(member);
     }
     ++generation_;
     sink_.post(image);
 }
 
-void ProcessTree::read_rank(Image& image) const {
+void ProcessTree::read_rank(Member& member) {
     // There is none to read during an exec, or once the process has gone.
-    if (const std::vector<std::string> environment = proc_.environment(image.pid); !environment.empty()) {
-        image.rank = rank_in(environment);
+    if (const std::vector<std::string> environment = proc_.environment(member.image.pid); !environment.empty()) {
+        member.image.rank = rank_in(environment);
+        member.local_rank = local_rank_in(environment);
+    }
+    if (member.local_rank) {
+        number_local_ranks(member);
+    }
+}
+
+void ProcessTree::number_local_ranks(const Member& newest) {
+    // Lightning's first process starts its own program again for each other rank, and sets its own variables where
+    // /proc does not show them.
+    if (Member* parent = find(newest.image.parent_pid.value_or(Pid{}));
+        parent != nullptr && !parent->local_rank && !parent->image.rank && newest.local_rank->local > 0 &&
+        proc_.link(parent->image.pid, "exe") == proc_.link(newest.image.pid, "exe")) {
+        parent->local_rank = LocalRank{newest.local_rank->node, 0};
+    }
+    ranks_on_node_ = std::max(ranks_on_node_, newest.local_rank->local + 1);
+    for (auto& [pid, member] : members_) {
+        if (member.local_rank) {
+            const int rank = member.local_rank->node * ranks_on_node_ + member.local_rank->local;
+            if (std::exchange(member.image.rank, rank) != rank && member.image.id) {
+                sink_.post(member.image);
+            }
+        }
     }
 }
 
@@ -199,7 +222,7 @@ void ProcessTree::observe(Member& member) {
         member.image.name = stat->name;
         member.image.command += late_command;
         if (!late_command.empty()) {
-            read_rank(member.image);
+            read_rank(member);
         }
         sink_.post(member.image);
     }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "model/rank.hpp"
 #include "record/clock.hpp"
 #include "record/messages.hpp"
 #include "record/tree_scanner.hpp"
@@ -19,6 +20,7 @@ struct Member {
     std::uint64_t stack_start = 0;
     /// When it, or the ancestor that it is a copy of, began to load its code.
     Time program_started{};
+    std::optional<LocalRank> local_rank;
     /// As of the last refresh, if that found this image running.
     std::optional<system::ProcessStat> stat;
     /// Readable once the process has exited. Empty on kernels without pidfd.
@@ -70,7 +72,8 @@ private:
     bool add_unseen_ancestor(Pid pid);
     Member& add_process(Pid pid, std::optional<Pid> parent);
     void start_image(Member& member, std::uint64_t stack_start, std::string command, Time time);
-    void read_rank(Image& image) const;
+    void read_rank(Member& member);
+    void number_local_ranks(const Member& newest);
     void discover();
     void observe(Member& member);
     bool shows_exec(const Member& member, const system::ProcessStat& stat) const;
@@ -91,6 +94,7 @@ private:
     ImageId last_image_;
     std::int64_t generation_ = 0;
     std::size_t process_count_ = 0;
+    int ranks_on_node_ = 0;
 };
 
 }  // namespace memtide::record

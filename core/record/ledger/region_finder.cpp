@@ -72,7 +72,11 @@ struct PageHeader {
     /// An aligned block keeps this header at the start of its mapping, and gets a second one further in.
     std::uint64_t mapped_chunk_length() const {
         constexpr std::uint64_t is_mapped = 2;
-        return offset == 0 && size_and_flags % page_size == is_mapped ? size_and_flags - is_mapped : 0;
+        // From glibc 2.43 the size leaves out the header.
+        constexpr std::uint64_t header = 16;
+        const std::uint64_t size = size_and_flags - is_mapped;
+        return offset == 0 && (size % page_size == 0 || (size + header) % page_size == 0) ? round_up(size, page_size)
+                                                                                          : 0;
     }
 
     /// 4 KiB before Python 3.10, and then 16.
