@@ -27,15 +27,22 @@ void report_bypassed_hooks() {
     constexpr const char* operator_new = "_Znwm";
     const Module self = Module::containing(address_of(&real));
     const Module& allocator = replacement_allocator();
+    if (allocator) {
+        report_limitation(wire::OtherAllocator);
+    }
     if (allocator && find_symbol(*allocator.map, operator_new) && !find_symbol(*self.map, operator_new)) {
         report_limitation(wire::OwnOperatorNew);
     }
 }
 
+/// What holds for a process holds for its copies.
+constinit std::atomic<std::uint32_t> inherited_limitations{0};
+
 void before_fork() {
     this_thread.fork_token = 0;
     if (wire::Ring* ring = sampling_ring()) {
         const ProbeScope scope;
+        inherited_limitations = ring->limitations.load(std::memory_order_relaxed);
         this_thread.fork_token = next_random();
         send(*ring, wire::Fork{monotonic_now(), this_thread.fork_token});
     }
@@ -49,6 +56,7 @@ void after_fork_in_child() {
         const ProbeScope scope;
         send(*ring, wire::Start{monotonic_now(), this_thread.fork_token});
         announce_interpreter();
+        ring->limitations.fetch_or(inherited_limitations, std::memory_order_relaxed);
     }
 }
 

@@ -14,12 +14,12 @@ memtide_layer(record
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
         inject/target_runtime.cpp inject/thread_chooser.cpp
-        ledger/accounts.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
+        ledger/accounts.cpp ledger/freed_chunks.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
         ledger/segment_book.cpp ledger/surveyor.cpp
         progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp
         progress/progress_log.cpp progress/progress_thread.cpp
         stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/live_set.cpp stacks/probe_link.cpp
-        stacks/probe_notices.cpp stacks/snapshot_builder.cpp
+        stacks/probe_notices.cpp stacks/snapshot_builder.cpp stacks/untouched_estimate.cpp
         supervisor/launch.cpp supervisor/output_relay.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp

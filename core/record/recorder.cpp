@@ -161,6 +161,12 @@ private:
 
     Bytes drain_rings() {
         std::vector<Image> ended = tree_.take_ended();
+        for (const Image& image : ended) {
+            const bool root_has_exited = image.pid == root_ && tree_.find(root_) == nullptr && setup_.root_peak_bound;
+            if (const auto bound = root_has_exited ? setup_.root_peak_bound() : std::nullopt) {
+                tracker_.note_final_peak(image.id, *bound);
+            }
+        }
         const Bytes fullest = tracker_.drain(ended);
         for (const Image& image : ended) {
             capture_.post(image);

@@ -28,6 +28,8 @@ struct RecorderSetup {
     InjectorProcess* injector = nullptr;
     /// For what the user should know before the recording ends.
     std::function<void(const std::string&)> tell;
+    /// Once the root has exited, a size that its RSS never passed. Only its parent can know that.
+    std::function<std::optional<Bytes>()> root_peak_bound;
     ProgressSetup progress;
     std::vector<Notice> notices;
     /// The root's program, and what is known to keep the probe out of it.
@@ -40,6 +42,8 @@ struct RootExit {
     Exit exit;
     /// The highest RSS of the root or any descendant that it waited for.
     std::optional<Bytes> peak_rss;
+    /// The same, also where the supervisor's own size hides it.
+    Bytes peak_bound;
 };
 
 /// Records one process tree into one capture. Its clock starts when it is made.

@@ -102,6 +102,17 @@ std::optional<Bytes> Proc::resident_anonymous(Pid pid) const {
     return bytes ? std::optional(Bytes{*bytes}) : std::nullopt;
 }
 
+std::optional<HeldMemory> Proc::held_memory(Pid pid) const {
+    const auto status = memory_file(pid, "status", "VmRSS");
+    if (!status) {
+        return std::nullopt;
+    }
+    const auto value = [&](std::string_view key) { return Bytes{field(*status, key).value_or(0)}; };
+    const Bytes others = value("VmSwap") + value("HugetlbPages") - value("RssFile");
+    return HeldMemory{value("VmRSS") + others,
+                      field(*status, "VmHWM") ? std::optional(value("VmHWM") + others) : std::nullopt};
+}
+
 std::int64_t Proc::thread_count(Pid pid) const {
     return field(read_text(path(pid, "status")).value_or(""), "Threads").value_or(0);
 }

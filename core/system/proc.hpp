@@ -38,6 +38,13 @@ struct PssReading {
     std::int64_t rss_anon = 0;
 };
 
+/// A process's memory, resident or swapped, other than the pages of files.
+struct HeldMemory {
+    Bytes now;
+    /// Nothing if the kernel keeps no high-water mark.
+    std::optional<Bytes> peak;
+};
+
 /// What a process has moved with read, write and their like.
 struct Transfers {
     Bytes read;
@@ -65,6 +72,7 @@ public:
     std::optional<PssReading> pss(Pid pid) const;
 
     std::optional<Bytes> resident_anonymous(Pid pid) const;
+    std::optional<HeldMemory> held_memory(Pid pid) const;
     std::int64_t thread_count(Pid pid) const;
     /// Before Linux 5.9 the mode of seccomp stands for the count. Filters belong to threads.
     std::int64_t seccomp_filters(Pid thread) const;

@@ -16,6 +16,8 @@ enum Limitation : std::uint32_t {
     GaveUpWaiting = 1U << 3U,
     OwnFilter = 1U << 4U,
     Sanitizer = 1U << 5U,
+    /// Its blocks cannot be checked by their headers.
+    OtherAllocator = 1U << 6U,
 };
 
 /// The memory that one image shares with the recorder. Any thread writes, without a lock; the recorder alone reads.

@@ -59,7 +59,7 @@ Pools weigh(const Relative& relative, const PageSet& pages, Time born_from) {
     return pools;
 }
 
-/// The parts of a copied page that blocks born since the fork have made their own.
+/// The parts of a copied page that blocks have made their own, which are live in no other version of it.
 Account newly_live(Pools pools) {
     Account account;
     for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk}) {
@@ -237,7 +237,9 @@ void Account::add(const Account& other, double factor) {
 
 PageSet find_inherited(const system::AnonymousPages& child, const system::AnonymousPages& parent,
                        const PageSet* known) {
-    return (child.held & (known != nullptr ? *known : parent.held)) | (child.held - child.exclusive - child.swapped);
+    // A page that the parent has given up is no copy: the child has the only one.
+    return (child.held & parent.held & (known != nullptr ? *known : parent.held)) |
+           (child.held - child.exclusive - child.swapped);
 }
 
 std::vector<Account> account_for(std::span<const Relative> family) {
@@ -263,7 +265,16 @@ std::vector<Account> account_for(std::span<const Relative> family) {
         Account& account =
             accounts.emplace_back(account_for_originals(relative, originals, renewed, children.first_fork));
         account.bytes[Category::Copied] = copies.size() + left_to_children.size();
-        take_from_copied(account, newly_live(weigh(relative, copies, relative.forked)));
+        // A block from before the fork is counted in a child once its parent has freed it.
+        take_from_copied(account, newly_live(weigh(relative, copies, Time::min())));
+        for (const Relative& child : family) {
+            if (child.parent == index && left_to_children != PageSet{}) {
+                Account handed_on =
+                    newly_live(weigh(child, left_to_children & (child.inherited - child.pages.exclusive), Time::min()));
+                handed_on.bytes[Category::Profiler] = {};
+                take_from_copied(account, handed_on);
+            }
+        }
         Account renewals = newly_live(weigh(relative, renewed, children.first_fork));
         renewals.bytes[Category::Mappings] = {};
         unplaced.push_back(take_from_copied(account, renewals));

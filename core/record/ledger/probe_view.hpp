@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "model/stack.hpp"
 #include "record/ledger/region_map.hpp"
 #include "system/address_space.hpp"
@@ -15,6 +17,8 @@ struct LiveBlock {
     std::uint64_t serial = 0;
     /// A provisional id.
     StackId stack;
+    /// What it counts for, with its weight. Nothing if that has yet to be measured.
+    std::optional<Bytes> counted;
 };
 
 /// What the probe has told of one image, copied at one moment for a survey.
@@ -27,13 +31,19 @@ struct ProbeView {
     Bytes ring;
     /// False if the program brings a malloc that the probe cannot see into.
     bool sees_malloc = true;
+    /// Its blocks from malloc are glibc's chunks.
+    bool has_glibc_malloc = true;
 };
 
-/// How much of a large block turned out to be in memory.
+/// How much of a block turned out to be in memory.
 struct Residence {
     ImageId image;
     LiveBlock block;
     Bytes resident;
+    /// It has been freed where no hook saw it.
+    bool is_freed = false;
+
+    Bytes counted() const { return {std::llround(static_cast<double>(resident.count) * block.weight)}; }
 };
 
 }  // namespace memtide::record

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "record/ledger/freed_chunks.hpp"
+
 namespace memtide::record {
 namespace {
 
@@ -44,6 +46,7 @@ struct Surveyor::Look {
     Account account;
     /// Pss_Shmem without the probe's ring.
     Bytes mapped_shared;
+    std::vector<LiveBlock> freed;
 
     const Image& image() const { return target->image; }
     const ProbeView* probe() const { return target->probe ? &*target->probe : nullptr; }
@@ -72,6 +75,9 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe(), history->second.headers);
     look.mappings = space.mappings();
     relative.older = find_older(target, relative.pages.held);
+    if (look.probe() != nullptr && (has_unseen_frees_ || target.injected || relative.older != system::PageSet{})) {
+        look.freed = find_freed_chunks(space, in_memory, *look.probe());
+    }
 
     // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
     const Bytes anonymous{
@@ -199,7 +205,6 @@ Bytes Surveyor::count_transfers(const Look& look) {
 void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences) {
     // A younger block may be being filled, and would be undercounted at its peak.
     constexpr Time settled = std::chrono::milliseconds(200);
-    constexpr std::uint64_t large = 64 * kib;
     const auto for_each_block = [&](auto visit) {
         for (const Look& look : looks) {
             for (const LiveBlock& block :
@@ -215,20 +220,29 @@ void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vect
         }
     });
     for_each_block([&](const Look& look, const LiveBlock& block, const system::Mapping* shared) {
-        if (block.range.length() < (block.domain == Domain::Mapping ? 0 : large) || time - block.born < settled) {
+        if (time - block.born < settled || (block.domain == Domain::Shared && shared == nullptr)) {
             return;
         }
-        if (shared != nullptr) {
-            const double bytes = static_cast<double>(block.range.length()) * segments_.counted_part(*shared);
-            residences.push_back({look.image().id, block, {static_cast<std::int64_t>(bytes)}});
-        } else if (block.domain != Domain::Shared) {
-            residences.push_back({look.image().id, block, look.relative.pages.held.overlap(block.range)});
+        const Bytes resident = shared != nullptr
+                                   ? Bytes{static_cast<std::int64_t>(static_cast<double>(block.range.length()) *
+                                                                     segments_.counted_part(*shared))}
+                                   : look.relative.pages.held.overlap(block.range);
+        // The weight has lost digits on its way, which must not look like a change.
+        const Residence residence{look.image().id, block, resident};
+        if (!block.counted ||
+            std::abs((residence.counted() - *block.counted).count) >= std::int64_t{system::page_size}) {
+            residences.push_back(residence);
         }
     });
+    for (const Look& look : looks) {
+        for (const LiveBlock& block : look.freed) {
+            residences.push_back({.image = look.image().id, .block = block, .is_freed = true});
+        }
+    }
 }
 
 void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId, SegmentBook::Share>& shares,
-                             Time time, Survey& survey) const {
+                             Time time, Survey& survey) {
     const auto share_of = [&](ImageId image) {
         const auto found = shares.find(image);
         return found != shares.end() ? found->second : SegmentBook::Share{};
@@ -250,10 +264,11 @@ void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId
         any_live = any_live || knows_live;
     }
     if (tree.impossible.count > 8 * mib) {
-        survey.details.emplace_back(Notice{
-            "unseen frees",
-            "Sites claim far more than is resident, so some blocks are freed where no hook sees it: by a library "
-            "that uses RTLD_DEEPBIND or, after an injection, through a pointer to free, as ctypes and cffi use."});
+        has_unseen_frees_ = true;
+        survey.details.emplace_back(Notice{"unseen frees",
+                                           "For a while sites claimed far more than was resident. Some blocks are "
+                                           "freed where no hook sees it, as by a library "
+                                           "that uses RTLD_DEEPBIND, and memtide learns of that only later."});
     }
     tree.bytes[Category::Shared] = std::max(share_of({}).bytes, mapped_shared);
     survey.unmapped_shared = tree.bytes[Category::Shared] - mapped_shared;

@@ -68,7 +68,7 @@ private:
     Bytes count_transfers(const Look& look);
     void find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences);
     void write_ledgers(std::span<const Look> looks, const std::map<ImageId, SegmentBook::Share>& shares, Time time,
-                       Survey& survey) const;
+                       Survey& survey);
 
     system::Proc proc_;
     bool shows_pages_ = proc_.shows_pages();
@@ -78,6 +78,8 @@ private:
     /// By the whole tree, since the start.
     Bytes transferred_;
     bool knows_mounts_ = false;
+    /// Sites have claimed far more than there is.
+    bool has_unseen_frees_ = false;
 };
 
 }  // namespace memtide::record

@@ -24,7 +24,11 @@ std::string absolute_if_present(std::string_view file, Pid pid) {
 }  // namespace
 
 AllocationTracker::AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices)
-    : clock_(clock), sink_(sink), notices_(notices), builder_(sink), heaps_(builder_) {}
+    : clock_(clock),
+      sink_(sink),
+      notices_(notices),
+      builder_(sink, std::bind_front(&AllocationTracker::resident_size, this)),
+      heaps_(builder_) {}
 
 void AllocationTracker::add(const Image& image, Time program_started, MappedRing ring) {
     if (!started_) {
@@ -45,7 +49,13 @@ Bytes AllocationTracker::drain(std::span<Image> ended) {
         fullest.count =
             std::max<std::int64_t>(fullest.count, std::min(wire::bytes_in_use(*source.ring), wire::Ring::capacity));
         source.reader.begin_round(source.ending != nullptr);
+        source.held_is_fresh = false;
+        // The last reading stands for an image that has ended, so one that matters is kept up to date.
+        if (builder_.has_untouched(image)) {
+            resident_size(image, SnapshotReason::Peak);
+        }
     }
+    builder_.begin_round();
 
     const Time now = clock_.now();
     using Turn = std::pair<Time, Source*>;
@@ -77,6 +87,32 @@ Bytes AllocationTracker::drain(std::span<Image> ended) {
     }
     std::erase_if(sources_, [](const auto& entry) { return entry.second.ending != nullptr; });
     return fullest;
+}
+
+void AllocationTracker::note_final_peak(ImageId image, Bytes peak) {
+    if (const auto found = sources_.find(image); found != sources_.end()) {
+        Source& source = found->second;
+        source.held = {peak, std::max(std::optional(peak), source.held.value_or(system::HeldMemory{}).peak)};
+        source.has_final_peak = true;
+    }
+}
+
+std::optional<Bytes> AllocationTracker::resident_size(ImageId image, SnapshotReason reason) {
+    const auto found = sources_.find(image);
+    if (found == sources_.end()) {
+        return std::nullopt;
+    }
+    Source& source = found->second;
+    if (source.ending == nullptr && (!source.held_is_fresh || reason == SnapshotReason::Periodic)) {
+        const auto held = system::Proc().held_memory(source.pid);
+        source.held_is_fresh = held.has_value();
+        source.held = held ? held : source.held;
+    }
+    if (!source.held || !(source.held_is_fresh || source.has_final_peak || builder_.has_untouched(image))) {
+        return std::nullopt;
+    }
+    // Any other snapshot is of a moment that has passed.
+    return reason == SnapshotReason::Periodic ? source.held->now : source.held->peak;
 }
 
 std::optional<Time> AllocationTracker::next_time(Source& source, Time now) const {
@@ -211,6 +247,7 @@ void AllocationTracker::fill_in(SurveyRequest& request) {
         if (const auto source = sources_.find(target.image.id); source != sources_.end()) {
             target.probe = heaps_.view_of(target.image.id);
             target.probe->ring = use_of(target.image.id)->ring;
+            target.probe->has_glibc_malloc = (source->second.losses.limitations & wire::OtherAllocator) == 0;
             target.probe->sees_malloc = (source->second.losses.limitations & (wire::OwnMalloc | wire::OwnOperatorNew |
                                                                               wire::OwnFilter | wire::Sanitizer)) == 0;
         }

@@ -23,6 +23,9 @@ public:
     /// Returns the most that any one ring held.
     Bytes drain(std::span<Image> ended);
 
+    /// For an image that has ended: the highest RSS that its parent was told of.
+    void note_final_peak(ImageId image, Bytes peak);
+
     void snapshot_if_due();
     /// With the histograms. Returns its time.
     Time snapshot_now();
@@ -46,10 +49,15 @@ private:
         ProbeNotices::Losses losses;
         /// Set for the round in which the image ends.
         Image* ending = nullptr;
+        /// As last read, and whether that was in this round.
+        std::optional<system::HeldMemory> held;
+        bool held_is_fresh = false;
+        bool has_final_peak = false;
     };
 
     /// When the source's next record, or else its end, is due.
     std::optional<Time> next_time(Source& source, Time now) const;
+    std::optional<Bytes> resident_size(ImageId image, SnapshotReason reason);
     void handle(Source& source, const wire::Record& record);
     void handle_definition(Source& source, const wire::Record& record);
     void end(Source& source);

@@ -53,7 +53,9 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
                 .amount = estimate(allocation, heap.block_fraction),
                 .size = allocation.size,
                 .weight = static_cast<float>(allocation.weight),
-                .domain = domain};
+                .domain = domain,
+                // A smaller block shares its pages with others, or with its own header.
+                .unmeasured = allocation.size >= system::page_size};
     block.amount.bytes = reserves ? 0 : block.amount.bytes;
     put(image, heap, {allocation.address, block});
     if (!reserves) {
@@ -81,6 +83,35 @@ void HeapModel::drop(ImageId image, const Block& block) {
     builder_.count_lifetime(block);
 }
 
+void HeapModel::give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
+    if (piece.block.serial > serial_at_last_fork_) {
+        return drop(image, piece.block);
+    }
+    builder_.remove_live(image, piece.block);
+    if (piece.block.maker != image) {
+        heap.heritage.note_release(piece);
+    }
+    Estate estate{builder_.now()};
+    if (!pass_on(image, piece, estate)) {
+        builder_.count_lifetime(piece.block);
+    } else if (!estate.pieces.empty()) {
+        estates_.push_back(std::move(estate));
+    }
+}
+
+bool HeapModel::pass_on(ImageId image, const LiveSet::Piece& piece, Estate& estate) {
+    const auto inherits = [&](auto& heir) { return heir.first != image && inherit(heir.first, heir.second, piece); };
+    const auto will_inherit = [&](const auto& fork) { return fork.second.heritage.includes(piece); };
+    if (std::ranges::any_of(heaps_, inherits)) {
+        return true;
+    }
+    if (std::ranges::none_of(forks_, will_inherit)) {
+        return false;
+    }
+    estate.pieces.push_back(piece);
+    return true;
+}
+
 void HeapModel::apply(ImageId image, const wire::Release& release) {
     Heap& heap = heaps_[image];
     const bool has_ancestors = !heap.heritage.forked_at.empty();
@@ -89,12 +120,11 @@ void HeapModel::apply(ImageId image, const wire::Release& release) {
         taken = heap.live.take_range(release.address, release.length);
         heap.regions.erase({release.address, release.address + release.length});
         if (has_ancestors && taken.empty()) {
-            std::uint64_t& end = heap.heritage.unmapped[release.address];
-            end = std::max(end, release.address + release.length);
+            heap.heritage.note_release({release.address, {.size = release.length, .domain = Domain::Mapping}});
         }
     } else if (const auto block = heap.live.take_block(release.address)) {
         if (release.provisional_for_thread == 0) {
-            return drop(image, *block);
+            return give_up(image, heap, {release.address, *block});
         }
         taken.push_back({release.address, *block});
     } else {
@@ -104,7 +134,7 @@ void HeapModel::apply(ImageId image, const wire::Release& release) {
         return;
     }
     for (const auto& piece : taken) {
-        drop(image, piece.block);
+        give_up(image, heap, piece);
     }
     if (release.provisional_for_thread != 0) {
         // Threads that have ended leave their last entry behind.
@@ -131,7 +161,7 @@ void HeapModel::apply(ImageId image, const wire::Fork& fork) {
     forget_stale_forks();
     if (forks_.size() < most_pending) {
         Heritage heritage = heaps_[image].heritage;
-        heritage.forked_at[image] = last_serial_;
+        heritage.forked_at[image] = serial_at_last_fork_ = last_serial_;
         forks_[fork.token] = {builder_.now(), std::move(heritage), heaps_[image].regions};
     }
 }
@@ -164,14 +194,16 @@ void HeapModel::apply(const Residence& residence) {
     if (block == nullptr || block->serial != seen.serial || block->size != seen.range.length()) {
         return;
     }
-    const std::int64_t bytes = std::llround(static_cast<double>(residence.resident.count) * block->weight);
-    // The weight has lost digits on its way, which must not look like a change.
-    if (std::abs(bytes - block->amount.bytes) >= std::int64_t{system::page_size}) {
-        Block change = *block;
-        change.amount = {bytes - block->amount.bytes};
-        block->amount.bytes = bytes;
-        builder_.add_live(residence.image, change);
+    if (residence.is_freed) {
+        return give_up(residence.image, heap->second,
+                       {seen.range.start, *heap->second.live.take_block(seen.range.start)});
     }
+    Block before = *block;
+    before.amount = -before.amount;
+    block->amount.bytes = residence.counted().count;
+    block->unmeasured = false;
+    builder_.add_live(residence.image, before);
+    builder_.add_live(residence.image, *block);
 }
 
 ProbeView HeapModel::view_of(ImageId image) const {
@@ -185,7 +217,8 @@ ProbeView HeapModel::view_of(ImageId image) const {
                                    block.domain,
                                    block.born,
                                    block.serial,
-                                   block.stack});
+                                   block.stack,
+                                   block.unmeasured ? std::nullopt : std::optional(Bytes{block.amount.bytes})});
         });
     }
     return view;
@@ -203,11 +236,7 @@ void HeapModel::end(ImageId image) {
     Estate estate{builder_.now()};
     ended.mapped().live.for_each([&](const LiveSet::Piece& piece) {
         builder_.remove_live(image, piece.block);
-        const auto inherits = [&](auto& heir) { return inherit(heir.first, heir.second, piece); };
-        const auto will_inherit = [&](const auto& fork) { return fork.second.heritage.includes(piece); };
-        if (std::ranges::none_of(heaps_, inherits) && std::ranges::any_of(forks_, will_inherit)) {
-            estate.pieces.push_back(piece);
-        }
+        pass_on(image, piece, estate);
     });
     builder_.forget(image);
     if (!estate.pieces.empty()) {
@@ -228,6 +257,15 @@ void HeapModel::forget_stale_forks() {
     const Time oldest = builder_.now() - std::chrono::seconds(5);
     std::erase_if(forks_, [&](const auto& fork) { return fork.second.time < oldest; });
     std::erase_if(estates_, [&](const Estate& estate) { return forks_.empty() || estate.time < oldest; });
+}
+
+void HeapModel::Heritage::note_release(const LiveSet::Piece& piece) {
+    if (LiveSet::is_mapping(piece.block.domain)) {
+        std::uint64_t& end = unmapped[piece.address];
+        end = std::max(end, piece.address + piece.block.size);
+    } else {
+        freed.insert(piece.address);
+    }
 }
 
 bool HeapModel::Heritage::includes(const LiveSet::Piece& piece) const {

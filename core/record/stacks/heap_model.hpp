@@ -11,8 +11,8 @@ namespace memtide::record {
 /// Replays the probes' events, in order of time, into what is live in each image.
 ///
 /// A block is counted in one image only. A fork copies nothing, however large the heap: the child notes how far its
-/// parent had got, and what it frees of that. When an image ends, each block passes to the first heir that still has
-/// it.
+/// parent had got, and what it frees of that. When an image frees a block or ends, the block passes to the first heir
+/// that still has it.
 class HeapModel {
 public:
     explicit HeapModel(SnapshotBuilder& builder) : builder_(builder) {}
@@ -42,6 +42,7 @@ private:
         /// Ends by start.
         std::map<std::uint64_t, std::uint64_t> unmapped;
 
+        void note_release(const LiveSet::Piece& piece);
         bool includes(const LiveSet::Piece& piece) const;
     };
     struct Heap {
@@ -66,6 +67,10 @@ private:
 
     void put(ImageId image, Heap& heap, const LiveSet::Piece& piece);
     void drop(ImageId image, const Block& block);
+    /// The same for what the job has released, which a forked child may still have.
+    void give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece);
+    /// False if no other image has the block, or will have it.
+    bool pass_on(ImageId image, const LiveSet::Piece& piece, Estate& estate);
     /// False if the image does not have the block.
     bool inherit(ImageId image, Heap& heap, const LiveSet::Piece& piece);
     void forget_stale_forks();
@@ -75,6 +80,8 @@ private:
     std::map<std::uint64_t, PendingFork> forks_;
     std::list<Estate> estates_;
     std::uint64_t last_serial_ = 0;
+    /// No later block can have an heir.
+    std::uint64_t serial_at_last_fork_ = 0;
 };
 
 }  // namespace memtide::record

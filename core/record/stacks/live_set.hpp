@@ -22,6 +22,8 @@ struct Block {
     std::uint64_t size = 0;
     float weight = 1;
     Domain domain = Domain::Heap;
+    /// No survey has seen how much of it is resident, so it counts in full.
+    bool unmeasured = false;
 };
 
 /// The blocks and mappings that are live in one address space.

@@ -22,8 +22,8 @@ StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain) {
     return entry->second;
 }
 
-StackChange& SnapshotBuilder::change_for(ImageId image, const Block& block) {
-    return changes_.try_emplace(pack(image.value, block.stack.value), StackChange{image, block.stack}).first->second;
+StackChange& SnapshotBuilder::change_for(ImageId image, StackId stack) {
+    return changes_.try_emplace(pack(image.value, stack.value), StackChange{image, stack}).first->second;
 }
 
 void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value) {
@@ -35,7 +35,7 @@ void SnapshotBuilder::add_to_histogram(const Block& block, HistogramKind kind, s
 }
 
 void SnapshotBuilder::count_allocation(ImageId image, const Block& block, std::uint64_t size) {
-    change_for(image, block).allocated += block.amount;
+    change_for(image, block.stack).allocated += block.amount;
     add_to_histogram(block, HistogramKind::Size, size);
 }
 
@@ -60,15 +60,39 @@ void SnapshotBuilder::count_lifetime(const Block& block) {
 }
 
 void SnapshotBuilder::add_live(ImageId image, const Block& block) {
-    change_for(image, block).live += block.amount;
-    live_by_image_[image].count += block.amount.bytes;
+    change_for(image, block.stack).live += block.amount;
+    live_by_image_[image].add(block);
     live_.count += block.amount.bytes;
 }
 
-void SnapshotBuilder::remove_live(ImageId image, const Block& block) {
+void SnapshotBuilder::fit(ImageId image, UntouchedEstimate& estimate, std::optional<Bytes> resident) {
+    estimate.fit(resident,
+                 [&](StackId stack, std::int64_t deducted) { change_for(image, stack).live.bytes -= deducted; });
+}
+
+Bytes SnapshotBuilder::fit_all(SnapshotReason reason) {
+    Bytes live = live_;
+    for (auto& [image, estimate] : live_by_image_) {
+        if (resident_ && !estimate.is_negligible()) {
+            fit(image, estimate, resident_(image, reason));
+            live -= estimate.deducted();
+        }
+    }
+    return live;
+}
+
+bool SnapshotBuilder::is_new_peak(Bytes live) const {
     // The margin keeps a steady climb to a few hundred snapshots, however high it goes.
-    if ((live_ - highest_snapshot_).count > std::max(highest_snapshot_.count / 64, 256 * kib)) {
-        take_snapshot(SnapshotReason::Peak);
+    return (live - highest_snapshot_).count > std::max(highest_snapshot_.count / 64, 256 * kib);
+}
+
+void SnapshotBuilder::remove_live(ImageId image, const Block& block) {
+    if (is_new_peak(live_) && (live_ - untouched_peak_).count > untouched_peak_.count / 64) {
+        if (is_new_peak(fit_all(SnapshotReason::Peak))) {
+            take_snapshot(SnapshotReason::Peak);
+        } else {
+            untouched_peak_ = live_;
+        }
     }
     Block negative = block;
     negative.amount = -block.amount;
@@ -77,13 +101,23 @@ void SnapshotBuilder::remove_live(ImageId image, const Block& block) {
 
 Bytes SnapshotBuilder::live_in(ImageId image) const {
     const auto found = live_by_image_.find(image);
-    return found == live_by_image_.end() ? Bytes{} : found->second;
+    return found == live_by_image_.end() ? Bytes{} : found->second.counted();
+}
+
+bool SnapshotBuilder::has_untouched(ImageId image) const {
+    const auto found = live_by_image_.find(image);
+    return found != live_by_image_.end() && found->second.deducted() > Bytes{};
+}
+
+void SnapshotBuilder::forget(ImageId image) {
+    fit(image, live_by_image_[image], std::nullopt);
+    live_by_image_.erase(image);
 }
 
 void SnapshotBuilder::take_snapshot(SnapshotReason reason) {
     advance_to(last_snapshot_ ? *last_snapshot_ + Time{1} : Time{});
     last_snapshot_ = now_;
-    highest_snapshot_ = std::max(highest_snapshot_, live_);
+    highest_snapshot_ = std::max(highest_snapshot_, fit_all(reason));
     Snapshot snapshot{now_, reason};
     snapshot.changes.reserve(changes_.size());
     for (const auto& [key, change] : changes_) {

@@ -1,14 +1,22 @@
 #pragma once
 
 #include "record/messages.hpp"
-#include "record/stacks/live_set.hpp"
+#include "record/stacks/untouched_estimate.hpp"
 
 namespace memtide::record {
 
 /// Folds the births and deaths of blocks into snapshots and histograms.
 class SnapshotBuilder {
 public:
-    explicit SnapshotBuilder(MessageSink& sink) : sink_(sink) {}
+    /// The most that an image can have resident for a snapshot of that kind, if that is known.
+    using ResidentSize = std::function<std::optional<Bytes>(ImageId, SnapshotReason)>;
+
+    explicit SnapshotBuilder(MessageSink& sink, ResidentSize resident = {})
+        : sink_(sink), resident_(std::move(resident)) {}
+
+    /// Call when the resident sizes may have changed.
+    void begin_round() { untouched_peak_ = {}; }
+    bool has_untouched(ImageId image) const;
 
     /// Events from several threads are stamped slightly out of order, so the builder's time only moves forward.
     void advance_to(Time time) { now_ = std::max(now_, time); }
@@ -24,7 +32,7 @@ public:
     /// Takes a snapshot first if this ends a new peak.
     void remove_live(ImageId image, const Block& block);
     Bytes live_in(ImageId image) const;
-    void forget(ImageId image) { live_by_image_.erase(image); }
+    void forget(ImageId image);
 
     void take_snapshot(SnapshotReason reason);
     bool has_unsaved_allocations() const;
@@ -32,19 +40,26 @@ public:
     void flush_requests();
 
 private:
-    StackChange& change_for(ImageId image, const Block& block);
+    StackChange& change_for(ImageId image, StackId stack);
+    void fit(ImageId image, UntouchedEstimate& estimate, std::optional<Bytes> resident);
+    /// Returns what is live in all images, less what cannot have been touched.
+    Bytes fit_all(SnapshotReason reason);
+    bool is_new_peak(Bytes live) const;
     void add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value);
 
     MessageSink& sink_;
+    ResidentSize resident_;
     Time now_{};
     std::optional<Time> last_snapshot_;
     boost::unordered_flat_map<std::pair<std::uint64_t, Domain>, StackId> stack_ids_;
     boost::unordered_flat_map<std::uint64_t, StackChange> changes_;
     boost::unordered_flat_map<std::uint64_t, HistogramBucket> buckets_;
-    boost::unordered_flat_map<ImageId, Bytes, std::hash<ImageId>> live_by_image_;
+    boost::unordered_flat_map<ImageId, UntouchedEstimate, std::hash<ImageId>> live_by_image_;
     std::map<std::pair<ImageId, bool>, Request> requests_;
     Bytes live_;
     Bytes highest_snapshot_;
+    /// A height that has been found to be no peak in this round.
+    Bytes untouched_peak_;
 };
 
 }  // namespace memtide::record

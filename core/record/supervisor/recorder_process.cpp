@@ -28,11 +28,12 @@ void send_value(int link, const Value& value) {
 }
 
 template <class Value>
-std::optional<Value> receive_value(int link, int timeout_ms) {
+std::optional<Value> receive_value(int link, int timeout_ms, int flags = 0) {
     Value value{};
     pollfd ready{link, POLLIN, 0};
-    return poll(&ready, 1, timeout_ms) > 0 && recv(link, &value, sizeof value, 0) == sizeof value ? std::optional(value)
-                                                                                                  : std::nullopt;
+    return poll(&ready, 1, timeout_ms) > 0 && recv(link, &value, sizeof value, flags) == sizeof value
+               ? std::optional(value)
+               : std::nullopt;
 }
 
 void send_answer(int link, std::string_view text) {
@@ -56,6 +57,10 @@ std::string receive_answer(int link) {
     system::close_all_but(std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1,
                                      setup.progress.marks->descriptor(), setup.progress.output});
     setup.rules.excluded.push_back(Pid{getpid()});
+    setup.root_peak_bound = [link] {
+        const auto root = receive_value<RootExit>(link, 100, MSG_PEEK);
+        return root ? std::optional(root->peak_bound) : std::nullopt;
+    };
     try {
         Recorder recorder(std::move(setup));
         send_answer(link, success);

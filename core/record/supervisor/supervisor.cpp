@@ -42,7 +42,7 @@ void refuse_to_replace_input(const RunOptions& options, const std::string& progr
 }
 
 RootExit describe_exit(int status, const rusage& usage) {
-    RootExit root;
+    RootExit root{.peak_bound = {usage.ru_maxrss * kib}};
     (WIFSIGNALED(status) ? root.exit.signal : root.exit.code) =
         WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     // The figure survives exec, so up to our own size it says nothing about the job.

@@ -1,0 +1,44 @@
+#include "record/ledger/freed_chunks.hpp"
+
+namespace memtide::record {
+namespace {
+
+bool is_freed_chunk(const system::AddressSpace& space, const system::PageSet& resident, AddressRange block) {
+    constexpr std::uint64_t previous_in_use = 1;
+    constexpr std::uint64_t is_mapped = 2;
+    constexpr std::uint64_t all_flags = 7;
+    constexpr std::uint64_t size_field = 8;
+    const auto read_size_before = [&](std::uint64_t address) {
+        const std::uint64_t field = address - size_field;
+        return resident.contains(field / system::page_size * system::page_size) ? space.read<std::uint64_t>(field)
+                                                                                : std::nullopt;
+    };
+    const auto header = read_size_before(block.start);
+    if (!header) {
+        return false;
+    }
+    // A mapped chunk cannot use the first word of the next.
+    const std::uint64_t size = (*header & ~all_flags) - ((*header & is_mapped) != 0 ? size_field : 0);
+    if ((*header & is_mapped) != 0) {
+        return size != block.length() && size + size_field != block.length();
+    }
+    return size != block.length() || (read_size_before(block.end).value_or(previous_in_use) & previous_in_use) == 0;
+}
+
+}  // namespace
+
+std::vector<LiveBlock> find_freed_chunks(const system::AddressSpace& space, const system::PageSet& resident,
+                                         const ProbeView& probe) {
+    constexpr std::size_t most_checked = 10'000;
+    std::vector<LiveBlock> freed;
+    std::size_t checked = 0;
+    for (const LiveBlock& block :
+         probe.sees_malloc&& probe.has_glibc_malloc ? std::span(probe.blocks) : std::span<const LiveBlock>{}) {
+        if (block.domain == Domain::Heap && ++checked <= most_checked && is_freed_chunk(space, resident, block.range)) {
+            freed.push_back(block);
+        }
+    }
+    return freed;
+}
+
+}  // namespace memtide::record

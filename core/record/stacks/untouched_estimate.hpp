@@ -1,0 +1,48 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+
+#include "record/stacks/live_set.hpp"
+
+namespace memtide::record {
+
+/// Keeps one image's sites within what it has resident.
+///
+/// A block counts in full until a survey has measured it. Where the blocks then come to more than the process holds,
+/// the excess cannot have been touched, and is deducted from the stacks that have most unmeasured bytes.
+class UntouchedEstimate {
+public:
+    /// Takes a stack, and the change in what is deducted from it.
+    using Change = std::function<void(StackId, std::int64_t)>;
+
+    /// For a block that comes, or with a negative amount for one that goes.
+    void add(const Block& block);
+
+    /// There is too little to be worth asking the kernel.
+    bool is_negligible() const { return unmeasured_ < mib && deducted_ == 0; }
+    /// Without a size, nothing is deducted.
+    void fit(std::optional<Bytes> resident, const Change& change);
+
+    Bytes deducted() const { return {deducted_}; }
+    Bytes counted() const { return {live_ - std::min(deducted_, unmeasured_)}; }
+
+private:
+    struct Part {
+        std::int64_t unmeasured = 0;
+        std::int64_t deducted = 0;
+    };
+
+    /// The most that any stack may keep, if `excess` is to go.
+    std::int64_t ceiling_for(std::int64_t excess) const;
+
+    boost::unordered_flat_map<StackId, Part, std::hash<StackId>> parts_;
+    std::int64_t live_ = 0;
+    std::int64_t variance_ = 0;
+    /// A shared segment counts for the pages that exist, whoever has touched them.
+    std::int64_t measured_shared_ = 0;
+    std::int64_t unmeasured_ = 0;
+    std::int64_t deducted_ = 0;
+};
+
+}  // namespace memtide::record
