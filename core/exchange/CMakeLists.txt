@@ -1,6 +1,6 @@
-find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(LIBCSV csv REQUIRED)
 find_path(PROTOZERO_HEADERS protozero/pbf_writer.hpp REQUIRED)
 
 memtide_layer(exchange
@@ -8,12 +8,13 @@ memtide_layer(exchange
         align.cpp doubts.cpp import.cpp import_writer.cpp merge.cpp one_capture.cpp series.cpp source.cpp steps.cpp
         from/cuda_snapshot.cpp from/log.cpp from/log_events.cpp from/log_lines.cpp from/log_speakers.cpp
         from/massif.cpp from/memory_table.cpp from/mprof.cpp
-        from/nvidia_smi.cpp from/printed_statistics.cpp from/readers.cpp from/statistics_table.cpp
+        from/nvidia_smi.cpp from/printed_statistics.cpp from/process_listing.cpp
+        from/readers.cpp from/statistics_table.cpp
         from/tracemalloc_dump.cpp
-        reading/calendar.cpp reading/input.cpp reading/labels.cpp reading/log_clock.cpp reading/numbers.cpp
+        reading/calendar.cpp reading/cells.cpp reading/input.cpp reading/labels.cpp reading/log_clock.cpp reading/numbers.cpp
         reading/pickle.cpp reading/stamps.cpp reading/table.cpp reading/time_columns.cpp
         to/csv.cpp to/folded.cpp to/perfetto.cpp to/pprof.cpp
     USES analysis model secrets store
-    LIBRARIES Boost::headers nlohmann_json::nlohmann_json ZLIB::ZLIB)
+    LIBRARIES ${LIBCSV} nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(memtide_exchange SYSTEM PRIVATE ${PROTOZERO_HEADERS})
 target_compile_definitions(memtide_exchange PRIVATE MEMTIDE_VERSION="${PROJECT_VERSION}")

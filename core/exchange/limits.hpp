@@ -14,6 +14,7 @@ constexpr std::size_t most_lines = 20'000'000;
 constexpr std::size_t most_readings = 2'000'000;
 constexpr std::size_t most_curves = 10'000;
 constexpr std::size_t most_columns = 1000;
+constexpr std::size_t most_lines_in_a_row = 10'000;
 /// Of a table's cells, of a pickle's values, and of the rows of all snapshots together.
 constexpr std::size_t most_values = 64'000'000;
 /// Of a pickle's containers and of a stack.

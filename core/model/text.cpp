@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 
 namespace memtide {
 namespace {
@@ -19,24 +20,12 @@ bool is_continuation(char byte) {
 }
 
 Character decode(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    if (lead < 0x80) {
-        return {lead, 1};
-    }
-    const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
-        return {lead, 0};
-    }
-    char32_t code = lead & (0x7FU >> length);
-    for (const char byte : text.substr(1, length - 1)) {
-        if (!is_continuation(byte)) {
-            return {lead, 0};
-        }
-        code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-    }
-    constexpr std::array<char32_t, 5> shortest{0, 0, 0x80, 0x800, 0x10000};
-    const bool valid = code >= shortest.at(length) && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-    return valid ? Character{code, length} : Character{lead, 0};
+    namespace utf = boost::locale::utf;
+    const char* next = text.data();
+    const utf::code_point code = utf::utf_traits<char>::decode(next, text.data() + text.size());
+    return code == utf::illegal || code == utf::incomplete
+               ? Character{static_cast<unsigned char>(text.front()), 0}
+               : Character{code, static_cast<std::size_t>(next - text.data())};
 }
 
 bool disturbs_display(char32_t code) {
@@ -61,8 +50,7 @@ std::string to_utf8(std::string_view bytes) {
     while (!bytes.empty()) {
         const auto [code, length] = decode(bytes);
         if (length == 0) {
-            result += static_cast<char>(0xC0U | (code >> 6U));
-            result += static_cast<char>(0x80U | (code & 0x3FU));
+            boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(result));
         }
         result += bytes.substr(0, length);
         bytes.remove_prefix(std::max<std::size_t>(length, 1));

@@ -12,6 +12,17 @@ namespace {
 
 using Mentions = std::vector<const Mention*>;
 
+/// A total, or a GPU's memory, that never changes and is not said to be in use.
+bool is_capacity(const Mentions& mentions) {
+    const Meaning& meaning = mentions.front()->meaning;
+    std::map<GpuId, std::string_view> first_sizes;
+    return (meaning.merit == Meaning::Total || meaning.place == Meaning::Gpu) &&
+           std::ranges::all_of(mentions, [&](const Mention* each) {
+               return first_sizes.try_emplace(each->gpu, each->size.digits).first->second == each->size.digits &&
+                      (meaning.merit == Meaning::Total || !says_it_is_used(Label(each->label)));
+           });
+}
+
 /// Of those that a log prints regularly, the one that measures the job best.
 Mentions choose_quantity(Input& input, std::span<const Mention> all, Meaning::Place place) {
     std::map<std::pair<bool, Meaning>, Mentions> groups;
@@ -26,10 +37,7 @@ Mentions choose_quantity(Input& input, std::span<const Mention> all, Meaning::Pl
     std::erase_if(groups, [&](const auto& group) {
         const auto& [key, mentions] = group;
         const bool is_rare = mentions.size() * 4 < most && (key.second.merit != Meaning::Exact || mentions.size() < 4);
-        const auto is_as_first = [first = mentions.front()](const Mention* each) {
-            return each->size.digits == first->size.digits;
-        };
-        return is_rare || (key.second.merit == Meaning::Total && std::ranges::all_of(mentions, is_as_first));
+        return is_rare || is_capacity(mentions);
     });
     if (groups.empty()) {
         return {};

@@ -84,8 +84,13 @@ std::string label_after(const std::string& before, std::string_view rest) {
     if (!after) {
         return before;
     }
-    return (Label(before).has_any("free freed available limit saved peak max") ? before + " " : "") +
-           lower_case((*after)[1]);
+    const Label lead(before);
+    // "a device with 16 GB of memory" says how much there is.
+    if (!lead.words().empty() && is_listed(lead.words().back(), "with has have having") &&
+        !says_it_is_used(Label((*after)[1]))) {
+        return "capacity";
+    }
+    return (lead.has_any(not_in_use) || lead.has_any("peak max") ? before + " " : "") + lower_case((*after)[1]);
 }
 
 /// The row of free(1) has the total first, and then what is used.
@@ -133,9 +138,10 @@ std::vector<Mention> mentions_in(std::string_view text, std::size_t line) {
         }
         phrase = rest;
         // top has "Mem : 24103.5 total, 900.1 free".
-        const std::string_view next_word = trim(rest.substr(0, rest.find_first_of(",;|")));
-        if (const auto meaning = meaning_of(label);
-            meaning && (next_word.empty() || !is_listed(next_word, "total free available"))) {
+        const Label after(rest.substr(0, rest.find_first_of(",;|")));
+        const bool is_room = after.has_only("is are still total " + std::string(not_in_use)) &&
+                             std::ranges::none_of(rest.substr(0, rest.find_first_of(",;|")), is_digit);
+        if (const auto meaning = meaning_of(label); meaning && !is_room) {
             mention.unit = unit_size(label.unit());
             mention.has_unit = has_own_unit || mention.unit;
             mention.meaning = *meaning;

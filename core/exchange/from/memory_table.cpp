@@ -154,8 +154,8 @@ private:
         std::vector<Written> sizes;
         std::vector<std::size_t> places;
         for (std::size_t at = 0; at < rows_.size(); ++at) {
-            const Written size = split_number(cell(at, column), table_.line(rows_[at]));
-            if (!size.digits.empty() && (size.rest.empty() || unit_size(size.rest))) {
+            const Written size = size_in(cell(at, column), table_.line(rows_[at]));
+            if (!size.digits.empty()) {
                 sizes.push_back(size);
                 places.push_back(at);
             } else if (!is_missing(cell(at, column))) {

@@ -43,7 +43,7 @@ std::optional<Header> implied_nvidia_header(Input& input, const Text& text) {
         return std::nullopt;
     }
     const auto line = static_cast<std::size_t>(first - text.lines().begin());
-    std::vector<std::string_view> names;
+    Cells names;
     for (const std::string_view cell : split_cells(*first, ',')) {
         const Written number = split_number(cell);
         const bool is_time = number.digits.size() == 4 && number.rest.starts_with('/') &&

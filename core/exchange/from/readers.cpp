@@ -18,6 +18,7 @@ std::vector<Source> read_text(Input& input, const Text& text, Code& code) {
     if (!input.options.pattern) {
         source = from_massif(input, text, code);
         source = source ? std::move(source) : from_mprof(input, text);
+        source = source || input.options.column ? std::move(source) : from_process_listing(input, text);
     }
     source = source ? std::move(source) : from_statistics_table(input, text, code);
     source = source || input.options.pattern ? std::move(source) : from_memory_table(input, text);

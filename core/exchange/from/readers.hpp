@@ -14,6 +14,8 @@ std::optional<Source> from_cuda_snapshot(Input& input, const Pickle& pickle, Cod
 
 std::optional<Source> from_massif(Input& input, const Text& text, Code& code);
 std::optional<Source> from_mprof(Input& input, const Text& text);
+/// The plain output of top, pidstat or docker stats.
+std::optional<Source> from_process_listing(Input& input, const Text& text);
 std::optional<Source> from_statistics_table(Input& input, const Text& text, Code& code);
 /// psrecord, nvidia-smi, and any other table of times and sizes.
 std::optional<Source> from_memory_table(Input& input, const Text& text);

@@ -32,10 +32,7 @@ std::optional<StatisticsColumns> statistics_columns_of(const Header& header) {
 std::vector<FrameId> frames_in(std::string_view cell, Code& code) {
     static const Regex repr(R"re(<Frame filename=(?:'([^']*)'|"+([^"]*)"+) lineno=(\d+)>)re");
     static const Regex plain(R"(^\((.*):(\d+),?\)$|^(.*):(\d+)$)");
-    std::string text(cell.substr(0, longest_text));
-    for (std::size_t at = text.find("\"\""); at != std::string::npos; at = text.find("\"\"", at + 1)) {
-        text.erase(at, 1);
-    }
+    const std::string_view text = cell.substr(0, longest_text);
     const auto add = [&](std::string_view file, std::string_view other_file, std::string_view line) {
         return code.add_python(file.empty() ? other_file : file,
                                static_cast<std::int64_t>(std::min(plain_number(line).value_or(0), 1e12)));

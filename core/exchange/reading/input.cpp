@@ -1,10 +1,10 @@
 #include "exchange/reading/input.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -19,18 +19,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_utf16(std::string_view bytes) {
+    return bytes.starts_with("\xFE\xFF") || bytes.starts_with("\xFF\xFE");
+}
+
 /// PowerShell's redirection and Excel's "Unicode text" write UTF-16.
-std::string decode(std::string_view bytes) {
-    const bool big_endian = bytes.starts_with("\xFE\xFF");
-    if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
+std::string decode(const Input& input, std::string_view bytes) {
+    if (!is_utf16(bytes)) {
         return to_utf8(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     }
-    std::u16string units;
-    for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-        const auto byte = [&](bool second) { return static_cast<unsigned char>(bytes[second ? at + 1 : at]); };
-        units += static_cast<char16_t>(byte(!big_endian) * 256 + byte(big_endian));
+    const iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+        input.fail("this system has no converter for UTF-16: save the file as UTF-8");
     }
-    return boost::locale::conv::utf_to_utf<char>(units);
+    std::string text(bytes.size() / 2 * 3, '\0');
+    char* from = const_cast<char*>(bytes.data());
+    char* to = text.data();
+    std::size_t left = bytes.size();
+    std::size_t room = text.size();
+    // With //IGNORE it may stop after what it has passed over.
+    for (std::size_t before = 0; left != std::exchange(before, left);) {
+        iconv(converter, &from, &left, &to, &room);
+    }
+    iconv_close(converter);
+    text.resize(text.size() - room);
+    return text;
 }
 
 /// Browsers and spreadsheets put no-break spaces into times and numbers, and loggers put colours around them.
@@ -90,8 +103,7 @@ Time time_of_change(const fs::path& path) {
 bool is_binary(std::string_view bytes) {
     const std::string_view start = bytes.substr(0, 64 * kib);
     const auto is_control = [](char byte) { return (byte > 0 && byte < '\a') || (byte > '\r' && byte < '\x1A'); };
-    return !start.starts_with("\xFE\xFF") && !start.starts_with("\xFF\xFE") &&
-           std::ranges::count_if(start, is_control) * 50 > std::ssize(start);
+    return !is_utf16(start) && std::ranges::count_if(start, is_control) * 50 > std::ssize(start);
 }
 
 // A cause quotes the file, in which a zero byte would end the message.
@@ -117,7 +129,7 @@ void Input::note(std::size_t line, std::string_view text) {
     notices.push_back(fmt::format("{}, line {}: {}", base_name(name), line + 1, text));
 }
 
-Text::Text(Input& input, std::string_view bytes) : input_(input), text_(decode(bytes)) {
+Text::Text(Input& input, std::string_view bytes) : input_(input), text_(decode(input, bytes)) {
     make_plain(text_);
     // Truncating a log that is open leaves zeros at its start, and a machine that went down some at its end.
     text_.erase(0, text_.find_first_not_of('\0'));

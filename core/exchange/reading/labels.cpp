@@ -50,6 +50,10 @@ std::string_view Label::unit() const {
     return found == words_.rend() ? std::string_view() : *found;
 }
 
+bool says_it_is_used(const Label& label) {
+    return label.has_any("used usage use using allocated reserved active consumed occupied rss pss resident");
+}
+
 std::optional<Meaning> meaning_of(const Label& label) {
     const bool resident = label.has_any("rss vmrss res resident pss footprint") ||
                           (label.has_any("real") && (!label.unit().empty() || label.has_any("mem")));
@@ -60,15 +64,18 @@ std::optional<Meaning> meaning_of(const Label& label) {
                         (of_memory && !resident && !label.has_any("cpu host ram heap") &&
                          (label.has_any("device reserved") || (label.has_any("allocated active") &&
                                                                !is_listed(label.words().front(), "allocated active"))));
-    if (!(of_memory || (on_gpu && label.has_any("allocated reserved used"))) ||
+    if (!(of_memory || (on_gpu && label.has_any("allocated reserved used"))) || label.has_any(not_in_use) ||
         label.has_any(
-            "free freed avail available limit capacity budget requested virtual virt vms vsz vsize swap delta diff "
-            "increment increase increased change growth percent pct util utilization utilisation clock clocks "
-            "temperature bandwidth estimated expected saved block blocks stored broadcast")) {
+            "requested virtual virt vms vsz vsize swap delta diff increment increase increased change growth percent "
+            "perc pct util utilization utilisation clock clocks temperature bandwidth estimated expected block blocks "
+            "stored broadcast")) {
         return std::nullopt;
     }
     // Of something that is kept in memory.
     if (label.has_any("in") && label.has_any("size") && !resident) {
+        return std::nullopt;
+    }
+    if (label.has_any("size") && label.has_any("device gpu vram physical ram") && !says_it_is_used(label)) {
         return std::nullopt;
     }
     Meaning meaning{

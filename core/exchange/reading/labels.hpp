@@ -42,6 +42,13 @@ struct Meaning {
     auto operator<=>(const Meaning&) const = default;
 };
 
+/// Words for the room that there is, or is left.
+constexpr std::string_view not_in_use =
+    "free freed avail available remaining remain remains left unused unallocated spare headroom reclaimable saved "
+    "limit capacity budget quota allowed allocatable installed";
+
+bool says_it_is_used(const Label& label);
+
 /// Nothing unless it is an amount of memory that is in use.
 std::optional<Meaning> meaning_of(const Label& label);
 

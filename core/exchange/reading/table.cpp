@@ -23,7 +23,7 @@ bool may_be_name(std::string_view cell) {
 }
 
 /// "Real (MB)" is one name.
-std::vector<std::string_view> names_between_blanks(std::string_view line) {
+Cells names_between_blanks(std::string_view line) {
     std::vector<std::string_view> names;
     for (const std::string_view word : split_at_blanks(line)) {
         if (!names.empty() && (word.starts_with('(') || word.starts_with('[') ||
@@ -33,14 +33,14 @@ std::vector<std::string_view> names_between_blanks(std::string_view line) {
             names.push_back(word);
         }
     }
-    return names;
+    return {names.begin(), names.end()};
 }
 
 /// From a row of their own beneath the names.
 void add_units(const Text& text, Header& header) {
     const auto cells = header.first_row < text.lines().size()
                            ? split_cells(text.lines()[header.first_row], header.delimiter)
-                           : std::vector<std::string_view>{};
+                           : Cells{};
     const auto is_short_word = [](std::string_view cell) {
         return cell.size() <= 9 && std::ranges::none_of(cell, is_digit);
     };
@@ -56,10 +56,9 @@ void add_units(const Text& text, Header& header) {
 
 }  // namespace
 
-Header::Header(char sign, std::size_t row, std::span<const std::string_view> cells) : delimiter(sign), first_row(row) {
-    for (const std::string_view cell : cells) {
-        names.emplace_back(cell);
-        labels.emplace_back(cell);
+Header::Header(char sign, std::size_t row, Cells cells) : delimiter(sign), first_row(row), names(std::move(cells)) {
+    for (const std::string_view name : names) {
+        labels.emplace_back(name.substr(0, name.find(" / ")));
     }
 }
 
@@ -69,28 +68,9 @@ std::optional<std::size_t> Header::column_of(std::string_view words, std::string
     return found == labels.end() ? std::nullopt : std::optional<std::size_t>(found - labels.begin());
 }
 
-std::vector<std::string_view> split_cells(std::string_view line, char delimiter) {
-    if (delimiter == ' ') {
-        return split_at_blanks(line);
-    }
-    std::vector<std::string_view> cells;
-    while (cells.size() <= most_columns) {
-        const std::size_t start = std::min(line.find_first_not_of(' '), line.size());
-        std::size_t closed = start;
-        while (line.substr(closed).starts_with('"')) {
-            closed = std::min(line.find('"', closed + 1), line.size() - 1) + 1;
-        }
-        const std::size_t end = line.find(delimiter, closed);
-        const std::string_view cell = trim(line.substr(0, end));
-        cells.push_back(cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')
-                            ? trim(cell.substr(1, cell.size() - 2))
-                            : cell);
-        if (end == std::string_view::npos) {
-            break;
-        }
-        line.remove_prefix(end + 1);
-    }
-    return cells;
+Written size_in(std::string_view cell, std::size_t line) {
+    const Written size = split_number(cell.substr(0, cell.find(" / ")), line);
+    return size.rest.empty() || unit_size(size.rest) ? size : Written{.line = line};
 }
 
 std::vector<Header> possible_headers(const Input& input, const Text& text) {
@@ -118,21 +98,24 @@ std::vector<Header> possible_headers(const Input& input, const Text& text) {
 }
 
 bool has_numbers_beneath(const Text& text, const Header& header, std::size_t column) {
-    for (std::size_t line = header.first_row; line < std::min(text.lines().size(), header.first_row + most_title_lines);
-         ++line) {
-        if (is_filler(text.lines()[line])) {
-            continue;
-        }
-        const auto cells = split_cells(text.lines()[line], header.delimiter);
+    const std::size_t end = std::min(text.lines().size(), header.first_row + most_title_lines);
+    std::size_t numbers = 0;
+    std::size_t others = 0;
+    for (std::size_t line = header.first_row; line < end && (numbers > 0 || others == 0);) {
+        const bool is_row = !is_filler(text.lines()[line]);
+        const Record record =
+            is_row ? first_record(std::span(text.lines()).subspan(line), header.delimiter).value_or(Record{})
+                   : Record{};
+        const Cells& cells = record.cells;
+        line += record.line_count;
         if (cells.size() <= column || (header.delimiter == ' ' && cells.size() != header.names.size())) {
-            return false;
-        }
-        if (!is_missing(cells[column])) {
-            const Written number = split_number(cells[column]);
-            return !number.digits.empty() && (number.rest.empty() || unit_size(number.rest));
+            others += is_row ? 1 : 0;
+        } else if (!is_missing(cells[column])) {
+            ++(size_in(cells[column]).digits.empty() ? others : numbers);
         }
     }
-    return false;
+    // Prose can have a line that looks like a header above one that is a number. So can a log, but not a table.
+    return numbers > 0 && (numbers >= others || header.names.size() > 1);
 }
 
 bool is_missing(std::string_view cell) {
@@ -147,14 +130,21 @@ Table::Table(Input& input, const Text& text, const Header& header) : width_(head
             fmt::format("it has over {} columns: keep only the time and the memory", format_count(most_columns)));
     }
     std::vector<std::size_t> prose;
-    for (std::size_t line = header.first_row; line < text.lines().size(); ++line) {
+    for (std::size_t next = header.first_row; next < text.lines().size();) {
         input.check_stop();
+        const std::size_t line = next++;
         const std::string_view content = text.lines()[line];
         if (is_filler(content) ||
             (header.first_row > 0 && !input.options.header && content == text.lines()[header.first_row - 1])) {
             continue;
         }
-        std::vector<std::string_view> cells = split_cells(content, header.delimiter);
+        std::optional<Record> record = first_record(std::span(text.lines()).subspan(line), header.delimiter);
+        if (!record) {
+            text.reject(line, "a quote is left open: close it, or double it if it belongs to the text");
+            continue;
+        }
+        next = line + record->line_count;
+        Cells& cells = record->cells;
         // A tool's complaint between its readings.
         if (cells.size() == 1 && width_ > 1 && split_number(cells.front()).digits.empty()) {
             prose.push_back(line);
@@ -169,12 +159,14 @@ Table::Table(Input& input, const Text& text, const Header& header) : width_(head
                                     cells.size(), width_));
             continue;
         }
-        if (cells_.size() > most_values || lines_.size() == most_readings) {
+        if (cell_count() > most_values || lines_.size() == most_readings) {
             input.fail(fmt::format("it has over {} rows or {} cells: import a part of it", format_count(most_readings),
                                    format_count(most_values)));
         }
         cells.resize(width_);
-        cells_.insert(cells_.end(), cells.begin(), cells.end());
+        for (const std::string& each : cells) {
+            borders_.push_back(text_.append(each).size());
+        }
         lines_.push_back(line);
     }
     if (!prose.empty()) {
@@ -190,28 +182,27 @@ void Table::drop_cut_number(const Text& text, bool ends_in_memory) {
     if (size() < 2 || !text.may_be_cut(lines_.back())) {
         return;
     }
-    const Written last = split_number(cells_.back());
+    const Written last = split_number(cell(size() - 1, width_ - 1));
     const Written before = split_number(cell(size() - 2, width_ - 1));
     const auto whole_digits = [](const Written& number) {
         return std::ranges::find_if_not(number.digits, is_digit) - number.digits.begin();
     };
     const bool lost_unit = !before.rest.empty() && last.rest.size() < before.rest.size() && !unit_size(last.rest);
-    const bool lost_digits = std::ranges::all_of(cells_.back(), is_digit) && whole_digits(last) < whole_digits(before);
+    const bool lost_digits =
+        std::ranges::all_of(cell(size() - 1, width_ - 1), is_digit) && whole_digits(last) < whole_digits(before);
     const bool ends_in_sign = last.rest == "." || last.rest == ",";
     if (!before.digits.empty() && (lost_unit || (lost_digits && ends_in_memory) || ends_in_sign)) {
         text.reject(lines_.back(), "");
         lines_.pop_back();
-        cells_.resize(cells_.size() - width_);
+        borders_.resize(borders_.size() - width_);
     }
 }
 
 void Table::find_decimal_sign(char delimiter) {
     constexpr std::size_t enough = 10'000;
     std::vector<Written> numbers;
-    for (const std::string_view each : std::span(cells_).first(std::min(cells_.size(), enough))) {
-        if (const Written number = split_number(each); number.rest.empty() || unit_size(number.rest)) {
-            numbers.push_back(number);
-        }
+    for (std::size_t index = 0; index < std::min(cell_count(), enough); ++index) {
+        numbers.push_back(size_in(cell_at(index)));
     }
     decimal_sign_ = decimal_sign_in(numbers);
     // Spreadsheets part cells by commas only where those are not the decimal sign.
