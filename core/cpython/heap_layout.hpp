@@ -53,6 +53,8 @@ struct HeapLayout {
     Offset collector_enabled = -12;
     /// The count of full collections, or from 3.15 a pointer to buffers of statistics.
     Offset collector_statistics = 152;
+    /// The objects that generation 1 has freed, in the versions that collect in increments.
+    Offset collected_by_increments = 128;
     /// Of the counts of full collections, which take turns, in those buffers.
     Offset statistics_count = absent;
     Offset statistics_stride = absent;

@@ -44,9 +44,11 @@ std::uint64_t RemoteModule::value_of(std::int64_t tag) const {
 }
 
 std::uint64_t RemoteModule::address_of(std::int64_t tag) const {
-    // The loader relocates these entries in place, unless the section is read-only.
+    // The loader relocates these entries in place, unless the section is read-only. A vDSO may be linked for an address
+    // beyond those of programs.
+    constexpr std::uint64_t end_of_user_space = 1ULL << 56U;
     const std::uint64_t value = value_of(tag);
-    return value != 0 && value < bias_ ? value + bias_ : value;
+    return value != 0 && (value < bias_ || value >= end_of_user_space) ? value + bias_ : value;
 }
 
 std::optional<Elf64_Sym> RemoteModule::look_up(std::string_view name) const {

@@ -163,6 +163,17 @@ def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
     assert only_cause(report_of(held), "leak")["holder"]["path"] == "holders.handles:streams"
 
 
+@NEEDS_ENVIRONMENTS
+def test_garbage_under_the_incremental_collector(tmp_path):
+    """That of CPython 3.14.0 to 3.14.4."""
+    names = ("cycles_while_off", "cycles_until_collected", "cycles_of_exceptions", "young_cycles")
+    python = f"{ENVIRONMENTS}/python-3.14.0/bin/python3"
+    off, *others = record_all(tmp_path, [[python, JOB, name] for name in names])
+    assert "the collector is off" in only_cause(report_of(off), "uncollected_cycles")["summary"]
+    for capture in others:
+        assert {finding["kind"] for finding in causes(report_of(capture))} <= {"uncollected_cycles"}
+
+
 @pytest.mark.parametrize("python", sorted({PYTHON, *OLDEST_AND_NEWEST}))
 def test_garbage_that_waits_for_the_collector(tmp_path, python):
     names = ("cycles_while_off", "cycles_until_collected", "cycles_of_exceptions", "young_cycles")

@@ -83,7 +83,7 @@ std::optional<Runtime> find_runtime(const system::RemoteMemory& memory, Pid pid)
         const bool plain_objects =
             !module.find("_Py_DecRefShared") && (minor >= 13 || !module.find("_Py_ForgetReference"));
         return plain_objects && minor >= oldest_minor && minor <= newest_minor
-                   ? std::optional(Runtime{minor, state.address, none})
+                   ? std::optional(Runtime{minor, state.address, none, minor == 14 && (*version >> 8U & 0xFFU) < 5})
                    : std::nullopt;
     }
     return std::nullopt;
@@ -145,6 +145,11 @@ std::optional<std::int64_t> count_full_collections(const system::RemoteMemory& m
                                                    const Interpreter& interpreter) {
     const HeapLayout layout = heap_layout_of(runtime.minor);
     const auto field = memory.read<std::int64_t>(interpreter.generations + layout.collector_statistics);
+    if (field && runtime.collects_in_increments) {
+        // Increments run all the time, so what counts is the number of objects that they have freed.
+        const auto freed = memory.read<std::int64_t>(interpreter.generations + layout.collected_by_increments);
+        return *field + freed.value_or(0);
+    }
     if (!field || layout.statistics_count == absent) {
         return field;
     }

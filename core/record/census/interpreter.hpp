@@ -9,6 +9,8 @@ struct Runtime {
     int minor = 0;
     Address state = 0;
     Address none = 0;
+    /// From 3.14.0 to 3.14.4 old objects are collected a part at a time, and never in a full collection by itself.
+    bool collects_in_increments = false;
 };
 /// Nothing if there is none, or its layout is not known.
 std::optional<Runtime> find_runtime(const system::RemoteMemory& memory, Pid pid);
@@ -29,6 +31,7 @@ std::optional<Interpreter> find_interpreter(Objects& objects, const Runtime& run
 /// For each thread, its frames from the outside in.
 std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Interpreter& interpreter);
 
+/// A figure that rises whenever old garbage has been collected.
 std::optional<std::int64_t> count_full_collections(const system::RemoteMemory& memory, const Runtime& runtime,
                                                    const Interpreter& interpreter);
 
