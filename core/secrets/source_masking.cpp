@@ -60,12 +60,15 @@ private:
                (starts_line && (rest_.starts_with('%') || rest_.starts_with('!')));
     }
 
+    /// In any other, a more telling name takes over.
+    bool is_in_certain_expression() const { return expression_ && expression_->secrecy == Secrecy::Certain; }
+
     void take_word() {
         constexpr std::size_t shortest_numeric_secret = 6;
         const std::string_view word =
             take(static_cast<std::size_t>(std::ranges::find_if_not(rest_, is_in_identifier) - rest_.begin()));
-        const bool is_secret_number = expression_ && expression_->secrecy == Secrecy::Certain && last_sign() == '=' &&
-                                      is_digit(word.front()) && word.size() >= shortest_numeric_secret;
+        const bool is_secret_number = is_in_certain_expression() && last_sign() == '=' && is_digit(word.front()) &&
+                                      word.size() >= shortest_numeric_secret;
         masked_ += is_secret_number ? mask : word;
         const std::string_view next = ahead();
         // In C an array's length comes between the name and its value.
@@ -73,10 +76,11 @@ private:
             next.substr(std::min(next.find_first_not_of("[] 0123456789"), next.size()));
         const bool is_given = after_length.starts_with('=') || next.starts_with("!=") || next.starts_with('"') ||
                               (next.starts_with(':') && !next.starts_with("::"));
-        if (expression_ || !(is_given || next.starts_with('(') || next.starts_with('{'))) {
+        if (is_in_certain_expression() || !(is_given || next.starts_with('(') || next.starts_with('{'))) {
             return;
         }
-        if (const Secrecy secrecy = secrecy_of(word); secrecy >= (is_given ? Secrecy::Possible : Secrecy::Certain)) {
+        if (const Secrecy secrecy = secrecy_of(word);
+            secrecy >= (is_given && !expression_ ? Secrecy::Possible : Secrecy::Certain)) {
             expression_ = {.secrecy = secrecy, .depth = depth_, .is_plain_key = word == "key"};
         }
     }
@@ -123,13 +127,14 @@ private:
 
     void note_literal_name(std::string_view content, bool is_first_argument) {
         const std::string_view next = ahead("] \t");
-        if (expression_ || next.empty() || std::string_view("=:,").find(next.front()) == std::string_view::npos ||
+        if (is_in_certain_expression() || next.empty() ||
+            std::string_view("=:,").find(next.front()) == std::string_view::npos ||
             content.find_first_of(" =:") != std::string_view::npos) {
             return;
         }
         const Secrecy secrecy = secrecy_of(content);
         const bool is_index = ahead().starts_with(']');
-        if (secrecy == Secrecy::None || (is_index && next.starts_with(','))) {
+        if (secrecy < (expression_ ? Secrecy::Certain : Secrecy::Possible) || (is_index && next.starts_with(','))) {
             return;
         }
         expression_ = {.secrecy = secrecy,
