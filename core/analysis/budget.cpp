@@ -179,6 +179,9 @@ BudgetCheck compare_gpu_peaks(const Comparison& both, double tolerance) {
 BudgetCheck compare_growth(const Comparison& both, double tolerance) {
     const Diagnosis& before = both.before.diagnosis;
     const Diagnosis& after = both.after.diagnosis;
+    if (after.verdict == Verdict::TooShort) {
+        return {.name = "baseline_growth", .outcome = BudgetCheck::Unknown, .summary = after.explanation};
+    }
     const bool by_step = before.steps && after.steps;
     const auto is_new = [&](const Finding& finding) {
         return finding.is_growth() && std::ranges::count(before.findings, finding.kind, &Finding::kind) == 0;
@@ -252,7 +255,10 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
         if (on_gpus) {
             checks.push_back(compare_gpu_peaks(both, budget.tolerance));
         }
-        checks.push_back(compare_growth(both, budget.tolerance));
+        // A job that is always brief has only its peak to compare.
+        if (both.before.diagnosis.verdict != Verdict::TooShort || both.after.diagnosis.verdict != Verdict::TooShort) {
+            checks.push_back(compare_growth(both, budget.tolerance));
+        }
     }
     for (BudgetCheck& check : capture.run().complete ? std::span<BudgetCheck>{} : checks) {
         if (check.outcome == BudgetCheck::Within) {

@@ -99,7 +99,7 @@ std::string describe_ending(const RunInfo& run) {
 }
 
 std::string describe_footprint(const RunInfo& run) {
-    return run.is_imported() ? run.measure : "resident or swapped, each page counted once";
+    return run.is_imported() || !run.measure.empty() ? run.measure : "resident or swapped, each page counted once";
 }
 
 std::string short_command(std::string_view command) {

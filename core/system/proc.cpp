@@ -38,6 +38,12 @@ bool Proc::shows_pages() const {
     return has_own("pagemap") || has_own("smaps_rollup");
 }
 
+bool Proc::shows_host_pids() const {
+    // The kernel gives its first namespace a fixed number.
+    std::error_code error;
+    return std::filesystem::read_symlink(folder_ + "/self/ns/pid", error) == "pid:[4026531836]";
+}
+
 std::string Proc::path(Pid pid, std::string_view name) const {
     return fmt::format("{}/{}/{}", folder_, pid.value, name);
 }

@@ -61,6 +61,8 @@ public:
     /// False under gVisor, which shows no page tables, counts a shared page in full in each PSS, and hides where a
     /// stack starts.
     bool shows_pages() const;
+    /// False in a container with a pid namespace of its own.
+    bool shows_host_pids() const;
 
     std::vector<Pid> pids() const;
     std::optional<ProcessStat> stat(Pid pid) const;

@@ -47,7 +47,7 @@ def failures(runs, *words):
 
 
 def test_budgets(runs):
-    assert failures(runs, "good") == failures(runs, "good", "--max-peak", "50MiB", "--max-growth", "0/min") == {}
+    assert failures(runs, "good") == failures(runs, "good", "--max-peak", "50MiB", "--max-growth", "1MiB/step") == {}
     assert failures(runs, "large", "--max-peak", "50MiB") == {"peak": TABLE}
     assert failures(runs, "leaky") == failures(runs, "leaky", "--max-growth", "100MiB/min") == {"growth": LEAK}
     assert failures(runs, "leaky", "--max-growth", "700 KiB/step", "--max-peak", "0.1G") == {
@@ -108,6 +108,10 @@ def test_what_cannot_be_checked_does_not_pass(runs, importer):
     shutil.copy(importer.capture.path, runs / "stepless")
     for words, cause in [
         (["brief", "--max-growth", "1MiB/min"], "cannot be checked"),
+        (["good", "--max-growth", "1MiB/min"], "run for at least 4"),
+        (["good", "--max-growth", "1KiB/step"], "run for at least 4,096 steps"),
+        (["good", "--max-growth", "0/min"], "give a rate above 0"),
+        (["brief", "--baseline", "good", "--tolerance", "900%"], "cannot be checked"),
         (["stepless", "--max-growth", "1MiB/step"], "no steps"),
         (["good", "--max-growth", "1MiB"], "not a rate"),
         (["good", "--max-peak", "-1"], "not a size"),
@@ -119,6 +123,19 @@ def test_what_cannot_be_checked_does_not_pass(runs, importer):
         result = memtide("check", *words, cwd=runs)
         (line,) = result.stderr.splitlines()
         assert (result.returncode, cause in line) == (2, True), line
+
+
+def test_a_leak_that_is_too_slow_for_the_run_to_show_does_not_pass(capture):
+    capture.run(PYTHON, JOB, env=environment(LEAK=24 << 10))
+    assert memtide("check", capture.path, "--max-growth", "1KiB/step").returncode == 2
+
+
+def test_a_capture_that_lacks_the_end_of_the_job_can_fail_but_not_pass(capture):
+    with capture.running(PYTHON, "-c", "kept = b'x' * (30 << 20); print(flush=True); input()") as run:
+        run.stdout.readline()
+        capture.wait_for_more()
+        codes = [memtide("check", capture.path, "--max-peak", budget).returncode for budget in ("1GiB", "20MiB")]
+    assert codes == [2, 1]
 
 
 def recipes(language):

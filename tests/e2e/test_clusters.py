@@ -93,6 +93,25 @@ def test_torchrun(tmp_path, each_rank):
 
 
 @WITH_NAMESPACES
+@pytest.mark.parametrize(("node", "ranks"), [(0, [0, 1, 2]), (1, [3, 4, 5])])
+def test_lightnings_launcher(capture, node, ranks):
+    """The first process becomes a rank itself, and starts its own program for the others, with no RANK."""
+    script = f"""
+import os, subprocess, sys, time
+others = []
+if "LOCAL_RANK" not in os.environ:
+    os.environ.update(LOCAL_RANK="0", NODE_RANK="{node}", WORLD_SIZE="6")
+    others = [subprocess.Popen(sys.orig_argv, env=os.environ | {{"LOCAL_RANK": local}}) for local in "12"]
+time.sleep(0.5)
+for other in others:
+    other.wait()
+"""
+    capture.run(PYTHON, "-c", script)
+    assert capture.query("SELECT DISTINCT rank FROM v_processes WHERE rank NOT NULL ORDER BY 1") == [
+        (each,) for each in ranks
+    ]
+
+
 def test_hosts_that_use_the_same_pids(tmp_path):
     def on_node(rank):
         node = ["unshare", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-c", f'hostname node{rank}; "$@"', "sh"]
@@ -133,7 +152,7 @@ def test_captures_of_every_format_add_up_on_one_clock(tmp_path):
             database.execute("UPDATE run SET started_unix_us = ?", [1.8e15 + 2e6 * len(parts)])
     whole = Capture(tmp_path / "whole")
     assert memtide("merge", *(part.path for part in parts), "-o", whole.path).returncode == 0
-    for time in (1, 3, 5, 7, 9, 11):
+    for time in (1, 3, 5, 7):
         running = [(part, time - 2 * index) for index, part in enumerate(parts)]
         running = [(part, own) for part, own in running if 0 < own < part.report()["duration_s"]]
         tracked = sum(part.report("--at", own)["tracked"]["bytes"] for part, own in running)

@@ -107,7 +107,8 @@ def test_moment_grouping_and_filter_can_be_chosen(runs):
 
 
 def test_an_older_format_compares_and_a_bad_file_is_named(runs, tmp_path):
-    assert compared(*sorted((TESTS / "fixtures").glob("*.memtide"))[:2])["sites"][0]["function"] == "Gallery.serve"
+    older = compared(runs["leaky"], TESTS / "fixtures" / "format-4.memtide")
+    assert "Gallery.serve" in [site["function"] for site in older["sites"] if site["after_bytes"] > MIB]
     notes = shutil.copy(__file__, tmp_path / "notes")
     result = memtide("compare", runs["leaky"], notes)
     assert (result.returncode, result.stdout) == (2, "")

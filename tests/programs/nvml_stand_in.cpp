@@ -3,6 +3,7 @@
 //   old             only the oldest functions work
 //   mig             the device is split in two
 //   process 41 999  a pid and its bytes; -1 for "not available"
+//   unlisted 999    bytes in use that no process is listed with
 
 #include <cstdio>
 #include <cstdlib>
@@ -42,6 +43,8 @@ struct State {
             mig |= word == "mig";
             if (word == "init") {
                 file >> init;
+            } else if (std::uint64_t bytes = 0; word == "unlisted" && file >> bytes) {
+                used += bytes;
             } else if (ProcessV1 process{}; word == "process" && file >> process.pid >> process.used) {
                 processes.push_back(process);
                 used += process.used == value_not_available ? 0 : process.used;

@@ -59,10 +59,8 @@ void GpuSampler::finish() {
     }
     if (saw_device_open_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",
-                          "NVML named none of this job's processes, so GPU memory is shown for whole devices, and what "
-                          "it lists under "
-                          "other pids is not taken for the job's. In a container it may give the host's pids: run the "
-                          "container with --pid=host."});
+                          "NVML named none of this job's processes, so GPU memory is shown for whole devices. In a "
+                          "container it may give the host's pids: run the container with --pid=host."});
     }
 }
 
@@ -124,7 +122,8 @@ std::optional<std::int64_t> GpuSampler::unattributed(const system::GpuReading& r
     bool may_be_jobs = saw_device_open_ && !saw_job_;
     std::int64_t listed = 0;
     for (const auto& [pid, use] : reading.processes.value_or(std::map<Pid, system::GpuUse>{})) {
-        listed += use.bytes.value_or(0);
+        // In a container, any of them may be the job's under its pid on the host.
+        listed += saw_job_ || !is_in_container_ ? use.bytes.value_or(0) : 0;
         may_be_jobs = may_be_jobs || (!use.bytes && is_of_job(pid, true));
     }
     return may_be_jobs ? system::difference(reading.device.bytes, listed) : std::nullopt;

@@ -59,6 +59,7 @@ private:
     std::map<GpuId, std::map<Pid, User>> users_;
     bool saw_job_ = false;
     bool saw_device_open_ = false;
+    bool is_in_container_ = !system::Proc().shows_host_pids();
     bool has_device_files_ = system::Nvml::has_device_files();
 };
 
