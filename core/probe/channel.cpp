@@ -104,7 +104,10 @@ bool connect_to_trusted_peer(const Descriptor& socket) {
 bool size_and_seal(const Descriptor& memory) {
     // Going over `ulimit -f` would raise SIGXFSZ.
     rlimit largest_file{};
-    return system_call(SYS_getrlimit, RLIMIT_FSIZE, &largest_file) == 0 &&
+    // Under a tight `ulimit -v` the ring would take room that the job needs.
+    rlimit address_space{};
+    return system_call(SYS_getrlimit, RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur >= 128U << 20U &&
+           system_call(SYS_getrlimit, RLIMIT_FSIZE, &largest_file) == 0 &&
            largest_file.rlim_cur >= sizeof(wire::Ring) &&
            system_call(SYS_ftruncate, memory.number(), sizeof(wire::Ring)) == 0 &&
            system_call(SYS_fcntl, memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;

@@ -28,7 +28,7 @@ def test_a_spike_between_two_polls_has_its_site(faults):
 def test_keras_models_kept_by_optuna_trials_under_tcmalloc(capture):
     job = "keras_trials.py"
     env = environment(LD_PRELOAD=ALLOCATORS["tcmalloc"])
-    capture.run(os.environ["TENSORFLOW_PYTHON"], SOURCES / job, flags=["--step", r"^trial (\d+)"], expect=137, env=env)
+    capture.run(os.environ["TENSORFLOW_PYTHON"], SOURCES / job, flags=["--step", r"^trial (\d+)"], expect=-9, env=env)
     report = checked(capture.report())
     assert report["exit"]["signal"] == 9
     leak = causes(report)[0]

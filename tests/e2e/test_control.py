@@ -41,7 +41,7 @@ def test_the_whole_tree_is_ended(capture, order, signal):
         assert memtide("control", capture.path, order).returncode == 0
         # This returns only when the child has closed the pipe too.
         job.communicate(timeout=60)
-    assert (job.returncode, capture.report()["exit"]["signal"]) == (128 + signal, signal)
+    assert (job.returncode, capture.report()["exit"]["signal"]) == (-signal, signal)
 
 
 def test_ps_finds_a_script_and_an_attach_can_be_stopped(capture):

@@ -105,9 +105,9 @@ def make_cgroup(folder, limit):
 
 def test_an_oom_kill_is_told_from_any_other(faults, tmp_path):
     oom, other, unseen = at_once(
-        faults.prepare("killed", expect=137, **make_cgroup(tmp_path / "oom", 121 * MIB)),
-        faults.prepare("killed", True, expect=137, **make_cgroup(tmp_path / "other", 300 * MIB)),
-        faults.prepare("killed", True, expect=137, **make_cgroup(tmp_path / "unseen", 121 * MIB)),
+        faults.prepare("killed", expect=-9, **make_cgroup(tmp_path / "oom", 121 * MIB)),
+        faults.prepare("killed", True, expect=-9, **make_cgroup(tmp_path / "other", 300 * MIB)),
+        faults.prepare("killed", True, expect=-9, **make_cgroup(tmp_path / "unseen", 121 * MIB)),
     )
     kill, leak = causes(oom)
     assert (oom["exit"]["oom"], kill["kind"], kill["confidence"], leak["kind"]) == (True, "oom_kill", "high", "leak")

@@ -115,7 +115,7 @@ def test_a_library_that_is_loaded_again_in_the_same_place_gets_hooks_again(captu
             wait_for_hooks(job, capture)
 
 
-def test_frees_that_no_hook_sees_get_a_notice_and_are_no_leak(capture):
+def test_frees_that_no_hook_sees_are_no_leak(capture):
     with notebook() as job:
         job.run("import ctypes, random, time; libc = ctypes.CDLL('libc.so.6')")
         job.run("libc.strdup.restype = ctypes.c_void_p")
@@ -127,8 +127,9 @@ def test_frees_that_no_hook_sees_get_a_notice_and_are_no_leak(capture):
                 "for n in range(300_000): libc.free(held.pop(n * 7 % 3000)); held.append(make()); "
                 "n % 2500 or time.sleep(0.04)"
             )
-    assert any("freed where no hook sees" in notice for notice in capture.notices())
-    assert capture.report()["verdict"] == "stable"
+    report = capture.report("--at", "end")
+    assert report["verdict"] == "stable"
+    assert report["tracked"]["bytes"] < report["peak_bytes"]
 
 
 def test_a_forked_child_is_not_stopped(capture):

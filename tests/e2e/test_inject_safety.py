@@ -14,6 +14,7 @@ from support import (
     MIB,
     ONLY_AS_ROOT,
     PROGRAMS,
+    PYTHON,
     WITH_NAMESPACES,
     Capture,
     children_of,
@@ -24,7 +25,7 @@ from support import (
 
 BUSY = PROGRAMS / "busy"
 RESTART_SYSCALL = "219"
-WAITS = "read poll select nanosleep epoll timed_epoll semaphore recv timed_recv sigsuspend sigwaitinfo"
+WAITS = "read poll select nanosleep epoll semaphore recv sigsuspend sigwaitinfo"
 
 
 def sleeping_call(pid):
@@ -42,6 +43,25 @@ def test_a_wait_goes_on_as_if_nothing_had_happened(capture, call):
             job.send_signal(signal.SIGUSR1)
             assert job.stdout.readline() == "unharmed\n"
     assert round(capture.sites()[marked("waits.c", "KEPT")]["bytes"] / MIB) == 40
+
+
+@pytest.mark.parametrize("call", ["timed_epoll", "timed_recv"])
+def test_a_wait_whose_timeout_would_begin_anew_is_not_interrupted(capture, call):
+    with job_of(PROGRAMS / "waits", call) as job:
+        wait_until(lambda: status(job.pid, "State") == "S")
+        sleeps = status(job.pid, "voluntary_ctxt_switches")
+        with attached(capture, job.pid) as recorder:
+            assert "timeout would begin anew" in recorder.said
+            capture.wait_for_more()
+            assert (status(job.pid, "voluntary_ctxt_switches"), has_probe(job.pid)) == (sleeps, False)
+            job.send_signal(signal.SIGUSR1)
+            assert job.stdout.readline() == "unharmed\n"
+
+
+def test_a_loop_of_timed_waits_is_injected_between_two(capture):
+    script = "import select\nwaits = select.epoll(); print('ready', flush=True)\nwhile True: waits.poll(0.3)"
+    with job_of(PYTHON, "-c", script) as job, attached(capture, job.pid):
+        wait_until(lambda: capture.value("SELECT max(probed) FROM v_processes"))
 
 
 @pytest.mark.parametrize(

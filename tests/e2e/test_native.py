@@ -43,8 +43,7 @@ def test_operator_new_is_counted_once_under_another_allocator(capture, library):
     bare = subprocess.run(PROGRAMS / "cpp_leak", env=preloaded, capture_output=True, text=True, check=False)
     assert "cannot be preloaded" not in bare.stderr
     # mimalloc aborts where it should throw, with or without memtide.
-    code = bare.returncode if bare.returncode >= 0 else 128 - bare.returncode
-    assert capture.run(PROGRAMS / "cpp_leak", env=preloaded, expect=code).stdout == bare.stdout
+    assert capture.run(PROGRAMS / "cpp_leak", env=preloaded, expect=bare.returncode).stdout == bare.stdout
     check_cpp_leak(capture)
     assert capture.notices() == []
 
@@ -189,7 +188,7 @@ def test_a_musl_program_runs_and_gets_a_notice(capture, tmp_path):
 
 def test_a_script_that_drops_the_probe_gets_a_notice(capture):
     capture.run("env", "-i", PROGRAMS / "cpp_leak")
-    check_timeline_only(capture, "sets LD_PRELOAD")
+    check_timeline_only(capture, "cleared environment")
 
 
 @pytest.mark.parametrize("kind", ["", "-new", "-inject"])
@@ -201,6 +200,8 @@ def test_the_probe_needs_only_libc_and_exports_only_hooks(kind):
     assert int(re.search(r"TLS +(?:\S+ +){4}(\S+)", headers)[1], 16) <= 128
     exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", probe], text=True).split()
     hooks = r"\w*(alloc\w*|memalign|free|map|map64|sbrk)" + (r"|_Z[nd]\w+" if kind else "")
+    # These hide the probe from the job's environment, and notice a seccomp filter.
+    hooks += r"|f?exec\w+|posix_spawnp?|system|popen|getenv|prctl|syscall"
     assert all(re.fullmatch(hooks, name) for name in exported), exported
     # Hooks run before any initialiser, which would then wipe what they have set.
     assert "_GLOBAL__sub_I" not in subprocess.check_output(["nm", probe], text=True)

@@ -31,7 +31,7 @@ def test_what_cannot_be_done_gets_one_line(tmp_path):
     for flags, reason in [
         (["--screenshot", tmp_path / "notes"], "not a picture"),
         ([], "no display"),
-        (["--screenshot", tmp_path / "missing" / "a.png"], "cannot write"),
+        (["--screenshot", tmp_path / "missing" / "a.png"], "cannot create"),
     ]:
         result = memtide("open", CAPTURE, *flags, env=NO_DISPLAY)
         (line,) = result.stderr.splitlines()

@@ -119,8 +119,11 @@ def test_the_end_can_be_named_as_it_is_printed(demo):
 
 
 def test_a_peak_that_passes_is_pointed_out(capture):
-    script = "import time\ntime.sleep(1.2)\nheld = bytes(200 << 20)\ndel held\ntime.sleep(2.6)"
-    assert re.search(r"freed again:\n.* MiB  <string>:3", capture.run(PYTHON, "-c", script).stderr)
+    script = "import time\ntime.sleep(1.2)\nheld = b'x' * (200 << 20)\ndel held\ntime.sleep(2.6)"
+    # It is a finding if a reading of the footprint happens to meet it.
+    assert re.search(
+        r"(freed again:\n.* MiB  |Spike: .* with what )<string>:3", capture.run(PYTHON, "-c", script).stderr
+    )
     assert "--sort peak" in memtide("report", capture.path).stdout
 
 

@@ -36,7 +36,7 @@ while (number := signal.sigwaitinfo(watched).si_signo) != signal.SIGRTMIN + 1:
 def test_exit_codes_are_the_jobs(capture):
     capture.run("sh", "-c", "exit 42", expect=42)
     assert capture.report()["exit"] == {"code": 42, "signal": None, "oom": False}
-    capture.run("sh", "-c", "kill -SEGV $$", expect=128 + 11, cwd=capture.path.parent)
+    capture.run("sh", "-c", "kill -SEGV $$", expect=-11, cwd=capture.path.parent)
     assert capture.report()["exit"] == {"code": None, "signal": 11, "oom": False}
 
 
@@ -171,13 +171,23 @@ def test_ctrl_c_on_a_terminal_ends_the_job_and_closes_the_capture(capture):
         os.execv(MEMTIDE, [MEMTIDE, "run", "-o", capture.path, "--", "sh", "-c", "test -t 0 && echo ready && exec cat"])
     assert b"ready" in os.read(terminal, 100)
     os.write(terminal, b"\x03")
-    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGINT
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
     os.close(terminal)
     assert capture.report()["complete"]
 
 
+def test_ctrl_c_stops_a_shell_loop_of_runs(tmp_path):
+    """Bash goes on with its script unless the command has died of the signal."""
+    loop = 'for name in first second; do "$0" run -o $name -- sh -c "echo ready; exec cat"; done'
+    with started("bash", "-c", loop, MEMTIDE, cwd=tmp_path) as shell:
+        shell.stdout.readline()
+        os.killpg(shell.pid, signal.SIGINT)
+        assert shell.wait(timeout=60) == -signal.SIGINT
+    assert os.listdir(tmp_path) == ["first"]
+
+
 def test_a_killed_job_keeps_its_last_allocation(capture):
-    capture.run(PYTHON, "-c", "import os\nkept = bytes(200 << 20)\nos.kill(os.getpid(), 9)", expect=137)
+    capture.run(PYTHON, "-c", "import os\nkept = b'x' * (200 << 20)\nos.kill(os.getpid(), 9)", expect=-9)
     report = capture.report()
     assert (report["complete"], report["exit"]["signal"], report["sites"][0]["line"]) == (True, 9, 2)
     assert round(report["sites"][0]["growth_bytes"] / MIB) == 200
@@ -186,7 +196,7 @@ def test_a_killed_job_keeps_its_last_allocation(capture):
 @pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
 def test_a_killed_recorder_leaves_the_job_and_a_readable_capture(capture, tmp_path, flags):
     # What a .pth file imports is also put down to line 1 of "<string>".
-    script = "\nkept = bytes(200 << 20)\nprint(flush=True); input()\nprint(len([str(n) for n in range(500_000)]))"
+    script = "\nkept = b'x' * (200 << 20)\nprint(flush=True); input()\nprint(len([str(n) for n in range(500_000)]))"
     with capture.running(PYTHON, "-c", script, flags=flags) as job:
         job.stdout.readline()
         capture.wait_for_more()

@@ -105,7 +105,7 @@ def test_a_reader_that_leaves_breaks_the_jobs_pipe(capture):
     with capture.running("yes", flags=STEP) as run:
         run.stdout.readline()
         run.stdout.close()
-        assert run.wait() == 128 + signal.SIGPIPE
+        assert run.wait() == -signal.SIGPIPE
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])

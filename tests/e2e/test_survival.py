@@ -66,8 +66,8 @@ def kill_everything(run):
 
 
 def test_a_segfault_keeps_the_last_allocation(capture):
-    script = "import ctypes\nkept = bytes(60 << 20); ctypes.string_at(0)"
-    capture.run(PYTHON, "-c", script, expect=128 + signal.SIGSEGV, cwd=capture.path.parent)
+    script = "import ctypes\nkept = b'x' * (60 << 20); ctypes.string_at(0)"
+    capture.run(PYTHON, "-c", script, expect=-signal.SIGSEGV, cwd=capture.path.parent)
     assert assert_holds_the_block(capture, complete=True)["sites"][0]["line"] == 2
 
 

@@ -47,7 +47,7 @@ def test_the_oom_killer_takes_the_job_and_the_capture_says_so(capture, in_cgroup
     with grow_in(in_cgroup(max=200 * MIB, swap_max=0), capture, 1000) as run:
         errors = run.communicate()[1]
     report = checked(capture.report(), at_survey=False)
-    assert (run.returncode, report["complete"]) == (137, True), errors
+    assert (run.returncode, report["complete"]) == (-9, True), errors
     assert report["exit"] == {"code": None, "signal": 9, "oom": True}
     assert [finding["kind"] for finding in report["findings"]] == ["oom_kill", "leak"]
     assert "200 MiB" in report["findings"][0]["summary"]

@@ -6,7 +6,8 @@ set(CMAKE_CXX_COMPILER_LAUNCHER "")
 add_compile_options(-O2 -g -D_GNU_SOURCE)
 link_libraries(memtide_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(name IN ITEMS busy.c every_hook.c habits.c hostile.c known_sizes.c mass_free.c plugin_storm.c waits.c cpp_leak.cpp)
+foreach(name IN ITEMS busy.c every_hook.c filtered.c habits.c hostile.c known_sizes.c mass_free.c plugin_storm.c starts.c
+        waits.c cpp_leak.cpp)
     cmake_path(GET name STEM target)
     add_executable(${target} ${name})
 endforeach()
@@ -19,6 +20,9 @@ target_link_options(habits PRIVATE -fopenmp)
 
 add_executable(cpp_leak_static cpp_leak.cpp)
 target_link_options(cpp_leak_static PRIVATE -static)
+
+add_executable(filtered_static filtered.c)
+target_link_options(filtered_static PRIVATE -static)
 
 add_executable(sleep_32 sleep_32.c)
 set_property(TARGET sleep_32 PROPERTY LINK_LIBRARIES memtide_warnings)

@@ -13,6 +13,15 @@
 // For a local variable `name`.
 #define IF_NAMED(text, action) (strcmp(name, text) == 0 ? (void)(action) : (void)0)
 
+// Only what is resident counts for a site.
+static inline void* filled(void* block, size_t size) {
+    for (size_t offset = 0; offset < size; offset += 4096) {
+        ((volatile char*)block)[offset] = 1;
+    }
+    ((volatile char*)block)[size - 1] = 1;
+    return block;
+}
+
 // closefrom came with glibc 2.34.
 static inline void close_from(int first) {
     for (int number = first; number < 1024; ++number) {

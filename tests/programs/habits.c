@@ -145,7 +145,7 @@ __attribute__((section(".preinit_array"), used)) static void (*const early)(void
 // The last thing that exit() does is to flush streams.
 static ssize_t allocate_in_last_flush(void* cookie, const char* data, size_t size) {
     (void)cookie, (void)data;
-    block = malloc(30 << 20);  // AFTER DESTRUCTORS
+    block = filled(malloc(30 << 20), 30 << 20);  // AFTER DESTRUCTORS
     return (ssize_t)size;
 }
 
@@ -244,7 +244,7 @@ static void use_openmp(void) {
 #pragma omp parallel for num_threads(8)
     for (int index = 0; index < 32; ++index) {
         churn(50);
-        block = malloc(1 << 21);  // IN OPENMP
+        block = filled(malloc(1 << 21), 1 << 21);  // IN OPENMP
     }
 }
 
@@ -280,7 +280,7 @@ int main(int count, char** arguments) {
     IF_NAMED("recursion", recurse(100000));
     IF_NAMED("openmp", use_openmp());
     IF_NAMED("scribble", scribble_on_ring((unsigned)strtoul(arguments[count - 1], NULL, 10)));
-    block = malloc(40 << 20);  // KEPT
+    block = filled(malloc(40 << 20), 40 << 20);  // KEPT
     puts("unharmed");
     fflush(stdout);
     return 0;

@@ -72,7 +72,7 @@ int main(void) {
     const unsigned all_traps_on = 0;
     _mm_setcsr(all_traps_on);
     churn(300);
-    block = malloc(100 << 20);  // KEPT
+    block = filled(malloc(100 << 20), 100 << 20);  // KEPT
     puts(_mm_getcsr() == all_traps_on ? "unharmed" : "floating-point state changed");
     return 0;
 }

@@ -5,13 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "checks.h"
+
 static void* volatile kept;
 
 #define KEEP(size)                                          \
     for (long left = 48L << 20; left > 0; left -= (size)) { \
         kept = malloc(size);                                \
         free(kept);                                         \
-        kept = malloc(size);                                \
+        kept = filled(malloc(size), size);                  \
     }
 
 static void fill(void) {

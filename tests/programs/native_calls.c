@@ -3,10 +3,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "checks.h"
+
 void* volatile kept;
 
 void keep(size_t size) {
-    kept = malloc(size);  // NATIVE
+    kept = filled(malloc(size), size);  // NATIVE
 }
 
 void call_back(void (*function)(void)) {

@@ -19,17 +19,17 @@ class Cache:
 
 
 def données_訓練():
-    return bytes(30 * MIB)  # UNICODE
+    return b"x" * (30 * MIB)  # UNICODE
 
 
 def produce():
     yield None
-    yield bytes(31 * MIB)  # GENERATOR
+    yield b"x" * (31 * MIB)  # GENERATOR
 
 
 async def fetch():
     await asyncio.sleep(0)
-    KEPT.append(bytes(32 * MIB))  # COROUTINE
+    KEPT.append(b"x" * (32 * MIB))  # COROUTINE
 
 
 def without_gil():
@@ -37,7 +37,7 @@ def without_gil():
 
 
 def inner():
-    KEPT.append(bytes(34 * MIB))  # INNER
+    KEPT.append(b"x" * (34 * MIB))  # INNER
 
 
 def middle():
@@ -49,7 +49,7 @@ def outer():
 
 
 def deep(levels):
-    return deep(levels - 1) if levels else bytes(35 * MIB)  # DEEP
+    return deep(levels - 1) if levels else b"x" * (35 * MIB)  # DEEP
 
 
 def short_lived_code():
@@ -57,7 +57,7 @@ def short_lived_code():
     for number in range(8):
         names = {}
         exec(
-            compile("\n" * 400 * number + "def make():\n    return bytes(10 << 20)", f"/gone/{number}.py", "exec"),
+            compile("\n" * 400 * number + "def make():\n    return b'x' * (10 << 20)", f"/gone/{number}.py", "exec"),
             names,
         )
         KEPT.append(names.pop("make")())

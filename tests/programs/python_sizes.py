@@ -11,13 +11,13 @@ TOTAL = 48 << 20
 
 def fill(kept):
     for index in range(TOTAL // 256):
-        kept[0][index] = bytes(256 - OVERHEAD)  # SITE
+        kept[0][index] = b"x" * (256 - OVERHEAD)  # SITE
     for index in range(TOTAL // 512):
-        kept[1][index] = bytes(512 - OVERHEAD)  # SITE
+        kept[1][index] = b"x" * (512 - OVERHEAD)  # SITE
     for index in range(TOTAL // 20_000):
-        kept[2][index] = bytes(20_000 - OVERHEAD)  # SITE
+        kept[2][index] = b"x" * (20_000 - OVERHEAD)  # SITE
     for index in range(TOTAL // 300_000):
-        kept[3][index] = bytes(300_000 - OVERHEAD)  # SITE
+        kept[3][index] = b"x" * (300_000 - OVERHEAD)  # SITE
 
 
 kept = [[None] * (TOTAL // 256) for _ in range(4)]

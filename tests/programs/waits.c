@@ -14,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "checks.h"
+
 enum { Hour = 3600 };
 
 static volatile sig_atomic_t signalled;
@@ -43,21 +45,21 @@ static long sleep_in(const char* name) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGWINCH);
-#define IF_NAMED(text, call)       \
-    if (strcmp(name, text) == 0) { \
-        return call;               \
+#define RETURN_IF_NAMED(text, call) \
+    if (strcmp(name, text) == 0) {  \
+        return call;                \
     }
-    IF_NAMED("read", read(STDIN_FILENO, &byte, 1))
-    IF_NAMED("poll", poll(NULL, 0, Hour * 1000))
-    IF_NAMED("select", select(0, NULL, NULL, NULL, &(struct timeval){Hour, 0}))
-    IF_NAMED("nanosleep", nanosleep(&(struct timespec){Hour, 0}, NULL))
-    IF_NAMED("epoll", epoll_wait(epoll_create1(0), &event, 1, -1))
-    IF_NAMED("timed_epoll", epoll_wait(epoll_create1(0), &event, 1, Hour * 1000))
-    IF_NAMED("semaphore", wait_for_semaphore())
-    IF_NAMED("recv", receive(0))
-    IF_NAMED("timed_recv", receive(Hour))
-    IF_NAMED("sigsuspend", sigsuspend(&signals))
-    IF_NAMED("sigwaitinfo", sigwaitinfo(&signals, NULL))
+    RETURN_IF_NAMED("read", read(STDIN_FILENO, &byte, 1))
+    RETURN_IF_NAMED("poll", poll(NULL, 0, Hour * 1000))
+    RETURN_IF_NAMED("select", select(0, NULL, NULL, NULL, &(struct timeval){Hour, 0}))
+    RETURN_IF_NAMED("nanosleep", nanosleep(&(struct timespec){Hour, 0}, NULL))
+    RETURN_IF_NAMED("epoll", epoll_wait(epoll_create1(0), &event, 1, -1))
+    RETURN_IF_NAMED("timed_epoll", epoll_wait(epoll_create1(0), &event, 1, Hour * 1000))
+    RETURN_IF_NAMED("semaphore", wait_for_semaphore())
+    RETURN_IF_NAMED("recv", receive(0))
+    RETURN_IF_NAMED("timed_recv", receive(Hour))
+    RETURN_IF_NAMED("sigsuspend", sigsuspend(&signals))
+    RETURN_IF_NAMED("sigwaitinfo", sigwaitinfo(&signals, NULL))
     abort();
 }
 
@@ -78,7 +80,7 @@ int main(int count, char** arguments) {
     sigprocmask(SIG_SETMASK, NULL, &blocked);
     const int same = stack.ss_sp == alternate && sigismember(&blocked, SIGUSR2) && !sigismember(&blocked, SIGWINCH) &&
                      !sigismember(&blocked, SIGUSR1);
-    kept = malloc(40 << 20);  // KEPT
+    kept = filled(malloc(40 << 20), 40 << 20);  // KEPT
     puts(!interrupted ? "woken early" : !same ? "signals changed" : "unharmed");
     return 0;
 }

@@ -1,5 +1,8 @@
 #include "record/ledger/freed_chunks.hpp"
 
+#include <algorithm>
+#include <map>
+
 namespace memtide::record {
 namespace {
 
@@ -30,11 +33,22 @@ bool is_freed_chunk(const system::AddressSpace& space, const system::PageSet& re
 std::vector<LiveBlock> find_freed_chunks(const system::AddressSpace& space, const system::PageSet& resident,
                                          const ProbeView& probe) {
     constexpr std::size_t most_checked = 10'000;
+    std::vector<LiveBlock> blocks;
+    std::ranges::copy_if(probe.blocks, std::back_inserter(blocks),
+                         [](const LiveBlock& block) { return block.domain == Domain::Heap; });
+    std::ranges::sort(blocks, std::greater{}, &LiveBlock::serial);
     std::vector<LiveBlock> freed;
+    std::map<std::uint64_t, std::uint64_t> starts_by_end;
     std::size_t checked = 0;
-    for (const LiveBlock& block :
-         probe.sees_malloc&& probe.has_glibc_malloc ? std::span(probe.blocks) : std::span<const LiveBlock>{}) {
-        if (block.domain == Domain::Heap && ++checked <= most_checked && is_freed_chunk(space, resident, block.range)) {
+    for (const LiveBlock& block : blocks) {
+        const auto younger = starts_by_end.upper_bound(block.range.start);
+        if (younger != starts_by_end.end() && younger->second < block.range.end) {
+            freed.push_back(block);
+            continue;
+        }
+        starts_by_end[block.range.end] = block.range.start;
+        if (probe.sees_malloc && probe.has_glibc_malloc && ++checked <= most_checked &&
+            is_freed_chunk(space, resident, block.range)) {
             freed.push_back(block);
         }
     }

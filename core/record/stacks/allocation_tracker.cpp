@@ -51,7 +51,7 @@ Bytes AllocationTracker::drain(std::span<Image> ended) {
         source.reader.begin_round(source.ending != nullptr);
         source.held_is_fresh = false;
         // The last reading stands for an image that has ended, so one that matters is kept up to date.
-        if (builder_.has_untouched(image)) {
+        if (builder_.untouched_in(image) > Bytes{}) {
             resident_size(image, SnapshotReason::Peak);
         }
     }
@@ -97,22 +97,29 @@ void AllocationTracker::note_final_peak(ImageId image, Bytes peak) {
     }
 }
 
-std::optional<Bytes> AllocationTracker::resident_size(ImageId image, SnapshotReason reason) {
+UntouchedEstimate::Resident AllocationTracker::resident_size(ImageId image, SnapshotReason reason) {
     const auto found = sources_.find(image);
     if (found == sources_.end()) {
-        return std::nullopt;
+        return {};
     }
     Source& source = found->second;
     if (source.ending == nullptr && (!source.held_is_fresh || reason == SnapshotReason::Periodic)) {
         const auto held = system::Proc().held_memory(source.pid);
         source.held_is_fresh = held.has_value();
-        source.held = held ? held : source.held;
+        if (held) {
+            source.held = held;
+            source.held_at = clock_.now();
+        }
     }
-    if (!source.held || !(source.held_is_fresh || source.has_final_peak || builder_.has_untouched(image))) {
-        return std::nullopt;
+    // An image that has ended may have filled its blocks since the last reading, at about this many bytes a second.
+    constexpr double fill_rate = 4e9;
+    const double could_fill = fill_rate * std::chrono::duration<double>(clock_.now() - source.held_at).count();
+    const bool still_holds = static_cast<double>(builder_.untouched_in(image).count) > std::max(could_fill, 0.0);
+    if (!source.held || !(source.held_is_fresh || source.has_final_peak || still_holds)) {
+        return {};
     }
     // Any other snapshot is of a moment that has passed.
-    return reason == SnapshotReason::Periodic ? source.held->now : source.held->peak;
+    return {reason == SnapshotReason::Periodic ? std::optional(source.held->now) : std::nullopt, source.held->peak};
 }
 
 std::optional<Time> AllocationTracker::next_time(Source& source, Time now) const {

@@ -51,13 +51,14 @@ private:
         Image* ending = nullptr;
         /// As last read, and whether that was in this round.
         std::optional<system::HeldMemory> held;
+        Time held_at{};
         bool held_is_fresh = false;
         bool has_final_peak = false;
     };
 
     /// When the source's next record, or else its end, is due.
     std::optional<Time> next_time(Source& source, Time now) const;
-    std::optional<Bytes> resident_size(ImageId image, SnapshotReason reason);
+    UntouchedEstimate::Resident resident_size(ImageId image, SnapshotReason reason);
     void handle(Source& source, const wire::Record& record);
     void handle_definition(Source& source, const wire::Record& record);
     void end(Source& source);

@@ -65,9 +65,8 @@ void SnapshotBuilder::add_live(ImageId image, const Block& block) {
     live_.count += block.amount.bytes;
 }
 
-void SnapshotBuilder::fit(ImageId image, UntouchedEstimate& estimate, std::optional<Bytes> resident) {
-    estimate.fit(resident,
-                 [&](StackId stack, std::int64_t deducted) { change_for(image, stack).live.bytes -= deducted; });
+void SnapshotBuilder::fit(ImageId image, UntouchedEstimate& estimate, UntouchedEstimate::Resident resident) {
+    estimate.fit(resident, [&](StackId stack, const Amount& change) { change_for(image, stack).live += change; });
 }
 
 Bytes SnapshotBuilder::fit_all(SnapshotReason reason) {
@@ -104,13 +103,13 @@ Bytes SnapshotBuilder::live_in(ImageId image) const {
     return found == live_by_image_.end() ? Bytes{} : found->second.counted();
 }
 
-bool SnapshotBuilder::has_untouched(ImageId image) const {
+Bytes SnapshotBuilder::untouched_in(ImageId image) const {
     const auto found = live_by_image_.find(image);
-    return found != live_by_image_.end() && found->second.deducted() > Bytes{};
+    return found == live_by_image_.end() ? Bytes{} : found->second.deducted();
 }
 
 void SnapshotBuilder::forget(ImageId image) {
-    fit(image, live_by_image_[image], std::nullopt);
+    fit(image, live_by_image_[image], {});
     live_by_image_.erase(image);
 }
 

@@ -8,15 +8,15 @@ namespace memtide::record {
 /// Folds the births and deaths of blocks into snapshots and histograms.
 class SnapshotBuilder {
 public:
-    /// The most that an image can have resident for a snapshot of that kind, if that is known.
-    using ResidentSize = std::function<std::optional<Bytes>(ImageId, SnapshotReason)>;
+    /// What is known of an image for a snapshot of that kind.
+    using ResidentSize = std::function<UntouchedEstimate::Resident(ImageId, SnapshotReason)>;
 
     explicit SnapshotBuilder(MessageSink& sink, ResidentSize resident = {})
         : sink_(sink), resident_(std::move(resident)) {}
 
     /// Call when the resident sizes may have changed.
     void begin_round() { untouched_peak_ = {}; }
-    bool has_untouched(ImageId image) const;
+    Bytes untouched_in(ImageId image) const;
 
     /// Events from several threads are stamped slightly out of order, so the builder's time only moves forward.
     void advance_to(Time time) { now_ = std::max(now_, time); }
@@ -41,7 +41,7 @@ public:
 
 private:
     StackChange& change_for(ImageId image, StackId stack);
-    void fit(ImageId image, UntouchedEstimate& estimate, std::optional<Bytes> resident);
+    void fit(ImageId image, UntouchedEstimate& estimate, UntouchedEstimate::Resident resident);
     /// Returns what is live in all images, less what cannot have been touched.
     Bytes fit_all(SnapshotReason reason);
     bool is_new_peak(Bytes live) const;

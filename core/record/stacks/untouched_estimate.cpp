@@ -40,18 +40,47 @@ std::int64_t UntouchedEstimate::ceiling_for(std::int64_t excess) const {
     return 0;
 }
 
-void UntouchedEstimate::fit(std::optional<Bytes> resident, const Change& change) {
+std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
+    const std::int64_t own = live_ - measured_shared_;
+    if (resident.now || !resident.peak) {
+        return resident.now ? own - resident.now->count : 0;
+    }
+    // The peak may include blocks that have been freed since. What was untouched stays so, unless the peak has risen.
+    double untouched = 0;
+    for (const auto& [stack, part] : parts_) {
+        if (part.deducted > 0) {
+            untouched +=
+                static_cast<double>(part.deducted) *
+                std::min(1.0, static_cast<double>(part.unmeasured) / static_cast<double>(part.unmeasured_at_fit));
+        }
+    }
+    const Bytes risen = *resident.peak - peak_at_fit_.value_or(Bytes{});
+    return std::max<std::int64_t>(own - resident.peak->count, std::llround(untouched) - risen.count);
+}
+
+void UntouchedEstimate::fit(Resident resident, const Change& change) {
     // A sample may overshoot by chance, and to cut that off would make the estimates too low on average.
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
-    const std::int64_t excess = resident ? live_ - measured_shared_ - resident->count : 0;
-    const std::int64_t ceiling = excess > by_chance ? ceiling_for(excess) : std::numeric_limits<std::int64_t>::max();
+    const std::int64_t excess = excess_over(resident);
+    peak_at_fit_ = resident.peak;
+    has_exceeded_ = has_exceeded_ || excess > by_chance;
+    const std::int64_t ceiling =
+        has_exceeded_ && excess > 0 ? ceiling_for(excess) : std::numeric_limits<std::int64_t>::max();
     for (auto& [stack, part] : parts_) {
         const std::int64_t deducted = part.unmeasured - std::min(part.unmeasured, ceiling);
-        if (deducted != part.deducted) {
-            change(stack, deducted - part.deducted);
+        // It may have all that the others were left with, or have to give them all that they lost.
+        const std::int64_t kept = part.unmeasured - deducted;
+        const std::int64_t doubt = deducted == 0 ? 0
+                                                 : std::max(std::min(deducted, unmeasured_ - excess - kept),
+                                                            std::min(kept, excess - deducted));
+        const std::int64_t variance = (doubt / kib) * (doubt / kib);
+        if (deducted != part.deducted || variance != part.variance) {
+            change(stack, {.bytes = part.deducted - deducted, .variance = variance - part.variance});
             deducted_ += deducted - part.deducted;
             part.deducted = deducted;
+            part.variance = variance;
         }
+        part.unmeasured_at_fit = part.unmeasured;
     }
     erase_if(parts_, [](const auto& entry) { return entry.second.unmeasured == 0; });
 }

@@ -10,11 +10,18 @@ namespace memtide::record {
 /// Keeps one image's sites within what it has resident.
 ///
 /// A block counts in full until a survey has measured it. Where the blocks then come to more than the process holds,
-/// the excess cannot have been touched, and is deducted from the stacks that have most unmeasured bytes.
+/// the excess cannot have been touched, and is deducted from the stacks that have most unmeasured bytes. Which of them
+/// it really belongs to is unknown, and that shows in their error.
 class UntouchedEstimate {
 public:
-    /// Takes a stack, and the change in what is deducted from it.
-    using Change = std::function<void(StackId, std::int64_t)>;
+    /// Takes a stack, and the change in what it counts for.
+    using Change = std::function<void(StackId, const Amount&)>;
+
+    struct Resident {
+        /// Unknown for a moment that has passed.
+        std::optional<Bytes> now;
+        std::optional<Bytes> peak;
+    };
 
     /// For a block that comes, or with a negative amount for one that goes.
     void add(const Block& block);
@@ -22,7 +29,7 @@ public:
     /// There is too little to be worth asking the kernel.
     bool is_negligible() const { return unmeasured_ < mib && deducted_ == 0; }
     /// Without a size, nothing is deducted.
-    void fit(std::optional<Bytes> resident, const Change& change);
+    void fit(Resident resident, const Change& change);
 
     Bytes deducted() const { return {deducted_}; }
     Bytes counted() const { return {live_ - std::min(deducted_, unmeasured_)}; }
@@ -31,8 +38,11 @@ private:
     struct Part {
         std::int64_t unmeasured = 0;
         std::int64_t deducted = 0;
+        std::int64_t variance = 0;
+        std::int64_t unmeasured_at_fit = 0;
     };
 
+    std::int64_t excess_over(Resident resident) const;
     /// The most that any stack may keep, if `excess` is to go.
     std::int64_t ceiling_for(std::int64_t excess) const;
 
@@ -43,6 +53,9 @@ private:
     std::int64_t measured_shared_ = 0;
     std::int64_t unmeasured_ = 0;
     std::int64_t deducted_ = 0;
+    std::optional<Bytes> peak_at_fit_;
+    /// Once blocks have come to more than chance explains, no later excess is put down to it.
+    bool has_exceeded_ = false;
 };
 
 }  // namespace memtide::record
