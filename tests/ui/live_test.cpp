@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ui/driver.hpp"
+#include "ui/state/settings.hpp"
 
 namespace memtide::ui {
 
@@ -57,6 +58,22 @@ class LiveTest : public Driver {
 
 private slots:
     void init() { start_window(); }
+
+    void the_settings_keep_no_secret_and_are_private() {
+        click("Start: Launch");
+        type("Command", "sleep 1 --password=hunter2-in-command");
+        folder.write("secretive/notes", "");
+        type("Folder", path("secretive"));
+        type("Environment", "HF_TOKEN=hunter2-in-variable GREETING=kindly");
+        click("Start recording");
+        EVENTUALLY(QApplication::activeModalWidget() == nullptr);
+        settings().sync();
+        QFile file(settings().fileName());
+        QVERIFY(file.open(QFile::ReadOnly));
+        const QByteArray kept = file.readAll();
+        QVERIFY2(kept.contains("kindly") && !kept.contains("hunter2"), kept);
+        QVERIFY(!(file.permissions() & (QFile::ReadGroup | QFile::ReadOther)));
+    }
 
     void cleanup() {
         QFile::remove(path("a job/leak.py"));
@@ -128,7 +145,8 @@ private slots:
 
     void what_cannot_start_is_mended_in_the_dialog() {
         click("Start: Launch");
-        type("Folder", path(""));
+        folder.write("secretive/notes", "");
+        type("Folder", path("secretive"));
         for (const auto& [command, step, complaint] : {std::tuple{"no-such-program", "", "no-such-program"},
                                                        {"true 'open", "", "Command: "},
                                                        {"true", "(", "--step"}}) {
