@@ -16,8 +16,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 @functools.cache
-def digest_of(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+def digest_of(name: str) -> bytes:
+    path = ROOT / name
+    return hashlib.sha256(path.read_bytes()).digest() if path.is_file() else b"gone"
 
 
 @functools.cache
@@ -40,23 +41,28 @@ def one_for_each_file(entry: dict[str, str]) -> list[dict[str, str]]:
     return [entry | {"file": file, "command": entry["command"].replace(str(unit), file)} for file in files]
 
 
-def key_of(entry: dict[str, str], tidy: Path) -> str:
-    """Covers every file that is read, and is the same in every checkout."""
-    words = compiler_words(entry)
-    rule = subprocess.check_output([*words, "-M"], cwd=entry["directory"], text=True)
-    inputs = [Path(entry["directory"], name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
-    key = hashlib.sha256(version_of(tidy) + " ".join(words).replace(str(ROOT), "").encode())
-    for path in [ROOT / ".clang-tidy", Path(__file__), *inputs]:
-        # What moc generates names the checkout, and follows from a file that is covered.
-        if path.suffix != ".moc":
-            key.update(digest_of(path))
-    return key.hexdigest()
+def inputs_of(entry: dict[str, str]) -> list[str]:
+    """Every file that is read, under a name that is the same in every checkout."""
+    rule = subprocess.check_output([*compiler_words(entry), "-M"], cwd=entry["directory"], text=True)
+    paths = [os.path.join(entry["directory"], name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
+    # What moc generates names the checkout, and follows from a file that is covered.
+    return [".clang-tidy", ".ci/tidy.py", *(p.removeprefix(f"{ROOT}/") for p in paths if not p.endswith(".moc"))]
+
+
+def digest_of_all(names: list[str]) -> str:
+    return hashlib.sha256(b"".join(map(digest_of, names))).hexdigest()
 
 
 def check(entry: dict[str, str], tidy: Path, cache: Path) -> bool:
-    stamp = cache / key_of(entry, tidy)
+    command = " ".join(compiler_words(entry)).replace(str(ROOT), "")
+    # A stamp lists the inputs, since to ask the compiler for them takes a third of a second for each file.
+    stamp = cache / hashlib.sha256(version_of(tidy) + command.encode()).hexdigest()
     if stamp.exists():
-        return True
+        passed, *inputs = stamp.read_text().split("\n")
+        if passed == digest_of_all(inputs):
+            return True
+    inputs = inputs_of(entry)
+    record = "\n".join([digest_of_all(inputs), *inputs])
     flags = [word for word in compiler_words(entry)[1:] if word not in ("-c", "-Werror", entry["file"])]
     result = subprocess.run(
         [tidy, "--quiet", entry["file"], "--", *flags],
@@ -68,7 +74,7 @@ def check(entry: dict[str, str], tidy: Path, cache: Path) -> bool:
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
-    stamp.touch()
+    stamp.write_text(record)
     return True
 
 
