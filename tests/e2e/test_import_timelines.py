@@ -340,3 +340,61 @@ def test_a_log_that_is_rotated_within_a_second(importer, form):
     lines = [f"{at(index // 2):{form}} rss={100 + index} MB" for index in range(60)]
     report = importer(importer.write("log", lines[31:]), importer.write("log.1", lines[:31]))
     assert (report["peak_bytes"], len(report["processes"])) == (159 * MIB, 1)
+
+
+@pytest.mark.parametrize("clean", [TABLE, LOG], ids=["table", "log"])
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Hello, my job runs out of memory, see below",
+        "Memory usage; please help\nMy machine has 64 GB of RAM.",
+        'The admin said "look at the memory, first',
+        "### What happened\n\nAfter some time, the memory, as logged here, is gone:\n```",
+    ],
+)
+def test_prose_above_changes_nothing(importer, clean, prose):
+    assert importer.curve(f"{prose}\n\n{clean}") == CURVE
+
+
+@pytest.mark.parametrize("cell", ['"a\nb"', '"a\r\n\r\nb"', '"a\n5,9999,b\n"', '"a ""b""\n# c"', '"a\nrss 9999 MB"'])
+def test_a_quoted_cell_may_hold_a_newline(importer, cell):
+    assert importer.curve(["time_s,rss_mb,note", *(f"{time},{size},{cell}" for time, size in CURVE)]) == CURVE
+    assert importer.curve(["note,time_s,rss_mb", *(f"{cell},{time},{size}" for time, size in CURVE)]) == CURVE
+
+
+def test_a_refusal_counts_the_lines_within_cells(importer):
+    rows = ["time_s,rss_mb,note", '0,100,"a\nb\nc"']
+    assert "line 5: 'lots'" in importer.refusal(importer.write("input", [*rows, "10,lots,d", "20,300,e"]))
+    assert "line 5: a quote is left open" in importer.refusal(importer.write("input", [*rows, '10,200,"d', "20,300,e"]))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "remaining memory: {} MB",
+        "{} MB of memory remaining",
+        "{} MB memory left",
+        "free memory: {} MB",
+        "memory: {} MB available",
+        "There is {} MB of RAM still available",
+        "mem_avail_mb={}",
+        "memory limit: {} MB",
+        "gpu memory: {} MiB remaining",
+        "GPU 0 has a total capacity of {} MiB",
+        "Found GPU with {} MB memory",
+        "Created device /device:GPU:0 with {} MB memory:  -> device: 0",
+    ],
+)
+def test_room_in_a_log_is_not_what_the_job_uses(importer, words):
+    room = [f"{at(time)} {words.format(9000 - time)}" for time, _ in CURVE]
+    assert "--pattern" in importer.refusal(importer.write("input", room))
+    readings = [f"{at(time)} memory: {size} MB" for time, size in CURVE]
+    assert importer.curve(line for pair in zip(room, readings) for line in pair) == CURVE
+    assert importer.capture.report()["gpus"] == []
+
+
+@pytest.mark.parametrize("name", ["memory.free [MiB]", "remaining_memory_mb", "memory_left_mb", "vram_size_mb"])
+def test_room_in_a_table_is_not_what_the_job_uses(importer, name):
+    room = [f"timestamp, {name}", *(f"{at(time)}, 9000" for time, _ in CURVE)]
+    assert "--column" in importer.refusal(importer.write("input", room))
+    assert importer.curve([f"time,{name},memory_mb", *(f"{time},9000,{size}" for time, size in CURVE)]) == CURVE

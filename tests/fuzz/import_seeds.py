@@ -38,12 +38,28 @@ SEEDS = {
     "table": [
         "# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)\n 0.000 0.0 25.945 43.6\n 0.202 4.9 37.922 43.6\n",
         "date;time;pid;step;RSS [MiB]\n25.03.2026;21:31:44;7;1;1.204,5\n25.03.2026;21:31:54;8;2;N/A\n".encode("utf-16"),
+        'See below, please\n\ntime,rss_mb,free_mb,note\n0,5,9,"a\n""b"""\n1,6,8,c\n',
         "t,worker,mem_mb,gpu_mem_mb\n0,1,5,6\n4,1,50,60\n8,1,90,100\n12,1,130,140\n",
     ],
     "nvidia": [
         "timestamp, name, memory.total [MiB], memory.used [MiB], utilization.gpu [%]\n"
         + "".join(f"2026/01/31 08:16:3{n // 2}.42{n}, A100, 81920 MiB, {n}0 MiB, 9 %\n" for n in range(6)),
         "2026/01/31 08:16:30.423, 0, 19855 MiB, 100 %\n2026/01/31 08:16:31.423, 0, 19857 MiB, [N/A]\n",
+    ],
+    "listing": [
+        "".join(
+            f"top - 21:31:4{n} up 1:34\nTasks: 2 total\n\n  PID USER VIRT RES S COMMAND\n"
+            f"   71 ada 9.9g {size} S python a.py --token b\n    2 root 0 0 S kthreadd\n"
+            for n, size in enumerate(["51200", "1,5g"])
+        ),
+        "Linux 6.1.0 (a) 03/25/26\n\n11:59:58 AM UID PID minflt/s VSZ RSS Command\n11:59:59 AM 0 71 0.00 90 38 a\n"
+        "12:00:00 PM 0 71 0.00 90 4.5M a\nAverage: 0 71 0.00 90 40 a\n",
+        "# Time UID TGID TID minflt/s RSS Command\n1774000000 0 71 - 0.00 38 a\n1774000000 0 - 72 0.00 38 |__a\n",
+        "".join(
+            f"\x1b[2J\x1b[HCONTAINER ID  NAME  NET I/O  MEM USAGE / LIMIT\n"
+            f"b95a83497c91  web   9B / 0B  {size} / 2GiB\n0123456789ab  db    -- / --  -- / --\n"
+            for size in ("900KiB", "1.5GiB")
+        ),
     ],
     "massif": [
         f"desc: (none)\ncmd: ./a\ntime_unit: ms\n{massif.format(0, 'empty')}{massif.format(1, 'peak')}"
