@@ -32,21 +32,29 @@ bool is_plain_value(std::string_view value, Secrecy secrecy) {
 }
 
 /// Where the value starts that follows a name which ends at `end`.
-std::size_t start_of_value(std::string_view text, std::size_t end, bool is_option) {
+std::size_t start_of_value(std::string_view text, std::size_t end, std::string_view name) {
     const std::size_t sign = skip_any(text, skip_any(text, end, "\\\"']"), " \t");
     const std::string_view rest = text.substr(sign);
     if (rest.starts_with('=') || (rest.starts_with(':') && !rest.starts_with("::") && !rest.starts_with("://"))) {
         return skip_any(text, sign + (rest.starts_with("=>") ? 2 : 1), " \t");
     }
+    // Programs print their settings as tables.
+    if (const std::size_t gap = skip_any(text, end, " \t.|");
+        text.substr(end, gap - end).find_first_of("\t|") != nowhere || rest.starts_with("...")) {
+        return secrecy_of(name) == Secrecy::Certain ? gap : nowhere;
+    }
     // A list of arguments is printed with commas.
     const std::size_t next = skip_any(text, sign, ", ");
-    return is_option && next > end && !text.substr(next).starts_with("--") ? next : nowhere;
+    return name.starts_with('-') && next > end && !text.substr(next).starts_with("--") ? next : nowhere;
 }
 
 std::string_view value_at(std::string_view text, std::size_t start, std::string_view name, bool in_query) {
     std::string_view rest = text.substr(start);
-    // Within another string a quote is escaped, and in Python it may have a letter in front.
-    if (const std::size_t open = skip_any(rest, 0, "\\bfr");
+    if (rest.starts_with("[\"") || rest.starts_with("['")) {
+        return rest.substr(1, rest.find(']') - 1);
+    }
+    // Within another string a quote is escaped, and in Python or Bash it may have a sign in front.
+    if (const std::size_t open = skip_any(rest, 0, "\\bfr$");
         open <= 2 && open < rest.size() && (rest[open] == '"' || rest[open] == '\'')) {
         const bool is_escaped = open > 0 && rest[open - 1] == '\\';
         const std::string_view quote = is_escaped ? rest.substr(open - 1, 2) : rest.substr(open, 1);
@@ -59,7 +67,12 @@ std::string_view value_at(std::string_view text, std::size_t start, std::string_
     }
     // The value of a header has a scheme in front, or several parts.
     const bool is_header = mentions_text(name, "authorization") || mentions_text(name, "cookie");
-    rest = rest.substr(0, rest.find_first_of(is_header ? "\"'\n" : in_query ? " \t\n\"'&" : " \t\n\"'"));
+    const std::string_view ends = is_header ? "\"'\n" : in_query ? " \t\n\"'&" : " \t\n\"'";
+    std::size_t end = rest.find_first_of(ends);
+    while (end != nowhere && end > 0 && rest.substr(end - 1, 2) == "\\ ") {
+        end = rest.find_first_of(ends, end + 1);
+    }
+    rest = rest.substr(0, end);
     return rest.starts_with(mask) ? rest.substr(0, 0) : rest.substr(0, rest.find_last_not_of(",;)]}") + 1);
 }
 
@@ -75,7 +88,7 @@ std::string mask_named_values(std::string_view text) {
         }
         const std::string_view name = text.substr(start, end - start);
         const bool is_option = name.starts_with('-');
-        const std::size_t value_start = start_of_value(text, end, is_option);
+        const std::size_t value_start = start_of_value(text, end, name);
         const Secrecy secrecy = value_start != nowhere ? secrecy_of(name) : Secrecy::None;
         if (secrecy == Secrecy::None) {
             continue;

@@ -56,7 +56,8 @@ private:
     /// A notebook's magics and shell commands count as comments.
     bool starts_comment() const {
         const bool starts_line = masked_.empty() || masked_.back() == '\n';
-        return (rest_.starts_with('#') && !rest_.starts_with("#define")) || rest_.starts_with("//") ||
+        const bool may_divide = !starts_line && is_in_identifier(last_sign());
+        return (rest_.starts_with('#') && !rest_.starts_with("#define")) || (rest_.starts_with("//") && !may_divide) ||
                (starts_line && (rest_.starts_with('%') || rest_.starts_with('!')));
     }
 
@@ -74,14 +75,21 @@ private:
         // In C an array's length comes between the name and its value.
         const std::string_view after_length =
             next.substr(std::min(next.find_first_not_of("[] 0123456789"), next.size()));
-        const bool is_given = after_length.starts_with('=') || next.starts_with("!=") || next.starts_with('"') ||
+        // Python assigns to several names at once.
+        const auto is_in_targets = [](char letter) {
+            return is_in_identifier(letter) || letter == ',' || letter == ' ';
+        };
+        const std::string_view after_targets(std::ranges::find_if_not(next, is_in_targets), next.end());
+        const bool is_given = (depth_ == 0 && next.starts_with(',') && after_targets.starts_with('=')) ||
+                              after_length.starts_with('=') || next.starts_with("!=") || next.starts_with('"') ||
                               (next.starts_with(':') && !next.starts_with("::"));
         if (is_in_certain_expression() || !(is_given || next.starts_with('(') || next.starts_with('{'))) {
             return;
         }
-        if (const Secrecy secrecy = secrecy_of(word);
+        if (const Secrecy secrecy = word == "login" && next.starts_with('(') ? Secrecy::Certain : secrecy_of(word);
             secrecy >= (is_given && !expression_ ? Secrecy::Possible : Secrecy::Certain)) {
-            expression_ = {.secrecy = secrecy, .depth = depth_, .is_plain_key = word == "key"};
+            expression_ = {
+                .secrecy = secrecy, .depth = depth_, .spans_commas = depth_ == 0, .is_plain_key = word == "key"};
         }
     }
 
@@ -139,7 +147,7 @@ private:
         }
         expression_ = {.secrecy = secrecy,
                        .depth = depth_ - (is_index ? 1 : 0),
-                       .spans_commas = is_first_argument && next.starts_with(','),
+                       .spans_commas = (is_first_argument || content.starts_with("--")) && next.starts_with(','),
                        .is_plain_key = content == "key"};
         if (next.starts_with(',')) {
             masked_ += take(rest_.size() - next.size() + 1);
@@ -153,7 +161,7 @@ private:
         const char sign = take(1).front();
         depth_ += is_among(sign, "([{") ? 1 : is_among(sign, ")]}") ? -1 : 0;
         if (expression_ && depth_ <= expression_->depth) {
-            const bool ends_statement = sign == ';' || (sign == '\n' && !expression_->spans_commas &&
+            const bool ends_statement = sign == ';' || (sign == '\n' && (depth_ == 0 || !expression_->spans_commas) &&
                                                         !is_among(last_sign(), "\\=+,") && !ahead().starts_with('"'));
             if (depth_ < expression_->depth || ends_statement || (sign == ',' && !expression_->spans_commas)) {
                 expression_.reset();

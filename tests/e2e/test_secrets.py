@@ -335,3 +335,64 @@ def test_what_is_written_is_private_whatever_the_umask(capture, tmp_path):
             result = memtide(*words, output, "--force", umask=0)
             assert result.returncode == 0, result.stderr
             assert stat.S_IMODE(output.stat().st_mode) == 0o600, words
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        """--config '{{"passwords": ["{0}", "{0}"]}}'""",
+        "postgres://ada@shop:{}@db.invalid/shop",
+        "'ada:{}@tcp(db:3306)/shop'",
+        "HF_TOKEN_READ={0} GITHUB_TOKEN_CI={0} OPENAI_KEY_BACKUP={0}",
+        "GITHUBTOKEN={0} DBPASS={0} --dbpwd {0}",
+        "--requirepass {0} --masterauth {0} -storepass {0}",
+        "aws configure set aws_secret_access_key {}",
+        r"sh -c 'login --password {0}\ {0}'",
+        r'''sh -c "connect --password=\$'{}'"''',
+        '''psql -c "ALTER USER ada WITH PASSWORD '{}'"''',
+    ],
+)
+def test_less_common_arguments_are_masked(capture, words):
+    assert leaks(stored_commands(capture, [words])) == []
+
+
+@pytest.mark.parametrize("words", ["docker run -u 1000:1000 image", "--model sk-learn-baseline-v2-final"])
+def test_what_only_resembles_a_secret_stays(capture, words):
+    assert stored_commands(capture, [words]) == [f"/bin/true {words}"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'user, password = "ada", "{}"',
+        'password, user = "{}", "ada"',
+        'if 0: parser.add_argument("-p", "--password", type=str, default="{}")',
+        'half = 7 // 2; password = ("{}")',
+        'key = os.getenv("API_KEY", "{}")',
+        'TOKENS = ["{}abcdefghijklmnop"]',
+        'if 0: smtp.login("ada@shop.invalid", "{}")',
+    ],
+)
+def test_less_common_source_is_masked(capture, statement):
+    assert leaks(stored_source(capture, [statement])) == []
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"{'x' * length} postgres://ada:{SECRET * 9}@db.invalid" for length in range(150, 500, 10)],
+        [f"{'x' * length} {TOKENS[0]}" for length in range(150, 500, 10)],
+        ['{{"message": "first\\n' + TOKENS[0] + '"}}'],
+        ["-----BEGIN " + "PRIVATE KEY-----", "/{}aB3" + "aB3d" * 14, "{}aB==", "-----END " + "PRIVATE KEY-----"],
+        ["| api_key | {} |", "api_key ........ {}", "password\t{}"],
+    ],
+    ids=["url cut off", "token cut off", "after an escape", "private key", "tables"],
+)
+def test_less_common_output_is_masked(capture, lines):
+    assert leaks(stored_output(capture, lines)) == []
+
+
+def test_an_imported_command_is_masked_before_it_is_cut_short(importer):
+    rows = [f"{pid} ada 5000 {'x' * pid} postgres://ada:{SECRET * 9}@db.invalid" for pid in range(150, 200, 10)]
+    importer(importer.write("input", ["PID USER RES COMMAND", *rows] * 2))
+    assert SECRET.encode() not in importer.capture.path.read_bytes()
