@@ -15,7 +15,7 @@ void copy_recording(const ControlArguments& arguments) {
         throw Error("a copy takes one name, as in: memtide control FILE copy OUT");
     }
     refuse_overwriting(arguments.words.front(), {&arguments.file, 1});
-    const bool is_live = files::is_being_recorded(arguments.file);
+    const bool is_live = record::is_listening(store::CaptureReader(arguments.file).recorder_socket());
     save_capture({arguments.words.front(), arguments.force},
                  [&](const std::filesystem::path& draft, const std::stop_token& /*stop*/) {
                      store::copy_capture(arguments.file, draft, is_live);

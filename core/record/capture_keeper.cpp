@@ -1,6 +1,7 @@
 #include "record/capture_keeper.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "store/read/capture_reader.hpp"
 #include "store/write/capture_writer.hpp"
@@ -18,6 +19,22 @@ std::optional<system::FileId> file_at(const std::filesystem::path& path) {
 
 CaptureKeeper::CaptureKeeper(const std::filesystem::path& path, std::string socket)
     : path_(absolute(path)), socket_(std::move(socket)), file_(file_at(path_)) {}
+
+void CaptureKeeper::note_logs() {
+    logs_.clear();
+    for (const char* suffix : {"-wal", "-shm"}) {
+        const auto log = std::filesystem::path(path_).concat(suffix);
+        logs_[log] = file_at(log);
+    }
+}
+
+void CaptureKeeper::take_logs_from_other_file() const {
+    for (const auto& [log, own] : logs_) {
+        if (own && file_at(log) == own && file_at(path_) && !is_in_place()) {
+            unlink(log.c_str());
+        }
+    }
+}
 
 bool CaptureKeeper::is_in_place() const {
     return file_at(path_) == file_;
@@ -37,6 +54,7 @@ void CaptureKeeper::restore(store::CaptureWriter& writer, files::IfExists if_exi
     claim->keep();
     path_ = claim->path();
     file_ = file_at(path_);
+    note_logs();
     claim_ = std::move(claim);
     writer.put_notice("removed",
                       "The capture was removed or moved during the recording, and has been written again, whole.");
@@ -45,6 +63,7 @@ void CaptureKeeper::restore(store::CaptureWriter& writer, files::IfExists if_exi
 void CaptureKeeper::restore_while_running(store::CaptureWriter& writer) {
     // A job that is still clearing the folder, or is about to check that it is empty, must not find a new file in it.
     constexpr auto quiet = std::chrono::seconds(2);
+    take_logs_from_other_file();
     if (is_in_place() || !file_at(path_.parent_path())) {
         return missing_since_.reset();
     }
@@ -63,6 +82,7 @@ void CaptureKeeper::restore_while_running(store::CaptureWriter& writer) {
 }
 
 std::filesystem::path CaptureKeeper::restore_at_end(store::CaptureWriter& writer) {
+    take_logs_from_other_file();
     if (!is_in_place()) {
         std::error_code ignored;
         create_directories(path_.parent_path(), ignored);

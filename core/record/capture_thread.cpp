@@ -42,6 +42,7 @@ CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& r
       resolver_(writer_, omissions),
       thread_([this] {
           try {
+              keeper_.note_logs();
               write_until_stopped();
           } catch (...) {
               failure_ = std::current_exception();

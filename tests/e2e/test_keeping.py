@@ -93,7 +93,9 @@ def test_the_capture_is_back_while_the_job_runs_and_is_guarded_as_before(in_fold
     assert in_folder.query("SELECT label FROM v_marks") == [("back",)]
 
 
-@pytest.mark.parametrize("script", ["rm out/*; cp own out/run.memtide"], ids=["made"])
+@pytest.mark.parametrize(
+    "script", ["rm out/*; cp own out/run.memtide", "cp own new; mv new out/run.memtide"], ids=["made", "moved"]
+)
 @pytest.mark.parametrize("content", [b"results\n", FIXTURES[0].read_bytes()], ids=["text", "capture"])
 def test_a_file_that_the_job_puts_at_the_path_stays_and_the_capture_goes_beside_it(
     in_folder, tmp_path, script, content
@@ -215,3 +217,10 @@ def test_a_recorder_that_was_killed_leaves_no_process_said_to_be_still_running(c
     assert (run.returncode, output) == (0, "unharmed\n")
     assert "still running" not in errors + memtide("report", capture.path).stdout
     assert blocks(capture) == [60]
+
+
+def test_a_copy_of_a_capture_whose_recorder_was_killed_is_not_complete(capture, tmp_path):
+    copy = Capture(tmp_path / "copy.memtide")
+    with without_its_recorder(capture):
+        assert memtide("control", capture.path, "copy", copy.path).returncode == 0
+    assert (copy.report()["complete"], blocks(copy)) == (False, [60])

@@ -61,6 +61,14 @@ bool send_order(const std::string& socket_name, Order order, const std::string& 
                   length) > 0;
 }
 
+bool is_listening(const std::string& socket_name) {
+    const system::Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{};
+    const socklen_t length = wire::abstract_address(socket_name.c_str(), address);
+    return socket_name.starts_with("memtide-") &&
+           connect(sender.get(), reinterpret_cast<const sockaddr*>(&address), length) == 0;
+}
+
 void send_mark(const std::string& label) {
     const char* name = std::getenv(wire::marks_variable);
     if (name == nullptr) {

@@ -31,6 +31,9 @@ private:
     system::Descriptor socket_;
 };
 
+/// Whether that recorder is alive, on this machine.
+bool is_listening(const std::string& socket_name);
+
 /// False if no recorder took it.
 bool send_order(const std::string& socket_name, Order order, const std::string& label);
 
