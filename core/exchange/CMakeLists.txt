@@ -1,3 +1,4 @@
+find_package(Iconv REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(LIBCSV csv REQUIRED)
@@ -15,6 +16,6 @@ memtide_layer(exchange
         reading/pickle.cpp reading/stamps.cpp reading/table.cpp reading/time_columns.cpp
         to/csv.cpp to/folded.cpp to/perfetto.cpp to/pprof.cpp
     USES analysis model secrets store
-    LIBRARIES ${LIBCSV} nlohmann_json::nlohmann_json ZLIB::ZLIB)
+    LIBRARIES ${LIBCSV} Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(memtide_exchange SYSTEM PRIVATE ${PROTOZERO_HEADERS})
 target_compile_definitions(memtide_exchange PRIVATE MEMTIDE_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,8 @@ foreach(kind IN ITEMS INCLUDE LIBRARY PACKAGE)
 endforeach()
 set(ENV{PKG_CONFIG_LIBDIR} ${MEMTIDE_TOOLCHAIN}/lib/pkgconfig)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${MEMTIDE_TOOLCHAIN}/include ${MEMTIDE_ADDITIONS}/include)
+# Its iconv.h is that of GNU libiconv, not of glibc.
+set(Iconv_IS_BUILT_IN OFF)
 
 # The compiler's own specs would write its folder into every file's search path. A DT_RPATH, unlike a DT_RUNPATH, comes
 # before the LD_LIBRARY_PATH that a cluster's modules set.

@@ -132,3 +132,8 @@ def test_docker_stats_adds_up_what_containers_use_and_not_their_limits(importer,
 def test_docker_stats_in_a_loop_that_tells_the_time(importer, listing):
     lines = [line for index, (usage, _) in enumerate(USAGES) for line in listing(at(10 * index), usage)]
     assert importer.curve(lines) == [(10 * index, size) for index, (_, size) in enumerate(USAGES)]
+
+
+def test_docker_stats_under_one_header_has_a_moment_for_each_turn(importer):
+    lines = [DOCKER, *(line for usage, _ in USAGES for line in (container("web", usage), container("db", "50MiB")))]
+    assert importer.curve(lines) == [(index, size + 50) for index, (_, size) in enumerate(USAGES)]

@@ -398,3 +398,44 @@ def test_room_in_a_table_is_not_what_the_job_uses(importer, name):
     room = [f"timestamp, {name}", *(f"{at(time)}, 9000" for time, _ in CURVE)]
     assert "--column" in importer.refusal(importer.write("input", room))
     assert importer.curve([f"time,{name},memory_mb", *(f"{time},9000,{size}" for time, size in CURVE)]) == CURVE
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "GPU memory total: 8000 MiB",
+        "Total GPU memory: 8000 MiB",
+        "GPU 0: NVIDIA A100, 8000 MiB memory",
+        "_CudaDeviceProperties(name='A100', total_memory=8000MB, multi_processor_count=108)",
+        "Total RAM: 8000 MB",
+        "usable memory: 8000 MB",
+        "memory not used: 8000 MB",
+    ],
+)
+def test_a_capacity_in_a_log_is_not_what_the_job_uses(importer, words):
+    lines = [f"{at(time)} {words}" for time, _ in CURVE]
+    assert importer.curve([*lines, *(f"{at(time)} memory usage: {size} MB" for time, size in CURVE)]) == CURVE
+    assert importer.capture.report()["gpus"] == []
+    assert "--pattern" in importer.refusal(importer.write("input", lines))
+
+
+@pytest.mark.parametrize("name", ["memory.total [MiB]", "gpu_mem_total_mb"])
+def test_a_capacity_in_a_table_is_not_what_the_job_uses(importer, name):
+    importer.refusal(importer.write("input", [f"timestamp, {name}", *(f"{at(time)}, 8000" for time, _ in CURVE)]))
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "| os | memory |\n|---|---|\n| linux | 64 GB |",
+        "The memory goes up to 12 GB, then it dies.",
+        "time, memory, more",
+    ],
+)
+@pytest.mark.parametrize("clean", [TABLE, LOG], ids=["table", "log"])
+def test_prose_that_resembles_readings_changes_nothing(importer, clean, prose):
+    assert importer.curve(f"{prose}\n\n{clean}") == CURVE
+
+
+def test_a_columns_name_may_hold_a_newline(importer):
+    assert importer.curve(TABLE.replace("rss_mb", '"RSS\n(MB)"')) == CURVE

@@ -35,7 +35,7 @@ memtide_fuzz(capture capture 600 60)
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_test(NAME fuzz.seeds COMMAND ${MEMTIDE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/import_seeds.py ${seeds})
 set_property(TEST fuzz.seeds PROPERTY FIXTURES_SETUP seeds)
-foreach(format IN ITEMS tracemalloc cuda statistics printed log mprof table nvidia massif)
+foreach(format IN ITEMS tracemalloc cuda statistics printed log mprof table nvidia massif listing)
     # Most changes to a pickle end it at once.
     set(runs 3000)
     if(format MATCHES "tracemalloc|cuda")

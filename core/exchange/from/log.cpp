@@ -36,7 +36,8 @@ Mentions choose_quantity(Input& input, std::span<const Mention> all, Meaning::Pl
     }
     std::erase_if(groups, [&](const auto& group) {
         const auto& [key, mentions] = group;
-        const bool is_rare = mentions.size() * 4 < most && (key.second.merit != Meaning::Exact || mentions.size() < 4);
+        const bool is_rare = (mentions.size() * 4 < most || (mentions.size() == 1 && most >= 3)) &&
+                             (key.second.merit != Meaning::Exact || mentions.size() < 4);
         return is_rare || is_capacity(mentions);
     });
     if (groups.empty()) {

@@ -77,7 +77,7 @@ std::string_view take_unit(std::string_view& rest) {
 }
 
 /// As in "512 MB of RAM".
-std::string label_after(const std::string& before, std::string_view rest) {
+std::string label_after(const std::string& before, std::string_view rest, bool names_gpu) {
     static const Regex trailer(
         R"((?i)\A[)\]]? +((?:of +)?(?:[a-z]+ +){0,2}?(?:memory|ram|rss|vram)(?: +[a-z]+)?)(?! *[:=a-z]))");
     const auto after = trailer.search(rest.substr(0, 60));
@@ -85,8 +85,8 @@ std::string label_after(const std::string& before, std::string_view rest) {
         return before;
     }
     const Label lead(before);
-    // "a device with 16 GB of memory" says how much there is.
-    if (!lead.words().empty() && is_listed(lead.words().back(), "with has have having") &&
+    // "a device with 16 GB of memory" and "GPU 0: A100, 40 GB memory" say how much there is.
+    if ((lead.words().empty() ? names_gpu : is_listed(lead.words().back(), "with has have having")) &&
         !says_it_is_used(Label((*after)[1]))) {
         return "capacity";
     }
@@ -130,7 +130,7 @@ std::vector<Mention> mentions_in(std::string_view text, std::size_t line) {
         Mention mention{.size = {digits, take_unit(rest), line}, .label = label_before(before)};
         const bool has_own_unit = !mention.size.rest.empty();
         if (has_own_unit && !meaning_of(Label(mention.label))) {
-            mention.label = label_after(mention.label, rest);
+            mention.label = label_after(mention.label, rest, gpu_in(lower).has_value());
         }
         const Label label(mention.label);
         if (!has_own_unit && (label.words().empty() || !awaits_value(label))) {

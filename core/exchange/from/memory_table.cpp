@@ -64,6 +64,13 @@ std::optional<Layout> layout_of(const Input& input, const Header& header, const 
     return is_prose || (layout.host.empty() && layout.gpu.empty()) ? std::nullopt : std::optional(layout);
 }
 
+/// A sentence with commas in it has none. An empty table counts, to be refused as one.
+bool has_row_beneath(const Text& text, const Header& header) {
+    const auto rest = std::span(text.lines()).subspan(std::min(header.first_row, text.lines().size()));
+    const auto first = std::ranges::find_if(rest, [](std::string_view line) { return !trim(line).empty(); });
+    return first == rest.end() || split_cells(*first, header.delimiter).size() >= header.names.size();
+}
+
 bool is_psrecord(const Header& header) {
     return header.column_of("elapsed time") && (header.column_of("mem real") || header.column_of("real mb"));
 }
@@ -239,7 +246,7 @@ std::optional<Source> from_memory_table(Input& input, const Text& text) {
     // A header with a time is believed in the end even over cells that are no numbers, so that those get named.
     for (const bool doubting : {true, false}) {
         for (const Header& header : headers) {
-            const bool is_plain = header.delimiter != ' ' && time_columns_of(header);
+            const bool is_plain = header.delimiter != ' ' && time_columns_of(header) && has_row_beneath(text, header);
             const auto is_filled = [&](std::size_t column) {
                 return doubting ? has_numbers_beneath(text, header, column)
                                 : is_plain && header.labels[column].words().size() <= 4;

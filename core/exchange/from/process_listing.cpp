@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "exchange/from/readers.hpp"
@@ -170,6 +171,7 @@ std::optional<Source> from_docker_stats(Input& input, const Text& text) {
     }
     static const Regex pair_of_sizes(R"((?:^|\s)(\S+) / \S+(?=\s|$))");
     ListedRows listing(input, text);
+    std::set<std::string> listed;
     std::size_t name_offset = 0;
     std::ptrdiff_t pairs_before = 0;
     for (std::size_t line = 0; line < text.lines().size(); ++line) {
@@ -180,6 +182,7 @@ std::optional<Source> from_docker_stats(Input& input, const Text& text) {
             pairs_before = std::ranges::count(content.substr(0, content.find(memory)), '/');
             pairs_before -= std::ranges::count(content.substr(0, name_offset), '/');
             listing.begin_moment(line, std::nullopt);
+            listed.clear();
             continue;
         }
         std::string_view rest = content.substr(std::min(name_offset, content.size()));
@@ -190,7 +193,13 @@ std::optional<Source> from_docker_stats(Input& input, const Text& text) {
         }
         if (const Written size = found ? size_in((*found)[1], line) : Written{};
             !size.digits.empty() && !size.rest.empty()) {
-            listing.add({.name = words.front() == (*found)[1] ? "" : elide(words.front(), 200)}, size);
+            const std::string name = words.front() == (*found)[1] ? "" : elide(words.front(), 200);
+            // A loop may print the header only once.
+            if (!name.empty() && !listed.insert(name).second) {
+                listing.begin_moment(line, std::nullopt);
+                listed = {name};
+            }
+            listing.add({.name = name}, size);
         }
     }
     return listing.finish("docker stats", "the containers' memory as docker reports it");

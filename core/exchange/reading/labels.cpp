@@ -78,6 +78,14 @@ std::optional<Meaning> meaning_of(const Label& label) {
     if (label.has_any("size") && label.has_any("device gpu vram physical ram") && !says_it_is_used(label)) {
         return std::nullopt;
     }
+    // A job's processes may add up to a "total memory", but a GPU's total, or a "MemTotal", is what there is.
+    const auto is_memory_total = [](const std::string& first, const std::string& second) {
+        return is_listed(first, "mem memory") && second == "total";
+    };
+    if (!says_it_is_used(label) && label.has_any("total") &&
+        (on_gpu || std::ranges::adjacent_find(label.words(), is_memory_total) != label.words().end())) {
+        return std::nullopt;
+    }
     Meaning meaning{
         on_gpu ? Meaning::Gpu : Meaning::Host,
         resident || (on_gpu && label.has_any("allocated")) ? Meaning::Exact : Meaning::Plain,

@@ -45,7 +45,7 @@ struct Meaning {
 /// Words for the room that there is, or is left.
 constexpr std::string_view not_in_use =
     "free freed avail available remaining remain remains left unused unallocated spare headroom reclaimable saved "
-    "limit capacity budget quota allowed allocatable installed";
+    "limit capacity budget quota allowed allocatable installed usable not";
 
 bool says_it_is_used(const Label& label);
 

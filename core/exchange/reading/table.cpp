@@ -80,14 +80,19 @@ std::vector<Header> possible_headers(const Input& input, const Text& text) {
         seen += trim(content).empty() ? 0 : 1;
         content.remove_prefix(content.starts_with('#') && !input.options.header ? 1 : 0);
         for (const char delimiter : std::string_view(is_filler(content) ? "" : "\t;,| \n")) {
-            const auto cells = delimiter == ' ' && !input.options.header ? names_between_blanks(content)
-                                                                         : split_cells(content, delimiter);
+            Record record{delimiter == ' ' && !input.options.header ? names_between_blanks(content)
+                                                                    : split_cells(content, delimiter)};
+            // A quoted name may run on into the next line.
+            if (std::ranges::count(content, '"') % 2 == 1 && delimiter != ' ' && delimiter != '\n') {
+                record = first_record(std::span(text.lines()).subspan(line), delimiter).value_or(record);
+            }
+            const Cells& cells = record.cells;
             if (cells.size() < 2 && delimiter != '\n') {
                 continue;
             }
             if (!input.options.header) {
                 if (std::ranges::all_of(cells, may_be_name)) {
-                    add_units(text, headers.emplace_back(delimiter, line + 1, cells));
+                    add_units(text, headers.emplace_back(delimiter, line + record.line_count, cells));
                 }
             } else if (const auto names = split_cells(*input.options.header, ','); names.size() == cells.size()) {
                 headers.emplace_back(delimiter, line, names);
@@ -115,7 +120,7 @@ bool has_numbers_beneath(const Text& text, const Header& header, std::size_t col
         }
     }
     // Prose can have a line that looks like a header above one that is a number. So can a log, but not a table.
-    return numbers > 0 && (numbers >= others || header.names.size() > 1);
+    return numbers > 0 && (numbers >= others || (header.names.size() > 1 && numbers > 1));
 }
 
 bool is_missing(std::string_view cell) {
