@@ -33,8 +33,10 @@ const Image& ProcessTree::introduce(const Introduction& introduction) {
     }
     Member* known = find(introduction.pid);
     Member& member = known != nullptr ? *known : add_process(introduction.pid, introduction.parent);
+    // In the middle of an exec, the start of the stack may not have its final value.
+    const bool seen_once = member.image.name.empty() && member.image.command == introduction.command;
     const bool seen_loading = known != nullptr && !member.image.probed &&
-                              (member.stack_start == introduction.stack_start || member.stack_start == 0);
+                              (member.stack_start == introduction.stack_start || member.stack_start == 0 || seen_once);
     if (seen_loading) {
         member.stack_start = introduction.stack_start;
         member.image.command = introduction.command;

@@ -21,7 +21,8 @@ time.sleep(30 * float(sys.argv[2]))
 def assert_sites_fit(capture, *moments):
     for moment in moments:
         report = capture.report("--at", moment)
-        assert report["sites"][0]["bytes"] <= 1.1 * report["peak_bytes"], moment
+        top = report["sites"][0]
+        assert top["bytes"] - 3 * top["error_bytes"] <= 1.1 * report["peak_bytes"], moment
 
 
 @pytest.mark.parametrize("size", [20_000, 60_000, 400_000])

@@ -63,9 +63,9 @@ void UntouchedEstimate::fit(Resident resident, const Change& change) {
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
     const std::int64_t excess = excess_over(resident);
     peak_at_fit_ = resident.peak;
-    has_exceeded_ = has_exceeded_ || excess > by_chance;
+    // The kernel's count lags by some pages for each processor.
     const std::int64_t ceiling =
-        has_exceeded_ && excess > 0 ? ceiling_for(excess) : std::numeric_limits<std::int64_t>::max();
+        excess > by_chance + mib ? ceiling_for(excess) : std::numeric_limits<std::int64_t>::max();
     for (auto& [stack, part] : parts_) {
         const std::int64_t deducted = part.unmeasured - std::min(part.unmeasured, ceiling);
         // It may have all that the others were left with, or have to give them all that they lost.

@@ -54,8 +54,6 @@ private:
     std::int64_t unmeasured_ = 0;
     std::int64_t deducted_ = 0;
     std::optional<Bytes> peak_at_fit_;
-    /// Once blocks have come to more than chance explains, no later excess is put down to it.
-    bool has_exceeded_ = false;
 };
 
 }  // namespace memtide::record
