@@ -1,5 +1,6 @@
 #include "store/read/capture_file.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "store/read/capture_reader.hpp"
@@ -69,14 +70,14 @@ TEST_F(CaptureFileTest, AColumnThatItsFormatLacksIsWorkedOutOrUnknown) {
         Database old(path.string(), Database::Access::Write);
         for (const Table& table : tables().samples) {
             const std::string& name = table.name();
-            old.execute("DROP VIEW v_" + name + "; CREATE TEMP TABLE kept AS SELECT * FROM " + name + "; DROP TABLE " +
-                        name);
+            old.execute(
+                fmt::format("DROP VIEW v_{0}; CREATE TEMP TABLE kept AS SELECT * FROM {0}; DROP TABLE {0}", name));
             old.execute(table.definition(4));
             std::string columns = "level";
             for (const Column& column : table.columns_defined_in(4)) {
                 columns += column.name == "level" ? "" : ", " + column.name;
             }
-            old.execute("INSERT INTO " + name + " SELECT " + columns + " FROM kept; DROP TABLE kept");
+            old.execute(fmt::format("INSERT INTO {} SELECT {} FROM kept; DROP TABLE kept", name, columns));
         }
         old.execute("PRAGMA user_version = 4");
     }
