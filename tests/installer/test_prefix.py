@@ -19,7 +19,7 @@ def test_leaks_are_recorded_and_reported_from_elsewhere(prefix, tmp_path):
 
 
 def test_the_job_gets_the_probe_and_the_module_of_the_prefix(prefix, tmp_path):
-    script = "import memtide; print(memtide.__file__, open('/proc/self/maps').read())"
+    script = "import memtide, os; print(os.path.realpath(memtide.__file__), open('/proc/self/maps').read())"
     command = [prefix / "bin/memtide", "run", PYTHON, "-B", "-c", script]
     seen = output_of(*command, cwd=tmp_path, env={"HOME": str(tmp_path)})
     assert f"{prefix}/lib/memtide/libmemtide-probe.so" in seen
