@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -34,9 +35,9 @@ for round in range(20):
 """
     libraries = [shutil.copy(PROGRAMS / name, tmp_path) for name in ("libnative_calls.so", "plugins/libplugin.so")]
     capture.run(PYTHON, "-c", script, *libraries)
-    sites = capture.sites()
+    sites = capture.sites("--at", "end")
     for site in (sites[marked("native_calls.c", "NATIVE")], sites[marked("plugin.c", "PLUGIN")]):
-        assert round(site["bytes"] / MIB) == 160
+        assert site["blocks"] == 20
         assert ("<string>", 6) in map(place, site["stack"])
 
 
@@ -53,7 +54,8 @@ def test_stacks_survive_threads_that_load_unload_and_fork(capture, tmp_path, fla
         process.communicate("\n")
     assert process.returncode == 0
     # A stack is cut short if the list changes under each of the probe's walks.
-    assert capture.sites()[marked("plugin.c", "PLUGIN")]["blocks"] == pytest.approx(len(copies) * rounds, rel=0.1)
+    kept = capture.sites("--at", "end")[marked("plugin.c", "PLUGIN")]
+    assert kept["blocks"] == pytest.approx(len(copies) * rounds, rel=0.1)
 
 
 def test_a_libpython_that_is_loaded_later_gives_its_frames(capture):
@@ -63,20 +65,23 @@ def test_a_libpython_that_is_loaded_later_gives_its_frames(capture):
 
 
 def test_a_filter_that_refuses_process_vm_readv_only_shortens_stacks(capture):
-    script = """
-import ctypes, struct, sys
-library, libc = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(None)
+    """It is there from the start, as a container's is."""
+    launcher = """
+import ctypes, os, struct, sys
+libc = ctypes.CDLL(None)
 load, unless_readv_skip, refuse, allow = (32, 0, 0, 0), (21, 0, 1, 310), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)
 rules = ctypes.create_string_buffer(struct.pack("HBBI" * 4, *load, *unless_readv_skip, *refuse, *allow))
 no_new_privileges, set_seccomp = 38, 22
 assert libc.prctl(no_new_privileges, 1, 0, 0, 0) == 0
 assert libc.prctl(set_seccomp, 2, struct.pack("HP", 4, ctypes.addressof(rules))) == 0
-library.keep(ctypes.c_size_t(40 << 20))
+os.execv(sys.argv[1], sys.argv[1:])
 """
-    capture.run(PYTHON, "-c", script, PROGRAMS / "libnative_calls.so")
+    script = "import ctypes, sys\nctypes.CDLL(sys.argv[1]).keep(ctypes.c_size_t(40 << 20))"
+    job = [PYTHON, "-c", script, PROGRAMS / "libnative_calls.so"]
+    subprocess.run([PYTHON, "-c", launcher, MEMTIDE, "run", "-o", capture.path, "--", *job], check=True)
     sites = capture.sites()
     assert marked("native_calls.c", "NATIVE") not in sites
-    assert round(sites[("<string>", 9)]["bytes"] / MIB) == 40
+    assert round(sites[("<string>", 2)]["bytes"] / MIB) == 40
 
 
 def test_injection_is_refused_and_the_job_is_still_read(capture):
