@@ -1,5 +1,6 @@
 #include "probe/environment.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -131,7 +132,10 @@ bool bypasses_exec_hooks() {
 bool can_load_library() {
     const ProbeScope scope;
     struct stat libc{};
-    return system_call(SYS_access, library_path, R_OK) == 0 &&
+    // Under so tight a `ulimit -v`, the probe's tables alone would take room that the program needs.
+    rlimit address_space{};
+    return system_call(SYS_getrlimit, RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur >= 64U << 20U &&
+           system_call(SYS_access, library_path, R_OK) == 0 &&
            (libc_path == nullptr || (system_call(SYS_stat, libc_path, &libc) == 0 &&
                                      libc.st_dev == libc_at_start.st_dev && libc.st_ino == libc_at_start.st_ino));
 }
