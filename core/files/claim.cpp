@@ -30,6 +30,12 @@ void rename_with_logs(const fs::path& from, const fs::path& to) noexcept {
     }
 }
 
+/// Whether a Claim on the file is alive, in any process.
+bool is_being_recorded(const fs::path& path) {
+    const system::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 bool is_log_of_recording(const std::string& path) {
     return std::ranges::any_of(log_suffixes, [&](std::string_view suffix) {
         return path.ends_with(suffix) && is_being_recorded(path.substr(0, path.size() - suffix.size()));
@@ -37,11 +43,6 @@ bool is_log_of_recording(const std::string& path) {
 }
 
 }  // namespace
-
-bool is_being_recorded(const fs::path& path) {
-    const system::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-}
 
 bool check_replaceable(const fs::path& path, bool replace) {
     std::error_code ignored;

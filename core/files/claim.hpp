@@ -39,9 +39,6 @@ private:
     bool kept_ = false;
 };
 
-/// Whether a Claim on the file is alive, in any process.
-bool is_being_recorded(const std::filesystem::path& path);
-
 /// Throws Error if the path holds anything that may not be replaced. True if it holds a file that may.
 bool check_replaceable(const std::filesystem::path& path, bool replace);
 

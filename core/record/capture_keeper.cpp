@@ -29,8 +29,11 @@ void CaptureKeeper::note_logs() {
 }
 
 void CaptureKeeper::take_logs_from_other_file() const {
+    if (const auto present = file_at(path_); !present || present == file_) {
+        return;
+    }
     for (const auto& [log, own] : logs_) {
-        if (own && file_at(log) == own && file_at(path_) && !is_in_place()) {
+        if (own && file_at(log) == own) {
             unlink(log.c_str());
         }
     }

@@ -20,10 +20,10 @@ bool is_freed_chunk(const system::AddressSpace& space, const system::PageSet& re
     if (!header) {
         return false;
     }
-    // A mapped chunk cannot use the first word of the next.
-    const std::uint64_t size = (*header & ~all_flags) - ((*header & is_mapped) != 0 ? size_field : 0);
+    const std::uint64_t size = *header & ~all_flags;
     if ((*header & is_mapped) != 0) {
-        return size != block.length() && size + size_field != block.length();
+        // A mapped chunk cannot use the first word of the next.
+        return size - size_field != block.length() && size != block.length();
     }
     return size != block.length() || (read_size_before(block.end).value_or(previous_in_use) & previous_in_use) == 0;
 }

@@ -44,29 +44,40 @@ std::optional<std::string> MarkListener::receive() const {
     return sender.uid == geteuid() || sender.uid == 0 ? std::string(text.data(), static_cast<std::size_t>(length)) : "";
 }
 
-bool send_order(const std::string& socket_name, Order order, const std::string& label) {
+namespace {
+
+/// Empty if no recorder listens under that name.
+system::Descriptor connect_to_listener(const std::string& socket_name) {
     // The name may come from a capture, which must not be able to aim this at another program.
     if (!socket_name.starts_with("memtide-")) {
+        return {};
+    }
+    system::Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{};
+    const socklen_t length = wire::abstract_address(socket_name.c_str(), address);
+    if (connect(sender.get(), reinterpret_cast<const sockaddr*>(&address), length) != 0) {
+        return {};
+    }
+    return sender;
+}
+
+}  // namespace
+
+bool send_order(const std::string& socket_name, Order order, const std::string& label) {
+    const system::Descriptor sender = connect_to_listener(socket_name);
+    if (!sender) {
         return false;
     }
-    const system::Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     // A recorder that is stopped must not hold up the job.
     constexpr timeval patience{.tv_usec = 200'000};
     setsockopt(sender.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    sockaddr_un address{};
-    const socklen_t length = wire::abstract_address(socket_name.c_str(), address);
     const std::string text =
         fmt::format("{}{} {}", static_cast<char>(order), monotonic_nanoseconds(), elide(label, longest_datagram / 2));
-    return sendto(sender.get(), text.data(), text.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
-                  length) > 0;
+    return send(sender.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
 }
 
 bool is_listening(const std::string& socket_name) {
-    const system::Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    sockaddr_un address{};
-    const socklen_t length = wire::abstract_address(socket_name.c_str(), address);
-    return socket_name.starts_with("memtide-") &&
-           connect(sender.get(), reinterpret_cast<const sockaddr*>(&address), length) == 0;
+    return static_cast<bool>(connect_to_listener(socket_name));
 }
 
 void send_mark(const std::string& label) {
