@@ -9,6 +9,16 @@
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {
+namespace {
+
+/// The stack and the command line are read one after the other, so an exec in between pairs the old stack with the new
+/// command. The change of stack that follows is then no second exec.
+bool was_seen_within_exec(const Image& image, const std::string& command, Time now) {
+    return !image.probed && now - image.started < std::chrono::milliseconds(100) &&
+           (image.command.empty() || image.command == command);
+}
+
+}  // namespace
 
 ProcessTree::ProcessTree(const Clock& clock, MessageSink& sink, TreeRules rules,
                          std::function<void()> take_introductions)
@@ -213,7 +223,13 @@ void ProcessTree::observe(Member& member) {
             member.stack_start = stat->stack_start;
             return;
         }
-        start_image(member, stat->stack_start, proc_.command(pid), clock_.now());
+        std::string command = proc_.command(pid);
+        if (was_seen_within_exec(member.image, command, clock_.now())) {
+            member.stack_start = stat->stack_start;
+            member.forked = false;
+        } else {
+            start_image(member, stat->stack_start, std::move(command), clock_.now());
+        }
     }
     member.stack_start = member.stack_start != 0 ? member.stack_start : stat->stack_start;
     // While an exec is under way, the name is already the next image's.

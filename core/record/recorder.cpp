@@ -193,7 +193,10 @@ private:
             }
             machine_->sample_if_due(now);
             gpus_.sample_if_due(now);
-            tracker_.snapshot_if_due();
+            // A capture ends on what was live at the last death, not on an empty snapshot after it.
+            if (!tree_.members().empty()) {
+                tracker_.snapshot_if_due();
+            }
             review_probes(now);
         }
         // A tree of hundreds of processes is sampled less often, rather than at a greater cost.
