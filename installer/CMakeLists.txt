@@ -20,6 +20,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME recorder)
 install(TARGETS memtide DESTINATION bin)
 install(TARGETS memtide-environment memtide-probe memtide-probe-inject memtide-probe-new DESTINATION lib/memtide)
 install(DIRECTORY ${resources}/demo ${resources}/python DESTINATION lib/memtide PATTERN __pycache__ EXCLUDE)
+install(FILES ${resources}/include/memtide.h DESTINATION include)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/memtide)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/memtide
     FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN __pycache__ EXCLUDE)

@@ -16,13 +16,13 @@ add_executable(unit-tests
     probe/sampling_math_test.cpp
     record/accounts_test.cpp record/heap_model_test.cpp record/machine_sampler_test.cpp record/progress_test.cpp
     record/symbols_test.cpp
-    store/capture_file_test.cpp store/series_test.cpp store/snapshots_test.cpp
+    store/capture_file_test.cpp store/lives_test.cpp store/series_test.cpp store/snapshots_test.cpp
     system/address_space_test.cpp system/drm_test.cpp system/machine_test.cpp system/nvml_test.cpp
     system/proc_test.cpp system/traced_thread_test.cpp
     wire/ring_test.cpp)
 target_include_directories(unit-tests PRIVATE .)
 target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>")
-target_link_libraries(unit-tests PRIVATE memtide_analysis memtide_record GTest::gmock_main)
+target_link_libraries(unit-tests PRIVATE memtide_wording memtide_record GTest::gmock_main)
 memtide_compile_by_folder(unit-tests)
 add_dependencies(unit-tests nvml-stand-in)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

@@ -1,4 +1,4 @@
-memtide_check_includes(ui analysis exchange files model secrets)
+memtide_check_includes(ui analysis exchange files model secrets wording)
 
 add_library(memtide_ui STATIC
     icons.cpp layout.cpp main_window.cpp main_window_files.cpp menus.cpp text.cpp theme.cpp

@@ -7,7 +7,7 @@
 #include <QStatusBar>
 #include <QToolBar>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"

@@ -7,7 +7,7 @@
 #include <QStyleOption>
 #include <QToolTip>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/text.hpp"
 
 namespace memtide::ui {

@@ -3,7 +3,7 @@
 #include <QColor>
 #include <QString>
 
-#include "analysis/timeline.hpp"
+#include "analysis/queries/timeline.hpp"
 
 namespace memtide::ui {
 

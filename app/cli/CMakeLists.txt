@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-memtide_check_includes(cli analysis common exchange files model record secrets store system)
+memtide_check_includes(cli analysis common exchange files model record secrets store system wording)
 add_executable(memtide
     attach.cpp check.cpp commands.cpp compare.cpp compare_json.cpp compare_text.cpp control.cpp export.cpp import.cpp
     json.cpp main.cpp mark.cpp merge.cpp open.cpp ps.cpp recording.cpp report.cpp report_json.cpp report_markdown.cpp

@@ -1,11 +1,11 @@
 #include "record/attach.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <iterator>
 #include <sstream>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/recording.hpp"
 #include "model/text.hpp"
 #include "secrets/masking.hpp"
@@ -25,6 +25,7 @@ int attach(const AttachArguments& arguments) {
         .if_exists = arguments.output.if_exists(),
         .duration = arguments.duration,
         .omissions = arguments.omissions,
+        .own_packages = fmt::format("{}", fmt::join(arguments.own_packages, " ")),
         .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
         .tell = say};
     const std::filesystem::path written = record::attach(options, [&](const std::filesystem::path& capture) {

@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/lines.hpp"
 #include "common/interruption.hpp"
 #include "model/error.hpp"
+#include "wording/budget.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -19,8 +20,9 @@ std::string checks_as_text(std::span<const BudgetCheck> checks, std::span<const 
     for (const BudgetCheck& check : checks) {
         std::string name(check.name);
         std::ranges::replace(name, '_', ' ');
-        lines.add_paragraph(std::array{"ok    ", "FAIL  ", "?     "}.at(check.outcome), name + ": " + check.summary);
-        for (const analysis::Culprit& culprit : check.culprits) {
+        const wording::CheckText text = wording::text_of(check);
+        lines.add_paragraph(std::array{"ok    ", "FAIL  ", "?     "}.at(check.outcome), name + ": " + text.summary);
+        for (const wording::Culprit& culprit : text.culprits) {
             lines.add_paragraph("      - ", culprit.text);
         }
     }
@@ -38,7 +40,8 @@ std::string checks_as_json(std::span<const BudgetCheck> checks, std::span<const 
               {"notices", notices}};
     for (const BudgetCheck& check : checks) {
         Json culprits = Json::array();
-        for (const analysis::Culprit& culprit : check.culprits) {
+        const wording::CheckText text = wording::text_of(check);
+        for (const wording::Culprit& culprit : text.culprits) {
             culprits.push_back({{"summary", culprit.text},
                                 {"bytes", known(culprit.bytes)},
                                 {"site", culprit.site ? to_json(*culprit.site) : Json()}});
@@ -47,7 +50,7 @@ std::string checks_as_json(std::span<const BudgetCheck> checks, std::span<const 
                                   {"passed", check.outcome == BudgetCheck::Unknown ? Json() : Json(is_within(check))},
                                   {"measured", whole(check.measured)},
                                   {"limit", whole(check.limit)},
-                                  {"summary", check.summary},
+                                  {"summary", text.summary},
                                   {"culprits", culprits}});
     }
     return as_printed(json);
@@ -91,7 +94,7 @@ int check(const CheckArguments& arguments) {
     }
     if (const auto open = std::ranges::find(checks, BudgetCheck::Unknown, &BudgetCheck::outcome);
         open != checks.end()) {
-        throw Error("the budget cannot be checked. " + open->summary);
+        throw Error("the budget cannot be checked. " + wording::text_of(*open).summary);
     }
     return 0;
 }

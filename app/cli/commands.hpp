@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/budget.hpp"
 #include "analysis/compare/comparison.hpp"
+#include "analysis/gate/budget.hpp"
 #include "exchange/one_capture.hpp"
 #include "exchange/options.hpp"
 #include "files/claim.hpp"
@@ -31,6 +31,7 @@ struct RunArguments {
     bool exact = false;
     bool no_stacks = false;
     record::Omissions omissions;
+    std::vector<std::string> own_packages;
     bool keep_output = false;
     std::optional<std::string> step;
     std::optional<std::string> mark;
@@ -46,6 +47,7 @@ struct AttachArguments {
     std::optional<Time> duration;
     bool inject = false;
     record::Omissions omissions;
+    std::vector<std::string> own_packages;
 };
 int attach(const AttachArguments& arguments);
 
@@ -76,8 +78,10 @@ struct Selection {
     std::vector<std::string> files;
     std::optional<int> rank;
     bool show_hidden = false;
+    std::vector<std::string> own_packages;
     analysis::ReportRequest request;
 
+    store::CaptureReader open(const exchange::OneCapture& job, const std::stop_token& stop) const;
     /// With the rank's processes and the hidden sites filled in.
     analysis::ReportRequest request_for(const store::CaptureReader& capture) const;
 };

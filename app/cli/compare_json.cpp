@@ -1,5 +1,6 @@
 #include "cli/compare_formats.hpp"
 #include "cli/json.hpp"
+#include "wording/comparison.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -40,7 +41,7 @@ std::string as_json(const analysis::Comparison& comparison) {
     const analysis::Balance& before = comparison.before.balance;
     const analysis::Balance& after = comparison.after.balance;
     Json json{{"format", 1},
-              {"summary", comparison.summary},
+              {"summary", wording::summarise(comparison)},
               {"before", run_json(comparison.before)},
               {"after", run_json(comparison.after)},
               {"footprint", change_json(before.footprint, after.footprint)},

@@ -1,7 +1,10 @@
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/compare_formats.hpp"
 #include "cli/lines.hpp"
 #include "model/quantities.hpp"
+#include "wording/comparison.hpp"
+#include "wording/finding.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -9,9 +12,10 @@ namespace {
 void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& run) {
     lines.add("{:<7} {}", name, elide(run.run.command, 200));
     lines.add("        {}, {}; {}; taken at {}", format_time(run.run.duration), analysis::describe_ending(run.run),
-              describe(run.diagnosis.verdict), format_time(run.at));
+              wording::describe(run.diagnosis.verdict), format_time(run.at));
     for (const analysis::Finding& finding : run.diagnosis.findings) {
-        lines.add_paragraph("        - ", finding.headline + " " + finding.cause);
+        const wording::FindingText text = wording::text_of(finding);
+        lines.add_paragraph("        - ", text.headline + " " + text.cause);
     }
 }
 
@@ -62,7 +66,7 @@ void add_holders(Lines& lines, std::span<const analysis::HolderChange> holders) 
 
 std::string as_text(const analysis::Comparison& comparison) {
     Lines lines;
-    lines.add_paragraph("", comparison.summary);
+    lines.add_paragraph("", wording::summarise(comparison));
     lines.add("");
     add_run(lines, "Before", comparison.before);
     add_run(lines, "After", comparison.after);

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 std::string render(const ExportArguments& arguments, const std::stop_token& stop) {
     const exchange::OneCapture job = as_one_job(arguments.selection.files, stop);
-    const store::CaptureReader capture(job.path(), stop);
+    const store::CaptureReader capture = arguments.selection.open(job, stop);
     analysis::ReportRequest request = arguments.selection.request_for(capture);
     if (request.top == 0) {
         request.top = arguments.format == ExportFormat::Csv ? SIZE_MAX : analysis::ReportRequest{}.top;

@@ -1,5 +1,7 @@
 #include "cli/json.hpp"
 
+#include "wording/finding.hpp"
+
 namespace memtide::cli {
 namespace {
 
@@ -10,8 +12,26 @@ Json site_json(const std::optional<analysis::BlamedSite>& site) {
     Json json = to_json(site->place);
     json.update({{"source", known(site->source)},
                  {"domain", name_of(site->domain)},
+                 {"heap", known(site->heap)},
                  {"native", site->native ? to_json(*site->native) : Json()}});
     return json;
+}
+
+Json call_path_json(const std::optional<analysis::BlamedSite>& site) {
+    Json json = Json::array();
+    for (const Frame& frame : site ? std::span(site->call_path) : std::span<const Frame>{}) {
+        json.push_back(to_json(frame));
+    }
+    return json;
+}
+
+Json parts_json(const analysis::KeptBlocks& kept) {
+    Json sites = Json::array();
+    for (const auto& [site, bytes] : kept.sites) {
+        sites.push_back(to_json(site.place));
+        sites.back()["bytes"] = bytes.count;
+    }
+    return {{"sites", sites}, {"holes_bytes", known(kept.holes)}};
 }
 
 Json holder_json(const std::optional<analysis::BlamedHolder>& holder) {
@@ -29,6 +49,8 @@ Json to_json(const analysis::HolderRow& row) {
     const Holder& holder = row.holder;
     return {{"path", holder.path()},
             {"type", known(holder.type)},
+            {"owner", known(holder.owner)},
+            {"capacity", known(holder.capacity)},
             {"items", row.items},
             {"growth_items", row.growth},
             {"item_type", known(holder.item_type)},
@@ -70,12 +92,16 @@ Json to_json(const std::optional<analysis::Forecast>& forecast) {
 }
 
 Json to_json(const analysis::Finding& finding) {
+    const wording::FindingText text = wording::text_of(finding);
+    const auto* kept = std::get_if<analysis::KeptBlocks>(&finding.cause);
     return {{"kind", name_of(finding.kind)},
-            {"summary", finding.summary()},
-            {"advice", finding.advice},
-            {"evidence", finding.evidence},
+            {"summary", text.summary()},
+            {"advice", text.advice},
+            {"evidence", text.evidence},
             {"confidence", name_of(finding.confidence)},
             {"bytes", known(finding.bytes)},
+            {"parts", kept != nullptr ? parts_json(*kept) : Json()},
+            {"final_bytes", known(finding.final_size())},
             {"bytes_per_s", whole(finding.byte_rates.per_second)},
             {"bytes_per_step", whole(finding.byte_rates.per_step)},
             {"bytes_per_mark", whole(finding.byte_rates.per_mark)},
@@ -83,9 +109,12 @@ Json to_json(const analysis::Finding& finding) {
             {"count_per_s", known(finding.count_rates.per_second)},
             {"count_per_step", known(finding.count_rates.per_step)},
             {"timing", finding.timing ? Json(name_of(*finding.timing)) : Json()},
+            {"phase", finding.phase ? Json(finding.phase->label) : Json()},
             {"range", known(finding.range)},
-            {"pids", to_json(finding.processes)},
+            {"began_s", known(finding.began)},
+            {"pids", to_json(finding.pids())},
             {"site", site_json(finding.site)},
+            {"call_path", call_path_json(finding.site)},
             {"holder", holder_json(finding.holder)},
             {"limit", to_json(finding.forecast)}};
 }

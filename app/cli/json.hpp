@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "analysis/findings/finding.hpp"
+#include "analysis/finding.hpp"
 
 // What the JSON of all commands has in common. An unknown value is null, never 0 or "".
 

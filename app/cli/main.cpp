@@ -33,6 +33,12 @@ void add_omissions(CLI::App& command, record::Omissions& omissions) {
     add_keep_secrets(command, omissions.secrets);
 }
 
+void add_own_packages(CLI::App& command, std::vector<std::string>& packages) {
+    command.add_option("--own", packages, "Count this installed package as your code; may be given again")
+        ->type_name("PACKAGE")
+        ->allow_extra_args(false);
+}
+
 void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden,
                       const char* top_help = "How many sites (default: 10)") {
     add_count(command, "--top", [&top](int number) { top = static_cast<std::size_t>(number); }, top_help);
@@ -48,6 +54,7 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
     command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
         ->excludes(exact);
     add_omissions(*command, arguments.omissions);
+    add_own_packages(*command, arguments.own_packages);
     command->add_flag("--keep-output", arguments.keep_output, "Store the job's output, to read beside the timeline");
     add_text(*command, "--step", arguments.step, "REGEX",
              "Each line of output that matches is a step; a captured number is its number");
@@ -66,6 +73,7 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
     command->add_flag("--inject", arguments.inject,
                       "Load the probe into each process, for stacks from now on (default: only read)");
     add_omissions(*command, arguments.omissions);
+    add_own_packages(*command, arguments.own_packages);
     return command;
 }
 
@@ -91,6 +99,7 @@ void add_selection(CLI::App& command, Selection& selection, const char* top_help
     add_count(
         command, "--rank", [&](int number) { selection.rank = number; }, "Only this rank and its workers", 0)
         ->excludes(pid);
+    add_own_packages(command, selection.own_packages);
     add_site_options(command, request.top, request.filter, selection.show_hidden, top_help);
     add_choice<std::optional<SortBy>, SortBy>(
         command, "--sort", request.sort_by,
@@ -259,9 +268,12 @@ std::vector<std::string> take_command(std::vector<std::string>& words) {
     auto end = words.begin() + 1;
     while (end != words.end() && *end != "--" && end->starts_with('-')) {
         const bool takes_file = *end == "-o" || *end == "--output";
-        const bool has_value = (takes_file || *end == "--step" || *end == "--mark") && end + 1 != words.end();
+        const bool has_value =
+            (takes_file || *end == "--step" || *end == "--mark" || *end == "--own") && end + 1 != words.end();
         if (has_value && end[1] == "--") {
-            throw Error(*end + (takes_file ? " needs the name of a file" : " needs a regular expression"));
+            throw Error(*end + (takes_file        ? " needs the name of a file"
+                                : *end == "--own" ? " needs the name of a package"
+                                                  : " needs a regular expression"));
         }
         end += has_value ? 2 : 1;
     }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/report_words.hpp"
 #include "model/command_line.hpp"
 #include "model/quantities.hpp"
@@ -14,6 +14,9 @@
 #include "model/text.hpp"
 #include "system/machine.hpp"
 #include "system/proc.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -60,13 +63,13 @@ void say_growth(const analysis::Report& report) {
 
 void say_diagnosis(const analysis::Diagnosis& diagnosis) {
     if (diagnosis.verdict != analysis::Verdict::Growing) {
-        say(fmt::format("{}. {}", describe(diagnosis.verdict), diagnosis.explanation));
+        say(fmt::format("{}. {}", wording::describe(diagnosis.verdict), wording::explain(diagnosis)));
     }
     for (const analysis::Finding& finding : diagnosis.findings) {
-        say(finding.summary());
+        say(wording::text_of(finding).summary());
     }
     if (diagnosis.odd_rank) {
-        say(diagnosis.odd_rank->summary);
+        say(wording::describe(*diagnosis.odd_rank));
     }
 }
 
@@ -145,8 +148,7 @@ void print_summary(const fs::path& capture) noexcept {
             say_passing_peak(reader, report.query);
         }
         say_survivors(report, reader.images());
-        std::ranges::for_each(report.notices, say);
-        std::ranges::for_each(diagnosis.remarks, say);
+        std::ranges::for_each(notes_of(report, diagnosis), say);
         const std::string name = capture.string();
         const std::string quoted = shell_join(std::array{name.starts_with('-') ? "./" + name : name});
         say(fmt::format("see more with: memtide open {0}   or: memtide report {0}", quoted));

@@ -9,7 +9,7 @@ namespace {
 std::string render(const ReportArguments& arguments) {
     const Interruption interruption;
     const exchange::OneCapture job = as_one_job(arguments.selection.files, interruption.token());
-    const store::CaptureReader capture(job.path(), interruption.token());
+    const store::CaptureReader capture = arguments.selection.open(job, interruption.token());
     const analysis::ReportRequest request = arguments.selection.request_for(capture);
     const analysis::Report made = analysis::make_report(capture, request);
     const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, request);

@@ -1,5 +1,6 @@
 #include "cli/json.hpp"
 #include "cli/report_formats.hpp"
+#include "wording/diagnosis.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -52,7 +53,7 @@ Json to_json(const analysis::RankRow& row, const RunInfo& run) {
 
 Json to_json(const std::optional<analysis::OddRank>& odd) {
     return odd ? Json{{"rank", odd->rank},
-                      {"summary", odd->summary},
+                      {"summary", wording::describe(*odd)},
                       {"site", odd->site ? to_json(*odd->site) : Json()}}
                : Json();
 }
@@ -119,8 +120,8 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"holders", Json::array()},
         {"python_types", Json::array()},
         {"verdict", name_of(diagnosis.verdict)},
-        {"explanation", diagnosis.explanation},
-        {"detectable_bytes_per_s", whole(diagnosis.detectable_rate)},
+        {"explanation", wording::explain(diagnosis)},
+        {"detectable_bytes_per_s", whole(diagnosis.detectable_rate())},
         {"limit", to_json(diagnosis.forecast)},
         {"steps", known(diagnosis.steps)},
         {"mark_name", known(diagnosis.mark_name)},
@@ -159,7 +160,7 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
     for (const analysis::Finding& finding : diagnosis.findings) {
         json["findings"].push_back(to_json(finding));
     }
-    for (const std::string& remark : diagnosis.remarks) {
+    for (const std::string& remark : wording::remarks_of(diagnosis)) {
         json["notices"].push_back(remark);
     }
     for (const analysis::Site& site : report.table.sites) {

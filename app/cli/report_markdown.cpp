@@ -1,10 +1,13 @@
 #include <algorithm>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/lines.hpp"
 #include "cli/report_formats.hpp"
 #include "cli/report_words.hpp"
 #include "model/quantities.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -57,19 +60,22 @@ void add_heading(Lines& lines, std::string_view title) {
 
 void add_findings_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
-    lines.add("**Verdict: {}.** {}", describe(diagnosis.verdict),
-              prose(diagnosis.explanation + (diagnosis.odd_rank ? " " + diagnosis.odd_rank->summary : "")));
+    lines.add(
+        "**Verdict: {}.** {}", wording::describe(diagnosis.verdict),
+        prose(wording::explain(diagnosis) + (diagnosis.odd_rank ? " " + wording::describe(*diagnosis.odd_rank) : "")));
     for (const analysis::Finding& finding : diagnosis.findings) {
-        add_heading(lines, fmt::format("{} ({} confidence)", prose(finding.headline), name_of(finding.confidence)));
-        lines.add("{}", prose(finding.cause + (finding.forecast ? " " + describe(*finding.forecast) : "")));
-        lines.add("");
-        if (finding.site && finding.site->source) {
-            lines.add("- The line: {}", code(*finding.site->source));
+        const wording::FindingText text = wording::text_of(finding);
+        add_heading(lines, fmt::format("{} ({} confidence)", prose(text.headline), name_of(finding.confidence)));
+        if (!text.forecast.empty()) {
+            lines.add("{}", prose(text.forecast));
+            lines.add("");
         }
-        for (const std::string& evidence : finding.evidence) {
+        for (const auto& [label, words, source] : text.rows) {
+            lines.add("- **{}:** {}{}", label, prose(words), source.empty() ? "" : " " + code(source));
+        }
+        for (const std::string& evidence : text.evidence) {
             lines.add("- {}", prose(evidence));
         }
-        lines.add("- **Next:** {}", prose(finding.advice));
     }
 }
 
@@ -104,13 +110,13 @@ void add_ranks_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
 }
 
 void add_sites_section(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
-    if (report.table.sites.empty()) {
+    if (telling_sites(report).empty()) {
         return;
     }
     add_heading(lines, title_of_sites(report));
     lines.add("| Site | Live | Growth | Blocks | Source |");
     lines.add("|---|--:|--:|--:|---|");
-    for (const analysis::Site& site : report.table.sites) {
+    for (const analysis::Site& site : telling_sites(report)) {
         const std::string function = site.place.function.empty() ? "" : " in " + elide(site.place.function, 80);
         lines.add("| {} | {} | {} | {} | {} |", code(analysis::short_place(site.place) + function, true),
                   format_bytes(site.sizes.live), format_growth(site.sizes.growth),
@@ -148,10 +154,8 @@ void add_setting(Lines& lines, const analysis::Report& report, const analysis::D
     if (!settings.empty()) {
         lines.add("- Allocator: {}", code(settings));
     }
-    for (const auto* notes : {&report.notices, &diagnosis.remarks}) {
-        for (const std::string& note : *notes) {
-            lines.add("- Note: {}", prose(note));
-        }
+    for (const std::string& note : notes_of(report, diagnosis)) {
+        lines.add("- Note: {}", prose(note));
     }
 }
 

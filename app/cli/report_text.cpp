@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "cli/lines.hpp"
 #include "cli/report_formats.hpp"
 #include "cli/report_words.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/holders.hpp"
+#include "wording/report.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -15,7 +20,7 @@ namespace {
 using analysis::GroupBy;
 using analysis::SortBy;
 
-constexpr std::size_t most_processes = 12;
+constexpr std::size_t most_processes = 8;
 
 void add_heading(Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
@@ -24,22 +29,27 @@ void add_heading(Lines& lines, const analysis::Report& report) {
 
 void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
-    lines.add_paragraph("", fmt::format("Verdict: {}. {}", describe(diagnosis.verdict), diagnosis.explanation));
+    lines.add_paragraph(
+        "", fmt::format("Verdict: {}. {}", wording::describe(diagnosis.verdict), wording::explain(diagnosis)));
     if (diagnosis.odd_rank) {
-        lines.add_paragraph("", diagnosis.odd_rank->summary);
+        lines.add_paragraph("", wording::describe(*diagnosis.odd_rank));
     }
     int rank = 0;
     for (const analysis::Finding& finding : diagnosis.findings) {
+        const wording::FindingText text = wording::text_of(finding);
         lines.add("");
-        lines.add("{:>2}. {} ({} confidence)", ++rank, finding.headline, name_of(finding.confidence));
-        lines.add_paragraph("    ", finding.cause + (finding.forecast ? " " + describe(*finding.forecast) : ""));
-        if (finding.site && finding.site->source) {
-            lines.add("      > {}", trim(*finding.site->source));
+        lines.add_paragraph(fmt::format("{:>2}. ", ++rank),
+                            fmt::format("{}{}{} ({} confidence)", text.headline, text.forecast.empty() ? "" : " ",
+                                        text.forecast, name_of(finding.confidence)));
+        for (const auto& [label, words, source] : text.rows) {
+            lines.add_paragraph(fmt::format("    {:<9}", label), words);
+            if (!source.empty()) {
+                lines.add("    {:<9}> {}", "", source);
+            }
         }
-        for (const std::string& evidence : finding.evidence) {
+        for (const std::string& evidence : text.evidence) {
             lines.add_paragraph("    - ", evidence);
         }
-        lines.add_paragraph("    Next: ", finding.advice);
     }
 }
 
@@ -60,7 +70,7 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     if (analysis::has_passing_peak(report) && report.query.sort_by != SortBy::Peak) {
         lines.add("  at peak {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
     }
-    if (const std::string caveat = analysis::explain_coarse_snapshots(report); !caveat.empty()) {
+    if (const std::string caveat = wording::explain_coarse_snapshots(report); !caveat.empty()) {
         lines.add("  {}", caveat);
     }
     for (const analysis::GpuSummary& gpu : report.gpus) {
@@ -90,7 +100,7 @@ void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
 void add_segments(Lines& lines, const analysis::Report& report) {
     constexpr std::size_t most_segments = 5;
     const auto& rows = report.segments;
-    if (rows.empty()) {
+    if (report.after.categories[Category::Shared].value_or(Bytes{mib}).count < mib || rows.empty()) {
         return;
     }
     const auto users = [](std::string_view verb, std::span<const Pid> pids) {
@@ -147,12 +157,16 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
     const analysis::SiteTable& table = report.table;
     lines.add("");
     if (table.sites.empty()) {
-        return lines.add("{}", analysis::explain_empty_table(report));
+        return lines.add("{}", wording::explain_empty_table(report));
     }
     const GroupBy group_by = report.query.group_by;
+    const auto sites = telling_sites(report);
+    if (sites.empty()) {
+        return lines.add("No line grew by more than the noise. --sort live shows what holds the memory.");
+    }
     lines.add("{}", title_of_sites(report));
     int rank = 0;
-    for (const analysis::Site& site : table.sites) {
+    for (const analysis::Site& site : sites) {
         const bool one_place = group_by == GroupBy::Line || group_by == GroupBy::Stack;
         lines.add("#{}: {}{}", ++rank, analysis::describe(site.place),
                   one_place ? fmt::format(" [{}]", analysis::describe(site.domain)) : "");
@@ -165,20 +179,32 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
     }
 }
 
-void add_holders(Lines& lines, const analysis::Report& report) {
-    const std::size_t count = std::min(report.holders.size(), report.query.top);
+/// Registries that fill during imports are small, and a finding has named its own holder.
+void add_holders(Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
+    std::vector<analysis::HolderRow> rows = report.holders;
+    std::erase_if(rows, [&](const analysis::HolderRow& row) {
+        const bool is_named = std::ranges::any_of(diagnosis.findings, [&](const analysis::Finding& finding) {
+            return finding.holder && finding.holder->row.holder.id == row.holder.id;
+        });
+        const bool is_small = row.size().count < ((row.holder.traits & BelongsToLibrary) != 0 ? 4 * mib : mib) &&
+                              (row.holder.traits & HasGraph) == 0;
+        return is_named || is_small || (row.growth <= 0 && !report.query.is_moment());
+    });
+    const std::size_t count = std::min(rows.size(), report.query.top);
     if (count > 0) {
         lines.add("");
-        lines.add("Python containers that have grown ({} of {})", count, report.holders.size());
+        lines.add("{}Python containers that have grown ({} of {})",
+                  diagnosis.findings.empty() || !diagnosis.findings.front().holder ? "" : "Other ", count, rows.size());
     }
-    for (const analysis::HolderRow& row : std::span(report.holders).first(count)) {
+    for (const analysis::HolderRow& row : std::span(rows).first(count)) {
         lines.add("  {:>10}  {}{}", (row.holder.traits & HasGraph) != 0 ? "a graph" : format_bytes(row.size()),
                   elide(row.holder.path(), 200),
                   report.processes.size() > 1 ? fmt::format(" (pid {})", row.pid.value) : "");
-        lines.add("  {:>10}  {} of {}; {} since {}", "", elide(row.holder.type, 40), describe_items(row),
+        lines.add("  {:>10}  {} of {}; {} since {}", "", elide(row.holder.type, 40), wording::describe_items(row),
                   (row.growth < 0 ? "" : "+") + format_count(row.growth), format_time(row.lengths.front().time));
     }
-    if (!report.types.empty() && report.types.front().growth.count >= mib) {
+    if (!report.types.empty() && report.types.front().growth.count >= 4 * mib &&
+        (diagnosis.findings.empty() || !diagnosis.findings.front().holder)) {
         lines.add("");
         lines.add("Python types by growth, between the first census and the last");
         for (const auto& [amount, growth] :
@@ -223,16 +249,15 @@ std::string as_text(const analysis::Report& report, const analysis::Diagnosis& d
     add_ledger(lines, report);
     add_ranks(lines, diagnosis);
     add_sites(lines, report, capture);
-    add_holders(lines, report);
+    add_holders(lines, report, diagnosis);
     add_segments(lines, report);
     add_processes(lines, report);
-    if (!report.notices.empty() || !diagnosis.remarks.empty()) {
+    const std::vector<std::string> notes = notes_of(report, diagnosis);
+    if (!notes.empty()) {
         lines.add("");
     }
-    for (const auto* notes : {&report.notices, &diagnosis.remarks}) {
-        for (const std::string& note : *notes) {
-            lines.add("Note: {}", note);
-        }
+    for (const std::string& note : notes) {
+        lines.add("Note: {}", note);
     }
     return lines.text();
 }

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "analysis/describe.hpp"
+#include <algorithm>
+
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
+#include "wording/diagnosis.hpp"
 
 namespace memtide::cli {
 
@@ -33,12 +36,29 @@ std::string describe_peaks(const analysis::GpuSummary& summary) {
     return text + (gpu.name.empty() ? "" : ", " + gpu.name);
 }
 
+std::span<const analysis::Site> telling_sites(const analysis::Report& report) {
+    const std::vector<analysis::Site>& sites = report.table.sites;
+    const auto tells = [&](const analysis::Site& site) {
+        const Bytes growth = site.sizes.growth;
+        return report.query.sort_by != analysis::SortBy::Growth ||
+               (growth.count > 2 * site.sizes.growth_error.count &&
+                growth.count > sites.front().sizes.growth.count / 100);
+    };
+    return {sites.begin(), std::find_if(sites.rbegin(), sites.rend(), tells).base()};
+}
+
 std::string title_of_sites(const analysis::Report& report) {
     constexpr std::array<std::string_view, 5> rows{"lines", "functions", "files", "libraries", "stacks"};
     constexpr std::array<std::string_view, 4> orders{"growth", "live size", "size at the peak", "bytes allocated"};
     return fmt::format("Top {} by {} ({} of {})", rows.at(static_cast<std::size_t>(report.query.group_by)),
-                       orders.at(static_cast<std::size_t>(report.query.sort_by)), report.table.sites.size(),
+                       orders.at(static_cast<std::size_t>(report.query.sort_by)), telling_sites(report).size(),
                        report.table.site_count);
+}
+
+std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
+    std::vector<std::string> notes = report.notices;
+    std::ranges::move(wording::remarks_of(diagnosis), std::back_inserter(notes));
+    return notes;
 }
 
 std::vector<LedgerRow> ledger_rows(const analysis::Report& report) {
@@ -49,17 +69,27 @@ std::vector<LedgerRow> ledger_rows(const analysis::Report& report) {
                         analysis::growth_between(report.before.footprint, report.after.footprint),
                         analysis::describe_footprint(report.run)});
     }
+    LedgerRow small{"Other", true, Bytes{}, Bytes{}, "kinds that hold under 2% each; --json has all"};
     for (const Category category : all_categories) {
         const auto before = report.before.categories[category];
         const auto after = report.after.categories[category];
-        const bool holds = before != Bytes{} || after != Bytes{} || category == Category::Unexplained;
-        if (report.after.has_ledger() && holds && (after || !imported)) {
+        const Bytes larger{std::max(std::abs(before.value_or(Bytes{}).count), std::abs(after.value_or(Bytes{}).count))};
+        if (!report.after.has_ledger() || (imported && larger == Bytes{})) {
+            continue;
+        }
+        if (after && larger.count < std::max(mib, report.after.footprint->count / 50) && !imported) {
+            small.bytes = *small.bytes + *after;
+            small.growth = *small.growth + *after - before.value_or(Bytes{});
+        } else {
             rows.push_back({std::string(analysis::describe(category)), true, after,
                             analysis::growth_between(before, after),
                             std::string(imported && category == Category::Unexplained ? "what tracemalloc could not see"
                                         : after                                       ? analysis::explain(category)
                                                 : "counted in the two above: it takes stacks to tell")});
         }
+    }
+    if (small.bytes != Bytes{} || small.growth != Bytes{}) {
+        rows.push_back(std::move(small));
     }
     if (report.table.snapshots) {
         rows.push_back(

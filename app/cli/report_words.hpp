@@ -12,8 +12,13 @@ std::string size_or_unknown(std::optional<Bytes> bytes);
 std::string describe_extent(const analysis::Report& report);
 /// "GPU 0: peak 19.4 GiB of 80.0 GiB, NVIDIA H100"
 std::string describe_peaks(const analysis::GpuSummary& summary);
+/// Of a table by growth, the rows that stand out from the noise. Of any other, all.
+std::span<const analysis::Site> telling_sites(const analysis::Report& report);
 /// "Top lines by growth (10 of 52)"
 std::string title_of_sites(const analysis::Report& report);
+
+/// The notices, and then the remarks.
+std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis);
 
 struct LedgerRow {
     std::string name;
@@ -24,7 +29,7 @@ struct LedgerRow {
     std::string meaning;
 };
 
-/// The footprint, those of its categories that hold anything, and what is tracked.
+/// The footprint, those of its categories that hold or change enough to matter, and what is tracked.
 std::vector<LedgerRow> ledger_rows(const analysis::Report& report);
 
 }  // namespace memtide::cli

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "cli/recording.hpp"
 #include "record/supervisor/launch.hpp"
 #include "record/supervisor/supervisor.hpp"
@@ -20,6 +22,7 @@ int run(const RunArguments& arguments) {
                   : arguments.exact   ? Detail::Exact
                                       : Detail::Sampled,
         .omissions = arguments.omissions,
+        .own_packages = fmt::format("{}", fmt::join(arguments.own_packages, " ")),
         .keep_output = arguments.keep_output,
         .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
         .probe_folder = probe_folder(),

@@ -1,13 +1,18 @@
 memtide_layer(analysis
     SOURCES
-        bands.cpp blocks.cpp budget.cpp call_tree.cpp cohorts.cpp describe.cpp floor.cpp history.cpp holders.cpp
-        ledger.cpp limits.cpp neighbours.cpp pace.cpp processes.cpp ranks.cpp report.cpp scope.cpp sites.cpp steady_range.cpp
-        suppressions.cpp tally.cpp timeline.cpp trend.cpp
-        compare/alignment.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
-        compare/line_match.cpp compare/summary.cpp
-        findings/allocator_retention.cpp findings/autograd.cpp findings/copy_on_write.cpp findings/cycles.cpp
-        findings/descriptors.cpp findings/diagnosis.cpp findings/evidence.cpp findings/file_cache.cpp
-        findings/finding.cpp findings/gpu.cpp findings/heap.cpp findings/imported.cpp findings/keeper.cpp
-        findings/leak.cpp findings/oom_kill.cpp findings/orphans.cpp findings/process_limits.cpp findings/shared_memory.cpp
-        findings/site_trends.cpp findings/spike.cpp findings/threads.cpp findings/unexplained.cpp
+        diagnosis.cpp finding.cpp remarks.cpp report.cpp
+        attribution/attribution.cpp attribution/forecasts.cpp attribution/heap.cpp attribution/holder_choice.cpp
+        attribution/kept_blocks.cpp attribution/leak_groups.cpp
+        compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
+        compare/line_match.cpp
+        curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
+        detectors/context.cpp detectors/copy_on_write.cpp detectors/cycles.cpp detectors/descriptors.cpp
+        detectors/file_cache.cpp detectors/gpu.cpp detectors/heap.cpp detectors/managed_heaps.cpp detectors/oom_kill.cpp
+        detectors/orphans.cpp detectors/shared_memory.cpp detectors/site_history.cpp detectors/sites.cpp
+        detectors/spike.cpp detectors/threads.cpp detectors/unexplained.cpp
+        gate/budget.cpp
+        queries/bands.cpp queries/blocks.cpp queries/call_path.cpp queries/call_tree.cpp queries/concurrent_recordings.cpp
+        queries/default_range.cpp queries/describe.cpp queries/history.cpp queries/holders.cpp queries/ledger.cpp
+        queries/limits.cpp queries/neighbours.cpp queries/pace.cpp queries/processes.cpp queries/ranks.cpp
+        queries/scope.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
     USES files model store)

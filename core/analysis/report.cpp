@@ -4,10 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/cohorts.hpp"
-#include "analysis/describe.hpp"
-#include "analysis/findings/diagnosis.hpp"
-#include "analysis/steady_range.hpp"
+#include "analysis/queries/default_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
 
@@ -43,8 +40,7 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
         }
         return {std::min(*request.from, duration), std::min(*request.to, duration)};
     }
-    const std::vector<Scope> cohorts = cohorts_of(scope);
-    const TimeRange steady = steady_range(cohorts.empty() ? scope : cohorts.front());
+    const TimeRange steady = default_range(scope);
     if (request.from) {
         return {std::min(*request.from, duration), *request.from < steady.to ? steady.to : duration};
     }
@@ -107,7 +103,6 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
 
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request) {
     const Scope scope(capture, request.pids);
-    // Each curve has its floor at other moments, so the detectors get the whole stretch and find their own.
     const TimeRange given = request.from || request.to ? choose_range(scope, request) : TimeRange{};
     return diagnose(scope, given.length() > Time{} ? std::optional(given) : std::nullopt, request.filter.hidden);
 }
@@ -119,48 +114,6 @@ std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<B
 bool has_passing_peak(const Report& report) {
     const SiteSizes& total = report.table.total;
     return (total.at_peak - total.live).count > std::max(total.at_peak.count / 8, 16 * mib);
-}
-
-std::string explain_coarse_snapshots(const Report& report) {
-    const TimeRange range = report.query.range;
-    const TimeRange used = report.table.snapshots.value_or(range);
-    if (std::max(range.from - used.from, range.to - used.to) <=
-        std::max<Time>(std::chrono::seconds(2), range.length() / 20)) {
-        return {};
-    }
-    if (used.from == used.to) {
-        return fmt::format("Sites are those of the last snapshot before, at {}.", format_time(used.to));
-    }
-    return fmt::format("Sites compare the snapshots at {} and {}.", format_time(used.from), format_time(used.to));
-}
-
-std::string explain_empty_table(const Report& report) {
-    if (report.run.is_imported() && !report.table.snapshots) {
-        return "The imported files hold no stacks for this, so there are no sites. Record with 'memtide run' to get "
-               "them.";
-    }
-    if (report.run.attached && !report.run.was_injected()) {
-        return "A plain attach only reads counters, so there are no sites. Attach with --inject to get them.";
-    }
-    if (report.run.detail == Detail::Counters) {
-        return "This was recorded with --no-stacks, so there are no sites. Record without it to get them.";
-    }
-    if (std::ranges::none_of(report.processes, &Process::probed)) {
-        return "The probe was not loaded here, so there are no sites. The notices say why.";
-    }
-    const SiteFilter& filter = report.query.filter;
-    const auto has_domain = [&](Domain domain) { return category_of(domain) == filter.category; };
-    if (filter.category &&
-        std::ranges::none_of(std::array{Domain::Heap, Domain::Python, Domain::Mapping, Domain::Shared}, has_domain)) {
-        return fmt::format("{} has no sites, since no line of code allocates it: it is {}.", describe(*filter.category),
-                           explain(*filter.category));
-    }
-    if (filter.category || !filter.text.empty() || report.table.hidden) {
-        return "No site passes the filter. Widen it, or show the hidden sites.";
-    }
-    return report.run.detail == Detail::Exact ? "Nothing was live here. Choose another time or process."
-                                              : "No sampled block was live here. Choose another time or process, or "
-                                                "record small programs with --exact.";
 }
 
 }  // namespace memtide::analysis

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "analysis/findings/finding.hpp"
-#include "analysis/ledger.hpp"
-#include "analysis/processes.hpp"
-#include "analysis/sites.hpp"
+#include "analysis/diagnosis.hpp"
+#include "analysis/queries/ledger.hpp"
+#include "analysis/queries/processes.hpp"
+#include "analysis/queries/sites.hpp"
 
 namespace memtide::analysis {
 
 struct ReportRequest {
-    /// An end that is not given comes from the steady range.
+    /// An end that is not given comes from the default range.
     std::optional<Time> from;
     std::optional<Time> to;
     /// Look at one moment instead: that of the highest snapshot, or the last.
@@ -60,7 +60,7 @@ struct Report {
 /// Throws Error if the request names a time or a process that the capture does not have.
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request);
 
-/// For the request's range, or for the working range if it gives none. Slower than the report, and so apart.
+/// For the request's range, or for the default range if it gives none. Slower than the report, and so apart.
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request);
 
 /// That of the highest snapshot, or without stacks of the highest footprint.
@@ -71,11 +71,5 @@ std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<B
 /// Whether much more was live at some time in the range than at its end, as when workers restart each epoch. Growth
 /// does not show that.
 bool has_passing_peak(const Report& report);
-
-/// Why a report's table has no rows, and what to do about it.
-std::string explain_empty_table(const Report& report);
-
-/// Empty unless the snapshots behind the sites lie well before the ends of the range.
-std::string explain_coarse_snapshots(const Report& report);
 
 }  // namespace memtide::analysis

@@ -100,6 +100,11 @@ constexpr Offset ring_items = 40;
 constexpr Offset ring_capacity = 48;
 constexpr Offset ring_count = 56;
 
+// Nor are a deque's maxlen, and the dict and the maxsize of an lru_cache.
+constexpr Offset deque_capacity = 64;
+constexpr Offset cache_table = 72;
+constexpr Offset cache_capacity = 96;
+
 // Nor are these. An array's description is a type code and the size of an item.
 constexpr Offset numbers_data = 24;
 constexpr Offset numbers_description = 40;

@@ -15,7 +15,7 @@ memtide_layer(exchange
         reading/calendar.cpp reading/cells.cpp reading/input.cpp reading/labels.cpp reading/log_clock.cpp reading/numbers.cpp
         reading/pickle.cpp reading/stamps.cpp reading/table.cpp reading/time_columns.cpp
         to/csv.cpp to/folded.cpp to/perfetto.cpp to/pprof.cpp
-    USES analysis model secrets store
+    USES analysis model secrets store wording
     LIBRARIES ${LIBCSV} Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(memtide_exchange SYSTEM PRIVATE ${PROTOZERO_HEADERS})
 target_compile_definitions(memtide_exchange PRIVATE MEMTIDE_VERSION="${PROJECT_VERSION}")

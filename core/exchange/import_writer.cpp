@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/scope.hpp"
+#include "analysis/queries/scope.hpp"
 #include "exchange/import.hpp"
 #include "exchange/steps.hpp"
 #include "store/write/capture_writer.hpp"

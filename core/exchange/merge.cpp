@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/default_range.hpp"
+#include "analysis/queries/describe.hpp"
 #include "analysis/report.hpp"
-#include "analysis/steady_range.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
 #include "store/merge/capture_merger.hpp"
+#include "wording/finding.hpp"
+#include "wording/limits.hpp"
 
 namespace memtide::exchange {
 namespace {
@@ -171,11 +173,11 @@ void note_limits(const Recordings& all, std::vector<std::string>& notices) {
         const analysis::Diagnosis diagnosis = analysis::make_diagnosis(each->capture, {});
         const std::string where = fmt::format("{}, on {}", each->path.filename().string(), each->run.host);
         if (!diagnosis.findings.empty() && diagnosis.findings.front().kind == analysis::FindingKind::OomKill) {
-            notices.push_back(fmt::format("{}: {}", where, diagnosis.findings.front().cause));
+            notices.push_back(fmt::format("{}: {}", where, wording::text_of(diagnosis.findings.front()).cause));
         }
         if (diagnosis.forecast && (!nearest || diagnosis.forecast->soonest < nearest->soonest)) {
             nearest = diagnosis.forecast;
-            warning = fmt::format("The first to run out is {}. {}", where, describe(*nearest));
+            warning = fmt::format("The first to run out is {}. {}", where, wording::describe(*nearest));
         }
     }
     notices.insert(notices.end(), nearest ? 1 : 0, warning);

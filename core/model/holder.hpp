@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,12 +62,17 @@ struct Holder {
     std::string type;
     /// The commonest.
     std::string item_type;
-    /// Of an object from an extension module that the items are or contain.
+    /// Of an object from an extension module that the items are or contain. Garbage has several, with spaces between.
     std::string native_type;
     /// As far as it can be seen: a graph's is not.
     Bytes item_size;
     std::uint32_t traits = 0;
     std::vector<HolderLink> links;
+    /// The class of the object that has it as an attribute, and that class's method for emptying or closing.
+    std::string owner;
+    std::string release_method;
+    /// The most items that it will take, as a deque's maxlen says.
+    std::optional<std::int64_t> capacity;
 
     bool is_garbage() const { return kind >= HolderKind::Garbage; }
     /// "train.main:losses"
@@ -96,6 +102,12 @@ struct Census {
 
 /// The cycle collector has been through all generations since the last look.
 struct FullCollection {
+    ImageId image;
+    Time time{};
+};
+
+/// The last moment before a Python interpreter began to shut down, which can take seconds.
+struct Shutdown {
     ImageId image;
     Time time{};
 };

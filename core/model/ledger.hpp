@@ -106,6 +106,8 @@ enum class ListingKind {
     Threads = 2,
     /// The library that replaces malloc.
     Allocator = 3,
+    /// A runtime with a garbage-collected heap of its own: "JVM", "V8", "Go" or ".NET".
+    Runtime = 4,
 };
 
 struct ListingEntry {

@@ -93,6 +93,7 @@ constexpr auto table = std::to_array<MetricInfo>({
     {Metric::Segments, Family::Ledger, "segments", last_only},
     {Metric::DescriptorLimit, Family::Ledger, "descriptor_limit", last_only},
     {Metric::Transferred, Family::Ledger, "transferred", last_only},
+    {Metric::FreeInInnerHeaps, Family::Ledger, "free_in_inner_heaps", last_only},
 });
 
 constexpr bool table_follows_enum() {

@@ -100,6 +100,7 @@ enum class Metric {
     Segments,
     DescriptorLimit,
     Transferred,
+    FreeInInnerHeaps,
 };
 
 struct MetricInfo {
@@ -124,7 +125,7 @@ struct Subject {
 
 /// One reading of one family. A metric that was not set is unknown.
 struct Sample {
-    static constexpr std::size_t max_metrics = 19;
+    static constexpr std::size_t max_metrics = 20;
 
     Family family = Family::Tree;
     Subject subject;

@@ -42,6 +42,8 @@ struct RunInfo {
     bool timed = true;
     /// How many recordings it was merged from.
     int recordings = 1;
+    /// The installed packages that count as the user's code, with spaces between them.
+    std::string own_packages;
 
     bool is_imported() const { return !imported_from.empty(); }
     bool was_injected() const { return attached && detail != Detail::Counters; }

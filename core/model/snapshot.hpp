@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "model/units.hpp"
@@ -52,6 +54,26 @@ struct SnapshotInfo {
     /// The part of `live` that was allocated while a Python module was being imported.
     Bytes imported;
 };
+
+/// When a long-lived sampled block was born, and when it died.
+struct BlockLife {
+    /// These two identify it.
+    ImageId maker;
+    std::int64_t serial = 0;
+    /// Where it is counted, which is an heir of the maker once that has freed it.
+    ImageId image;
+    StackId stack;
+    Time born{};
+    std::optional<Time> died;
+    /// Resident bytes of this block, and of all the blocks that it stands for.
+    Bytes size;
+    Bytes bytes;
+};
+
+/// At that time of a recording, a block has to be this old for its life to be kept.
+constexpr Time shortest_kept_life(Time now) {
+    return std::max<Time>(std::chrono::milliseconds(100), now / 256);
+}
 
 enum class HistogramKind { Size = 0, Lifetime = 1 };
 

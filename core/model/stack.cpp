@@ -17,19 +17,4 @@ bool is_import_machinery(const Frame& frame) {
     return frame.language == Language::Python && frame.file.starts_with("<frozen importlib._bootstrap");
 }
 
-int site_rank(Origin origin, int line) {
-    switch (origin) {
-        case Origin::User:
-            // A line to go to is worth more than a bare function name further in.
-            return line > 0 ? 0 : 2;
-        case Origin::Generated:
-            return 1;
-        case Origin::Installed:
-            return 3;
-        case Origin::Allocator:
-            break;
-    }
-    return 4;
-}
-
 }  // namespace memtide

@@ -41,9 +41,6 @@ struct Frame {
     auto operator<=>(const Frame&) const = default;
 };
 
-/// A stack's site is its innermost frame of the lowest rank.
-int site_rank(Origin origin, int line);
-
 /// The user's, or typed in: what is never folded away.
 inline bool is_own_code(const Frame& frame) {
     return frame.origin == Origin::User || frame.origin == Origin::Generated;

@@ -44,7 +44,8 @@ bool send_allocation(wire::Ring& ring, void* address, std::size_t size, double w
     if (!stack.sent || (is_block && !remember_block(address))) {
         return false;
     }
-    const std::size_t footprint = source == wire::Source::Heap ? heap_footprint(address, size) : size;
+    const bool from_malloc = source == wire::Source::Heap && wire::heap_of(address_of(address)) == 0;
+    const std::size_t footprint = from_malloc ? heap_footprint(address, size) : size;
     if (send(ring, wire::Allocation{monotonic_now(), address_of(address), footprint, stack.key, weight, thread_id(),
                                     source})) {
         return true;

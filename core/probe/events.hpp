@@ -10,7 +10,12 @@
 
 namespace memtide::probe {
 
-/// For Source::Heap, `size` is the request; for the others, what the block or range takes up.
+/// What stands for the address of an inner heap's block in all the calls below.
+inline void* block_in_heap(wire::HeapId heap, const void* block) {
+    return reinterpret_cast<void*>(wire::key_in_heap(heap, reinterpret_cast<std::uintptr_t>(block)));
+}
+
+/// For a block from malloc, `size` is the request; for the others, what the block or range takes up.
 void report_allocation(void* address, std::size_t size, double weight, wire::Source source);
 
 /// Call after a request has failed. It is reported if errno says that memory ran out.

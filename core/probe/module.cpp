@@ -109,23 +109,27 @@ Module Module::containing(std::uintptr_t address) {
                                              : Module{};
 }
 
-std::span<const std::uint8_t> Module::build_id() const {
+std::span<const Elf64_Phdr> Module::segments() const {
     // For an executable with gaps, `start` is that of one segment only; its headers are known from the kernel.
-    std::span<const Elf64_Phdr> segments;
     if (is_executable()) {
-        segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
-    } else if (const auto header = load<Elf64_Ehdr>(start);
-               std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-               header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) <= page_size) {
-        segments = {reinterpret_cast<const Elf64_Phdr*>(start + header.e_phoff), header.e_phnum};
+        return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
     }
+    const auto header = load<Elf64_Ehdr>(start);
+    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) > page_size) {
+        return {};
+    }
+    return {reinterpret_cast<const Elf64_Phdr*>(start + header.e_phoff), header.e_phnum};
+}
+
+std::span<const std::uint8_t> Module::build_id() const {
     const auto is_loaded = [&](const Elf64_Phdr& notes) {
-        return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+        return std::ranges::any_of(segments(), [&](const Elf64_Phdr& segment) {
             return segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 && notes.p_vaddr >= segment.p_vaddr &&
                    notes.p_vaddr + notes.p_filesz <= segment.p_vaddr + segment.p_filesz;
         });
     };
-    for (const Elf64_Phdr& segment : segments) {
+    for (const Elf64_Phdr& segment : segments()) {
         if (segment.p_type == PT_NOTE && is_loaded(segment)) {
             const std::uintptr_t notes = map->l_addr + segment.p_vaddr;
             if (const auto id = build_id_in_notes(notes, notes + segment.p_filesz); !id.empty()) {

@@ -23,6 +23,7 @@ struct Module {
     bool contains(std::uintptr_t address) const { return address >= start && address < end; }
     bool is_executable() const { return *map->l_name == '\0'; }
 
+    std::span<const Elf64_Phdr> segments() const;
     std::span<const std::uint8_t> build_id() const;
     /// Differs between two libraries that are loaded, one after the other, at the same address.
     std::uint64_t key() const;

@@ -38,7 +38,8 @@ bool report_if_pool(const void* address, std::size_t length, const void* caller)
     }
     const bool for_malloc = is_inside_allocator(address_of(caller));
     if (for_malloc || this_thread.covered) {
-        send_pool(address_of(address), length, for_malloc ? wire::Pool::Owner::Malloc : wire::Pool::Owner::Python);
+        using enum wire::Pool::Owner;
+        send_pool(address_of(address), length, for_malloc ? Malloc : this_thread.in_inner_heap ? InnerHeap : Python);
     }
     return for_malloc || this_thread.covered;
 }

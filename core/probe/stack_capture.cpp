@@ -7,6 +7,7 @@
 
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
+#include "probe/hooks_arrow.hpp"
 #include "probe/hooks_python.hpp"
 #include "probe/python_frames.hpp"
 #include "probe/real_functions.hpp"
@@ -91,6 +92,7 @@ bool send_module(wire::Ring& ring, const NativeFrame& frame, std::span<char> tex
         return false;
     }
     const bool interpreter = consider_for_interpreter(module, false);
+    consider_for_arrow(module);
     const char* path = path_of(module);
     std::size_t length = 0;
     if (*path != '/' && std::strchr(path, '/') != nullptr) {

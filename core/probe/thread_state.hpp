@@ -21,6 +21,8 @@ struct ThreadState {
     std::uint8_t scratch;
     /// An outer hook answers for whatever is allocated now, or the probe itself is running.
     bool covered;
+    /// That outer hook is an inner heap's, so what is mapped now is that heap's pool.
+    bool in_inner_heap;
     /// The probe is using the ring, perhaps under a signal handler that forks.
     bool in_probe;
     bool resolving;

@@ -8,8 +8,8 @@ memtide_layer(record
         recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
         census/arrays.cpp census/census_taker.cpp census/collector.cpp census/contents.cpp census/garbage.cpp
         census/garbage_watch.cpp census/growers.cpp census/heap_reader.cpp census/interpreter.cpp census/measure.cpp
-        census/notebook.cpp census/object_map.cpp census/objects.cpp census/path.cpp census/process_census.cpp
-        census/references.cpp census/risers.cpp census/roots.cpp census/watchlist.cpp census/weighing.cpp
+        census/notebook.cpp census/object_map.cpp census/objects.cpp census/owner.cpp census/path.cpp
+        census/process_census.cpp census/references.cpp census/risers.cpp census/roots.cpp census/watchlist.cpp census/weighing.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
@@ -18,8 +18,8 @@ memtide_layer(record
         ledger/segment_book.cpp ledger/surveyor.cpp
         progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp
         progress/progress_log.cpp progress/progress_thread.cpp
-        stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/live_set.cpp stacks/probe_link.cpp
-        stacks/probe_notices.cpp stacks/snapshot_builder.cpp stacks/untouched_estimate.cpp
+        stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/life_log.cpp stacks/live_set.cpp
+        stacks/probe_link.cpp stacks/probe_notices.cpp stacks/snapshot_builder.cpp stacks/untouched_estimate.cpp
         supervisor/launch.cpp supervisor/output_relay.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
         symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp

@@ -33,6 +33,7 @@ std::filesystem::path attach(const AttachOptions& options,
         .omissions = options.omissions,
         .rules = {.excluded = {Pid{getpid()}}}};
     setup.run.attached = true;
+    setup.run.own_packages = options.own_packages;
     setup.run.detail = options.probe_folder ? Detail::Sampled : Detail::Counters;
     setup.tell = options.tell;
     if (proc.stat(options.pid).value_or(system::ProcessStat{}).privileged) {

@@ -16,6 +16,7 @@ struct AttachOptions {
     files::IfExists if_exists = files::IfExists::Refuse;
     std::optional<Time> duration;
     Omissions omissions;
+    std::string own_packages;
     /// If set, the probe is injected from there.
     std::optional<std::filesystem::path> probe_folder;
     /// For what the user should know before the recording ends.

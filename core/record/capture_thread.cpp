@@ -39,7 +39,7 @@ CaptureThread::CaptureThread(const std::filesystem::path& path, const RunInfo& r
     : omissions_(omissions),
       keeper_(path, socket),
       writer_(path, omissions.secrets ? with_secrets_masked(run) : run, {}, socket, storage_of(path)),
-      resolver_(writer_, omissions),
+      resolver_(writer_, omissions, run.own_packages),
       thread_([this] {
           try {
               keeper_.note_logs();
@@ -141,6 +141,12 @@ void CaptureThread::write(Message& message) {
                        std::ranges::sort(buckets, {}, &HistogramBucket::stack);
                        writer_.add_histograms(buckets);
                    },
+                   [&](BlockLives& lives) {
+                       for (BlockLife& life : lives) {
+                           life.stack = resolver_.stored_id(life.stack);
+                       }
+                       writer_.put_block_lives(lives);
+                   },
                    [&](Segment& segment) { writer_.put_segment(segment); },
                    [&](SegmentUse& use) { writer_.put_segment_use(use); },
                    [&](Listing& listing) { writer_.add_listing(listing); },
@@ -159,6 +165,7 @@ void CaptureThread::write(Message& message) {
                    },
                    [&](HolderLength& length) { writer_.add_holder_length(length); },
                    [&](Census& census) { writer_.add_census(census); },
+                   [&](Shutdown& shutdown) { writer_.add_shutdown(shutdown); },
                    [&](FullCollection& collection) { writer_.add_full_collection(collection); },
                    [&](auto& definition) { resolver_.add(std::move(definition)); },
                },

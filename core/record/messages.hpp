@@ -43,18 +43,20 @@ struct RawStack {
     Time program_started{};
 };
 
-/// Gives the next provisional StackId, counting from 1, its meaning. Snapshots, histograms, requests and holders use
+/// Gives the next provisional StackId, counting from 1, its meaning. All messages use
 /// provisional ids, because only symbols can show that two stacks of addresses are the same.
 struct StackUse {
     std::uint64_t key = 0;
     Domain domain = Domain::Heap;
+    std::string heap;
 };
 
 using Histograms = std::vector<HistogramBucket>;
+using BlockLives = std::vector<BlockLife>;
 
 using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
-                             Histograms, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine, Holder,
-                             HolderLength, Census, FullCollection, NotebookCell>;
+                             Histograms, BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine,
+                             Holder, HolderLength, Census, FullCollection, Shutdown, NotebookCell>;
 
 class MessageSink {
 public:

@@ -36,7 +36,7 @@ public:
             notices_.explain_missing_probe(setup_.program, setup_.obstacle);
         }
         if (!setup_.omissions.holders) {
-            censuses_.emplace(clock_, capture_, tree_, processes_, gpus_, tracker_);
+            censuses_.emplace(clock_, capture_, tree_, processes_, gpus_, tracker_, setup_.run.own_packages);
         }
         if (setup_.injector != nullptr) {
             injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);

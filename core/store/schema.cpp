@@ -22,7 +22,7 @@ constexpr const char* views = R"sql(
 CREATE VIEW v_run AS
 SELECT command, directory, host, memtide_version, allocator_settings, started_unix_us / 1e6 AS started_unix_s,
        attached, detail, duration_us / 1e6 AS duration_s, complete, exit_code, exit_signal, exit_oom,
-       imported_from, measure, timed, recordings
+       imported_from, measure, timed, recordings, own_packages
 FROM run;
 CREATE VIEW v_processes AS
 SELECT id AS image, pid, parent_pid, exec_count, command, name, started_us / 1e6 AS started_s,
@@ -42,7 +42,7 @@ LEFT JOIN source_lines ON source_lines.file = frames.file AND source_lines.line 
 CREATE VIEW v_stacks AS
 SELECT stacks.id AS stack, site, function, file, line,
        CASE domain WHEN 0 THEN 'heap' WHEN 1 THEN 'python' WHEN 2 THEN 'mapping' WHEN 3 THEN 'shared'
-                   WHEN 4 THEN 'gpu' END AS domain
+                   WHEN 4 THEN 'gpu' END AS domain, heap
 FROM stacks JOIN v_frames ON frame = site;
 CREATE VIEW v_stack_frames AS
 SELECT stack, step.key AS depth, v_frames.*
@@ -59,6 +59,9 @@ SELECT stack, (1 << bucket) >> 1 AS from_bytes, 1 << bucket AS below_bytes, bloc
 CREATE VIEW v_block_lifetimes AS
 SELECT stack, ((1 << bucket) >> 1) / 1e6 AS from_s, (1 << bucket) / 1e6 AS below_s, blocks
 FROM histograms WHERE kind = 1;
+CREATE VIEW v_block_lives AS
+SELECT image, pid, stack, born_us / 1e6 AS born_s, died_us / 1e6 AS died_s, size, bytes
+FROM block_lives JOIN images ON images.id = image;
 CREATE VIEW v_output AS SELECT line, time_us / 1e6 AS time_s, text FROM output;
 CREATE VIEW v_components AS SELECT name, version FROM components;
 CREATE VIEW v_segments AS
@@ -72,7 +75,8 @@ SELECT segment, image, pid, maps, holds, from_us / 1e6 AS from_s, until_us / 1e6
 FROM segment_uses JOIN images ON images.id = image;
 CREATE VIEW v_listings AS
 SELECT time_us / 1e6 AS time_s, image, pid,
-       CASE kind WHEN 0 THEN 'mapping' WHEN 1 THEN 'descriptors' WHEN 2 THEN 'threads' ELSE 'allocator' END AS kind,
+       CASE kind WHEN 0 THEN 'mapping' WHEN 1 THEN 'descriptors' WHEN 2 THEN 'threads' WHEN 3 THEN 'allocator'
+                 ELSE 'runtime' END AS kind,
        listings.name, amount, start_address, end_address
 FROM listings JOIN images ON images.id = image;
 CREATE VIEW v_requests AS
@@ -87,7 +91,7 @@ FROM marks;
 CREATE VIEW v_holders AS
 SELECT holders.id AS holder, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
        item_type, item_bytes, traits & 1 > 0 AS has_graph, traits & 2 > 0 AS in_shared_memory,
-       traits & 4 > 0 AS pins_larger_base
+       traits & 4 > 0 AS pins_larger_base, owner, capacity
 FROM holders JOIN images ON images.id = image WHERE kind < 2;
 CREATE VIEW v_holder_lengths AS
 SELECT time_us / 1e6 AS time_s, holder, pid, path, length FROM holder_lengths JOIN v_holders USING (holder);
@@ -133,7 +137,9 @@ std::string definition_of(const Index& index) {
 std::map<std::string, std::string> definitions_of(int format) {
     std::map<std::string, std::string> definitions;
     for (const Table* table : tables().all()) {
-        definitions[table->name()] = table->definition(format);
+        if (table->exists_in(format)) {
+            definitions[table->name()] = table->definition(format);
+        }
     }
     for (const Index& index : indexes) {
         definitions[index.name] = definition_of(index);

@@ -51,6 +51,10 @@ std::string Table::definition(int format) const {
 }
 
 std::string Table::selection(int format) const {
+    if (!exists_in(format)) {
+        return fmt::format("SELECT * FROM (SELECT {} WHERE FALSE) ",
+                           list_of(columns_, [](const Column& column) { return "NULL AS " + column.name; }));
+    }
     return fmt::format("SELECT {} FROM {} ", list_of(columns_, [&](const Column& column) { return column.in(format); }),
                        name_);
 }

@@ -42,6 +42,8 @@ public:
     const std::string& name() const { return name_; }
     const std::vector<Column>& columns() const { return columns_; }
     const Column& column(std::string_view name) const;
+    /// A table exists from the format that added its first column. In a capture from before, it reads as empty.
+    bool exists_in(int format) const { return format >= columns_.front().since; }
     /// Those that the format has, in the order of its definition.
     std::vector<Column> columns_defined_in(int format) const;
     std::string definition(int format) const;
@@ -116,6 +118,11 @@ struct Field {
         return {{"id", declaration},
                 [id](Query& query, const Row& /*row*/) { query.bind(id); },
                 [](const Query& /*query*/, int /*index*/, Row& /*row*/) {}};
+    }
+
+    Field since(int format) && {
+        column.since = format;
+        return std::move(*this);
     }
 
     Column column;

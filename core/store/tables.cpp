@@ -18,6 +18,10 @@ Column metric_column(const MetricInfo& metric, const char* suffix) {
             column.declaration = "INTEGER DEFAULT 0";
             column.defined_last = true;
             break;
+        case Metric::FreeInInnerHeaps:
+            column.defined_last = true;
+            column.since = 5;
+            break;
         case Metric::CgroupRoom:
             // Format 4 has the usage of the job's own cgroup alone.
             column.before = "cgroup_limit - cgroup_usage + ifnull(cgroup_file - ifnull(cgroup_shared, 0), 0)";
@@ -80,7 +84,8 @@ RowTable<RunInfo> run_table() {
              {"imported_from", any_text, &RunInfo::imported_from, nullable},
              {"measure", any_text, &RunInfo::measure, nullable},
              {"timed", "INTEGER DEFAULT 1", &RunInfo::timed},
-             {"recordings", "INTEGER DEFAULT 1", &RunInfo::recordings}}};
+             {"recordings", "INTEGER DEFAULT 1", &RunInfo::recordings},
+             Field<RunInfo>("own_packages", any_text, &RunInfo::own_packages, nullable).since(5)}};
 }
 
 }  // namespace
@@ -142,7 +147,8 @@ const Tables& tables() {
                     {"site", required_integer, &StackRow::site},
                     {"owner", required_integer, &StackRow::owner},
                     {"domain", required_integer, &StackRow::domain, Domain::Gpu},
-                    {"importing", required_integer, &StackRow::importing}}},
+                    {"importing", required_integer, &StackRow::importing},
+                    Field<StackRow>("heap", any_text, &StackRow::heap, nullable).since(5)}},
         .stack_paths = {"stack_paths", {{"stack", id_column}, {"frames", required_text}}},
         .source_lines = {"source_lines",
                          {{"file", integer, &SourceRow::file},
@@ -176,6 +182,16 @@ const Tables& tables() {
                           {"image", required_integer},
                           {"time_us", required_integer},
                           {"data", required_blob}}},
+        .block_lives = {"block_lives",
+                        {Field<BlockLife>("maker", integer, &BlockLife::maker).since(5),
+                         {"serial", integer, &BlockLife::serial},
+                         {"image", required_integer, &BlockLife::image},
+                         {"stack", required_integer, &BlockLife::stack},
+                         {"born_us", required_integer, &BlockLife::born},
+                         {"died_us", integer, &BlockLife::died},
+                         {"size", required_integer, &BlockLife::size},
+                         {"bytes", required_integer, &BlockLife::bytes}},
+                        "maker, serial"},
 
         .segments = {"segments",
                      {{"id", id_column, &Segment::id},
@@ -197,7 +213,7 @@ const Tables& tables() {
                          "segment, image"},
         .listings = {"listings",
                      {{"image", integer, &ListingRow::image},
-                      {"kind", integer, &ListingRow::kind, ListingKind::Allocator},
+                      {"kind", integer, &ListingRow::kind, ListingKind::Runtime},
                       {"time_us", integer, &ListingRow::time},
                       {"rank", integer, &ListingRow::rank},
                       {"name", any_text, &ListingRow::name, nullable},
@@ -239,7 +255,10 @@ const Tables& tables() {
                      {"item_type", any_text, &Holder::item_type, nullable},
                      {"native_type", any_text, &Holder::native_type, nullable},
                      {"item_bytes", integer, &Holder::item_size, nullable},
-                     {"traits", required_integer, &Holder::traits}}},
+                     {"traits", required_integer, &Holder::traits},
+                     Field<Holder>("owner", any_text, &Holder::owner, nullable).since(5),
+                     Field<Holder>("release_method", any_text, &Holder::release_method, nullable).since(5),
+                     Field<Holder>("capacity", integer, &Holder::capacity).since(5)}},
         .holder_lengths = {"holder_lengths",
                            {{"holder", integer, &HolderLength::holder},
                             {"time_us", integer, &HolderLength::time},
@@ -266,6 +285,10 @@ const Tables& tables() {
         .full_collections = {"full_collections",
                              {{"image", integer, &FullCollection::image}, {"time_us", integer, &FullCollection::time}},
                              "image, time_us"},
+        .shutdowns = {"shutdowns",
+                      {Field<Shutdown>("image", integer, &Shutdown::image).since(5),
+                       {"time_us", required_integer, &Shutdown::time}},
+                      "image"},
     };
     return all;
 }
@@ -276,7 +299,8 @@ std::vector<const Table*> Tables::all() const {
         &levels,       &names,          &frames,         &stacks,        &stack_paths,  &source_lines,
         &histograms,   &snapshots,      &snapshot_sites, &track_changes, &track_states, &segments,
         &segment_uses, &listings,       &requests,       &steps,         &marks,        &output,
-        &holders,      &holder_lengths, &holder_links,   &censuses,      &census_types, &full_collections};
+        &holders,      &holder_lengths, &holder_links,   &censuses,      &census_types, &full_collections,
+        &block_lives,  &shutdowns};
     for (const Table& table : samples) {
         list.push_back(&table);
     }

@@ -36,6 +36,7 @@ struct StackRow {
     FrameId owner;
     Domain domain = Domain::Heap;
     bool importing = false;
+    std::string heap;
 };
 
 struct SourceRow : SourceLine {
@@ -81,6 +82,7 @@ struct Tables {
     Table snapshot_sites;
     Table track_changes;
     Table track_states;
+    RowTable<BlockLife> block_lives;
 
     RowTable<Segment> segments;
     RowTable<SegmentUse> segment_uses;
@@ -96,6 +98,7 @@ struct Tables {
     RowTable<Census> censuses;
     RowTable<CensusTypeRow> census_types;
     RowTable<FullCollection> full_collections;
+    RowTable<Shutdown> shutdowns;
 
     const Table& samples_of(Family family) const { return samples.at(static_cast<std::size_t>(family)); }
     std::vector<const Table*> all() const;

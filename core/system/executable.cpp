@@ -86,6 +86,19 @@ std::optional<std::uint64_t> loaded_length(const std::string& path) {
     return start && end > *start ? std::optional(end - *start) : std::nullopt;
 }
 
+bool has_section(const std::string& path, std::string_view name) {
+    const ElfFile elf(path);
+    std::size_t names = 0;
+    elf_getshdrstrndx(elf.get(), &names);
+    GElf_Shdr header;
+    for (Elf_Scn* section = nullptr; gelf_getshdr(section = elf_nextscn(elf.get(), section), &header) != nullptr;) {
+        if (const char* own = elf_strptr(elf.get(), names, header.sh_name); own != nullptr && own == name) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Executable inspect_executable(const std::string& path) {
     const Obstacle otherwise = gains_privileges(path) ? Obstacle::Privileged : Obstacle::None;
     const ElfFile elf(path);

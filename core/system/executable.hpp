@@ -22,4 +22,6 @@ Executable inspect_executable(const std::string& path);
 /// the file is neither.
 std::optional<std::uint64_t> loaded_length(const std::string& path);
 
+bool has_section(const std::string& path, std::string_view name);
+
 }  // namespace memtide::system

@@ -20,8 +20,6 @@ constexpr unsigned most_processes = 1U << 16U;
 
 std::string explain(int status) {
     switch (status) {
-        case nvml::DriverNotLoaded:
-            return "the NVIDIA driver is not loaded";
         case nvml::NoPermission:
         case nvml::BlockedBySystem:
             return "this user or container may not use the GPUs";
@@ -42,9 +40,16 @@ int Nvml::call(const std::string& name, Arguments... arguments) const {
 
 Nvml::Nvml(const char* library) : library_(dlopen(library, RTLD_NOW | RTLD_LOCAL)) {
     if (library_ == nullptr) {
-        throw Error("no NVIDIA driver was found");
+        if (has_device_files()) {
+            throw Error("the NVIDIA driver's library libnvidia-ml was not found");
+        }
+        throw NoNvidiaGpu("no NVIDIA driver was found");
     }
-    if (const int status = call("nvmlInit_v2"); status != nvml::Success) {
+    const int status = call("nvmlInit_v2");
+    if (status == nvml::DriverNotLoaded) {
+        throw NoNvidiaGpu("the NVIDIA driver is not loaded");
+    }
+    if (status != nvml::Success) {
         throw Error(explain(status));
     }
     unsigned count = 0;

@@ -4,10 +4,17 @@
 #include <memory>
 #include <vector>
 
+#include "model/error.hpp"
 #include "system/gpu_reading.hpp"
 #include "system/nvml_abi.hpp"
 
 namespace memtide::system {
+
+/// The job cannot use an NVIDIA GPU here either, so nothing goes unrecorded.
+class NoNvidiaGpu : public Error {
+public:
+    using Error::Error;
+};
 
 /// NVIDIA's management library, loaded at run time. Any call can block for seconds.
 class Nvml {

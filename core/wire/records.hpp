@@ -22,8 +22,26 @@ enum class RecordType : std::uint8_t {
     Pool,
     SharedFile,
     Refusal,
+    HeapName,
 };
-constexpr RecordType last_record_type = RecordType::Refusal;
+constexpr RecordType last_record_type = RecordType::HeapName;
+
+/// A heap that cuts its blocks from the memory of malloc or of a mapping. 0 stands for none.
+using HeapId = std::uint8_t;
+constexpr HeapId arrow_heap = 1;
+constexpr HeapId last_heap = 15;
+
+/// Blocks of two heaps can start at one address, so records carry the heap in the bits that no address uses.
+constexpr unsigned heap_shift = 56;
+constexpr std::uint64_t key_in_heap(HeapId heap, std::uint64_t address) {
+    return address | std::uint64_t{heap} << heap_shift;
+}
+constexpr HeapId heap_of(std::uint64_t key) {
+    return static_cast<HeapId>(key >> heap_shift & last_heap);
+}
+constexpr std::uint64_t address_in(std::uint64_t key) {
+    return key & ((std::uint64_t{1} << heap_shift) - 1);
+}
 
 enum class Source : std::uint8_t {
     Heap,
@@ -114,7 +132,7 @@ struct Start {
 /// A mapping that an allocator made to cut blocks from. It ends with a Release of its range.
 struct Pool {
     static constexpr RecordType type = RecordType::Pool;
-    enum class Owner : std::uint8_t { Malloc, Python };
+    enum class Owner : std::uint8_t { Malloc, Python, InnerHeap };
     std::uint64_t time;
     std::uint64_t address;
     std::uint64_t length;
@@ -135,6 +153,13 @@ struct Refusal {
     std::uint64_t time;
     std::uint64_t size;
     std::uint64_t stack;
+};
+
+/// A heap that the job has registered. Followed by its name.
+struct HeapName {
+    static constexpr RecordType type = RecordType::HeapName;
+    std::uint64_t time;
+    HeapId heap;
 };
 
 struct Interpreter {

@@ -18,6 +18,7 @@ enum Limitation : std::uint32_t {
     Sanitizer = 1U << 5U,
     /// Its blocks cannot be checked by their headers.
     OtherAllocator = 1U << 6U,
+    UnknownArrow = 1U << 7U,
 };
 
 /// The memory that one image shares with the recorder. Any thread writes, without a lock; the recorder alone reads.

@@ -1,4 +1,4 @@
-#include "analysis/holders.hpp"
+#include "analysis/queries/holders.hpp"
 
 #include <gmock/gmock.h>
 

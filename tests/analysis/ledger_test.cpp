@@ -1,4 +1,4 @@
-#include "analysis/ledger.hpp"
+#include "analysis/queries/ledger.hpp"
 
 #include <gtest/gtest.h>
 

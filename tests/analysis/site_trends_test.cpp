@@ -1,4 +1,4 @@
-#include "analysis/findings/site_trends.hpp"
+#include "analysis/detectors/sites.hpp"
 
 #include <gtest/gtest.h>
 
@@ -32,7 +32,7 @@ double growth_beneath_batches(const std::function<double(double)>& kept_at) {
     }
     const store::CaptureReader capture(path);
     const Scope scope(capture);
-    const SiteTrends trends = find_site_trends(scope, scope.images(), {100ms, 8s}, {});
+    const JudgedSites trends = judge_sites(DetectorContext(scope, {100ms, 8s}, {}));
     return trends.growing.empty() ? 0 : trends.growing.front().trend.growth / mib;
 }
 

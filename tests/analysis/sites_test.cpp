@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "analysis/call_tree.hpp"
-#include "analysis/describe.hpp"
-#include "analysis/history.hpp"
-#include "analysis/neighbours.hpp"
+#include "analysis/queries/call_tree.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/history.hpp"
+#include "analysis/queries/neighbours.hpp"
 #include "analysis/report.hpp"
 #include "store/write/capture_writer.hpp"
 #include "support/errors.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/steady_range.hpp"
+#include "analysis/curves/steady_range.hpp"
 
 #include <gmock/gmock.h>
 
@@ -53,32 +53,19 @@ TEST(SteadyRange, LeavesOutImportsSpikesAndTearDown) {
     }
 }
 
-TEST(SteadyRange, QuickStepsBeforeSlowOnesAreWarmUpOnlyIfEachAddsMore) {
-    const auto steps_until = [](double time) { return 20 * std::min(time, 4.0) + 3 * std::max(time - 4, 0.0); };
-    const auto start_with = [&](double warm_up) {
-        const Series memory = curve(15, [&](double time) { return steps_until(time) + warm_up * std::min(time, 4.0); });
-        const auto steps_in = [&](TimeRange range) {
-            return steps_until(to_seconds(range.to)) - steps_until(to_seconds(range.from));
-        };
-        return to_seconds(working_range({.memory = memory, .steps_in = steps_in, .ending = Ending::Open}).from);
-    };
-    EXPECT_EQ(start_with(0), 0);
-    EXPECT_NEAR(start_with(20), 4, 0.1);
-}
-
 TEST(SteadyRange, APlateauThatSagsWhileStepsGoOnIsNoTearDown) {
     const Series memory = curve(9, [](double time) {
         return time < 5 ? 14 * time : time < 6 ? 70 : time < 8.5 ? 67 : 5;
     });
     const TimeRange steps{from_seconds(1), from_seconds(8.4)};
-    EXPECT_GT(to_seconds(working_range({.memory = memory, .steps = steps}).to), 8.3);
+    EXPECT_GT(to_seconds(steady_range({.memory = memory, .steps = steps}).to), 8.3);
 }
 
 TEST(SteadyRange, ASpikeBeforeASaggingPlateauIsNotWhereTearDownBegins) {
     const Series memory = curve(7, [](double time) {
         return time > 6.9 ? 0 : std::abs(time - 3.8) < 0.05 ? 100 : time < 5.3 ? 10.5 : 10;
     });
-    EXPECT_GT(to_seconds(working_range({.memory = memory}).to), 6.8);
+    EXPECT_GT(to_seconds(steady_range({.memory = memory}).to), 6.8);
 }
 
 TEST(SteadyRange, ASlowExitIsTearDownButALongLastPhaseIsNot) {
@@ -86,7 +73,7 @@ TEST(SteadyRange, ASlowExitIsTearDownButALongLastPhaseIsNot) {
         const Series memory = curve(42 + pause, [&](double time) {
             return time < 40 ? 200 + 10 * time : std::min(200.0, 100 * (42 + pause - time));
         });
-        return to_seconds(working_range({.memory = memory, .ending = ending}).to);
+        return to_seconds(steady_range({.memory = memory, .ending = ending}).to);
     };
     EXPECT_NEAR(end_with_pause(4, Ending::Exited), 40, 0.1);
     EXPECT_GT(end_with_pause(4, Ending::Killed), 43);
@@ -113,10 +100,10 @@ TEST(SteadyRange, LoadingDataIsWarmUpButALateImportIsNot) {
 TEST(SteadyRange, StepsShowWhereLoadingEndsAndSavingBegins) {
     const Series memory = curve(12, [](double time) { return 10 * std::min(time, 9.0); });
     const TimeRange steps{from_seconds(4), from_seconds(9)};
-    const TimeRange range = working_range({.memory = memory, .steps = steps});
+    const TimeRange range = steady_range({.memory = memory, .steps = steps});
     EXPECT_NEAR(to_seconds(range.from), 4, 0.2);
     EXPECT_NEAR(to_seconds(range.to), 9, 0.2);
-    EXPECT_NEAR(to_seconds(working_range({.memory = memory, .steps = steps, .ending = Ending::Killed}).to), 12, 0.2);
+    EXPECT_NEAR(to_seconds(steady_range({.memory = memory, .steps = steps, .ending = Ending::Killed}).to), 12, 0.2);
 }
 
 TEST(SteadyRange, AnUntouchedBufferDoesNotEndTheImports) {

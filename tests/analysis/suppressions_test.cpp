@@ -1,4 +1,4 @@
-#include "analysis/suppressions.hpp"
+#include "analysis/queries/suppressions.hpp"
 
 #include <gmock/gmock.h>
 

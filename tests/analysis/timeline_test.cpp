@@ -1,4 +1,4 @@
-#include "analysis/timeline.hpp"
+#include "analysis/queries/timeline.hpp"
 
 #include <gmock/gmock.h>
 

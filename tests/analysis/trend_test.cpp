@@ -1,6 +1,6 @@
 // Properties of the detector of growth, on seeded families of synthetic curves.
 
-#include "analysis/trend.hpp"
+#include "analysis/curves/trend.hpp"
 
 #include <gtest/gtest.h>
 
@@ -54,7 +54,7 @@ public:
         const auto steps_in = [&](TimeRange range) {
             return steps(to_seconds(range.to) / seconds_) - steps(to_seconds(range.from) / seconds_);
         };
-        return find_trend(curve, least, steps ? StepsIn(steps_in) : StepsIn());
+        return judge_curve(curve, least, steps ? StepsIn(steps_in) : StepsIn());
     }
 
     /// In the unit of a shape's slope.
@@ -162,8 +162,8 @@ TEST(Trend, WhatGrewBeforeTheJobSlowedDownCounts) {
     const auto steps_in = [&](TimeRange range) {
         return 1000 * (done(to_seconds(range.to) / 100) - done(to_seconds(range.from) / 100));
     };
-    EXPECT_NEAR(find_trend(curve, least, steps_in).growth / mib, 100, 5);
-    EXPECT_LT(find_trend(curve, least).growth / mib, 25);
+    EXPECT_NEAR(judge_curve(curve, least, steps_in).growth / mib, 100, 5);
+    EXPECT_LT(judge_curve(curve, least).growth / mib, 25);
 }
 
 TEST(Trend, ManyQuickStepsThatLoadDataAreNoLeak) {
@@ -292,7 +292,7 @@ TEST(Trend, OneDipDoesNotCutOffThePlateauOfAFullCache) {
                     std::min(index, 30) * 2 * mib - (index == dip || index == second_dip ? mib : 0);
                 curve.push_back({.time = from_seconds(index * 0.125), .value = height});
             }
-            EXPECT_EQ(find_trend(curve, least).shape, Shape::LevelledOff) << dip << ' ' << second_dip;
+            EXPECT_EQ(judge_curve(curve, least).shape, Shape::LevelledOff) << dip << ' ' << second_dip;
         }
     }
 }
@@ -303,7 +303,7 @@ Trend trend_of_blocks(const std::function<int(int)>& blocks_at) {
     for (int second = 0; second < 16; ++second) {
         curve.push_back({std::chrono::seconds(second), blocks_at(second) * 2 * mib});
     }
-    return find_trend(curve, mib);
+    return judge_curve(curve, mib);
 }
 
 TEST(Trend, TheEndOfAFillAndOneLateBlockAreNoStairs) {
@@ -324,6 +324,74 @@ TEST(Trend, ALeakLongAfterAStepIsFoundAtItsOwnRate) {
     EXPECT_DOUBLE_EQ(trend.rate, 2 * mib);
 }
 
+TEST(Trend, OneFallDoesNotHideALeak) {
+    EXPECT_LE(count_missed_or_off(0.25,
+                                  [](Draw& draw) {
+                                      const double slope = draw.spread(50, 5000);
+                                      const double fall = slope * draw.between(1.5, 10);
+                                      const double at = draw.between(0.3, 0.9);
+                                      return std::pair(slope, draw.judge([&](double along) {
+                                          return slope * along + (along < at ? fall : 0);
+                                      }));
+                                  }),
+              2 * rare);
+}
+
+TEST(Trend, TwoLoadsAreNoGrowth) {
+    EXPECT_LE(count_growing([](Draw& draw) {
+                  return draw.judge([size = draw.spread(10, 2000), first = draw.between(0.05, 0.45),
+                                     second = draw.between(0.5, 0.95)](double along) {
+                      return (along > first ? size : 0) + (along > second ? size : 0);
+                  });
+              }),
+              rare);
+}
+
+/// Samples of 256 KiB that are born at random times in 100 s, each with the death that `death_of` gives it.
+std::vector<Life> sampled_lives(Draw& draw, int count, const std::function<std::optional<double>(double)>& death_of) {
+    constexpr double size = 256 * kib;
+    std::vector<Life> lives;
+    for (int index = 0; index < count; ++index) {
+        const double born = draw.between(0, 100);
+        const auto died = death_of(born);
+        lives.push_back(
+            {from_seconds(born), died ? std::optional(from_seconds(*died)) : std::nullopt, size, size * size});
+    }
+    return lives;
+}
+
+constexpr TimeRange hundred_seconds{Time{}, std::chrono::seconds(100)};
+
+TEST(Births, SurvivorsOfEveryAgeAreALeakBeneathAnyTurnover) {
+    EXPECT_GE(count_growing([](Draw& draw) {
+                  const auto lives = sampled_lives(draw, 2000, [&](double born) {
+                      return draw.between(0, 1) < 0.05 ? std::nullopt : std::optional(born + draw.between(0, 10));
+                  });
+                  return judge_lives(lives, Progress(hundred_seconds), least);
+              }),
+              seeds - rare);
+}
+
+TEST(Births, ACacheWhoseOldBlocksDieIsNoGrowth) {
+    EXPECT_EQ(count_growing([](Draw& draw) {
+                  const auto lives =
+                      sampled_lives(draw, 2000, [age = draw.between(2, 60)](double born) { return born + age; });
+                  return judge_lives(lives, Progress(hundred_seconds), least);
+              }),
+              0);
+}
+
+TEST(Births, WhatEachEpochFreesTogetherIsABuildupAndACacheIsNone) {
+    for (unsigned seed = 1; seed <= 50; ++seed) {
+        Draw draw(seed);
+        const auto epochs = sampled_lives(draw, 2000, [](double born) { return std::ceil(born / 25) * 25; });
+        EXPECT_EQ(find_buildup(epochs, hundred_seconds, least).value_or(Buildup{}).count, 4) << seed;
+        EXPECT_FALSE(
+            find_buildup(sampled_lives(draw, 2000, [](double born) { return born + 25; }), hundred_seconds, least))
+            << seed;
+    }
+}
+
 TEST(Trend, AnyCurveAtAllGetsAFiniteAnswer) {
     for (unsigned seed = 1; seed <= 10 * seeds; ++seed) {
         Draw draw(seed);
@@ -334,7 +402,7 @@ TEST(Trend, AnyCurveAtAllGetsAFiniteAnswer) {
             curve.push_back({.time = (curve.empty() ? Time{} : curve.back().time) + from_seconds(draw.spread(1e-6, 10)),
                              .value = height});
         }
-        const Trend trend = find_trend(curve, least);
+        const Trend trend = judge_curve(curve, least);
         ASSERT_TRUE(std::isfinite(trend.rate + trend.growth + trend.slowest + trend.fastest + trend.threshold)) << seed;
         ASSERT_TRUE(!trend.grows() || (trend.rate > 0 && trend.range.length() > Time{})) << seed;
     }

@@ -9,6 +9,7 @@
 #include "analysis/report.hpp"
 #include "bench/generated_run.hpp"
 #include "model/quantities.hpp"
+#include "wording/finding.hpp"
 
 namespace {
 
@@ -59,7 +60,7 @@ bool time_diagnosis(const std::filesystem::path& path) {
     const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
     fmt::print("findings: {:.0f} ms\n", taken.count());
     for (const analysis::Finding& finding : findings) {
-        fmt::print("  {}\n", finding.summary());
+        fmt::print("  {}\n", wording::text_of(finding).summary());
     }
     return std::ranges::any_of(findings, [](const analysis::Finding& finding) {
         return finding.site && finding.site->place.line == leak_line && finding.holder &&

@@ -72,7 +72,11 @@ def checked(report, at_survey=True):
 
 
 def causes(report):
-    return [finding for finding in report["findings"] if finding["kind"] not in ("spike", "file_cache")]
+    return [
+        finding
+        for finding in report["findings"]
+        if finding["kind"] not in ("filling", "buildup", "spike", "file_cache")
+    ]
 
 
 def assert_stable(report):

@@ -97,7 +97,7 @@ class Capture:
         return {place(site): site for site in reversed(report["sites"])}
 
     def notices(self):
-        return [notice for notice in self.report()["notices"] if not notice.startswith("GPU")]
+        return self.report()["notices"]
 
     def query(self, sql, *values):
         with contextlib.closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as database:

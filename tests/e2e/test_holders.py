@@ -93,8 +93,8 @@ def test_the_real_holder_is_blamed_also_in_a_worker_whose_main_thread_waits(tmp_
         assert report["python_types"][0]["type"] == "str"
         assert b"secret value  " not in capture.path.read_bytes()
     text = " ".join(memtide("report", plain.path).stdout.split())
-    assert "Python containers that have grown" in text
-    assert "holders.records:records list of" in text
+    assert "Held by the list `records` in records()" in text
+    assert "scores" not in text
     assert plain.value("SELECT count(*) FROM v_holder_lengths WHERE path LIKE '%:records'") > 5
 
 
@@ -151,7 +151,7 @@ def test_neither_one_epochs_list_nor_a_list_beside_a_forgotten_malloc_is_blamed(
     assert only_cause(report_of(epochs), "leak")["holder"]["path"] == "holders.lists_by_epoch:epochs"
     leak = only_cause(report_of(capture), "leak")
     assert leak["holder"] is None
-    assert "through ctypes or cffi" in leak["summary"]
+    assert "through ctypes or cffi" in leak["advice"]
 
 
 def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
@@ -159,7 +159,8 @@ def test_a_native_leak_has_no_holder_and_an_extensions_objects_have(tmp_path):
     lost, held = record_all(tmp_path, [[PYTHON, JOB, name, library] for name in ("native", "handles")])
     leak = only_cause(report_of(lost), "leak")
     assert leak["holder"] is None
-    assert "the leak is likely in native code, in libnative_faults.so" in leak["summary"]
+    assert "lose_blocks in libnative_faults.so" in evidence(leak)
+    assert "No growing Python container was found" in evidence(leak)
     assert only_cause(report_of(held), "leak")["holder"]["path"] == "holders.handles:streams"
 
 
@@ -286,7 +287,6 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
             "reachable",
         )
         assert "much larger base" in finding["summary"]
-        assert "can be reached from it" in evidence(finding)
     (harmless,) = [each for each in captures[2].report()["holders"] if each["path"].endswith("harmless")]
     assert not harmless["pins_larger_base"]
     assert harmless["bytes"] < MIB

@@ -107,7 +107,7 @@ def test_a_snapshot_cannot_unpack_to_any_size(tmp_path):
 def test_pages_that_multiply_each_other_end(tmp_path):
     """Eight levels, each of which names the next 400 times, make a table of 10^20 rows."""
     script = f"{many(8)} INSERT INTO output SELECT n + 99, 0, zeroblob(3000) FROM many; DELETE FROM marks WHERE id > 1"
-    path = altered(tmp_path, script)
+    path = altered(tmp_path, f"INSERT INTO notices VALUES (NULL, 'topic', 'text'); {script}")
     with contextlib.closing(sqlite3.connect(path)) as database:
         root, size = database.execute(
             "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'notices'"

@@ -21,7 +21,13 @@ def test_python_objects_with_and_without_stacks(faults):
     assert_stable(cured)
 
     text = memtide("report", report["capture"].path).stdout
-    assert text.index("Verdict: growing") < text.index("Next: ") < text.index("Allocator free") < text.index("#1: ")
+    assert (
+        text.index("Verdict: growing")
+        < text.index("Made at ")
+        < text.index("Fix ")
+        < text.index("footprint  ")
+        < text.index("#1: ")
+    )
 
     leak = only_cause(counters, "leak", "python_objects")
     assert (leak["site"], leak["confidence"], counters["ledger"]["allocator_free"]["bytes"]) == (None, "low", None)
@@ -80,7 +86,8 @@ def test_leaks_are_told_from_each_other_and_from_copying(faults):
 
 def test_a_buffer_that_fills_has_an_end_and_huge_pages_are_still_the_heap(faults):
     filled, huge = at_once(faults.prepare("filled_buffer"), faults.prepare("huge_page_blocks", flags=["--no-stacks"]))
-    finding = only_cause(filled, "leak", "native_heap")
+    (finding,) = filled["findings"]
+    assert (filled["verdict"], finding["kind"], finding["final_bytes"]) == ("stable", "filling", roughly(240 * MIB))
     assert (place(finding["site"]), finding["limit"]) == (line("reserved"), None)
     assert "240 MiB reserved" in finding["summary"]
     only_cause(huge, "leak", "native_heap")

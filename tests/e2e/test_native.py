@@ -202,6 +202,8 @@ def test_the_probe_needs_only_libc_and_exports_only_hooks(kind):
     hooks = r"\w*(alloc\w*|memalign|free|map|map64|sbrk)" + (r"|_Z[nd]\w+" if kind else "")
     # These hide the probe from the job's environment, and notice a seccomp filter.
     hooks += r"|f?exec\w+|posix_spawnp?|system|popen|getenv|prctl|syscall"
+    # And these are what memtide.h calls.
+    hooks += r"|memtide_probe_\w+"
     assert all(re.fullmatch(hooks, name) for name in exported), exported
     # Hooks run before any initialiser, which would then wipe what they have set.
     assert "_GLOBAL__sub_I" not in subprocess.check_output(["nm", probe], text=True)

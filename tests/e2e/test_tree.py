@@ -193,13 +193,15 @@ def test_gpu_memory_comes_from_nvml(capture, tmp_path):
     ]
 
 
-def test_no_gpu_is_a_notice(capture, tmp_path):
-    (tmp_path / "state").write_text("init 9")
+@pytest.mark.parametrize(
+    ("status", "notices"),
+    [(9, []), (4, ["GPU memory was not recorded: this user or container may not use the GPUs."])],
+    ids=["no driver", "no permission"],
+)
+def test_only_a_gpu_that_cannot_be_read_is_a_notice(capture, tmp_path, status, notices):
+    (tmp_path / "state").write_text(f"init {status}")
     capture.run(
         "sleep", "0.5", env=environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "state")
     )
     report = capture.report()
-    assert (report["gpus"], report["notices"]) == (
-        [],
-        ["GPU memory was not recorded: the NVIDIA driver is not loaded."],
-    )
+    assert (report["gpus"], report["notices"]) == ([], notices)

@@ -3,15 +3,18 @@
 
 #include <fstream>
 
-#include "analysis/blocks.hpp"
 #include "analysis/compare/comparison.hpp"
-#include "analysis/history.hpp"
-#include "analysis/timeline.hpp"
+#include "analysis/queries/blocks.hpp"
+#include "analysis/queries/history.hpp"
+#include "analysis/queries/timeline.hpp"
 #include "exchange/one_capture.hpp"
 #include "exchange/to/writers.hpp"
 #include "input.hpp"
 #include "store/schema.hpp"
 #include "support/temporary_folder.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/report.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -82,7 +85,7 @@ void damage(const fs::path& path, test::Input& input) {
 
 void ask_about_report(const store::CaptureReader& capture, const ReportRequest& request) {
     const Report report = make_report(capture, request);
-    explain_empty_table(report);
+    wording::explain_empty_table(report);
     const Scope scope(capture, request.pids);
     call_tree(scope, report.query, {.bottom_up = request.at_peak}, !request.at_peak);
     std::vector<std::vector<StackId>> groups;
@@ -117,8 +120,11 @@ void ask_everything(const fs::path& path, unsigned variant) {
                       .group_by = static_cast<GroupBy>(variant % 5)});
     });
     ask([](const CaptureReader& capture) {
-        for (const Finding& finding : make_diagnosis(capture, {}).findings) {
-            finding.summary();
+        const Diagnosis diagnosis = make_diagnosis(capture, {});
+        wording::explain(diagnosis);
+        wording::remarks_of(diagnosis);
+        for (const Finding& finding : diagnosis.findings) {
+            wording::text_of(finding);
         }
     });
     ask([&](const CaptureReader& capture) {

@@ -31,6 +31,9 @@ target_link_options(sleep_32 PRIVATE -m32 -nostdlib -static -no-pie)
 
 add_executable(load_python load_python.c)
 
+add_executable(own_allocator own_allocator.c)
+target_include_directories(own_allocator PRIVATE ${PROJECT_SOURCE_DIR}/resources/include)
+
 add_library(native_calls MODULE native_calls.c)
 add_library(native_faults MODULE native_faults.c)
 add_library(remote_disk MODULE remote_disk.c)

@@ -68,16 +68,22 @@ TEST_F(CaptureFileTest, AColumnThatItsFormatLacksIsWorkedOutOrUnknown) {
     writer.finish(1s, {});
     {
         Database old(path.string(), Database::Access::Write);
-        for (const Table& table : tables().samples) {
-            const std::string& name = table.name();
-            old.execute(
-                fmt::format("DROP VIEW v_{0}; CREATE TEMP TABLE kept AS SELECT * FROM {0}; DROP TABLE {0}", name));
-            old.execute(table.definition(4));
-            std::string columns = "level";
-            for (const Column& column : table.columns_defined_in(4)) {
-                columns += column.name == "level" ? "" : ", " + column.name;
+        old.execute(
+            "PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE type = 'view'; PRAGMA writable_schema = "
+            "RESET");
+        for (const Table* table : tables().all()) {
+            const std::string& name = table->name();
+            if (!table->exists_in(4)) {
+                old.execute("DROP TABLE " + name);
+            } else if (table->definition(4) != table->definition(current_format)) {
+                std::string columns;
+                for (const Column& column : table->columns_defined_in(4)) {
+                    columns += (columns.empty() ? "" : ", ") + column.name;
+                }
+                old.execute(fmt::format("CREATE TEMP TABLE kept AS SELECT * FROM {0}; DROP TABLE {0}", name));
+                old.execute(table->definition(4));
+                old.execute(fmt::format("INSERT INTO {} SELECT {} FROM kept; DROP TABLE kept", name, columns));
             }
-            old.execute(fmt::format("INSERT INTO {} SELECT {} FROM kept; DROP TABLE kept", name, columns));
         }
         old.execute("PRAGMA user_version = 4");
     }

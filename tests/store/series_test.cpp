@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "analysis/scope.hpp"
+#include "analysis/queries/scope.hpp"
 #include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
 

@@ -72,7 +72,9 @@ TEST_P(ThinnedCapture, WhatIsKeptIsExactAndIncludesTheExtremes) {
     }
     EXPECT_LT(times.size(), seconds / 4U);
     EXPECT_THAT(times, testing::IsSupersetOf<Time>({0s, 333s, 555s, 700s, 2391s, 2392s, 2399s, 2400s}));
-    EXPECT_LT(std::filesystem::file_size(path), 2U * mib) << "a quarter of the budget, as the run is short";
+    CaptureWriter(folder / "empty.memtide", {}).finish(0s, {});
+    const auto of_snapshots = std::filesystem::file_size(path) - std::filesystem::file_size(folder / "empty.memtide");
+    EXPECT_LT(of_snapshots, 1900U * kib) << "a quarter of the budget, as the run is short";
 
     for (const TimeRange range : {TimeRange{0s, 2400s}, TimeRange{123s, 1011s}, TimeRange{2390s, 2395s}}) {
         Amount total;

@@ -53,7 +53,7 @@ TEST_F(NvmlTest, MigInstancesTakeTheirParentsPlace) {
 }
 
 TEST_F(NvmlTest, SaysWhyThereIsNoGpu) {
-    EXPECT_THAT(test::error_of([] { Nvml("libmemtide-no-such-library.so").read(); }), HasSubstr("no NVIDIA driver"));
+    EXPECT_THAT(test::error_of([] { Nvml("libmemtide-no-such-library.so").read(); }), HasSubstr("NVIDIA driver"));
     EXPECT_THAT(test::error_of([&] { read("init 9"); }), HasSubstr("not loaded"));
     EXPECT_THAT(test::error_of([&] { read("init 18"); }), HasSubstr("differ in version"));
 }

@@ -274,7 +274,7 @@ private slots:
         QVERIFY(!row_with("Top sites", "thumbnails[").isValid() && !label("Verdict").contains("Gallery.serve"));
         QVERIFY(chip("Hidden sites chip").endsWith("MiB hidden"));
         QProcess report;
-        report.start(memtide_program(), {"report", path("demo")});
+        report.start(memtide_program(), {"report", path("demo"), "--sort", "live"});
         QVERIFY(report.waitForFinished(patience_ms));
         const QByteArray text = report.readAll();
         QVERIFY(text.contains("frame = mmap") && !text.contains("thumbnails["));
@@ -327,7 +327,7 @@ private slots:
         record("leak", {python, job.c_str()});
         qunsetenv("MEMTIDE_CGROUP");
         open("leak");
-        QVERIFY(find<QPlainTextEdit>("Evidence and next step").toPlainText().contains("Next: "));
+        QVERIFY(find<QPlainTextEdit>("Evidence and next step").toPlainText().contains("Fix: "));
         const PlotLane memory = timeline().scene().lanes.front();
         QVERIFY(memory.limit && memory.limit->size == 300'000'000 && memory.forecast);
 

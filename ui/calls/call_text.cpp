@@ -1,6 +1,6 @@
 #include "ui/calls/call_text.hpp"
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "ui/text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "analysis/call_tree.hpp"
+#include "analysis/queries/call_tree.hpp"
 
 namespace memtide::ui {
 

@@ -4,6 +4,7 @@
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/diagnosis.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -22,7 +23,7 @@ QStringList notices_of(const Session& session) {
         add(session.report()->notices);
     }
     if (session.diagnosis() != nullptr) {
-        add(session.diagnosis()->remarks);
+        add(wording::remarks_of(*session.diagnosis()));
     }
     return lines;
 }

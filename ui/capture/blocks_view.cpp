@@ -1,4 +1,4 @@
-#include "analysis/blocks.hpp"
+#include "analysis/queries/blocks.hpp"
 #include "model/quantities.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"

@@ -6,6 +6,7 @@
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/report.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -146,7 +147,7 @@ private:
 QString why_no_calls(const Session& session) {
     const analysis::Report* report = session.report();
     return report == nullptr             ? session.why_no_report()
-           : report->table.sites.empty() ? plain(analysis::explain_empty_table(*report))
+           : report->table.sites.empty() ? plain(wording::explain_empty_table(*report))
                                          : "Nothing here has any " + title_of(report->query.sort_by).toLower() +
                                                " to show. Choose another measure, or another range.";
 }

@@ -1,11 +1,14 @@
 #include <QPlainTextEdit>
 #include <QScrollBar>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -39,16 +42,17 @@ private:
         std::vector<Row> rows;
         for (std::size_t item = 0; diagnosis != nullptr && item < diagnosis->findings.size(); ++item) {
             const Finding& finding = diagnosis->findings[item];
+            const wording::FindingText text = wording::text_of(finding);
             rows.push_back({plain(std::string(name_of(finding.kind)) +
                                   (finding.site ? analysis::describe(finding.site->place) : "")),
-                            {plain(finding.site ? std::string(title_of(finding.kind)) + " at " +
+                            {plain(finding.site ? std::string(wording::title_of(finding.kind)) + " at " +
                                                       analysis::short_place(finding.site->place)
-                                                : finding.headline),
+                                                : text.headline),
                              Cell::size(finding.bytes)},
                             item,
-                            plain(finding.summary())});
+                            plain(text.summary())});
         }
-        list_->show_rows(std::move(rows), diagnosis != nullptr ? "No findings. " + plain(diagnosis->explanation)
+        list_->show_rows(std::move(rows), diagnosis != nullptr ? "No findings. " + plain(wording::explain(*diagnosis))
                                                                : session_.why_no_diagnosis());
         const int count = list_->rows().rowCount();
         page_->setVisible(count > 0);
@@ -67,13 +71,16 @@ private:
         page_->clear();
         QTextCursor cursor(page_->document());
         const bool alone = session_.diagnosis()->findings.size() == 1;
-        cursor.insertText(plain(finding.headline) + "\n", bold);
-        cursor.insertText(plain(finding.cause + (finding.forecast && alone ? " " + describe(*finding.forecast) : "")),
-                          {});
-        cursor.insertText("\nNext: ", bold);
-        cursor.insertText(plain(finding.advice), {});
-        cursor.insertText("\nEvidence (" + plain(name_of(finding.confidence)) + " confidence)", bold);
-        for (const std::string& evidence : finding.evidence) {
+        const wording::FindingText text = wording::text_of(finding);
+        cursor.insertText(plain(text.headline), bold);
+        cursor.insertText(alone ? " " + plain(text.forecast) : "", {});
+        for (const wording::FindingText::Row& row : text.rows) {
+            cursor.insertText("\n" + plain(row.label) + ": ", bold);
+            cursor.insertText(plain(row.text + (row.source.empty() ? "" : "   " + row.source)), {});
+        }
+        cursor.insertText("\nConfidence: ", bold);
+        cursor.insertText(plain(name_of(finding.confidence)), {});
+        for (const std::string& evidence : text.evidence) {
             cursor.insertText("\n• " + plain(evidence), {});
         }
         page_->moveCursor(QTextCursor::Start);

@@ -1,9 +1,10 @@
-#include "analysis/holders.hpp"
+#include "analysis/queries/holders.hpp"
 #include "model/text.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/holders.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -34,7 +35,7 @@ std::vector<Row> holder_rows(const analysis::Report& report) {
             continue;
         }
         const bool hides_graph = (row.holder.traits & HasGraph) != 0;
-        const QString contents = plain(row.holder.type + " of " + describe_items(row));
+        const QString contents = plain(row.holder.type + " of " + wording::describe_items(row));
         rows.push_back({QString::number(row.holder.id.value),
                         {plain(row.holder.path()),
                          contents,
@@ -43,7 +44,7 @@ std::vector<Row> holder_rows(const analysis::Report& report) {
                          Cell::size(hides_graph ? std::nullopt : std::optional(row.size()), largest),
                          Cell::id(row.pid.value)},
                         item,
-                        plain(analysis::name_of(row.holder)) + "\n" + contents});
+                        plain(wording::name_of_holder(row.holder)) + "\n" + contents});
         rows.back().cells[2].trend = heights_of(row.lengths);
     }
     return rows;
@@ -84,7 +85,7 @@ public:
             refresh();
             if (session_.report() != nullptr && session_.report()->holders.empty()) {
                 session_.ask(reason_, [](const analysis::Scope& scope, const analysis::SiteQuery& /*query*/) {
-                    return plain(analysis::explain_no_holders(scope));
+                    return plain(wording::explain_no_holders(scope));
                 });
             }
         }));

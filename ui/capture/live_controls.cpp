@@ -4,7 +4,7 @@
 #include <QMessageBox>
 #include <QPushButton>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/text.hpp"
 #include "ui/icons.hpp"
 #include "ui/text.hpp"

@@ -1,5 +1,5 @@
-#include "analysis/describe.hpp"
-#include "analysis/neighbours.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/neighbours.hpp"
 #include "ui/calls/call_text.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"

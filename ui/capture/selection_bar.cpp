@@ -1,4 +1,4 @@
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "ui/calls/call_text.hpp"
 #include "ui/capture/views.hpp"

@@ -1,13 +1,14 @@
 #include <QHeaderView>
 
-#include "analysis/describe.hpp"
-#include "analysis/history.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/history.hpp"
 #include "model/text.hpp"
 #include "ui/capture/hidden_sites.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/report.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -149,7 +150,7 @@ private:
             list.push_back(row_of(site, query, largest));
             list.back().item = list.size() - 1;
         }
-        show_rows(std::move(list), plain(analysis::explain_empty_table(*report)));
+        show_rows(std::move(list), plain(wording::explain_empty_table(*report)));
         const bool has_code = query.group_by != GroupBy::File && query.group_by != GroupBy::Library;
         setColumnHidden(1, !has_code);
         header()->setSectionResizeMode(0, has_code ? QHeaderView::ResizeToContents : QHeaderView::Stretch);

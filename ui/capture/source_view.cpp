@@ -1,5 +1,5 @@
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/icons.hpp"
 #include "ui/source/editor.hpp"

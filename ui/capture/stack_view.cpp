@@ -1,4 +1,4 @@
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/calls/call_text.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"

@@ -2,10 +2,15 @@
 
 #include <QFileInfo>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "ui/text.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
+#include "wording/limits.hpp"
+#include "wording/report.hpp"
+#include "wording/words.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -54,18 +59,18 @@ std::string peak_sentence(const analysis::Report& report) {
 }  // namespace
 
 QString verdict_of(const analysis::Diagnosis& diagnosis) {
-    return capitalised(plain(describe(diagnosis.verdict)));
+    return capitalised(plain(wording::describe(diagnosis.verdict)));
 }
 
 QString headline_of(const analysis::Diagnosis& diagnosis) {
-    const std::string odd_rank = diagnosis.odd_rank ? " " + diagnosis.odd_rank->summary : "";
-    if (diagnosis.findings.empty()) {
-        return plain(diagnosis.explanation + odd_rank);
+    const std::string odd_rank = diagnosis.odd_rank ? " " + wording::describe(*diagnosis.odd_rank) : "";
+    if (diagnosis.findings.empty() || diagnosis.verdict == analysis::Verdict::Unclear) {
+        return plain(wording::explain(diagnosis) + odd_rank);
     }
     // All causes together meet the limit sooner than the first would.
-    const analysis::Finding& first = diagnosis.findings.front();
-    return plain(first.headline + " " + first.cause + (diagnosis.forecast ? " " + describe(*diagnosis.forecast) : "") +
-                 odd_rank);
+    const wording::FindingText first = wording::text_of(diagnosis.findings.front());
+    return plain(first.headline + " " + first.cause +
+                 (diagnosis.forecast ? " " + wording::describe(*diagnosis.forecast) : "") + odd_rank);
 }
 
 RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, const analysis::Diagnosis& diagnosis) {
@@ -77,7 +82,7 @@ RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, c
 
 QString summary_of(const analysis::Report& report) {
     return plain(site_sentence(report) + footprint_sentence(report) + peak_sentence(report) + " " +
-                 analysis::explain_coarse_snapshots(report))
+                 wording::explain_coarse_snapshots(report))
         .trimmed();
 }
 

@@ -3,8 +3,8 @@
 #include <QMenu>
 #include <QScrollArea>
 
-#include "analysis/bands.hpp"
-#include "analysis/describe.hpp"
+#include "analysis/queries/bands.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/icons.hpp"
 #include "ui/plot/lanes.hpp"
 #include "ui/text.hpp"

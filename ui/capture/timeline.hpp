@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "analysis/timeline.hpp"
+#include "analysis/queries/timeline.hpp"
 #include "ui/plot/overview_strip.hpp"
 #include "ui/state/session.hpp"
 

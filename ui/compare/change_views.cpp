@@ -2,7 +2,7 @@
 
 #include <QHeaderView>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "ui/calls/flame_panel.hpp"
@@ -11,6 +11,8 @@
 #include "ui/theme.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/diagnosis.hpp"
+#include "wording/finding.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -98,11 +100,12 @@ std::vector<Row> finding_rows(const Comparison& comparison) {
         const auto add = [&, side = QString(name)](const QString& text) {
             rows.push_back({.key = side + text, .cells = {side, text}, .tip = text});
         };
-        add(verdict_of(run->diagnosis) + ". " + plain(run->diagnosis.explanation));
+        add(verdict_of(run->diagnosis) + ". " + plain(wording::explain(run->diagnosis)));
         rows.back().bold = true;
         for (const analysis::Finding& finding : run->diagnosis.findings) {
-            add(plain(finding.headline));
-            add("    " + plain(finding.cause));
+            const wording::FindingText text = wording::text_of(finding);
+            add(plain(text.headline));
+            add("    " + plain(text.cause));
         }
     }
     return rows;

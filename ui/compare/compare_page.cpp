@@ -1,6 +1,6 @@
 #include "ui/compare/compare_page.hpp"
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "ui/compare/change_views.hpp"
 #include "ui/compare/pair_timeline.hpp"
@@ -9,6 +9,7 @@
 #include "ui/widgets/banner.hpp"
 #include "ui/widgets/chip.hpp"
 #include "ui/widgets/parts.hpp"
+#include "wording/comparison.hpp"
 
 namespace memtide::ui {
 
@@ -39,7 +40,7 @@ ComparePage::ComparePage(RunPair& pair) : pair_(pair), timeline_(new PairTimelin
         for (const std::string& notice : comparison ? comparison->notices : std::vector<std::string>{}) {
             notices << plain(notice);
         }
-        banner->show_text(comparison ? plain(comparison->summary) : pair_.why_missing(),
+        banner->show_text(comparison ? plain(wording::summarise(*comparison)) : pair_.why_missing(),
                           comparison && comparison->after.diagnosis.verdict == analysis::Verdict::Growing);
         banner->show_notices(notices);
         const std::size_t differences = comparison ? comparison->differences.size() : 0;

@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "analysis/timeline.hpp"
+#include "analysis/queries/timeline.hpp"
 #include "ui/plot/time_plot.hpp"
 #include "ui/state/run_pair.hpp"
 

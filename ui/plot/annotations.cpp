@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ui/text.hpp"
+#include "wording/limits.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -160,13 +161,13 @@ void draw_outlook(QPainter& painter, const LaneFrame& frame, const PlotLane& lan
     // Beneath the row of the marks' labels, and on the left, which a growing curve leaves free.
     const int line = painter.fontMetrics().height();
     int top = frame.area.top() + (frame.area.height() > 5 * line ? line + 4 : 0);
-    QString text = lane.forecast ? plain(describe(*lane.forecast)) : "";
+    QString text = lane.forecast ? plain(wording::describe(*lane.forecast)) : "";
     painter.setPen(QPen(limit_colour(), 2, Qt::DashLine));
     if (lane.limit && static_cast<double>(lane.limit->size) <= frame.highest) {
         const int y = qRound(frame.y_of(static_cast<double>(lane.limit->size)));
         painter.drawLine(frame.area.left(), y, frame.area.right(), y);
         top = std::max(top, y);
-        text = text.isEmpty() ? capitalised(plain(describe(*lane.limit))) : text;
+        text = text.isEmpty() ? capitalised(plain(wording::describe(*lane.limit))) : text;
     }
     if (!text.isEmpty()) {
         draw_note(painter, {frame.area.left() + 4, top + 2}, Qt::AlignLeft,

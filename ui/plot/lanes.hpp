@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/timeline.hpp"
+#include "analysis/queries/timeline.hpp"
 #include "ui/plot/scene.hpp"
 
 namespace memtide::ui {

@@ -2,7 +2,7 @@
 
 #include <QPlainTextEdit>
 
-#include "analysis/neighbours.hpp"
+#include "analysis/queries/neighbours.hpp"
 #include "ui/source/highlighter.hpp"
 
 namespace memtide::ui {

@@ -5,7 +5,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "ui/text.hpp"
 #include "ui/theme.hpp"
 

@@ -6,7 +6,7 @@
 #include <QFile>
 #include <csignal>
 
-#include "analysis/scope.hpp"
+#include "analysis/queries/scope.hpp"
 #include "model/error.hpp"
 #include "ui/text.hpp"
 

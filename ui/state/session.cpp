@@ -2,7 +2,7 @@
 
 #include <QDateTime>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/error.hpp"
 #include "ui/text.hpp"
 
@@ -223,7 +223,7 @@ void Session::select_finding(const analysis::Finding& finding) {
                          (finding.processes.size() == 1 || finding.kind == analysis::FindingKind::Leak);
     request_ = {.from = finding.range.from,
                 .to = finding.range.to,
-                .pids = narrows ? finding.processes : std::vector<Pid>{},
+                .pids = narrows ? finding.pids() : std::vector<Pid>{},
                 .top = rows_shown,
                 .filter = {.hidden = request_.filter.hidden}};
     if (finding.kind == analysis::FindingKind::Spike && finding.range.length() > Time{}) {

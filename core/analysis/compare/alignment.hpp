@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/scope.hpp"
+#include "analysis/queries/scope.hpp"
 
 namespace memtide::analysis {
 

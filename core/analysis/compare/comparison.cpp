@@ -7,8 +7,7 @@
 
 #include "analysis/compare/code_match.hpp"
 #include "analysis/compare/differences.hpp"
-#include "analysis/compare/summary.hpp"
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/component.hpp"
 #include "model/quantities.hpp"
 
@@ -193,7 +192,7 @@ Comparison compare(const store::CaptureReader& before, const store::CaptureReade
     };
     Comparison comparison{.before = earlier.run,
                           .after = later.run,
-                          .summary = summarise(earlier.run, later.run, same_site),
+                          .causes = compare_causes(earlier.run.diagnosis, later.run.diagnosis, same_site),
                           .holders = holder_changes(earlier, later),
                           .differences = differences_between(earlier.scope, later.scope),
                           .notices = notices_on(earlier, later, request)};

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "analysis/call_tree.hpp"
+#include "analysis/compare/causes.hpp"
+#include "analysis/queries/call_tree.hpp"
 #include "analysis/report.hpp"
 
 namespace memtide::analysis {
@@ -63,8 +64,7 @@ struct HolderChange {
 struct Comparison {
     ComparedRun before;
     ComparedRun after;
-    /// "The leak at train.py:18 is gone; peak fell 41%."
-    std::string summary;
+    std::vector<CauseChange> causes;
     /// Largest change first, whichever its sign. Empty unless both runs have stacks.
     std::vector<SiteChange> sites;
     std::size_t site_count = 0;

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/describe.hpp"
+#include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 

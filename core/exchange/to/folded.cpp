@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/describe.hpp"
-#include "analysis/tally.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/tally.hpp"
 #include "exchange/to/writers.hpp"
 #include "model/text.hpp"
 

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "analysis/describe.hpp"
-#include "analysis/history.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/history.hpp"
 #include "exchange/to/writers.hpp"
 #include "model/text.hpp"
 

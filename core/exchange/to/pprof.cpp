@@ -3,8 +3,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <set>
 
-#include "analysis/describe.hpp"
-#include "analysis/tally.hpp"
+#include "analysis/queries/describe.hpp"
+#include "analysis/queries/tally.hpp"
 #include "exchange/to/writers.hpp"
 #include "model/text.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "analysis/report.hpp"
 #include "model/error.hpp"
+#include "wording/report.hpp"
 
 namespace memtide::exchange {
 
@@ -23,7 +24,7 @@ std::string to_timeline_csv(const store::CaptureReader& capture, const analysis:
 inline analysis::Report report_with_sites(const store::CaptureReader& capture, const analysis::ReportRequest& request) {
     analysis::Report report = analysis::make_report(capture, request);
     if (!report.table.snapshots) {
-        throw Error(analysis::explain_empty_table(report) + " The timeline can be exported with --format perfetto.");
+        throw Error(wording::explain_empty_table(report) + " The timeline can be exported with --format perfetto.");
     }
     return report;
 }

@@ -46,7 +46,9 @@ struct Extent {
 };
 
 /// TensorImpl has its count of dimensions, five sizes, five strides, an offset and then the product of the sizes.
+/// A zero and a one at other places look like a scalar, so the largest product counts.
 std::uint64_t elements_of_tensor(HeapReader& heap, Address implementation) {
+    std::uint64_t elements = 0;
     for (Address field = implementation + 32; field < implementation + 128; field += 8) {
         const std::uint64_t dimensions = heap.word(field);
         std::uint64_t product = 1;
@@ -54,10 +56,10 @@ std::uint64_t elements_of_tensor(HeapReader& heap, Address implementation) {
             product *= heap.word(field + 8 + 8 * axis);
         }
         if (dimensions <= 5 && product > 0 && product < largest_buffer && heap.word(field + 96) == product) {
-            return product;
+            elements = std::max(elements, product);
         }
     }
-    return 0;
+    return elements;
 }
 
 }  // namespace

@@ -81,13 +81,14 @@ struct CensusTaker::Round {
 };
 
 CensusTaker::CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tree, const ProcessSampler& sampler,
-                         const GpuSampler& gpus, const ProbeFacts& probes)
+                         const GpuSampler& gpus, const ProbeFacts& probes, std::string own_packages)
     : clock_(clock),
       sink_(sink),
       tree_(tree),
       sampler_(sampler),
       gpus_(gpus),
       probes_(probes),
+      own_packages_(std::move(own_packages)),
       round_(std::make_unique<Background<Round>>()) {}
 
 CensusTaker::~CensusTaker() = default;
@@ -192,7 +193,8 @@ void CensusTaker::plan(std::size_t reach, Time now, Round& round) {
                 request.blocks = probes_.blocks_of(member.image.id);
             }
         }
-        state.census = state.census ? state.census : std::make_shared<ProcessCensus>(member.image.id, pid);
+        state.census =
+            state.census ? state.census : std::make_shared<ProcessCensus>(member.image.id, pid, own_packages_);
         round.tasks.push_back({.image = member.image.id,
                                .census = state.census,
                                .request = std::move(request),

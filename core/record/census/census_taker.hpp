@@ -14,7 +14,7 @@ class ProcessCensus;
 class CensusTaker {
 public:
     CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tree, const ProcessSampler& sampler,
-                const GpuSampler& gpus, const ProbeFacts& probes);
+                const GpuSampler& gpus, const ProbeFacts& probes, std::string own_packages);
     ~CensusTaker();
 
     /// Call after each sample. Never waits.
@@ -41,6 +41,7 @@ private:
     const ProcessSampler& sampler_;
     const GpuSampler& gpus_;
     const ProbeFacts& probes_;
+    std::string own_packages_;
     std::map<ImageId, std::unique_ptr<State>> states_;
     std::unique_ptr<Background<Round>> round_;
     HolderId last_id_;

@@ -46,6 +46,24 @@ std::vector<Suspect> search(Look& look, const Interpreter& interpreter) {
     return garbage;
 }
 
+/// What such objects own lies behind C pointers, where no sampled block is reached.
+std::string extension_types_in(Look& look, std::span<const Suspect> garbage) {
+    constexpr int fewest = 4;
+    constexpr std::size_t longest = 400;
+    std::map<std::string, int> counts;
+    for (const Suspect& each : garbage) {
+        const Type* type = look.objects.type_of(each.address);
+        if (type != nullptr && type->kind == Kind::Native && type->native_name.find('.') != std::string::npos) {
+            ++counts[type->native_name];
+        }
+    }
+    std::string names;
+    for (const auto& [name, count] : counts) {
+        names += count >= fewest && names.size() < longest ? (names.empty() ? "" : " ") + name : "";
+    }
+    return names;
+}
+
 Sample weigh(Look& look, std::vector<Suspect> garbage) {
     std::unordered_set<Address> members;
     std::erase_if(garbage, [&](const Suspect& each) { return !members.insert(each.address).second; });
@@ -59,6 +77,7 @@ Sample weigh(Look& look, std::vector<Suspect> garbage) {
     }
     Sample sample{.garbage = std::move(garbage), .holder = {.image = look.image}};
     weighing.describe(static_cast<double>(std::max<std::int64_t>(weighing.items(), 1)), sample.holder);
+    sample.holder.native_type = extension_types_in(look, sample.garbage);
     for (const HolderLink& link : sample.holder.links) {
         sample.bytes += link.bytes;
         sample.blocks += link.samples;
@@ -83,7 +102,7 @@ void GarbageWatch::look_at(Look& look, const Interpreter& interpreter) {
     known_ = std::move(sample.garbage);
     known_bytes_ = sample.bytes;
     // Just after a collection there is little, which must not replace what was seen before.
-    const bool counts = sample.blocks > 1;
+    const bool counts = sample.blocks > 1 || !sample.holder.native_type.empty();
     if (counts) {
         sample.holder.id = id_ = id_ ? id_ : HolderId{++look.last_id.value};
         sample.holder.kind =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "record/census/owner.hpp"
 #include "record/census/weighing.hpp"
 
 namespace memtide::record {
@@ -222,6 +223,8 @@ void Growers::weigh(Look& look, Grower& grower) {
                   .expression = destination.expression,
                   .type = destination.type,
                   .traits = (many ? StandsForMany : 0U) | (is_users ? 0U : BelongsToLibrary)};
+    describe_owner(look.objects, destination, holder);
+    holder.capacity = many ? std::nullopt : holder.capacity;
     std::vector<Address> alike{destination.object};
     for (const Candidate& member : grower.members) {
         if (many && member.address != destination.object) {

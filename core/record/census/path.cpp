@@ -82,6 +82,9 @@ std::optional<Destination> follow(Objects& objects, const Roots& roots, const Pa
         // How pandas keeps a table's columns is nothing that its user would know.
         reached.type = reached.type.empty() && type != nullptr && text == "._mgr" ? type->name : reached.type;
         reached.expression += reached.type.empty() ? text : "";
+        const bool is_attribute =
+            label.form == Form::Attribute || label.form == Form::Slot || label.form == Form::Field;
+        reached.owner = is_attribute && reached.type.empty() ? reached.object : 0;
         reached.object = step->target;
         type = next;
     }

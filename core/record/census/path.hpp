@@ -19,6 +19,8 @@ struct Path {
 
 struct Destination {
     Address object = 0;
+    /// The object or class that has it as an attribute, if any.
+    Address owner = 0;
     /// Where the expression starts: at the path's root, or in a coroutine of the user's that a library keeps.
     Root root;
     /// As the user would write it.

@@ -23,12 +23,16 @@ void drop_lengths_if_ending(Look& look, std::ptrdiff_t earlier_messages) {
 
 }  // namespace
 
-ProcessCensus::ProcessCensus(ImageId image, Pid pid)
-    : image_(image), pid_(pid), memory_(system::Proc(), pid, system::RemoteMemory::Access::Read) {}
+ProcessCensus::ProcessCensus(ImageId image, Pid pid, std::string_view own_packages)
+    : image_(image),
+      pid_(pid),
+      memory_(system::Proc(), pid, system::RemoteMemory::Access::Read),
+      root_cache_{OriginClassifier(own_packages)} {}
 
 ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId& last_id,
                                           std::vector<Message>& found) {
     note_collections(request.time, found);
+    note_shutdown(request.time, found);
     if (!request.walk && (!request.watch || watchlists_.empty())) {
         return Answer::Done;
     }
@@ -79,6 +83,15 @@ void ProcessCensus::note_collections(Time time, std::vector<Message>& found) {
         found.emplace_back(FullCollection{image_, time});
     }
     collections_ = count;
+}
+
+void ProcessCensus::note_shutdown(Time time, std::vector<Message>& found) {
+    const auto finalizing = interpreter_ ? memory_.read<Address>(interpreter_->finalizing) : std::nullopt;
+    if (finalizing == Address{0}) {
+        last_seen_running_ = time;
+    } else if (finalizing && last_seen_running_) {
+        found.emplace_back(Shutdown{image_, *std::exchange(last_seen_running_, std::nullopt)});
+    }
 }
 
 void ProcessCensus::walk(Look& look) {

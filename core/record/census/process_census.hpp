@@ -11,7 +11,7 @@ class ProcessCensus {
 public:
     enum class Answer { Done, WantsBlocks, TooEarly, NoPython, Denied };
 
-    ProcessCensus(ImageId image, Pid pid);
+    ProcessCensus(ImageId image, Pid pid, std::string_view own_packages);
     ProcessCensus(const ProcessCensus&) = delete;
     ProcessCensus& operator=(const ProcessCensus&) = delete;
 
@@ -22,6 +22,7 @@ public:
 
 private:
     void note_collections(Time time, std::vector<Message>& found);
+    void note_shutdown(Time time, std::vector<Message>& found);
     void walk(Look& look);
 
     ImageId image_;
@@ -34,6 +35,7 @@ private:
     Growers growers_{watchlists_};
     GarbageWatch garbage_;
     std::optional<std::int64_t> collections_;
+    std::optional<Time> last_seen_running_;
     std::set<Address> cells_;
 };
 

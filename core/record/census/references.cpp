@@ -297,6 +297,11 @@ std::vector<Address> referents_of(Objects& objects, Address object, const Type& 
     std::vector<Address> found{dict};
     if (type.kind == Kind::Frame) {
         found.push_back(objects.heap.word(object + objects.heap_layout.frame_object_caller));
+        // Beside its globals a frame has the dict that locals() made and, from 3.11, its function.
+        const Address globals = frame_of(objects, object, type) + objects.heap_layout.frame_globals;
+        const bool has_function = objects.heap_layout.frame_object_frame != absent;
+        found.push_back(objects.heap.word(globals + (has_function ? 16 : 8)));
+        found.push_back(has_function ? objects.heap.word(globals - 8) & ~reference_tag_bits : 0);
     } else if (type.kind == Kind::Function) {
         const Address closure = object + objects.heap_layout.function_closure;
         found.insert(found.end(),

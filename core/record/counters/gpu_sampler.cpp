@@ -11,9 +11,11 @@
 namespace memtide::record {
 
 GpuSampler::Result GpuSampler::read(Drivers drivers, std::span<const Pid> pids, const Clock& clock) {
-    if (!drivers.nvml && drivers.nvml_failure.empty()) {
+    if (!drivers.nvml && !drivers.nvml_failure) {
         try {
             drivers.nvml = std::make_shared<system::Nvml>();
+        } catch (const system::NoNvidiaGpu&) {
+            drivers.nvml_failure = "";
         } catch (const Error& error) {
             drivers.nvml_failure = error.what();
         }
@@ -54,8 +56,6 @@ void GpuSampler::finish() {
     collect(std::chrono::milliseconds(100));
     if (!answered_) {
         say_unrecorded("the job ended before the NVIDIA driver answered");
-    } else if (has_drm_ && ids_.empty()) {
-        say_unrecorded(drivers_.nvml_failure + ", and the job had no memory on an AMD or Intel GPU");
     }
     if (saw_device_open_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",
@@ -74,8 +74,8 @@ void GpuSampler::collect(Time patience) {
         return;
     }
     drivers_ = std::move(result->drivers);
-    if (!std::exchange(answered_, true) && !drivers_.nvml && !has_drm_) {
-        say_unrecorded(drivers_.nvml_failure);
+    if (!std::exchange(answered_, true) && !drivers_.nvml_failure.value_or("").empty()) {
+        say_unrecorded(*drivers_.nvml_failure);
     }
     saw_device_open_ = saw_device_open_ || std::ranges::count(drivers_.has_device | std::views::values, true) > 0;
     for (system::GpuReading& reading : result->readings) {

@@ -21,8 +21,8 @@ private:
     /// Handed to the thread that reads, and back.
     struct Drivers {
         std::shared_ptr<system::Nvml> nvml;
-        /// Why there is no NVML, once that is known.
-        std::string nvml_failure;
+        /// Why there is no NVML, once that is known. Empty on a machine without an NVIDIA GPU.
+        std::optional<std::string> nvml_failure;
         system::DrmGpus drm;
         /// Whether each process has an NVIDIA device open, where that can be seen.
         std::map<Pid, bool> has_device;

@@ -44,9 +44,12 @@ void ProcessSampler::sample() {
         sink_.post(tree);
         last_tree_sample_ = tree;
     }
-    const bool eager = tree_.generation() != swept_generation_;
+    // The ledger has to follow a fast rise. Only a new high counts, so that churn does not keep the surveys busy.
+    const Bytes level{totals.pss + totals.swap};
+    const bool eager = tree_.generation() != swept_generation_ || level.count > highest_swept_.count / 8 * 9;
     if (!sweep_.busy() && !put_off_ &&
         (std::exchange(survey_wanted_, false) || sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
+        highest_swept_ = std::max(highest_swept_, level);
         start_sweep();
     }
 }

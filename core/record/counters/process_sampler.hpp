@@ -102,6 +102,7 @@ private:
     std::int64_t left_behind_ = 0;
     std::optional<Sample> last_tree_sample_;
     Bytes highest_rss_;
+    Bytes highest_swept_;
 };
 
 }  // namespace memtide::record

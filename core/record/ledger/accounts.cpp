@@ -62,7 +62,8 @@ Pools weigh(const Relative& relative, const PageSet& pages, Time born_from) {
 /// The parts of a copied page that blocks have made their own, which are live in no other version of it.
 Account newly_live(Pools pools) {
     Account account;
-    for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk}) {
+    for (const Region region :
+         {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::InnerHeap, Region::Chunk}) {
         account.bytes[Category::PythonObjects] += pools[region].python;
         account.bytes[Category::NativeHeap] += pools[region].native;
     }
@@ -74,7 +75,7 @@ Account newly_live(Pools pools) {
 
 void split_allocators(Pools& pools, bool knows_live, Account& account) {
     Pool all;
-    for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena}) {
+    for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::InnerHeap}) {
         Pool& pool = pools[region];
         if (!knows_live) {
             pool = {.resident = pool.resident};
@@ -95,12 +96,14 @@ void split_allocators(Pools& pools, bool knows_live, Account& account) {
     account.free_in_python = std::clamp(pools[Region::PythonArena].free(), Bytes{}, free);
     account.free_in_thread_arenas =
         std::clamp(pools[Region::ThreadArena].free(), Bytes{}, free - account.free_in_python);
+    account.free_in_inner_heaps = std::clamp(pools[Region::InnerHeap].free(), Bytes{}, free);
 }
 
 Pools weigh_originals(const Relative& relative, const PageSet& originals, const PageSet& renewed, Time forked) {
     Pools pools = weigh(relative, originals, Time::min());
     Pools again = weigh(relative, renewed, forked);
-    for (const Region region : {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk}) {
+    for (const Region region :
+         {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::InnerHeap, Region::Chunk}) {
         pools[region].python -= again[region].python;
         pools[region].native -= again[region].native;
     }
@@ -113,7 +116,7 @@ Account account_for_older(Pools pools) {
     account.bytes[Category::Profiler] = {};
     Bytes resident;
     for (const Region region :
-         {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::Chunk, Region::Mapping}) {
+         {Region::Heap, Region::ThreadArena, Region::PythonArena, Region::InnerHeap, Region::Chunk, Region::Mapping}) {
         resident += pools[region].resident;
     }
     Account fitted;
@@ -165,6 +168,7 @@ Bytes hand_over(Account& giver, Account& taker, Account mix, Bytes bytes) {
     }
     moved.free_in_python = std::min(moved.free_in_python, giver.free_in_python);
     moved.free_in_thread_arenas = std::min(moved.free_in_thread_arenas, giver.free_in_thread_arenas);
+    moved.free_in_inner_heaps = std::min(moved.free_in_inner_heaps, giver.free_in_inner_heaps);
     moved.mappings_unseen = std::min(moved.mappings_unseen, giver.mappings_unseen);
     giver.add(moved, -1);
     taker.add(moved);
@@ -231,6 +235,7 @@ void Account::add(const Account& other, double factor) {
     }
     free_in_python += scaled(other.free_in_python, factor);
     free_in_thread_arenas += scaled(other.free_in_thread_arenas, factor);
+    free_in_inner_heaps += scaled(other.free_in_inner_heaps, factor);
     mappings_unseen += scaled(other.mappings_unseen, factor);
     impossible += scaled(other.impossible, factor);
 }

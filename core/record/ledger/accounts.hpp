@@ -11,6 +11,7 @@ struct Account {
     /// Parts of Category::AllocatorFree.
     Bytes free_in_python;
     Bytes free_in_thread_arenas;
+    Bytes free_in_inner_heaps;
     /// The part of Category::Mappings that no site answers for.
     Bytes mappings_unseen;
     /// What the samples say is live in the allocators, beyond twice all that those hold. It is in no category.

@@ -35,7 +35,7 @@ std::vector<LiveBlock> find_freed_chunks(const system::AddressSpace& space, cons
     constexpr std::size_t most_checked = 10'000;
     std::vector<LiveBlock> blocks;
     std::ranges::copy_if(probe.blocks, std::back_inserter(blocks),
-                         [](const LiveBlock& block) { return block.domain == Domain::Heap; });
+                         [](const LiveBlock& block) { return block.domain == Domain::Heap && block.heap == 0; });
     std::ranges::sort(blocks, std::greater{}, &LiveBlock::serial);
     std::vector<LiveBlock> freed;
     std::map<std::uint64_t, std::uint64_t> starts_by_end;

@@ -5,6 +5,7 @@
 #include "model/stack.hpp"
 #include "record/ledger/region_map.hpp"
 #include "system/address_space.hpp"
+#include "wire/records.hpp"
 
 namespace memtide::record {
 
@@ -19,6 +20,7 @@ struct LiveBlock {
     StackId stack;
     /// What it counts for, with its weight. Nothing if that has yet to be measured.
     std::optional<Bytes> counted;
+    wire::HeapId heap = 0;
 };
 
 /// What the probe has told of one image, copied at one moment for a survey.

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "model/component.hpp"
 #include "model/text.hpp"
 #include "system/executable.hpp"
 #include "wire/rendezvous.hpp"
@@ -230,6 +231,19 @@ std::string replacement_allocator(std::span<const Mapping> mappings) {
         }
     }
     return {};
+}
+
+std::string managed_runtime(std::span<const Mapping> mappings, const std::string& program) {
+    for (const Mapping& mapping : mappings) {
+        const std::string file = mapping.executable ? unversioned_name(mapping.path) : "";
+        for (const auto& [runtime, files] :
+             {std::pair{"JVM", "libjvm"}, {"V8", "node nodejs libnode libv8 deno electron"}, {".NET", "libcoreclr"}}) {
+            if (!file.empty() && is_listed(file, files)) {
+                return runtime;
+            }
+        }
+    }
+    return system::has_section(program, ".go.buildinfo") ? "Go" : "";
 }
 
 void RegionFinder::claim_modules(std::span<const Mapping> mappings, const std::string& root, RegionMap& regions) {

@@ -23,4 +23,7 @@ private:
     std::map<system::FileId, std::optional<std::uint64_t>> module_lengths_;
 };
 
+/// As ListingKind::Runtime names it, or nothing. `program` is the path of the executable.
+std::string managed_runtime(std::span<const system::Mapping> mappings, const std::string& program);
+
 }  // namespace memtide::record

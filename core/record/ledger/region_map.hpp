@@ -15,6 +15,8 @@ enum class Region {
     Heap,
     ThreadArena,
     PythonArena,
+    /// The pools of Arrow, or of a heap that the job has registered.
+    InnerHeap,
     /// A mapping that malloc made for one block, and so is live for as long as it exists.
     Chunk,
     Mapping,

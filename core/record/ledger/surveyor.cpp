@@ -28,6 +28,7 @@ Sample ledger_sample(ImageId image, Time time, const Account& account, bool know
     if (knows_live) {
         sample.set(Metric::FreeInPython, account.free_in_python.count);
         sample.set(Metric::FreeInThreadArenas, account.free_in_thread_arenas.count);
+        sample.set(Metric::FreeInInnerHeaps, account.free_in_inner_heaps.count);
     } else {
         sample.set(Metric::AllocatorFree, std::nullopt);
     }
@@ -153,6 +154,14 @@ void Surveyor::list_details(const Look& look, std::vector<std::string> descripto
         !allocator.empty() && allocator != history.allocator) {
         history.allocator = allocator;
         post(ListingKind::Allocator, {{std::move(allocator)}});
+    }
+    // A program may load a runtime at any time, so it is looked for whenever its mappings have doubled.
+    if (mapped.count > std::max(4 * mib, 2 * history.mapped_when_examined.count)) {
+        history.mapped_when_examined = mapped;
+        if (std::string runtime = managed_runtime(look.mappings, proc_.path(image.pid, "exe")); !runtime.empty()) {
+            history.mapped_when_examined = {std::numeric_limits<std::int64_t>::max() / 2};
+            post(ListingKind::Runtime, {{std::move(runtime)}});
+        }
     }
 }
 

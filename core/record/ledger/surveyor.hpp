@@ -57,6 +57,7 @@ private:
         ListingPace descriptors;
         ListingPace threads;
         std::string allocator;
+        Bytes mapped_when_examined;
     };
     struct Look;
 

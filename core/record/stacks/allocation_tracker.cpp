@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <queue>
 
+#include "model/text.hpp"
+
 namespace memtide::record {
 namespace {
 
@@ -157,6 +159,12 @@ void AllocationTracker::handle(Source& source, const wire::Record& record) {
             return apply(record.as<wire::Pool>());
         case wire::RecordType::Refusal:
             return apply(record.as<wire::Refusal>());
+        case wire::RecordType::HeapName:
+            if (const auto named = record.as<wire::HeapName>()) {
+                const std::string_view name = record.tail<wire::HeapName>();
+                heaps_.name_heap(source.image, named->heap, elide(to_utf8(name.substr(0, name.find('\0'))), 64));
+            }
+            return;
         case wire::RecordType::SharedFile:
             if (const auto file = record.as<wire::SharedFile>(); file && mapped_files_.size() < most_mapped_files) {
                 mapped_files_.emplace_back(source.image, system::FileId{file->device, file->inode});
@@ -206,6 +214,11 @@ void AllocationTracker::snapshot_if_due() {
         builder_.take_snapshot(SnapshotReason::Periodic);
         snapshots_.done(now);
     }
+    if (lives_.is_due(now)) {
+        const Time before = thread_cpu_time();
+        heaps_.flush_lives(sink_);
+        lives_.done(now, 500 * (thread_cpu_time() - before));
+    }
     if (histograms_.is_due(now)) {
         builder_.flush_histograms();
         histograms_.done(now);
@@ -227,6 +240,7 @@ void AllocationTracker::finish() {
     }
     builder_.flush_histograms();
     builder_.flush_requests();
+    heaps_.flush_lives(sink_);
     sources_.clear();
 }
 

@@ -74,6 +74,7 @@ private:
     std::vector<std::pair<ImageId, system::FileId>> mapped_files_;
     bool started_ = false;
     Cadence snapshots_{std::chrono::milliseconds(20), std::chrono::seconds(1)};
+    Cadence lives_{std::chrono::milliseconds(500), std::chrono::seconds(30)};
     Cadence histograms_{std::chrono::seconds(5), std::chrono::seconds(30)};
 };
 

@@ -43,10 +43,15 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
         }
         domain = before.mapped().front().block.domain;
     }
-    if (LiveSet::is_mapping(domain) && allocation.weight != 1) {
+    const wire::HeapId inner_heap = wire::heap_of(allocation.address);
+    if (LiveSet::is_mapping(domain) && (allocation.weight != 1 || inner_heap != 0)) {
         return;
     }
-    Block block{.stack = builder_.stack_id(allocation.stack, domain),
+    if (inner_heap != 0) {
+        turn_into_pool(image, heap, wire::address_in(allocation.address));
+    }
+    const std::string& heap_name = heap.names.try_emplace(inner_heap, "unnamed").first->second;
+    Block block{.stack = builder_.stack_id(allocation.stack, domain, heap_name),
                 .maker = image,
                 .serial = ++last_serial_,
                 .born = builder_.now(),
@@ -74,13 +79,33 @@ void HeapModel::put(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
     } else if (const auto old = heap.live.take_block(piece.address)) {
         drop(image, *old);
     }
-    heap.live.put(piece);
+    LiveSet::Piece fresh = piece;
+    fresh.block.life_is_stored = false;
+    heap.live.put(fresh);
     builder_.add_live(image, piece.block);
+}
+
+void HeapModel::turn_into_pool(ImageId image, Heap& heap, std::uint64_t address) {
+    if (heap.regions.at(address) != Region::Mapping) {
+        return;
+    }
+    auto mapping = heap.live.mapping_at(address);
+    for (const auto& [ancestor, serial] : heap.heritage.forked_at) {
+        mapping = mapping || !heaps_.contains(ancestor) ? mapping : heaps_[ancestor].live.mapping_at(address);
+    }
+    if (mapping && mapping->block.domain == Domain::Mapping) {
+        for (const auto& piece : heap.live.take_range(mapping->address, mapping->block.size)) {
+            drop(image, piece.block);
+        }
+        heap.heritage.note_release(*mapping);
+        heap.regions.assign({mapping->address, mapping->address + mapping->block.size}, Region::InnerHeap);
+    }
 }
 
 void HeapModel::drop(ImageId image, const Block& block) {
     builder_.remove_live(image, block);
     builder_.count_lifetime(block);
+    lives_.note_death(image, block, builder_.now());
 }
 
 void HeapModel::give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
@@ -94,6 +119,7 @@ void HeapModel::give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece) 
     Estate estate{builder_.now()};
     if (!pass_on(image, piece, estate)) {
         builder_.count_lifetime(piece.block);
+        lives_.note_death(image, piece.block, builder_.now());
     } else if (!estate.pieces.empty()) {
         estates_.push_back(std::move(estate));
     }
@@ -162,7 +188,7 @@ void HeapModel::apply(ImageId image, const wire::Fork& fork) {
     if (forks_.size() < most_pending) {
         Heritage heritage = heaps_[image].heritage;
         heritage.forked_at[image] = serial_at_last_fork_ = last_serial_;
-        forks_[fork.token] = {builder_.now(), std::move(heritage), heaps_[image].regions};
+        forks_[fork.token] = {builder_.now(), std::move(heritage), heaps_[image].regions, heaps_[image].names};
     }
 }
 
@@ -171,6 +197,7 @@ void HeapModel::apply(ImageId image, const wire::Start& start) {
         Heap& heap = heaps_[image];
         heap.heritage = std::move(fork.mapped().heritage);
         heap.regions = std::move(fork.mapped().regions);
+        heap.names = std::move(fork.mapped().names);
         for (Estate& estate : estates_) {
             std::erase_if(estate.pieces, [&](const LiveSet::Piece& piece) { return inherit(image, heap, piece); });
         }
@@ -180,7 +207,15 @@ void HeapModel::apply(ImageId image, const wire::Start& start) {
 
 void HeapModel::apply(ImageId image, const wire::Pool& pool) {
     heaps_[image].regions.assign({pool.address, pool.address + pool.length},
-                                 pool.owner == wire::Pool::Owner::Python ? Region::PythonArena : Region::Heap);
+                                 pool.owner == wire::Pool::Owner::Python      ? Region::PythonArena
+                                 : pool.owner == wire::Pool::Owner::InnerHeap ? Region::InnerHeap
+                                                                              : Region::Heap);
+}
+
+void HeapModel::name_heap(ImageId image, wire::HeapId heap, std::string name) {
+    if (heap > wire::arrow_heap && !name.empty()) {
+        heaps_[image].names[heap] = std::move(name);
+    }
 }
 
 void HeapModel::apply(ImageId image, const wire::Refusal& refusal) {
@@ -190,18 +225,20 @@ void HeapModel::apply(ImageId image, const wire::Refusal& refusal) {
 void HeapModel::apply(const Residence& residence) {
     const auto heap = heaps_.find(residence.image);
     const LiveBlock& seen = residence.block;
-    Block* block = heap != heaps_.end() ? heap->second.live.find(seen.range.start, seen.domain) : nullptr;
+    const std::uint64_t key = wire::key_in_heap(seen.heap, seen.range.start);
+    Block* block = heap != heaps_.end() ? heap->second.live.find(key, seen.domain) : nullptr;
     if (block == nullptr || block->serial != seen.serial || block->size != seen.range.length()) {
         return;
     }
     if (residence.is_freed) {
-        return give_up(residence.image, heap->second,
-                       {seen.range.start, *heap->second.live.take_block(seen.range.start)});
+        return give_up(residence.image, heap->second, {key, *heap->second.live.take_block(key)});
     }
     Block before = *block;
     before.amount = -before.amount;
     block->amount.bytes = residence.counted().count;
     block->unmeasured = false;
+    block->life_is_stored =
+        block->life_is_stored && std::abs(block->amount.bytes + before.amount.bytes) <= block->amount.bytes / 64;
     builder_.add_live(residence.image, before);
     builder_.add_live(residence.image, *block);
 }
@@ -212,16 +249,25 @@ ProbeView HeapModel::view_of(ImageId image) const {
         view.regions = heap->second.regions;
         heap->second.live.for_each([&](const LiveSet::Piece& piece) {
             const Block& block = piece.block;
-            view.blocks.push_back({{piece.address, piece.address + block.size},
+            const std::uint64_t address = wire::address_in(piece.address);
+            view.blocks.push_back({{address, address + block.size},
                                    block.weight,
                                    block.domain,
                                    block.born,
                                    block.serial,
                                    block.stack,
-                                   block.unmeasured ? std::nullopt : std::optional(Bytes{block.amount.bytes})});
+                                   block.unmeasured ? std::nullopt : std::optional(Bytes{block.amount.bytes}),
+                                   wire::heap_of(piece.address)});
         });
     }
     return view;
+}
+
+void HeapModel::flush_lives(MessageSink& sink) {
+    for (auto& entry : heaps_) {
+        entry.second.live.change_each([&](Block& block) { lives_.note_alive(entry.first, block, builder_.now()); });
+    }
+    lives_.flush(sink);
 }
 
 void HeapModel::end(ImageId image) {
@@ -236,7 +282,9 @@ void HeapModel::end(ImageId image) {
     Estate estate{builder_.now()};
     ended.mapped().live.for_each([&](const LiveSet::Piece& piece) {
         builder_.remove_live(image, piece.block);
-        pass_on(image, piece, estate);
+        if (!pass_on(image, piece, estate)) {
+            lives_.note_death(image, piece.block, builder_.now());
+        }
     });
     builder_.forget(image);
     if (!estate.pieces.empty()) {

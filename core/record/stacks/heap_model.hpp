@@ -4,6 +4,7 @@
 #include <list>
 
 #include "record/ledger/probe_view.hpp"
+#include "record/stacks/life_log.hpp"
 #include "record/stacks/snapshot_builder.hpp"
 
 namespace memtide::record {
@@ -24,11 +25,15 @@ public:
     void apply(ImageId image, const wire::Start& start);
     void apply(ImageId image, const wire::Pool& pool);
     void apply(ImageId image, const wire::Refusal& refusal);
+    void name_heap(ImageId image, wire::HeapId heap, std::string name);
     /// From now on the block counts for what is resident of it, if it is still live.
     void apply(const Residence& residence);
 
     /// Its blocks and regions.
     ProbeView view_of(ImageId image) const;
+
+    /// Posts the births and deaths of long-lived blocks since the last call. It looks at every live block.
+    void flush_lives(MessageSink& sink);
 
     /// Takes a last snapshot, and drops or hands on the image's blocks.
     void end(ImageId image);
@@ -45,10 +50,12 @@ private:
         void note_release(const LiveSet::Piece& piece);
         bool includes(const LiveSet::Piece& piece) const;
     };
+    using HeapNames = std::map<wire::HeapId, std::string>;
     struct Heap {
         LiveSet live;
         RegionMap regions;
         Heritage heritage;
+        HeapNames names{{0, ""}, {wire::arrow_heap, "Arrow"}};
         /// By thread: what realloc or mremap has released, and may yet fail to.
         std::map<std::uint32_t, std::vector<LiveSet::Piece>> provisional;
         /// Carries the rounding of weights from one block to the next, so that block counts stay unbiased.
@@ -59,6 +66,7 @@ private:
         Time time{};
         Heritage heritage;
         RegionMap regions;
+        HeapNames names;
     };
     struct Estate {
         Time time{};
@@ -66,6 +74,8 @@ private:
     };
 
     void put(ImageId image, Heap& heap, const LiveSet::Piece& piece);
+    /// A mapping that an inner heap cuts blocks from counts as those blocks, and no longer for itself.
+    void turn_into_pool(ImageId image, Heap& heap, std::uint64_t address);
     void drop(ImageId image, const Block& block);
     /// The same for what the job has released, which a forked child may still have.
     void give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece);
@@ -76,6 +86,7 @@ private:
     void forget_stale_forks();
 
     SnapshotBuilder& builder_;
+    LifeLog lives_;
     std::map<ImageId, Heap> heaps_;
     std::map<std::uint64_t, PendingFork> forks_;
     std::list<Estate> estates_;

@@ -42,6 +42,7 @@ std::vector<LiveSet::Piece> LiveSet::take_range(std::uint64_t address, std::uint
             Piece piece{from, whole.second};
             piece.block.amount = {resident_before(to) - resident_before(from), std::exchange(count, 0)};
             piece.block.size = to - from;
+            piece.block.life_is_stored = false;
             return piece;
         };
         if (whole.first < address) {
@@ -71,6 +72,14 @@ Block* LiveSet::find(std::uint64_t address, Domain domain) {
     return is_mapping(domain) ? find_in(mappings_) : find_in(blocks_);
 }
 
+std::optional<LiveSet::Piece> LiveSet::mapping_at(std::uint64_t address) const {
+    const auto beyond = mappings_.upper_bound(address);
+    if (beyond == mappings_.begin() || end_of(*std::prev(beyond)) <= address) {
+        return std::nullopt;
+    }
+    return Piece{std::prev(beyond)->first, std::prev(beyond)->second};
+}
+
 bool LiveSet::overlaps(const Piece& piece) const {
     if (!is_mapping(piece.block.domain)) {
         return blocks_.contains(piece.address);
@@ -85,6 +94,15 @@ void LiveSet::for_each(const std::function<void(const Piece&)>& visit) const {
     }
     for (const auto& [address, block] : mappings_) {
         visit({address, block});
+    }
+}
+
+void LiveSet::change_each(const std::function<void(Block&)>& change) {
+    for (auto& [address, block] : blocks_) {
+        change(block);
+    }
+    for (auto& [address, block] : mappings_) {
+        change(block);
     }
 }
 

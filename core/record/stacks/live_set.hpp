@@ -24,12 +24,15 @@ struct Block {
     Domain domain = Domain::Heap;
     /// No survey has seen how much of it is resident, so it counts in full.
     bool unmeasured = false;
+    /// The capture has its life as it stands.
+    bool life_is_stored = false;
 };
 
 /// The blocks and mappings that are live in one address space.
 class LiveSet {
 public:
     struct Piece {
+        /// With the heap, as wire::key_in_heap adds it.
         std::uint64_t address = 0;
         Block block;
     };
@@ -43,8 +46,11 @@ public:
 
     /// The block or mapping that starts there, or null.
     Block* find(std::uint64_t address, Domain domain);
+    /// The mapping that the address lies in.
+    std::optional<Piece> mapping_at(std::uint64_t address) const;
     bool overlaps(const Piece& piece) const;
     void for_each(const std::function<void(const Piece&)>& visit) const;
+    void change_each(const std::function<void(Block&)>& change);
 
     static bool is_mapping(Domain domain) { return domain == Domain::Mapping || domain == Domain::Shared; }
 

@@ -19,6 +19,9 @@ constexpr auto limitations = std::to_array<std::pair<wire::Limitation, std::stri
     {wire::PythonHooksReplaced,
      "replaced Python's allocator while it ran. Objects freed before memtide noticed may still show as live."},
     {wire::GaveUpWaiting, "stopped recording stacks, because the recorder had not read from it for several seconds."},
+    {wire::UnknownArrow,
+     "uses a version of Arrow whose memory pool memtide does not know, so Arrow's buffers have no lines. Set "
+     "ARROW_DEFAULT_MEMORY_POOL=system to get them."},
     {wire::OwnFilter,
      "added a seccomp filter, which might kill it for the probe's system calls. From then on it and its children have "
      "a timeline but no new stacks."},

@@ -13,11 +13,12 @@ std::uint64_t pack(std::int32_t high, std::int32_t low) {
 
 }  // namespace
 
-StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain) {
+StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain, const std::string& heap) {
+    const std::uint64_t salt = heap.empty() ? 0 : std::hash<std::string>()(heap);
     const auto [entry, added] =
-        stack_ids_.try_emplace({key, domain}, StackId{static_cast<std::int32_t>(stack_ids_.size() + 1)});
+        stack_ids_.try_emplace({key ^ salt, domain}, StackId{static_cast<std::int32_t>(stack_ids_.size() + 1)});
     if (added) {
-        sink_.post(StackUse{key, domain});
+        sink_.post(StackUse{key, domain, heap});
     }
     return entry->second;
 }
@@ -80,14 +81,16 @@ Bytes SnapshotBuilder::fit_all(SnapshotReason reason) {
     return live;
 }
 
-bool SnapshotBuilder::is_new_peak(Bytes live) const {
-    // The margin keeps a steady climb to a few hundred snapshots, however high it goes.
-    return (live - highest_snapshot_).count > std::max(highest_snapshot_.count / 64, 256 * kib);
+bool SnapshotBuilder::is_new_peak(Bytes live, const Block& freed) const {
+    // The margin keeps a steady climb to a few hundred snapshots, however high it goes. A block that is much of the
+    // peak may have been partly written at the last one.
+    const std::int64_t margin = freed.amount.bytes > live.count / 2 ? 0 : highest_snapshot_.count / 64;
+    return (live - highest_snapshot_).count > std::max(margin, 256 * kib);
 }
 
 void SnapshotBuilder::remove_live(ImageId image, const Block& block) {
-    if (is_new_peak(live_) && (live_ - untouched_peak_).count > untouched_peak_.count / 64) {
-        if (is_new_peak(fit_all(SnapshotReason::Peak))) {
+    if (is_new_peak(live_, block) && (live_ - untouched_peak_).count > untouched_peak_.count / 64) {
+        if (is_new_peak(fit_all(SnapshotReason::Peak), block)) {
             take_snapshot(SnapshotReason::Peak);
         } else {
             untouched_peak_ = live_;

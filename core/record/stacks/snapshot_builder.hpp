@@ -22,7 +22,8 @@ public:
     void advance_to(Time time) { now_ = std::max(now_, time); }
     Time now() const { return now_; }
 
-    StackId stack_id(std::uint64_t key, Domain domain);
+    /// `heap` is the name of an inner heap, if the block is from one.
+    StackId stack_id(std::uint64_t key, Domain domain, const std::string& heap = {});
 
     void count_allocation(ImageId image, const Block& block, std::uint64_t size);
     /// Keeps each image's last large request and its last refused one, for the next snapshot.
@@ -44,7 +45,7 @@ private:
     void fit(ImageId image, UntouchedEstimate& estimate, UntouchedEstimate::Resident resident);
     /// Returns what is live in all images, less what cannot have been touched.
     Bytes fit_all(SnapshotReason reason);
-    bool is_new_peak(Bytes live) const;
+    bool is_new_peak(Bytes live, const Block& freed) const;
     void add_to_histogram(const Block& block, HistogramKind kind, std::uint64_t value);
 
     MessageSink& sink_;

@@ -8,6 +8,10 @@
 namespace memtide::record {
 
 void UntouchedEstimate::add(const Block& block) {
+    constexpr int stale_fits = 3;
+    if (deducted_ > 0 && -block.amount.bytes > (live_ - deducted_) / 4) {
+        fits_with_stale_size_ = stale_fits;
+    }
     live_ += block.amount.bytes;
     variance_ += block.amount.variance;
     if (block.unmeasured) {
@@ -42,7 +46,7 @@ std::int64_t UntouchedEstimate::ceiling_for(std::int64_t excess) const {
 
 std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
     const std::int64_t own = live_ - measured_shared_;
-    if (resident.now || !resident.peak) {
+    if (!resident.peak || (resident.now && fits_with_stale_size_ == 0)) {
         return resident.now ? own - resident.now->count : 0;
     }
     // The peak may include blocks that have been freed since. What was untouched stays so, unless the peak has risen.
@@ -55,7 +59,8 @@ std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
         }
     }
     const Bytes risen = *resident.peak - peak_at_fit_.value_or(Bytes{});
-    return std::max<std::int64_t>(own - resident.peak->count, std::llround(untouched) - risen.count);
+    return std::max<std::int64_t>(own - resident.now.value_or(*resident.peak).count,
+                                  std::llround(untouched) - risen.count);
 }
 
 void UntouchedEstimate::fit(Resident resident, const Change& change) {
@@ -63,6 +68,7 @@ void UntouchedEstimate::fit(Resident resident, const Change& change) {
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
     const std::int64_t excess = excess_over(resident);
     peak_at_fit_ = resident.peak;
+    fits_with_stale_size_ -= resident.now && fits_with_stale_size_ > 0 ? 1 : 0;
     // The kernel's count lags by some pages for each processor.
     const std::int64_t ceiling =
         excess > by_chance + mib ? ceiling_for(excess) : std::numeric_limits<std::int64_t>::max();

@@ -83,6 +83,7 @@ RunResult supervise(const RunOptions& options) {
         .omissions = options.omissions,
         .program = program};
     setup.run.detail = options.detail;
+    setup.run.own_packages = options.own_packages;
 
     std::optional<ProbeListener> listener;
     if (options.detail != Detail::Counters) {

@@ -18,6 +18,7 @@ struct RunOptions {
     files::IfExists if_exists = files::IfExists::Refuse;
     Detail detail = Detail::Sampled;
     Omissions omissions;
+    std::string own_packages;
     bool keep_output = false;
     Patterns patterns;
     /// Holds the probe, and the Python helper under python/.

@@ -1,8 +1,12 @@
 #include "record/symbols/origin.hpp"
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
+#include <sstream>
 
 #include "model/origin.hpp"
+#include "model/site.hpp"
 
 namespace memtide::record {
 namespace {
@@ -24,6 +28,11 @@ bool in_conda_environment(const fs::path& path) {
 }
 
 }  // namespace
+
+OriginClassifier::OriginClassifier(std::string_view own_packages) {
+    std::istringstream names{std::string(own_packages)};
+    own_packages_.assign(std::istream_iterator<std::string>(names), {});
+}
 
 bool OriginClassifier::is_installed(const std::string& path) {
     const auto [entry, added] = installed_.try_emplace(path);
@@ -48,8 +57,10 @@ Origin OriginClassifier::classify_python(const std::string& file) {
 }
 
 Origin OriginClassifier::classify(const Frame& frame) {
+    const bool is_own =
+        std::ranges::any_of(own_packages_, [&](const std::string& package) { return belongs_to(frame, package); });
     if (frame.language == Language::Python) {
-        return classify_python(frame.file);
+        return is_own ? Origin::User : classify_python(frame.file);
     }
     if (only_allocates(frame.function)) {
         return Origin::Allocator;
@@ -59,7 +70,7 @@ Origin OriginClassifier::classify(const Frame& frame) {
     }
     // What the user built and then installed still has its source here; what was built elsewhere does not.
     const bool source_is_here = frame.file.starts_with('/') && is_present(frame.file);
-    return !is_installed(frame.library) || source_is_here ? Origin::User : Origin::Installed;
+    return is_own || !is_installed(frame.library) || source_is_here ? Origin::User : Origin::Installed;
 }
 
 }  // namespace memtide::record

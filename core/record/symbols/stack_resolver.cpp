@@ -84,7 +84,7 @@ void StackResolver::add(const RawStack& stack) {
     }
 }
 
-void StackResolver::add(StackUse use) {
+void StackResolver::add(const StackUse& use) {
     store::StackWriter& stacks = writer_.stacks();
     ResolvedStack& resolved = stacks_[use.key];
     if (resolved.frames.empty()) {
@@ -92,7 +92,7 @@ void StackResolver::add(StackUse use) {
     }
     // The interpreter takes some memory straight from malloc, and under PYTHONMALLOC=malloc all of it.
     const Domain domain = use.domain == Domain::Heap && resolved.starts_in_python ? Domain::Python : use.domain;
-    const StackId id = stored_ids_.emplace_back(stacks.add_stack(resolved.frames, domain));
+    const StackId id = stored_ids_.emplace_back(stacks.add_stack(resolved.frames, domain, use.heap));
     if (const auto site = without_source_.extract(stacks.facts_of(id).site)) {
         program_started_ = resolved.program_started;
         store_source(site.mapped().first->frame.file, site.mapped().second, 0);

@@ -19,12 +19,13 @@ namespace memtide::record {
 /// Turns the probe's stacks of addresses and keys into the capture's frames, stacks and source lines.
 class StackResolver {
 public:
-    StackResolver(store::CaptureWriter& writer, Omissions omissions) : writer_(writer), omissions_(omissions) {}
+    StackResolver(store::CaptureWriter& writer, Omissions omissions, std::string_view own_packages)
+        : writer_(writer), omissions_(omissions), origins_(own_packages) {}
 
     void add(const RawModule& module);
     void add(RawFunction function);
     void add(const RawStack& stack);
-    void add(StackUse use);
+    void add(const StackUse& use);
     /// Its frames are shown by its number. One that is in no stack is not stored.
     void add(NotebookCell cell);
 

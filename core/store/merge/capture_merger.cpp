@@ -26,7 +26,8 @@ void CaptureMerger::copy_all() {
         const Tables& all = tables();
         for (const Table* table : std::initializer_list<const Table*>{
                  &all.segments, &all.segment_uses, &all.listings, &all.requests, &all.components, &all.holders,
-                 &all.holder_lengths, &all.holder_links, &all.censuses, &all.census_types, &all.full_collections}) {
+                 &all.holder_lengths, &all.holder_links, &all.censuses, &all.census_types, &all.full_collections,
+                 &all.block_lives, &all.shutdowns}) {
             copy_table(part, *table);
         }
     }

@@ -37,7 +37,8 @@ void CaptureMerger::copy_stacks(Part& part) {
         path.clear();
         std::ranges::transform(own, std::back_inserter(path),
                                [&](FrameId frame) { return frame_ids[index_of(frame)]; });
-        part.stacks[index_of(stack)] = writer.add_stack(path, stacks[index_of(stack)].domain);
+        part.stacks[index_of(stack)] =
+            writer.add_stack(path, stacks[index_of(stack)].domain, stacks[index_of(stack)].heap);
     });
     if (std::ranges::count(part.stacks, StackId{}) > 1) {
         part.database().fail_damaged("a stack is missing");

@@ -154,6 +154,14 @@ StackAmounts CaptureReader::allocated_in(TimeRange range, std::span<const Image>
     return amounts;
 }
 
+std::vector<BlockLife> CaptureReader::block_lives(TimeRange range) const {
+    constexpr std::int64_t largest = std::int64_t{1} << 47U;
+    return tables().block_lives.read(*database_,
+                                     "WHERE born_us BETWEEN 0 AND ? AND ifnull(died_us >= max(?, born_us), TRUE) AND "
+                                     "stack BETWEEN 1 AND ? AND bytes BETWEEN 1 AND ? AND size BETWEEN 0 AND bytes",
+                                     range.to, range.from, id_limit("stacks") - 1, largest);
+}
+
 std::size_t CaptureReader::id_limit(std::string_view table) const {
     const std::int64_t highest = database_->scalar(fmt::format("SELECT max(id) FROM {}", table)).value_or(0);
     // Ids have no gaps, and no row is shorter than this, so a damaged id cannot size a huge array.

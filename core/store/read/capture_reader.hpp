@@ -31,6 +31,9 @@ struct StackInfo {
     /// The innermost frame outside the allocator.
     FrameId owner;
     Domain domain = Domain::Heap;
+    bool importing = false;
+    /// The inner heap that its blocks come from, if any.
+    std::string heap;
 };
 
 /// Indexed by stack id, as is the list that CaptureReader::stacks returns.
@@ -44,6 +47,10 @@ public:
     explicit CaptureReader(const std::filesystem::path& path, std::stop_token stop = {});
     CaptureReader(CaptureReader&& other) noexcept;
     ~CaptureReader();
+
+    /// From now on the frames of these installed packages count as the user's code, and sites are chosen anew. Throws
+    /// Error if one of them has no frame.
+    void treat_as_own(std::span<const std::string> packages);
 
     RunInfo run() const;
     /// In order of id.
@@ -90,6 +97,7 @@ public:
     /// These two are in order of time. A census comes without its types.
     std::vector<Census> censuses() const;
     std::vector<FullCollection> full_collections() const;
+    std::vector<Shutdown> shutdowns() const;
 
     std::vector<SnapshotInfo> snapshots() const;
     /// An image's live bytes at each snapshot that changed them.
@@ -101,7 +109,11 @@ public:
     /// Where an end of the range falls inside a stored change, that change is shared out evenly over its time.
     StackAmounts allocated_in(TimeRange range, std::span<const Image> images) const;
 
+    /// Those that died in the range or after it, or never, and were born by its end.
+    std::vector<BlockLife> block_lives(TimeRange range) const;
+
     std::vector<StackInfo> stacks() const;
+    FrameId site_of(StackId stack) const;
     /// These three are indexed by frame id.
     std::vector<FrameKey> frame_keys() const;
     std::vector<Frame> frames() const;
@@ -126,6 +138,9 @@ private:
     std::size_t id_limit(std::string_view table) const;
 
     std::unique_ptr<Database> database_;
+    std::vector<std::string> own_packages_;
+    /// Indexed by stack id. Empty unless there are own packages.
+    std::vector<FrameId> chosen_sites_;
 };
 
 }  // namespace memtide::store

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "model/site.hpp"
 #include "store/read/capture_reader.hpp"
 #include "store/read/element.hpp"
 #include "store/tables.hpp"
@@ -11,16 +12,53 @@
 namespace memtide::store {
 namespace {
 
-Frame frame_of(const FrameRow& row, const std::function<std::string(NameId)>& name) {
-    return {.function = name(row.function),
-            .file = name(row.file),
-            .line = std::clamp(row.line, 0, 1 << 30),
-            .library = name(row.library),
-            .language = row.language,
-            .origin = row.origin};
+Frame frame_of(const FrameRow& row, std::span<const std::string> own_packages,
+               const std::function<std::string(NameId)>& name) {
+    Frame frame{.function = name(row.function),
+                .file = name(row.file),
+                .line = std::clamp(row.line, 0, 1 << 30),
+                .library = name(row.library),
+                .language = row.language,
+                .origin = row.origin};
+    if (frame.origin == Origin::Installed &&
+        std::ranges::any_of(own_packages, [&](const std::string& package) { return belongs_to(frame, package); })) {
+        frame.origin = Origin::User;
+    }
+    return frame;
 }
 
 }  // namespace
+
+void CaptureReader::treat_as_own(std::span<const std::string> packages) {
+    if (packages.empty()) {
+        return;
+    }
+    own_packages_.assign(packages.begin(), packages.end());
+    const std::vector<Frame> all = frames();
+    for (const std::string& package : packages) {
+        if (std::ranges::none_of(all, [&](const Frame& frame) { return belongs_to(frame, package); })) {
+            throw Error("no stack in this capture runs through a package or library called '" + package +
+                        "': give --own the name that it is imported by");
+        }
+    }
+    std::vector<SiteTraits> traits;
+    std::ranges::transform(all, std::back_inserter(traits), site_traits_of);
+    const std::vector<StackInfo> infos = stacks();
+    std::vector<FrameId> sites(infos.size());
+    std::vector<SiteTraits> on_path;
+    for_each_path([&](StackId stack, std::span<const FrameId> path) {
+        on_path.clear();
+        std::ranges::transform(path, std::back_inserter(on_path), [&](FrameId id) { return traits[index_of(id)]; });
+        sites[index_of(stack)] = path[choose_site(on_path, infos[index_of(stack)].domain)];
+    });
+    chosen_sites_ = std::move(sites);
+}
+
+FrameId CaptureReader::site_of(StackId stack) const {
+    return index_of(stack) < chosen_sites_.size()
+               ? chosen_sites_[index_of(stack)]
+               : tables().stacks.find(*database_, "WHERE id = ?", stack).value_or(StackRow{}).site;
+}
 
 std::vector<StackInfo> CaptureReader::stacks() const {
     std::vector<StackInfo> stacks(id_limit("stacks"));
@@ -29,7 +67,9 @@ std::vector<StackInfo> CaptureReader::stacks() const {
         if (std::min(stack.site, stack.owner).value < 1 || std::max(stack.site, stack.owner).value >= frame_limit) {
             database_->fail_damaged("a stack's site is missing");
         }
-        element(*database_, stacks, stack.id.value) = {stack.site, stack.owner, stack.domain};
+        element(*database_, stacks, stack.id.value) = {
+            chosen_sites_.empty() ? stack.site : element(*database_, chosen_sites_, stack.id.value), stack.owner,
+            stack.domain, stack.importing, stack.heap};
     }
     if (std::ranges::count(stacks, FrameId{}, &StackInfo::site) > 1) {
         database_->fail_damaged("some stacks are missing");
@@ -50,7 +90,7 @@ Frame CaptureReader::frame(FrameId id) const {
     if (!row) {
         database_->fail_damaged("a frame is missing");
     }
-    return frame_of(*row, [this](NameId name) {
+    return frame_of(*row, own_packages_, [this](NameId name) {
         Query found = database_->query("SELECT text FROM names WHERE id = ?", name);
         return found.next() ? found.text(0) : "";
     });
@@ -84,7 +124,7 @@ std::vector<Frame> CaptureReader::frames() const {
     };
     std::vector<Frame> frames(id_limit("frames"));
     for (const FrameRow& row : tables().frames.read(*database_, "WHERE id > 0")) {
-        element(*database_, frames, row.id.value) = frame_of(row, name);
+        element(*database_, frames, row.id.value) = frame_of(row, own_packages_, name);
     }
     return frames;
 }

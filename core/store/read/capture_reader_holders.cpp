@@ -56,6 +56,10 @@ std::vector<TypeAmount> CaptureReader::types_at(const Census& census) const {
     return {rows.begin(), rows.end()};
 }
 
+std::vector<Shutdown> CaptureReader::shutdowns() const {
+    return tables().shutdowns.read(*database_, "ORDER BY time_us");
+}
+
 std::vector<FullCollection> CaptureReader::full_collections() const {
     return tables().full_collections.read(*database_, "ORDER BY time_us");
 }

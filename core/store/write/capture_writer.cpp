@@ -36,7 +36,8 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& r
       database_(path.string(), access_for(storage)),
       series_(begin_capture(database_, storage)),
       stacks_(database_),
-      snapshots_(database_, stacks_, budget) {
+      snapshots_(database_, stacks_, budget),
+      lives_(database_, budget.lives) {
     RunInfo begun = run;
     begun.complete = false;
     begun.exit = {};
@@ -121,6 +122,7 @@ void CaptureWriter::put_component(const Component& component) {
 void CaptureWriter::commit(Time now) {
     series_.expire(now);
     snapshots_.fit_budget();
+    lives_.fit_budget();
     database_.run("UPDATE run SET duration_us = ?", now);
     if (database_.try_commit()) {
         begin_transaction();

@@ -7,6 +7,7 @@
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
+#include "store/write/life_writer.hpp"
 #include "store/write/series_writer.hpp"
 #include "store/write/snapshot_writer.hpp"
 
@@ -37,6 +38,7 @@ public:
     void put_notice(std::string_view topic, std::string_view text);
     void add_sample(const Sample& sample) { series_.add(sample); }
     void add_snapshot(const Snapshot& snapshot) { snapshots_.add(snapshot); }
+    void put_block_lives(std::span<const BlockLife> lives) { lives_.put(lives); }
     /// Adds to the counts already stored.
     void add_histograms(std::span<const HistogramBucket> buckets);
     /// Past a limit, a segment that has vanished after a short life is forgotten.
@@ -54,6 +56,7 @@ public:
     void add_holder_length(const HolderLength& length);
     void add_census(const Census& census);
     void add_full_collection(const FullCollection& collection);
+    void add_shutdown(const Shutdown& shutdown);
     StackWriter& stacks() { return stacks_; }
 
     /// Also checkpoints, so that a copy of the main file alone is up to date. On remote storage, a reader can put it
@@ -76,6 +79,7 @@ private:
     SeriesWriter series_;
     StackWriter stacks_;
     SnapshotWriter snapshots_;
+    LifeWriter lives_;
     std::int64_t brief_segments_ = 0;
     std::int64_t full_collections_ = 0;
     std::int64_t output_lines_ = 0;

@@ -27,6 +27,10 @@ void CaptureWriter::add_census(const Census& census) {
     }
 }
 
+void CaptureWriter::add_shutdown(const Shutdown& shutdown) {
+    tables().shutdowns.put(database_, shutdown);
+}
+
 void CaptureWriter::add_full_collection(const FullCollection& collection) {
     // A job that collects at every step has shown its pattern long before.
     constexpr std::int64_t most_collections = 20'000;

@@ -11,6 +11,8 @@ namespace memtide::store {
 struct SnapshotBudget {
     Bytes live{36 * mib};
     Bytes allocated{24 * mib};
+    /// Rows of about 35 bytes, however long the run is.
+    std::int64_t lives = 100'000;
 };
 
 /// Live and allocated amounts are separate tracks: nearly every stack allocates between two distant moments, while

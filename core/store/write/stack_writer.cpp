@@ -37,33 +37,38 @@ FrameId StackWriter::add_frame(const Frame& frame) {
     if (added) {
         tables().frames.put(database_,
                             {entry->second, function, file, frame.line, library, frame.language, frame.origin});
-        frames_.push_back({.site_rank = site_rank(frame.origin, frame.line),
-                           .allocator = frame.origin == Origin::Allocator,
-                           .importing = is_import_machinery(frame)});
+        frames_.push_back({site_traits_of(frame), is_import_machinery(frame)});
     }
     return entry->second;
 }
 
-StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain) {
+StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap) {
     const std::string_view bytes(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
-    const std::size_t key = std::hash<std::string_view>()(bytes) + static_cast<std::size_t>(domain);
+    const std::size_t key =
+        std::hash<std::string_view>()(bytes) + 8 * std::hash<std::string>()(heap) + static_cast<std::size_t>(domain);
     const StackId id{static_cast<std::int32_t>(stacks_.size() + 1)};
     if (const auto [entry, added] = stack_ids_.try_emplace(key, id); !added) {
         return entry->second;
     }
 
-    const StackFacts facts{
-        .site = *std::ranges::min_element(frames, {}, [&](FrameId frame) { return facts_of(frame).site_rank; }),
-        .importing = std::ranges::any_of(frames, [&](FrameId frame) { return facts_of(frame).importing; })};
-    const FrameId owner =
-        *std::ranges::min_element(frames, {}, [&](FrameId frame) { return facts_of(frame).allocator; });
+    std::vector<SiteTraits> traits;
+    traits.reserve(frames.size());
+    std::ranges::transform(frames, std::back_inserter(traits), [&](FrameId frame) { return facts_of(frame).traits; });
+    const std::size_t site = choose_site(traits, domain);
+    // What a module of the user's does at its top level is the job's own work.
+    const auto before_site = traits[site].rank == SiteTraits::Rank::OwnLine ? frames.first(site) : frames;
+    const StackFacts facts{.site = frames[site], .importing = std::ranges::any_of(before_site, [&](FrameId frame) {
+                                                     return facts_of(frame).importing;
+                                                 })};
+    const FrameId owner = *std::ranges::min_element(
+        frames, {}, [&](FrameId frame) { return facts_of(frame).traits.rank == SiteTraits::Rank::Allocator; });
     std::string path;
     for (const FrameId frame : frames) {
         const fmt::format_int digits(frame.value);
         path += path.empty() ? '[' : ',';
         path.append(digits.data(), digits.size());
     }
-    tables().stacks.put(database_, {id, facts.site, owner, domain, facts.importing});
+    tables().stacks.put(database_, {id, facts.site, owner, domain, facts.importing, heap});
     tables().stack_paths.insert(database_, id, path + ']');
     stacks_.push_back(facts);
     return id;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/stack.hpp"
+#include "model/site.hpp"
 #include "store/sqlite.hpp"
 
 namespace memtide::store {
@@ -20,8 +20,8 @@ public:
     explicit StackWriter(Database& database) : database_(database) {}
 
     FrameId add_frame(const Frame& frame);
-    /// `frames` is innermost first and not empty.
-    StackId add_stack(std::span<const FrameId> frames, Domain domain);
+    /// `frames` is innermost first and not empty. `heap` names the inner heap that the blocks come from, if any.
+    StackId add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap = {});
     void add_source(const std::string& file, std::span<const SourceLine> lines);
     void remove_source(const std::string& file);
 
@@ -33,8 +33,7 @@ public:
 
 private:
     struct FrameFacts {
-        int site_rank = 0;
-        bool allocator = false;
+        SiteTraits traits;
         bool importing = false;
     };
 

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "analysis/causes.hpp"
+#include "analysis/queries/pace.hpp"
+
+namespace memtide::analysis {
+
+enum class FindingKind {
+    Leak,
+    UncollectedCycles,
+    SharedMemory,
+    CopyOnWrite,
+    AllocatorRetention,
+    Threads,
+    Descriptors,
+    Orphans,
+    Gpu,
+    Unexplained,
+    OomKill,
+    // These are no growth.
+    Filling,
+    Buildup,
+    Spike,
+    FileCache
+};
+enum class Confidence { Low, Medium, High };
+
+/// As the JSON has them.
+std::string_view name_of(FindingKind kind);
+std::string_view name_of(Confidence confidence);
+std::string_view name_of(Timing timing);
+
+struct Rates {
+    std::optional<double> per_second;
+    std::optional<double> per_step;
+    /// For the marks that Finding::mark_name names.
+    std::optional<double> per_mark;
+    /// Where the input had an order but no times.
+    std::optional<double> per_reading;
+};
+
+/// Its texts are the capture's own: pass them through printable().
+struct Finding {
+    FindingKind kind = FindingKind::Leak;
+    Confidence confidence = Confidence::Medium;
+    Cause cause;
+
+    /// The report's range, unless the finding is about a moment, or about a rise that was freed again.
+    TimeRange range;
+    /// Where in the range it began, if that was not at its start.
+    std::optional<Time> began;
+    /// Those most to blame first.
+    std::vector<ProcessShare> processes;
+    std::optional<BlamedSite> site;
+    std::optional<BlamedHolder> holder;
+
+    /// All the resident growth that is due to this cause.
+    std::optional<Bytes> bytes;
+    Rates byte_rates;
+    /// Of blocks, threads, descriptors, segments or processes.
+    std::optional<std::int64_t> count;
+    Rates count_rates;
+    std::string mark_name;
+    std::optional<Timing> timing;
+    std::optional<PhaseShare> phase;
+    std::optional<Forecast> forecast;
+
+    /// Whether it makes the verdict Growing.
+    bool is_growth() const { return kind < FindingKind::Filling; }
+    /// The size at which it stops, if it has a bound.
+    std::optional<Bytes> final_size() const;
+    std::vector<Pid> pids() const;
+    bool is_in(Pid pid) const;
+};
+using Findings = std::vector<Finding>;
+
+}  // namespace memtide::analysis

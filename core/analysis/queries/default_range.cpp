@@ -1,0 +1,173 @@
+#include "analysis/queries/default_range.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "analysis/queries/concurrent_recordings.hpp"
+
+namespace memtide::analysis {
+namespace {
+
+constexpr std::size_t points_per_curve = 2000;
+
+TimeRange range_of(Points points) {
+    return {points.front().time, points.back().time};
+}
+
+std::optional<TimeRange> span_of_steps(const store::CaptureReader& capture) {
+    constexpr std::int64_t fewest_steps = 8;
+    const auto first = capture.steps_around(Time::min()).second;
+    const auto last = capture.steps_around(Time::max()).first;
+    if (!first || !last || first->late || last->late || last->count < fewest_steps) {
+        return std::nullopt;
+    }
+    return TimeRange{first->time, last->time};
+}
+
+/// Moves each end to a survey nearby that is just as much on the floor, so that footprint, ledger and sites all tell
+/// of one moment.
+TimeRange on_surveys(TimeRange range, const Series& memory, const Series& surveys) {
+    const auto level = [&](Time time) { return point_at(memory, time).value_or(Point{}).value; };
+    const std::int64_t tolerance = std::max(mib, std::abs(level(range.to) - level(range.from)) / 20);
+    const auto nearest = [&](auto&& candidates, Time end) {
+        const auto found = std::ranges::find_if(
+            candidates, [&](const Point& survey) { return std::abs(level(survey.time) - level(end)) <= tolerance; });
+        return found == candidates.end() ? end : found->time;
+    };
+    const Time reach = range.length() / 8;
+    return {nearest(points_in(surveys, {range.from, range.from + reach}), range.from),
+            nearest(points_in(surveys, {range.to - reach, range.to}) | std::views::reverse, range.to)};
+}
+
+/// Each restart begins the curve anew.
+TimeRange longest_between_restarts(const Scope& scope) {
+    TimeRange longest;
+    Time from = scope.lifetime().from;
+    const auto consider = [&](Time to) { longest = to - from >= longest.length() ? TimeRange{from, to} : longest; };
+    for (const Mark& mark : scope.capture().marks()) {
+        if (mark.kind == MarkKind::Restart) {
+            consider(mark.time - Time{1});
+            from = mark.time;
+        }
+    }
+    consider(scope.lifetime().to);
+    return longest;
+}
+
+Series gpu_curve(const Scope& scope, TimeRange range) {
+    std::vector<std::pair<Series, Time>> devices;
+    for (const Gpu& gpu : scope.capture().gpus()) {
+        devices.emplace_back(scope.capture().series(Metric::GpuUsed, {.gpu = gpu.id}, range, points_per_curve),
+                             Time::max());
+    }
+    const Series whole = sum_of_steps(devices);
+    return whole.empty() ? scope.gpu_use(Metric::GpuProcessUsed, range, points_per_curve) : whole;
+}
+
+/// An import may have any one of the curves, or two that cover different times.
+void fit_to_import(const Scope& scope, Curves& curves) {
+    const TimeRange stretch = longest_between_restarts(scope);
+    const auto within = [&](const Series& series) {
+        const Points points = points_in(series, stretch);
+        return Series(points.begin(), points.end());
+    };
+    curves.footprint = within(curves.footprint);
+    curves.memory = within(scope.tracked());
+    // Snapshots that cover only a small part of a log are not to cut the rest off.
+    if (curves.memory.size() < 2 ||
+        points_around(curves.footprint, range_of(curves.memory)).size() < curves.footprint.size() / 2) {
+        curves.memory = curves.footprint.empty() ? within(gpu_curve(scope, stretch)) : curves.footprint;
+    }
+    // A log may end in a tear-down, or in a kill.
+    curves.ending = stretch.to < scope.lifetime().to || curves.ending == Ending::Open ? Ending::Killed : curves.ending;
+}
+
+/// Nothing unless there are too few points to find a warm-up or a floor in.
+std::optional<TimeRange> range_of_sparse(const Scope& scope, const Curves& curves) {
+    constexpr std::size_t fewest_imported = 8;
+    if (curves.memory.size() < 2) {
+        return scope.lifetime();
+    }
+    return scope.run().is_imported() && curves.memory.size() < fewest_imported ? std::optional(range_of(curves.memory))
+                                                                               : std::nullopt;
+}
+
+std::optional<Time> shutdown_of(const Scope& scope) {
+    const auto largest = std::ranges::max_element(scope.images(), {}, &Image::peak_rss);
+    for (const Shutdown& shutdown : scope.images().empty() ? std::vector<Shutdown>{} : scope.capture().shutdowns()) {
+        if (shutdown.image == largest->id && largest->ended > scope.lifetime().to - scope.lifetime().length() / 8) {
+            return shutdown.time;
+        }
+    }
+    return std::nullopt;
+}
+
+/// A job that starts Python processes all along never stops importing, and those imports are part of its work.
+Time start_of_spawning(const Scope& scope) {
+    constexpr std::int64_t parts = 8;
+    const TimeRange life = scope.lifetime();
+    std::set<std::int64_t> parts_with_a_start;
+    std::vector<Time> starts;
+    for (const Image& image : scope.images()) {
+        if (!image.python_version.empty()) {
+            starts.push_back(image.started);
+            parts_with_a_start.insert((image.started - life.from) / std::max(life.length() / parts, Time{1}));
+        }
+    }
+    std::ranges::sort(starts);
+    return std::ssize(parts_with_a_start) >= parts - 1 ? starts[1] : Time::max();
+}
+
+Curves curves_of(const Scope& scope) {
+    Curves curves{.footprint = scope.footprint(scope.lifetime(), points_per_curve),
+                  .steps = span_of_steps(scope.capture()),
+                  .shutdown = shutdown_of(scope),
+                  .saw_start = !scope.run().attached,
+                  .ending = ending_of(scope)};
+    const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
+    curves.memory = tracked ? scope.tracked() : curves.footprint;
+    const Time until = start_of_spawning(scope);
+    for (const SnapshotInfo& snapshot : scope.snapshots()) {
+        if (snapshot.time < until) {
+            curves.imported.push_back({.time = snapshot.time, .value = snapshot.imported.count});
+        }
+    }
+    if (scope.run().is_imported()) {
+        fit_to_import(scope, curves);
+    }
+    return curves;
+}
+
+}  // namespace
+
+Ending ending_of(const Scope& scope) {
+    if (scope.images().empty()) {
+        return Ending::Open;
+    }
+    if (!scope.whole_tree()) {
+        return scope.images().back().ended ? Ending::Exited : Ending::Open;
+    }
+    if (scope.run().exit.signal) {
+        return Ending::Killed;
+    }
+    const Pid root = scope.images().front().pid;
+    const bool merged = scope.run().recordings > 1;
+    const bool root_lives = std::ranges::any_of(scope.images(), [&](const Image& image) {
+        return (merged ? !image.parent : image.pid == root) && !image.ended;
+    });
+    return root_lives ? Ending::Open : Ending::Exited;
+}
+
+TimeRange default_range(const Scope& scope) {
+    const std::vector<Scope> recordings = concurrent_recordings(scope);
+    const Scope& longest = recordings.empty() ? scope : recordings.front();
+    const Curves curves = curves_of(longest);
+    if (const auto sparse = range_of_sparse(longest, curves)) {
+        return *sparse;
+    }
+    const TimeRange range = steady_range(curves);
+    return on_surveys(range, curves.memory, longest.ledger(Metric::Footprint, range, points_per_curve));
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,140 @@
+#include "analysis/queries/holders.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace memtide::analysis {
+namespace {
+
+std::map<ImageId, Pid> pids_of_images(const Scope& scope) {
+    std::map<ImageId, Pid> pids;
+    for (const Image& image : scope.images()) {
+        pids[image.id] = image.pid;
+    }
+    return pids;
+}
+
+/// A process that is ending empties its containers, which says nothing about them.
+std::optional<Point> last_before_teardown(const Scope& scope, const Holder& holder, Time until) {
+    const Time ended = std::ranges::find(scope.images(), holder.image, &Image::id)->ended.value_or(Time::max());
+    std::optional<Point> last = scope.capture().length_at(holder.id, until);
+    while (last && last->time > ended - std::chrono::seconds(3)) {
+        const auto before = scope.capture().length_at(holder.id, last->time - Time{1});
+        if (!before || before->value <= last->value) {
+            break;
+        }
+        last = before;
+    }
+    return last;
+}
+
+Series outline_of(const Scope& scope, const Holder& holder, TimeRange range) {
+    const auto last = last_before_teardown(scope, holder, range.to);
+    if (!last) {
+        return {};
+    }
+    // A moment, or a short range, takes the reading before it.
+    const store::CaptureReader& capture = scope.capture();
+    auto first = capture.length_at(holder.id, std::min(range.from, last->time));
+    first = first ? first : capture.first_length_of(holder.id);
+    Series lengths{first.value_or(*last)};
+    const Time stride = (last->time - lengths.front().time) / HolderRow::outline_parts;
+    for (int part = 1; part < HolderRow::outline_parts && stride > Time{}; ++part) {
+        const auto length = capture.length_at(holder.id, lengths.front().time + stride * part);
+        if (length && length->time > lengths.back().time) {
+            lengths.push_back(*length);
+        }
+    }
+    if (last->time > lengths.back().time) {
+        lengths.push_back(*last);
+    }
+    return lengths;
+}
+
+}  // namespace
+
+Bytes HolderRow::size() const {
+    Bytes linked;
+    for (const HolderLink& link : holder.links) {
+        linked += link.bytes;
+    }
+    const Bytes seen{holder.item_size.count * items};
+    return linked.count > 2 * seen.count + mib ? linked : seen;
+}
+
+std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
+    const std::map<ImageId, Pid> pids = pids_of_images(scope);
+    std::vector<HolderRow> rows;
+    for (Holder& holder : scope.capture().holders()) {
+        if (holder.is_garbage() || !pids.contains(holder.image)) {
+            continue;
+        }
+        Series lengths = outline_of(scope, holder, range);
+        if (lengths.empty()) {
+            continue;
+        }
+        HolderRow row{.pid = pids.at(holder.image),
+                      .items = lengths.back().value,
+                      .growth = lengths.back().value - lengths.front().value};
+        // Libraries fill their registries while they are imported.
+        if ((holder.traits & BelongsToLibrary) != 0 && row.growth <= 0 && range.length() > Time{}) {
+            continue;
+        }
+        const Time span = lengths.back().time - lengths.front().time;
+        row.items_per_second = span > Time{} ? static_cast<double>(row.growth) / to_seconds(span) : 0;
+        row.holder = std::move(holder);
+        row.lengths = std::move(lengths);
+        rows.push_back(std::move(row));
+    }
+    std::ranges::stable_sort(rows, std::greater{}, [](const HolderRow& row) {
+        // What a graph holds is not in its size, and is seldom small.
+        return std::pair((row.holder.traits & HasGraph) != 0, row.size());
+    });
+    return rows;
+}
+
+HolderLink links_to(const Holder& holder, std::span<const StackId> stacks) {
+    const std::set<StackId> wanted(stacks.begin(), stacks.end());
+    HolderLink sum;
+    for (const HolderLink& link : holder.links) {
+        if (wanted.contains(link.stack)) {
+            sum.bytes += link.bytes;
+            sum.samples += link.samples;
+        }
+    }
+    return sum;
+}
+
+std::vector<TypeRow> types_in(const Scope& scope, TimeRange range) {
+    const std::map<ImageId, Pid> pids = pids_of_images(scope);
+    const std::vector<Census> censuses = scope.capture().censuses();
+    std::map<ImageId, std::pair<const Census*, const Census*>> ends;
+    for (const Census& census : censuses) {
+        if (pids.contains(census.image) && census.time <= range.to) {
+            auto& [first, last] = ends[census.image];
+            first = first == nullptr || census.time <= range.from ? &census : first;
+            last = &census;
+        }
+    }
+    std::map<std::string, TypeRow> by_type;
+    for (const auto& [image, pair] : ends) {
+        const std::vector<TypeAmount> earlier = scope.capture().types_at(*pair.first);
+        for (const TypeAmount& amount : scope.capture().types_at(*pair.second)) {
+            TypeRow& row = by_type.try_emplace(amount.type, TypeRow{{amount.type}}).first->second;
+            const auto before = std::ranges::find(earlier, amount.type, &TypeAmount::type);
+            row.amount.bytes += amount.bytes;
+            row.amount.objects += amount.objects;
+            row.growth += amount.bytes - (before != earlier.end() ? before->bytes : Bytes{});
+        }
+    }
+    std::vector<TypeRow> rows;
+    for (auto& [type, row] : by_type) {
+        rows.push_back(std::move(row));
+    }
+    std::ranges::stable_sort(rows, std::greater{},
+                             [](const TypeRow& row) { return std::pair(row.growth, row.amount.bytes); });
+    return rows;
+}
+
+}  // namespace memtide::analysis

@@ -1,0 +1,58 @@
+#include "record/census/owner.hpp"
+
+#include "model/text.hpp"
+
+namespace memtide::record {
+namespace {
+
+/// Those that only empty come before those that end the object's use.
+std::string release_method_of(Objects& objects, Address type) {
+    constexpr int deepest = 16;
+    std::vector<References> namespaces;
+    for (Address base = type; base != 0 && namespaces.size() < deepest;
+         base = objects.heap.word(base + cpython::type_base)) {
+        namespaces.push_back(namespace_of(objects, objects.heap.word(base + cpython::type_dict)));
+    }
+    for (const char* name : {"cache_clear", "clear_cache", "reset", "clear", "flush", "close", "shutdown", "dispose"}) {
+        if (std::ranges::any_of(namespaces, [&](const auto& each) { return find_by_name(objects, each, name) != 0; })) {
+            return name;
+        }
+    }
+    return {};
+}
+
+/// Only bounds that the container's own class enforces count. These are of queues, cachetools and Django's caches.
+std::optional<std::int64_t> capacity_of(Objects& objects, const Destination& destination, const Type* owner) {
+    std::int64_t capacity = 0;
+    if (objects.is(destination.object, Kind::Deque)) {
+        capacity = objects.heap.get<std::int64_t>(destination.object + cpython::deque_capacity);
+    }
+    if (owner != nullptr && owner->name == "_lru_cache_wrapper") {
+        const bool is_its_table = objects.heap.word(destination.owner + cpython::cache_table) == destination.object;
+        capacity = is_its_table ? objects.heap.get<std::int64_t>(destination.owner + cpython::cache_capacity) : 0;
+    } else if (owner != nullptr && capacity <= 0) {
+        const References attributes = attributes_of(objects, destination.owner, *owner);
+        for (const char* name : {"maxsize", "_maxsize", "_Cache__maxsize", "_max_entries"}) {
+            capacity = objects.small_number_of(find_by_name(objects, attributes, name)).value_or(capacity);
+        }
+    }
+    return capacity > 0 && capacity < std::int64_t{1} << 40U ? std::optional(capacity) : std::nullopt;
+}
+
+}  // namespace
+
+void describe_owner(Objects& objects, const Destination& destination, Holder& holder) {
+    const Type* owner = objects.type_of(destination.owner);
+    holder.capacity = capacity_of(objects, destination, owner);
+    if (owner == nullptr) {
+        return;
+    }
+    const bool is_class = owner->kind == Kind::Class;
+    const std::string name =
+        is_class ? to_utf8(objects.heap.c_string(objects.heap.word(destination.owner + cpython::type_name), 120))
+                 : owner->name;
+    holder.owner = name.substr(name.rfind('.') + 1);
+    holder.release_method = release_method_of(objects, is_class ? destination.owner : owner->address);
+}
+
+}  // namespace memtide::record

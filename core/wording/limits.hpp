@@ -1,0 +1,12 @@
+#pragma once
+
+#include "analysis/queries/limits.hpp"
+
+namespace memtide::wording {
+
+/// "the cgroup's limit of 8.00 GiB"
+std::string describe(const analysis::Limit& limit);
+/// "Reaches the cgroup's limit of 8.00 GiB in 5 to 7 min."
+std::string describe(const analysis::Forecast& forecast);
+
+}  // namespace memtide::wording
