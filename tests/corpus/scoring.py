@@ -1,0 +1,94 @@
+"""Sets the report of a capture against its known answer."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def report_of(memtide, capture):
+    command = [memtide, "report", capture, "--json"]
+    environment = dict(os.environ, MEMTIDE_SUPPRESSIONS="/nonexistent/suppressions")
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
+
+
+def place_of(site):
+    return site and f"{Path(site['file'] or '?').name}:{site['line']}"
+
+
+def faults_of_verdict(report, answer):
+    verdict = report["verdict"]
+    if verdict not in answer["verdict"].split("|"):
+        first = report["findings"][0]["summary"] if verdict == "growing" else report["explanation"]
+        yield {"growing": "false alarm", "stable": "miss"}.get(verdict, "undecided"), first
+
+
+def faults_of_cause(report, answer):
+    first = report["findings"][0] if report["findings"] else {}
+    if first.get("kind") not in answer["kinds"]:
+        yield "wrong kind", f"{first.get('kind')}, not {' or '.join(answer['kinds'])}"
+        return
+    place = place_of(first["site"])
+    if answer.get("site") and place not in answer["guilty"]:
+        yield "wrong line" if place else "no line", f"{place}, not {' or '.join(answer['guilty'])}"
+    rate = answer.get("bytes_per_step")
+    if rate and abs((first["bytes_per_step"] or 0) - rate) > rate / 4:
+        yield "wrong rate", f"{first['bytes_per_step']} bytes per step, not {rate}"
+    if "says" in answer and not re.search(answer["says"], first["advice"]):
+        yield "no cure", first["advice"]
+
+
+def faults_of_words(report, answer):
+    findings = report["findings"]
+    words = " ".join(text for each in findings for text in (each["summary"], each["advice"], *each["evidence"]))
+    if "never_says" in answer and (found := re.search(answer["never_says"], words)):
+        yield "false claim", found[0]
+    functions = " ".join(frame["function"] or "" for each in findings for frame in each["call_path"])
+    for function in answer.get("via", []):
+        if function not in functions:
+            yield "no call path", function
+
+
+def faults_of(report, answer):
+    """Each is a kind of fault and what shows it. A wrong verdict makes the rest moot."""
+    if faults := list(faults_of_verdict(report, answer)):
+        return faults
+    return [*(faults_of_cause(report, answer) if "kinds" in answer else ()), *faults_of_words(report, answer)]
+
+
+def answers_in(folder):
+    return {
+        str(path.relative_to(folder).with_suffix("")): json.loads(path.read_text())
+        for path in sorted(folder.rglob("*.json"))
+    }
+
+
+def score(memtide, folder, pattern=""):
+    """The faults of each capture in the folder whose name matches."""
+    answers = {name: answer for name, answer in answers_in(folder).items() if re.search(pattern, name)}
+
+    def judge(name):
+        return faults_of(report_of(memtide, folder / f"{name}.memtide"), answers[name])
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return dict(zip(answers, pool.map(judge, answers)))
+
+
+def print_score(faults, answers):
+    """What is wrong with each capture, and then a row for each kind of answer."""
+    rows = {}
+    for name, own in faults.items():
+        answer = answers[name]
+        kind = answer["kinds"][0] if "kinds" in answer else "cured" if "cured" in answer else answer["verdict"]
+        rows.setdefault("healthy" if kind.startswith("stable") else kind, Counter()).update(
+            ["captures", own[0][0] if own else "right"]
+        )
+        for fault, detail in own:
+            print(f"{name}: {fault}: {detail[:200]}")
+    rows["all"] = sum(rows.values(), Counter())
+    for kind, row in rows.items():
+        others = ", ".join(f"{fault} {count}" for fault, count in row.items() if fault not in ("captures", "right"))
+        print(f"{kind:20} {row['right']:4} of {row['captures']:<4} {others}")

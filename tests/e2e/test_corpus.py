@@ -1,0 +1,114 @@
+"""The diagnosis of stored captures whose answers are known, also with what should not matter changed."""
+
+import contextlib
+import json
+import re
+import shutil
+import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import MEMTIDE, TESTS
+
+sys.path.append(str(TESTS / "corpus"))
+
+from corpus import ARCHIVES, unpack  # noqa: E402
+from scoring import answers_in, faults_of, report_of  # noqa: E402
+
+SHORTFALLS = json.loads((TESTS / "corpus" / "shortfalls.json").read_text())
+
+
+def for_each(function, names):
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(names, pool.map(function, names)))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus")
+    unpack(MEMTIDE, path)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="module")
+def reports(folder):
+    return for_each(lambda name: report_of(MEMTIDE, folder / f"{name}.memtide"), answers_in(folder))
+
+
+def test_the_corpus_is_small():
+    assert sum(path.stat().st_size for path in ARCHIVES.iterdir()) < 20_000_000
+
+
+def test_each_capture_gives_its_answer_but_for_the_known_shortfalls(folder, reports):
+    faults = {name: faults_of(reports[name], answer) for name, answer in answers_in(folder).items()}
+    assert len(faults) > 150
+    assert {name: own[0][0] for name, own in faults.items() if own} == SHORTFALLS
+
+
+def test_each_remedy_is_given_for_a_program_that_it_cures(reports):
+    table = (TESTS.parent / "core" / "wording" / "remedy_table.cpp").read_text()
+    remedies = {"".join(re.findall(r'"([^"]*)"', text)) for text in re.findall(r'\.advice =((?:\s*"[^"]*")+)', table)}
+    cured = [name for name in reports if reports.get(f"{name}-cured", {}).get("verdict") == "stable"]
+    assert len(remedies) >= 25
+    assert remedies - {finding["advice"] for name in cured for finding in reports[name]["findings"]} == set()
+
+
+def test_the_parts_of_a_finding_add_up_within_the_reports_range(reports):
+    leaks = [(report, each) for report in reports.values() for each in report["findings"] if each["kind"] == "leak"]
+    assert len(leaks) > 50
+    for report, leak in leaks:
+        assert leak["range"] == report["range"]
+        if parts := leak["parts"]:
+            assert sum(site["bytes"] for site in parts["sites"]) + parts["holes_bytes"] == leak["bytes"]
+
+
+def rename(database, _):
+    """Gives the job's functions and its file names that are those of threads and libraries."""
+    database.executescript("""
+        INSERT INTO names (text) SELECT DISTINCT 'clone_start_thread_' || function FROM frames WHERE origin = 0;
+        UPDATE frames SET function = (SELECT id FROM names WHERE text = 'clone_start_thread_' || function)
+            WHERE origin = 0 AND function NOT NULL;
+        UPDATE names SET text = '/job/autograd_threading.py' WHERE text = '/job/job.py';
+    """)
+
+
+def dip(database, report):
+    """Halves one reading of each curve, late in the range."""
+    moment = 1e6 * (0.3 * report["range"]["from_s"] + 0.7 * report["range"]["to_s"])
+    ledger = ["footprint", "python_objects", "native_heap", "allocator_free", "mappings", "copied", "shared"]
+    for table, columns in (("tree_samples", ["footprint", "pss"]), ("ledger_samples", ledger), ("snapshots", ["live"])):
+        halves = ", ".join(f"{column} = {column} / 2" for column in columns)
+        database.execute(
+            f"UPDATE {table} SET {halves} WHERE time_us = (SELECT min(time_us) FROM {table} WHERE time_us > ?)",
+            (moment,),
+        )
+
+
+def slow_down(database, _):
+    """Makes everything take twice as long."""
+    for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        for _, column, *_ in database.execute(f"PRAGMA table_info({table})").fetchall():
+            if re.fullmatch(r"(time|since|started|ended|duration|born|died|appeared|vanished|from|until)_us", column):
+                # By way of negative times, since two rows may not share a key on the way.
+                database.execute(f"UPDATE {table} SET {column} = -2 * {column}")
+                database.execute(f"UPDATE {table} SET {column} = -{column}")
+
+
+@pytest.mark.parametrize("change", [rename, dip, slow_down])
+def test_what_should_not_matter_changes_no_verdict(folder, reports, tmp_path, change):
+    def outcome(report):
+        kinds = [finding["kind"] for finding in report["findings"]]
+        return report["verdict"], kinds[0] if report["verdict"] == "growing" else None
+
+    def changed_outcome(name):
+        copy = shutil.copy(folder / f"{name}.memtide", tmp_path / name.replace("/", "-"))
+        with contextlib.closing(sqlite3.connect(copy)) as database, database:
+            change(database, reports[name])
+        report = report_of(MEMTIDE, copy)
+        copy.unlink()
+        return outcome(report)
+
+    decided = [name for name, report in reports.items() if report["verdict"] in ("growing", "stable")]
+    assert for_each(changed_outcome, decided) == {name: outcome(reports[name]) for name in decided}
