@@ -14,14 +14,16 @@ add_executable(unit-tests
     analysis/suppressions_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
     model/command_line_test.cpp model/text_test.cpp
     probe/sampling_math_test.cpp
-    record/accounts_test.cpp record/heap_model_test.cpp record/machine_sampler_test.cpp record/progress_test.cpp
-    record/symbols_test.cpp
+    pyheap/variables_test.cpp
+    record/accounts_test.cpp record/census_schedule_test.cpp record/heap_model_test.cpp record/machine_sampler_test.cpp
+    record/progress_test.cpp record/python_source_test.cpp record/symbols_test.cpp record/untouched_estimate_test.cpp
     store/capture_file_test.cpp store/lives_test.cpp store/series_test.cpp store/snapshots_test.cpp
     system/address_space_test.cpp system/drm_test.cpp system/machine_test.cpp system/nvml_test.cpp
     system/proc_test.cpp system/traced_thread_test.cpp
     wire/ring_test.cpp)
 target_include_directories(unit-tests PRIVATE .)
-target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>")
+target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>"
+    PYTHON="${MEMTIDE_PYTHON}" ENVIRONMENTS="${MEMTIDE_TEST_ENVIRONMENTS}")
 target_link_libraries(unit-tests PRIVATE memtide_wording memtide_record GTest::gmock_main)
 memtide_compile_by_folder(unit-tests)
 add_dependencies(unit-tests nvml-stand-in)

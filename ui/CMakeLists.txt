@@ -5,7 +5,7 @@ add_library(memtide_ui STATIC
     calls/call_text.cpp calls/flame_graph.cpp calls/flame_panel.cpp
     capture/banner.cpp capture/blocks_view.cpp capture/call_views.cpp capture/capture_page.cpp capture/findings_view.cpp
     capture/hidden_sites.cpp capture/holders_view.cpp capture/ledger_view.cpp capture/live_controls.cpp
-    capture/neighbours_view.cpp
+    capture/neighbours_view.cpp capture/peak_view.cpp
     capture/output_view.cpp capture/process_view.cpp capture/segments_view.cpp capture/selection_bar.cpp
     capture/sites_view.cpp capture/source_view.cpp capture/stack_view.cpp capture/summary.cpp capture/timeline.cpp
     compare/change_views.cpp compare/compare_page.cpp compare/pair_timeline.cpp

@@ -44,7 +44,8 @@ std::string checks_as_json(std::span<const BudgetCheck> checks, std::span<const 
         for (const wording::Culprit& culprit : text.culprits) {
             culprits.push_back({{"summary", culprit.text},
                                 {"bytes", known(culprit.bytes)},
-                                {"site", culprit.site ? to_json(*culprit.site) : Json()}});
+                                {"site", culprit.site ? to_json(*culprit.site) : Json()},
+                                {"variable", known(culprit.variable)}});
         }
         json["checks"].push_back({{"name", check.name},
                                   {"passed", check.outcome == BudgetCheck::Unknown ? Json() : Json(is_within(check))},

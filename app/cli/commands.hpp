@@ -63,6 +63,14 @@ int control(const ControlArguments& arguments);
 
 int ps(bool json);
 
+struct TopArguments {
+    Pid pid;
+    bool json = false;
+    std::size_t top = 20;
+    std::vector<std::string> own_packages;
+};
+int top(const TopArguments& arguments);
+
 struct CompareArguments {
     std::string before;
     std::string after;

@@ -48,6 +48,8 @@ std::string as_json(const analysis::Comparison& comparison) {
               {"ledger", Json::object()},
               {"sites", Json::array()},
               {"holders", Json::array()},
+              {"at_peaks", comparison.at_peaks},
+              {"variables", Json::array()},
               {"differences", Json::array()},
               {"notices", comparison.notices}};
     for (const Category category : all_categories) {
@@ -62,6 +64,10 @@ std::string as_json(const analysis::Comparison& comparison) {
                                    {"type", holder.type},
                                    {"before_items", known(holder.before_items)},
                                    {"after_items", known(holder.after_items)}});
+    }
+    for (const analysis::VariableChange& variable : comparison.variables) {
+        json["variables"].push_back({{"path", variable.path}, {"type", variable.type}});
+        json["variables"].back().update(change_json(variable.before, variable.after));
     }
     for (const analysis::Difference& difference : comparison.differences) {
         json["differences"].push_back({{"what", difference.what},

@@ -9,10 +9,10 @@
 namespace memtide::cli {
 namespace {
 
-void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& run) {
+void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& run, bool at_peak) {
     lines.add("{:<7} {}", name, elide(run.run.command, 200));
-    lines.add("        {}, {}; {}; taken at {}", format_time(run.run.duration), analysis::describe_ending(run.run),
-              wording::describe(run.diagnosis.verdict), format_time(run.at));
+    lines.add("        {}, {}; {}; taken at {}{}", format_time(run.run.duration), analysis::describe_ending(run.run),
+              wording::describe(run.diagnosis.verdict), format_time(run.at), at_peak ? ", its peak" : "");
     for (const analysis::Finding& finding : run.diagnosis.findings) {
         const wording::FindingText text = wording::text_of(finding);
         lines.add_paragraph("        - ", text.headline + " " + text.cause);
@@ -51,6 +51,15 @@ void add_sites(Lines& lines, const analysis::Comparison& comparison) {
     }
 }
 
+void add_variables(Lines& lines, std::span<const analysis::VariableChange> variables) {
+    constexpr std::size_t most_variables = 10;
+    lines.add("");
+    lines.add("Variables at the peaks, by change");
+    for (const analysis::VariableChange& each : variables.first(std::min(variables.size(), most_variables))) {
+        add_change(lines, each.before, each.after, fmt::format("{} ({})", elide(each.path, 200), elide(each.type, 40)));
+    }
+}
+
 void add_holders(Lines& lines, std::span<const analysis::HolderChange> holders) {
     constexpr std::size_t most_holders = 10;
     const auto items = [](std::optional<std::int64_t> count) { return count ? format_count(*count) : "-"; };
@@ -68,10 +77,13 @@ std::string as_text(const analysis::Comparison& comparison) {
     Lines lines;
     lines.add_paragraph("", wording::summarise(comparison));
     lines.add("");
-    add_run(lines, "Before", comparison.before);
-    add_run(lines, "After", comparison.after);
+    add_run(lines, "Before", comparison.before, comparison.at_peaks);
+    add_run(lines, "After", comparison.after, comparison.at_peaks);
     lines.add("");
     add_ledger(lines, comparison.before, comparison.after);
+    if (!comparison.variables.empty()) {
+        add_variables(lines, comparison.variables);
+    }
     if (!comparison.sites.empty()) {
         add_sites(lines, comparison);
     }

@@ -34,6 +34,15 @@ Json parts_json(const analysis::KeptBlocks& kept) {
     return {{"sites", sites}, {"holes_bytes", known(kept.holes)}};
 }
 
+Json kept_at_json(const std::optional<analysis::KeptAt>& kept) {
+    if (!kept) {
+        return nullptr;
+    }
+    Json json = to_json(kept->place);
+    json.update({{"source", known(kept->source)}, {"link", kept->observed ? "observed" : "likely"}});
+    return json;
+}
+
 Json holder_json(const std::optional<analysis::BlamedHolder>& holder) {
     if (!holder) {
         return nullptr;
@@ -51,15 +60,38 @@ Json to_json(const analysis::HolderRow& row) {
             {"type", known(holder.type)},
             {"owner", known(holder.owner)},
             {"capacity", known(holder.capacity)},
-            {"items", row.items},
-            {"growth_items", row.growth},
+            {"items", holder.has(IsMeasuredInBytes) ? holder.items.value_or(1) : row.items},
+            {"growth_items", holder.has(IsMeasuredInBytes) ? 0 : row.growth},
             {"item_type", known(holder.item_type)},
             {"bytes", (holder.traits & HasGraph) != 0 ? Json() : known(row.size())},
             {"has_graph", (holder.traits & HasGraph) != 0},
             {"in_shared_memory", (holder.traits & InSharedMemory) != 0},
             {"pins_larger_base", (holder.traits & PinsLargerBase) != 0},
             {"on_gpu", (holder.traits & OnDevice) != 0},
-            {"pid", row.pid.value}};
+            {"pid", row.pid.value},
+            {"kept_at", kept_at_json(row.kept_at)}};
+}
+
+Json to_json(const Variable& variable, Pid pid) {
+    return {{"path", variable.path()},
+            {"type", variable.type},
+            {"bytes", known(variable.bytes)},
+            {"pid", known(pid)},
+            {"length", known(variable.length)},
+            {"size_is", variable.has(IsLowerBound)  ? "lower_bound"
+                        : variable.has(IsEstimated) ? "estimated"
+                                                    : "counted"},
+            {"shared_with", known(variable.shared_with)},
+            {"copy_of", known(variable.copy_of)},
+            {"pins_larger_base", variable.has(IsSmallView)}};
+}
+
+Json to_json(const Roles& roles) {
+    Json json;
+    for (const Role role : all_roles) {
+        json[name_of(role)] = known(roles[role]);
+    }
+    return json;
 }
 
 Json to_json(const Frame& frame) {
@@ -116,6 +148,9 @@ Json to_json(const analysis::Finding& finding) {
             {"site", site_json(finding.site)},
             {"call_path", call_path_json(finding.site)},
             {"holder", holder_json(finding.holder)},
+            {"lost", kept != nullptr && kept->lost_samples      ? Json(true)
+                     : finding.holder && finding.holder->proven ? Json(false)
+                                                                : Json()},
             {"limit", to_json(finding.forecast)}};
 }
 

@@ -49,6 +49,8 @@ Json to_json(std::span<const Pid> pids);
 Json to_json(const std::optional<analysis::Forecast>& forecast);
 Json to_json(const analysis::HolderRow& row);
 Json to_json(const analysis::Finding& finding);
+Json to_json(const Variable& variable, Pid pid);
+Json to_json(const Roles& roles);
 
 /// Escapes all that is not ASCII, which keeps every control character off the terminal.
 std::string as_printed(const Json& json);

@@ -9,7 +9,7 @@ namespace memtide::cli {
 namespace {
 
 constexpr const char* no_command =
-    "name a command first: run, attach, report, compare, check, import, export or open (see 'memtide --help')";
+    "name a command first: run, attach, top, report, compare, check, import, export or open (see 'memtide --help')";
 constexpr int usage_failure = 2;
 /// `run` leaves the lower codes to the job.
 constexpr int run_failure = 125;
@@ -74,6 +74,20 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
                       "Load the probe into each process, for stacks from now on (default: only read)");
     add_omissions(*command, arguments.omissions);
     add_own_packages(*command, arguments.own_packages);
+    return command;
+}
+
+CLI::App* declare(CLI::App& app, TopArguments& arguments) {
+    CLI::App* command = app.add_subcommand("top", "List what is in a running Python job's memory now, by variable");
+    add_count(
+        *command, "PID", [&](int number) { arguments.pid = Pid{number}; }, "The job, or a notebook's kernel")
+        ->required();
+    add_count(
+        *command, "--top", [&](int number) { arguments.top = static_cast<std::size_t>(number); },
+        "How many variables of each process (default: 20)");
+    add_own_packages(*command, arguments.own_packages);
+    command->add_flag("--json", arguments.json, "Print JSON");
+    command->footer("It only reads, and the job does not pause. 'memtide ps' lists the processes.");
     return command;
 }
 
@@ -308,6 +322,7 @@ int dispatch(std::vector<std::string> words) {
         app.add_subcommand("ps", "List the running processes, largest first, to find one to attach to");
     const CLI::Option* ps_json = ps_command->add_flag("--json")->description("Print JSON");
     actions[ps_command] = [&] { return ps(ps_json->count() > 0); };
+    add_command(app, actions, top);
     add_command(app, actions, report);
     add_command(app, actions, compare);
     add_command(app, actions, check);

@@ -13,9 +13,10 @@ std::string render(const ReportArguments& arguments) {
     const analysis::ReportRequest request = arguments.selection.request_for(capture);
     const analysis::Report made = analysis::make_report(capture, request);
     const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, request);
-    return arguments.json       ? as_json(made, diagnosis, capture)
-           : arguments.markdown ? as_markdown(made, diagnosis, capture)
-                                : as_text(made, diagnosis, capture);
+    const auto peak = analysis::make_peak(capture, request);
+    return arguments.json       ? as_json(made, diagnosis, peak, capture)
+           : arguments.markdown ? as_markdown(made, diagnosis, peak, capture)
+                                : as_text(made, diagnosis, peak, capture);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/json.hpp"
 #include "cli/report_formats.hpp"
 #include "wording/diagnosis.hpp"
+#include "wording/peak.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -79,6 +80,36 @@ Json to_json(const analysis::SegmentRow& row) {
             {"held_by", to_json(row.held_by)}};
 }
 
+Json peak_json(const analysis::Peak& peak) {
+    constexpr std::array kinds{"unused_variable",      "copy",           "small_view",
+                               "copy_in_each_process", "allocator_free", "smaller_batch"};
+    Json json{{"time_s", known(peak.time)}, {"bytes", known(peak.bytes)},
+              {"phase", known(peak.phase)}, {"ledger", nullptr},
+              {"sites", Json::array()},     {"variables_time_s", known(peak.variables.time)},
+              {"variables", Json::array()}, {"roles", peak.roles ? to_json(*peak.roles) : Json()},
+              {"savings", Json::array()}};
+    for (const Category category :
+         peak.balance.has_ledger() ? std::span<const Category>(all_categories) : std::span<const Category>{}) {
+        json["ledger"][name_of(category)] = {{"bytes", known(peak.balance.categories[category])}};
+    }
+    for (const analysis::Site& site : peak.sites) {
+        json["sites"].push_back(to_json(site.place));
+        json["sites"].back().update({{"source", known(site.source)},
+                                     {"bytes", known(site.sizes.live)},
+                                     {"error_bytes", known(site.sizes.error)}});
+    }
+    for (const analysis::VariableRow& row : peak.variables.rows) {
+        json["variables"].push_back(to_json(row.variable, row.pid));
+    }
+    for (const analysis::Saving& saving : peak.savings) {
+        json["savings"].push_back({{"kind", kinds.at(static_cast<std::size_t>(saving.kind))},
+                                   {"bytes", known(saving.bytes)},
+                                   {"variable", saving.variable ? Json(saving.variable->path()) : Json()},
+                                   {"advice", wording::describe(saving)}});
+    }
+    return json;
+}
+
 Json tracked_json(const analysis::SiteTable& table) {
     if (!table.snapshots) {
         return nullptr;
@@ -93,7 +124,7 @@ Json tracked_json(const analysis::SiteTable& table) {
 }  // namespace
 
 std::string as_json(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                    const store::CaptureReader& capture) {
+                    const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
     const RunInfo& run = report.run;
     Json json{
         {"format", 1},
@@ -108,6 +139,7 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"exit", {{"code", known(run.exit.code)}, {"signal", known(run.exit.signal)}, {"oom", known(run.exit.oom)}}},
         {"range", known(report.query.range)},
         {"peak_bytes", known(report.peak)},
+        {"peak", peak ? peak_json(*peak) : Json()},
         {"footprint", level_json(report.before.footprint, report.after.footprint)},
         {"tracked", tracked_json(report.table)},
         {"processes", Json::array()},
@@ -134,11 +166,11 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
     for (const analysis::RankRow& row : diagnosis.ranks) {
         json["ranks"].push_back(to_json(row, run));
     }
-    for (const auto& [gpu, peak, job_peak, allocated_peak] : report.gpus) {
+    for (const auto& [gpu, device_peak, job_peak, allocated_peak] : report.gpus) {
         json["gpus"].push_back({{"name", known(gpu.name)},
                                 {"uuid", known(gpu.uuid)},
                                 {"total_bytes", known(gpu.total)},
-                                {"peak_bytes", known(peak ? peak : job_peak)},
+                                {"peak_bytes", known(device_peak ? device_peak : job_peak)},
                                 {"job_peak_bytes", known(job_peak)},
                                 {"allocated_peak_bytes", known(allocated_peak)}});
     }

@@ -7,6 +7,7 @@
 #include "model/quantities.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
+#include "wording/peak.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::cli {
@@ -76,6 +77,35 @@ void add_findings_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
         for (const std::string& evidence : text.evidence) {
             lines.add("- {}", prose(evidence));
         }
+    }
+}
+
+void add_peak_section(Lines& lines, const analysis::Peak& peak) {
+    constexpr std::size_t most_rows = 5;
+    const TellingParts parts = telling_parts(peak, most_rows);
+    if (parts.variables.empty() && parts.sites.empty()) {
+        return;
+    }
+    add_heading(lines, prose(wording::headline_of(peak)));
+    lines.add("| By | Part | Size |");
+    lines.add("|---|---|--:|");
+    for (const auto& [category, bytes] : parts.categories) {
+        lines.add("| kind | {} | {} |", analysis::describe(category), format_bytes(bytes));
+    }
+    for (const Role role : peak.roles ? std::span<const Role>(all_roles) : std::span<const Role>{}) {
+        lines.add("| role | {} | {} |", wording::describe(role), format_bytes((*peak.roles)[role]));
+    }
+    for (const analysis::VariableRow& row : parts.variables) {
+        lines.add("| variable | {} | {} |", code(elide(row.variable.path(), 160), true),
+                  prose(wording::size_of(row.variable)));
+    }
+    for (const analysis::Site& site : parts.sites) {
+        lines.add("| line | {} | {} |", code(elide(analysis::short_place(site.place), 80), true),
+                  format_bytes(site.sizes.live));
+    }
+    for (const analysis::Saving& saving : parts.savings) {
+        lines.add("");
+        lines.add("**To save up to {}:** {}", format_bytes(saving.bytes), prose(wording::describe(saving)));
     }
 }
 
@@ -162,12 +192,15 @@ void add_setting(Lines& lines, const analysis::Report& report, const analysis::D
 }  // namespace
 
 std::string as_markdown(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                        const store::CaptureReader& capture) {
+                        const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
     Lines lines;
     lines.add("## Memory of {}", code(elide(analysis::short_command(report.run.command), 200)));
     lines.add("");
     lines.add("{}", prose(describe_extent(report)));
     add_findings_section(lines, diagnosis);
+    if (peak) {
+        add_peak_section(lines, *peak);
+    }
     add_ledger_section(lines, report);
     add_ranks_section(lines, diagnosis);
     add_sites_section(lines, report, capture);

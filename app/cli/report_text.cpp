@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -6,11 +6,13 @@
 #include "cli/lines.hpp"
 #include "cli/report_formats.hpp"
 #include "cli/report_words.hpp"
+#include "cli/variable_lines.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
 #include "wording/holders.hpp"
+#include "wording/peak.hpp"
 #include "wording/report.hpp"
 #include "wording/words.hpp"
 
@@ -50,6 +52,41 @@ void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
         for (const std::string& evidence : text.evidence) {
             lines.add_paragraph("    - ", evidence);
         }
+    }
+}
+
+void add_peak(Lines& lines, const analysis::Report& report, const analysis::Peak& peak, std::size_t most) {
+    const TellingParts parts = telling_parts(peak, most);
+    lines.add("");
+    lines.add("{}", wording::headline_of(peak));
+    std::vector<std::string> kinds;
+    for (const auto& [category, bytes] : parts.categories) {
+        kinds.push_back(fmt::format("{} {}", analysis::describe(category), format_bytes(bytes)));
+    }
+    lines.add_paragraph("By kind: ", fmt::format("{}", fmt::join(kinds, ", ")));
+    if (peak.roles) {
+        add_roles(lines, *peak.roles);
+    }
+    if (!parts.variables.empty()) {
+        lines.add("{}", trim("By variable: " + wording::explain_variables(peak, report.run)));
+    }
+    const bool several =
+        std::ranges::any_of(parts.variables, [&](const auto& row) { return row.pid != report.processes.front().pid; });
+    for (const analysis::VariableRow& row : parts.variables) {
+        add_variable(lines, row.variable, several ? row.pid : Pid{});
+    }
+    if (!parts.sites.empty()) {
+        lines.add("By line:");
+    }
+    for (const analysis::Site& site : parts.sites) {
+        lines.add("  {:>10}  {:<20}  {}", format_bytes(site.sizes.live), elide(analysis::short_place(site.place), 80),
+                  elide(trim(site.source.value_or(site.place.function)), 80));
+    }
+    if (!parts.savings.empty()) {
+        lines.add("To lower it, by up to:");
+    }
+    for (const analysis::Saving& saving : parts.savings) {
+        lines.add_paragraph(fmt::format("  {:>10}  ", format_bytes(saving.bytes)), wording::describe(saving));
     }
 }
 
@@ -201,7 +238,9 @@ void add_holders(Lines& lines, const analysis::Report& report, const analysis::D
                   elide(row.holder.path(), 200),
                   report.processes.size() > 1 ? fmt::format(" (pid {})", row.pid.value) : "");
         lines.add("  {:>10}  {} of {}; {} since {}", "", elide(row.holder.type, 40), wording::describe_items(row),
-                  (row.growth < 0 ? "" : "+") + format_count(row.growth), format_time(row.lengths.front().time));
+                  row.holder.has(IsMeasuredInBytes) ? format_growth({row.growth})
+                                                    : (row.growth < 0 ? "" : "+") + format_count(row.growth),
+                  format_time(row.lengths.front().time));
     }
     if (!report.types.empty() && report.types.front().growth.count >= 4 * mib &&
         (diagnosis.findings.empty() || !diagnosis.findings.front().holder)) {
@@ -242,10 +281,16 @@ void add_processes(Lines& lines, const analysis::Report& report) {
 }  // namespace
 
 std::string as_text(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                    const store::CaptureReader& capture) {
+                    const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
     Lines lines;
     add_heading(lines, report);
     add_findings(lines, diagnosis);
+    if (peak && (peak->balance.has_ledger() || !peak->sites.empty())) {
+        // A finding has said what matters most.
+        add_peak(lines, report, *peak,
+                 diagnosis.verdict == analysis::Verdict::Growing ? std::min<std::size_t>(report.query.top, 3)
+                                                                 : report.query.top);
+    }
     add_ledger(lines, report);
     add_ranks(lines, diagnosis);
     add_sites(lines, report, capture);

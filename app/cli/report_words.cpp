@@ -55,6 +55,25 @@ std::string title_of_sites(const analysis::Report& report) {
                        report.table.site_count);
 }
 
+TellingParts telling_parts(const analysis::Peak& peak, std::size_t most) {
+    const Bytes least{std::max(mib, peak.bytes.count / 50)};
+    const auto first_of = [&](const auto& rows, auto size_of) {
+        const auto count = static_cast<std::size_t>(
+            std::ranges::count_if(rows, [&](const auto& row) { return size_of(row) >= least; }));
+        return std::span(rows).first(std::min(count, most));
+    };
+    TellingParts parts{.variables = first_of(peak.variables.rows, [](const auto& row) { return row.variable.bytes; }),
+                       .sites = first_of(peak.sites, [](const auto& site) { return site.sizes.live; }),
+                       .savings = first_of(peak.savings, [](const auto& saving) { return saving.bytes; })};
+    for (const Category category : all_categories) {
+        if (const auto bytes = peak.balance.categories[category]; bytes >= least) {
+            parts.categories.emplace_back(category, *bytes);
+        }
+    }
+    std::ranges::stable_sort(parts.categories, std::greater{}, [](const auto& each) { return each.second; });
+    return parts;
+}
+
 std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
     std::vector<std::string> notes = report.notices;
     std::ranges::move(wording::remarks_of(diagnosis), std::back_inserter(notes));

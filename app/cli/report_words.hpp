@@ -17,6 +17,15 @@ std::span<const analysis::Site> telling_sites(const analysis::Report& report);
 /// "Top lines by growth (10 of 52)"
 std::string title_of_sites(const analysis::Report& report);
 
+/// The parts of a peak that are worth a line each, largest first.
+struct TellingParts {
+    std::vector<std::pair<Category, Bytes>> categories;
+    std::span<const analysis::VariableRow> variables;
+    std::span<const analysis::Site> sites;
+    std::span<const analysis::Saving> savings;
+};
+TellingParts telling_parts(const analysis::Peak& peak, std::size_t most);
+
 /// The notices, and then the remarks.
 std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis);
 

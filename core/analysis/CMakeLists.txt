@@ -2,7 +2,7 @@ memtide_layer(analysis
     SOURCES
         diagnosis.cpp finding.cpp remarks.cpp report.cpp
         attribution/attribution.cpp attribution/forecasts.cpp attribution/heap.cpp attribution/holder_choice.cpp
-        attribution/kept_blocks.cpp attribution/leak_groups.cpp
+        attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/other_holders.cpp
         compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
         compare/line_match.cpp
         curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
@@ -11,8 +11,10 @@ memtide_layer(analysis
         detectors/orphans.cpp detectors/shared_memory.cpp detectors/site_history.cpp detectors/sites.cpp
         detectors/spike.cpp detectors/threads.cpp detectors/unexplained.cpp
         gate/budget.cpp
+        peak/moment.cpp peak/peak.cpp peak/roles.cpp peak/savings.cpp
         queries/bands.cpp queries/blocks.cpp queries/call_path.cpp queries/call_tree.cpp queries/concurrent_recordings.cpp
         queries/default_range.cpp queries/describe.cpp queries/history.cpp queries/holders.cpp queries/ledger.cpp
         queries/limits.cpp queries/neighbours.cpp queries/pace.cpp queries/processes.cpp queries/ranks.cpp
         queries/scope.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
+        queries/variables.cpp
     USES files model store)

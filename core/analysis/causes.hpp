@@ -66,6 +66,8 @@ struct KeptBlocks {
     int releases = 0;
     bool ends_with_processes = false;
     std::optional<Garbage> garbage;
+    /// So many sampled blocks were seen to have nothing that points to them.
+    std::optional<std::int64_t> lost_samples;
     /// A census was taken while it grew.
     bool holder_was_sought = false;
     /// Containers of the same processes that grew all the while, blamed or not.

@@ -11,9 +11,6 @@
 namespace memtide::analysis {
 namespace {
 
-/// A peak needs no detail, since every level keeps its maxima.
-constexpr std::size_t points_for_peak = 50;
-
 std::optional<Bytes> peak_of(const Series& series) {
     const auto highest = highest_point(series);
     return highest ? std::optional(Bytes{highest->max}) : std::nullopt;
@@ -52,32 +49,25 @@ TimeRange choose_range(const Scope& scope, const ReportRequest& request) {
 
 }  // namespace
 
-Time moment_of_peak(const Scope& scope) {
-    const auto peak = scope.tracked().empty() ? highest_point(scope.footprint(scope.lifetime(), 2000))
-                                              : highest_snapshot(scope, {Time{}, scope.run().duration});
-    return peak ? peak->time : scope.lifetime().to;
-}
-
 Report make_report(const store::CaptureReader& capture, const ReportRequest& request) {
     const Scope scope(capture, request.pids);
     const TimeRange range = choose_range(scope, request);
     const SortBy natural_order = range.from == range.to ? SortBy::Live : SortBy::Growth;
+    const auto footprint = request.at_peak ? highest_footprint(scope) : std::nullopt;
     Report report{
         .run = scope.run(),
         .pids = request.pids,
         .query = {range, request.group_by, request.sort_by.value_or(natural_order), request.top, request.filter},
-        .peak = std::max(peak_of(scope.footprint(scope.lifetime(), points_for_peak)),
-                         peak_of(scope.ledger(Metric::Footprint, scope.lifetime(), points_for_peak))),
-        .before = balance_at(scope, range.from),
-        .after = balance_at(scope, range.to),
+        .peak = highest_footprint(scope),
+        .before = balance_at(scope, range.from, footprint),
+        .after = balance_at(scope, range.to, footprint),
         .segments = segments_at(scope, range.to),
         .holders = holders_in(scope, range),
         .types = types_in(scope, range),
         .processes = processes_of(scope.images()),
         .notices = capture.notices()};
     for (const Gpu& gpu : capture.gpus()) {
-        const Series used =
-            capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, points_for_peak);
+        const Series used = capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {Time{}, report.run.duration}, 50);
         // Fine enough that the peaks of several processes are seldom added to each other.
         const auto of_job = [&](Metric metric) {
             return peak_of(scope.gpu_use(metric, scope.lifetime(), 2000, gpu.id));
@@ -99,6 +89,10 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
                         format_time(report.run.duration)));
     }
     return report;
+}
+
+std::optional<Peak> make_peak(const store::CaptureReader& capture, const ReportRequest& request) {
+    return explain_peak(Scope(capture, request.pids), request.filter.hidden, request.top);
 }
 
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "analysis/diagnosis.hpp"
-#include "analysis/queries/ledger.hpp"
+#include "analysis/peak/moment.hpp"
+#include "analysis/peak/peak.hpp"
 #include "analysis/queries/processes.hpp"
 #include "analysis/queries/sites.hpp"
 
@@ -11,7 +12,7 @@ struct ReportRequest {
     /// An end that is not given comes from the default range.
     std::optional<Time> from;
     std::optional<Time> to;
-    /// Look at one moment instead: that of the highest snapshot, or the last.
+    /// Look at one moment instead: that of the highest footprint, or the last.
     bool at_peak = false;
     bool at_end = false;
     /// None means the whole tree.
@@ -63,8 +64,8 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
 /// For the request's range, or for the default range if it gives none. Slower than the report, and so apart.
 Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportRequest& request);
 
-/// That of the highest snapshot, or without stacks of the highest footprint.
-Time moment_of_peak(const Scope& scope);
+/// Of the whole capture, whatever the request's range.
+std::optional<Peak> make_peak(const store::CaptureReader& capture, const ReportRequest& request);
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after);
 

@@ -29,13 +29,17 @@ struct HeapLayout {
     Offset keys_indices = 40;
 
     Offset function_code = 16;
-    /// The two kinds of defaults come just before it.
+    Offset function_defaults = 32;
+    Offset function_keyword_defaults = 40;
     Offset function_closure = 48;
     /// Up to 3.10 these are three tuples; later the first names all of a frame's variables.
     Offset code_variables = 0;
     Offset code_cell_variables = absent;
     Offset code_free_variables = absent;
     Offset frame_globals = 0;
+    /// The dict that locals() has made.
+    Offset frame_locals = 56;
+    Offset frame_function = absent;
     Offset frame_variables = 0;
     Offset frame_object_caller = 24;
     /// From 3.11 a frame object points to its frame, and a generator contains one.
@@ -81,6 +85,17 @@ constexpr Offset managed_values = -32;
 constexpr Offset list_items = 24;
 constexpr Offset dict_keys = 32;
 constexpr Offset dict_values = 40;
+/// The number of slots; from 3.11 its logarithm, in one byte.
+constexpr Offset keys_size = 8;
+constexpr Offset keys_index_size = 9;
+/// 0 if the entries have hashes.
+constexpr Offset keys_kind = 10;
+constexpr Offset entry_size_with_hash = 24;
+constexpr Offset entry_size_without_hash = 16;
+constexpr Offset set_entry_size = 16;
+constexpr Offset integer_digits = 24;
+/// Up to 3.10.
+constexpr Offset generator_frame_object = 16;
 constexpr Offset set_length = 24;
 constexpr Offset set_mask = 32;
 constexpr Offset set_table = 40;
@@ -93,6 +108,7 @@ constexpr Offset generation_size = 24;
 constexpr Offset generation_threshold = 16;
 constexpr Offset generation_count = 20;
 constexpr Offset collector_header = 16;
+constexpr Offset collector_previous = 8;
 
 // Of a SimpleQueue from 3.13, whose struct is in no header.
 constexpr Offset ring_first = 32;
@@ -100,7 +116,15 @@ constexpr Offset ring_items = 40;
 constexpr Offset ring_capacity = 48;
 constexpr Offset ring_count = 56;
 
-// Nor are a deque's maxlen, and the dict and the maxsize of an lru_cache.
+// Nor is a deque's, whose blocks are a link, the items and a link; or an lru_cache's, or an mmap's.
+constexpr Offset deque_left_block = 24;
+constexpr Offset deque_right_block = 32;
+constexpr Offset deque_left_index = 40;
+constexpr Offset deque_right_index = 48;
+constexpr Offset deque_block_items = 8;
+constexpr std::uint64_t deque_block_length = 64;
+constexpr Offset mmap_data = 16;
+constexpr Offset mmap_size = 24;
 constexpr Offset deque_capacity = 64;
 constexpr Offset cache_table = 72;
 constexpr Offset cache_capacity = 96;
@@ -133,6 +157,8 @@ constexpr HeapLayout heap_layout_of(int minor) {
     if (minor >= 10) {
         layout.type_cached_keys = 872;
         layout.function_code = 48;
+        layout.function_defaults = 56;
+        layout.function_keyword_defaults = 64;
         layout.function_closure = 72;
         layout.frame_variables = 352;
     }
@@ -143,7 +169,9 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.keys_indices = 32;
         layout.code_variables = 96;
         layout.code_cell_variables = layout.code_free_variables = absent;
+        layout.frame_function = 0;
         layout.frame_globals = 8;
+        layout.frame_locals = 24;
         layout.frame_variables = 72;
         layout.frame_object_caller = 16;
         layout.frame_object_frame = 24;
@@ -155,7 +183,9 @@ constexpr HeapLayout heap_layout_of(int minor) {
     if (minor >= 12) {
         layout.instance_values = InstanceValues::Tagged;
         layout.type_cached_keys = 880;
+        layout.frame_function = 16;
         layout.frame_globals = 24;
+        layout.frame_locals = 40;
         layout.generator_frame = 72;
         layout.generator_state = 67;
     }

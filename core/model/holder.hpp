@@ -26,6 +26,8 @@ enum Trait : std::uint32_t {
     OnDevice = 1U << 6U,
     /// No variable or object of the user's is on its path.
     BelongsToLibrary = 1U << 7U,
+    /// What grows is not its length but all that it retains, so its lengths are bytes.
+    IsMeasuredInBytes = 1U << 8U,
 };
 
 /// Sampled blocks of one stack that can be reached from a holder.
@@ -43,11 +45,23 @@ enum class HolderKind {
     /// Unreachable cycles that await the collector. They have no path, and their length is only that of a sample.
     Garbage = 2,
     GarbageWhileCollectorIsOff = 3,
+    /// A global variable of a native program or library, which is its module.
+    NativeGlobal = 4,
+    /// Native blocks that nothing points to. They have no path.
+    Lost = 5,
 };
 
 /// So much garbage from a leak's site explains the leak, however large that is: only a sample of the garbage is
 /// weighed.
 constexpr Bytes telling_garbage{8 * mib};
+
+/// The line that adds to a holder is the site of this stack.
+struct KeepingStack {
+    HolderId holder;
+    /// The holder was seen to grow there. Otherwise the line was found in the source.
+    bool observed = false;
+    StackId stack;
+};
 
 /// A container that has been seen to grow, as it was last inspected.
 struct Holder {
@@ -73,8 +87,13 @@ struct Holder {
     std::string release_method;
     /// The most items that it will take, as a deque's maxlen says.
     std::optional<std::int64_t> capacity;
+    /// Of a container that is measured in bytes.
+    std::optional<std::int64_t> items;
+    std::vector<KeepingStack> keeping_stacks;
 
-    bool is_garbage() const { return kind >= HolderKind::Garbage; }
+    bool has(Trait trait) const { return (traits & trait) != 0; }
+    bool is_python_variable() const { return kind <= HolderKind::Local; }
+    bool is_garbage() const { return kind == HolderKind::Garbage || kind == HolderKind::GarbageWhileCollectorIsOff; }
     /// "train.main:losses"
     std::string path() const { return module + (function.empty() ? "" : "." + function) + ":" + expression; }
 };

@@ -19,7 +19,8 @@ memtide_probe_part(memtide_probe_filters hooks_filters.cpp next_definition.cpp)
 memtide_probe_part(memtide_probe_environment environment.cpp hooks_exec.cpp)
 memtide_probe_part(memtide_probe_sampling
     channel.cpp events.cpp hooks_arrow.cpp hooks_malloc.cpp hooks_mmap.cpp hooks_python.cpp hooks_registered.cpp
-    interpreter.cpp pools.cpp python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp)
+    interpreter.cpp pools.cpp python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp
+    watched_blocks.cpp)
 memtide_probe_part(memtide_probe_preloaded preloaded.cpp)
 memtide_probe_part(memtide_probe_new hooks_new.cpp)
 

@@ -4,6 +4,7 @@
 #include "probe/channel.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/stack_capture.hpp"
+#include "probe/watched_blocks.hpp"
 
 namespace memtide::probe {
 namespace {
@@ -64,6 +65,7 @@ void report_allocation(void* address, std::size_t size, double weight, wire::Sou
         return;
     }
     const ProbeScope scope;
+    take_up_watches(*ring);
     if (!send_allocation(*ring, address, size, weight, source)) {
         ring->dropped_allocations.fetch_add(1, std::memory_order_relaxed);
         slow_down_sampling();
@@ -82,6 +84,7 @@ void report_refusal(std::size_t size) {
 }
 
 bool report_free(const void* block, Finality finality) {
+    report_if_watched(block, finality == Finality::Provisional);
     if (!forget_block(block)) {
         return false;
     }

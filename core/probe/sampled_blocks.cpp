@@ -42,13 +42,17 @@ std::size_t exchange_slot(const void* block, std::size_t levels, std::uintptr_t 
 
 void count_block(const void* block, int change) {
     count.fetch_add(static_cast<std::uint64_t>(change), std::memory_order_relaxed);
+    change_filter(block, change);
+}
+
+}  // namespace
+
+void change_filter(const void* block, int change) {
     const auto entry = filter_entry(block);
     std::uint8_t seen = entry.load(std::memory_order_relaxed);
     while (seen != 255 && !entry.compare_exchange_weak(seen, seen + change, std::memory_order_relaxed)) {
     }
 }
-
-}  // namespace
 
 void treat_all_blocks_as_sampled() {
     all_sampled = true;

@@ -25,6 +25,9 @@ inline std::uint8_t block_filter[filter_size];
     return filter_entry(block).load(std::memory_order_relaxed) != 0;
 }
 
+/// Adds 1 or -1, for a block whose free has to leave the fast path.
+void change_filter(const void* block, int change);
+
 /// For exact mode, which keeps no addresses and reports every free.
 void treat_all_blocks_as_sampled();
 

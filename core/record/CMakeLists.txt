@@ -5,11 +5,10 @@ find_library(LIBIBERTY iberty REQUIRED)
 memtide_layer(record
     SOURCES
         abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp masked_messages.cpp process_setup.cpp process_tree.cpp
-        recorder.cpp run_info.cpp running_processes.cpp tree_scanner.cpp
-        census/arrays.cpp census/census_taker.cpp census/collector.cpp census/contents.cpp census/garbage.cpp
-        census/garbage_watch.cpp census/growers.cpp census/heap_reader.cpp census/interpreter.cpp census/measure.cpp
-        census/notebook.cpp census/object_map.cpp census/objects.cpp census/owner.cpp census/path.cpp
-        census/process_census.cpp census/references.cpp census/risers.cpp census/roots.cpp census/watchlist.cpp census/weighing.cpp
+        recorder.cpp run_info.cpp running_processes.cpp running_variables.cpp tree_scanner.cpp
+        census/census_schedule.cpp census/census_taker.cpp census/garbage_watch.cpp census/grown_families.cpp
+        census/keeping_lines.cpp census/native_census.cpp census/process_census.cpp census/python_source.cpp
+        census/store_search.cpp census/tracked_holders.cpp census/users_source.cpp census/variable_census.cpp census/watchlist.cpp
         counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
@@ -22,8 +21,8 @@ memtide_layer(record
         stacks/probe_link.cpp stacks/probe_notices.cpp stacks/snapshot_builder.cpp stacks/untouched_estimate.cpp
         supervisor/launch.cpp supervisor/output_relay.cpp supervisor/probe_environment.cpp supervisor/recorder_process.cpp
         supervisor/signal_relay.cpp supervisor/stand_in_terminal.cpp supervisor/supervisor.cpp
-        symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp symbols/origin.cpp
+        symbols/debug_info.cpp symbols/demangle.cpp symbols/module_symbols.cpp
         symbols/source_files.cpp symbols/stack_resolver.cpp symbols/versions.cpp
-    USES cpython files model secrets store system wire
+    USES cpython files model pyheap secrets store system wire
     LIBRARIES Boost::filesystem PkgConfig::libdw ${LIBIBERTY} Threads::Threads)
 target_compile_definitions(memtide_record PUBLIC MEMTIDE_VERSION="${PROJECT_VERSION}")

@@ -118,58 +118,65 @@ void CaptureThread::write(Message& message) {
     if (omissions_.secrets) {
         mask_secrets(message);
     }
-    std::visit(Overloaded{
-                   [&](Image& image) { writer_.put_image(image); },
-                   [&](Gpu& gpu) { writer_.put_gpu(gpu); },
-                   [&](Notice& notice) { writer_.put_notice(notice.topic, notice.text); },
-                   [&](Sample& sample) {
-                       writer_.add_sample(sample);
-                       latest_ = std::max(latest_, sample.time);
-                   },
-                   [&](Snapshot& snapshot) {
-                       for (StackChange& change : snapshot.changes) {
-                           change.stack = resolver_.stored_id(change.stack);
-                       }
-                       writer_.add_snapshot(snapshot);
-                       latest_ = std::max(latest_, snapshot.time);
-                   },
-                   [&](Histograms& buckets) {
-                       for (HistogramBucket& bucket : buckets) {
-                           bucket.stack = resolver_.stored_id(bucket.stack);
-                       }
-                       // In the table's order, so that each page is visited once.
-                       std::ranges::sort(buckets, {}, &HistogramBucket::stack);
-                       writer_.add_histograms(buckets);
-                   },
-                   [&](BlockLives& lives) {
-                       for (BlockLife& life : lives) {
-                           life.stack = resolver_.stored_id(life.stack);
-                       }
-                       writer_.put_block_lives(lives);
-                   },
-                   [&](Segment& segment) { writer_.put_segment(segment); },
-                   [&](SegmentUse& use) { writer_.put_segment_use(use); },
-                   [&](Listing& listing) { writer_.add_listing(listing); },
-                   [&](Request& request) {
-                       request.stack = resolver_.stored_id(request.stack);
-                       writer_.put_request(request);
-                   },
-                   [&](Step& step) { writer_.add_step(step); },
-                   [&](Mark& mark) { writer_.add_mark(mark); },
-                   [&](PrintedLine& line) { writer_.add_output(line); },
-                   [&](Holder& holder) {
-                       for (HolderLink& link : holder.links) {
-                           link.stack = resolver_.stored_id(link.stack);
-                       }
-                       writer_.put_holder(holder);
-                   },
-                   [&](HolderLength& length) { writer_.add_holder_length(length); },
-                   [&](Census& census) { writer_.add_census(census); },
-                   [&](Shutdown& shutdown) { writer_.add_shutdown(shutdown); },
-                   [&](FullCollection& collection) { writer_.add_full_collection(collection); },
-                   [&](auto& definition) { resolver_.add(std::move(definition)); },
-               },
-               message);
+    std::visit(
+        Overloaded{
+            [&](Image& image) { writer_.put_image(image); },
+            [&](Gpu& gpu) { writer_.put_gpu(gpu); },
+            [&](Notice& notice) { writer_.put_notice(notice.topic, notice.text); },
+            [&](Sample& sample) {
+                writer_.add_sample(sample);
+                latest_ = std::max(latest_, sample.time);
+            },
+            [&](Snapshot& snapshot) {
+                for (StackChange& change : snapshot.changes) {
+                    change.stack = resolver_.stored_id(change.stack);
+                }
+                writer_.add_snapshot(snapshot);
+                latest_ = std::max(latest_, snapshot.time);
+            },
+            [&](Histograms& buckets) {
+                for (HistogramBucket& bucket : buckets) {
+                    bucket.stack = resolver_.stored_id(bucket.stack);
+                }
+                // In the table's order, so that each page is visited once.
+                std::ranges::sort(buckets, {}, &HistogramBucket::stack);
+                writer_.add_histograms(buckets);
+            },
+            [&](BlockLives& lives) {
+                for (BlockLife& life : lives) {
+                    life.stack = resolver_.stored_id(life.stack);
+                }
+                writer_.put_block_lives(lives);
+            },
+            [&](Segment& segment) { writer_.put_segment(segment); },
+            [&](SegmentUse& use) { writer_.put_segment_use(use); },
+            [&](Listing& listing) { writer_.add_listing(listing); },
+            [&](Request& request) {
+                request.stack = resolver_.stored_id(request.stack);
+                writer_.put_request(request);
+            },
+            [&](Step& step) { writer_.add_step(step); },
+            [&](Mark& mark) { writer_.add_mark(mark); },
+            [&](PrintedLine& line) { writer_.add_output(line); },
+            [&](Holder& holder) {
+                for (HolderLink& link : holder.links) {
+                    link.stack = resolver_.stored_id(link.stack);
+                }
+                writer_.put_holder(holder);
+            },
+            [&](HolderLength& length) { writer_.add_holder_length(length); },
+            [&](KeepingStack& keeping) {
+                keeping.stack = resolver_.stored_id(keeping.stack);
+                writer_.put_keeping_stack(keeping);
+            },
+            [&](KeepingLine& line) { writer_.put_keeping_stack({line.holder, false, resolver_.stack_of(line)}); },
+            [&](VariableSnapshot& snapshot) { writer_.add_variables(snapshot); },
+            [&](Census& census) { writer_.add_census(census); },
+            [&](Shutdown& shutdown) { writer_.add_shutdown(shutdown); },
+            [&](FullCollection& collection) { writer_.add_full_collection(collection); },
+            [&](auto& definition) { resolver_.add(std::move(definition)); },
+        },
+        message);
 }
 
 }  // namespace memtide::record

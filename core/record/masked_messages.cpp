@@ -15,6 +15,11 @@ void mask_secrets(Message& message) {
         mask(line->text);
     } else if (auto* holder = std::get_if<Holder>(&message)) {
         holder->expression = secrets::mask_keys(holder->expression);
+    } else if (auto* snapshot = std::get_if<VariableSnapshot>(&message)) {
+        for (Variable& variable : snapshot->variables) {
+            variable.expression = secrets::mask_keys(variable.expression);
+            variable.copy_of = secrets::mask_keys(variable.copy_of);
+        }
     } else if (auto* segment = std::get_if<Segment>(&message)) {
         mask(segment->name);
     } else if (auto* listing = std::get_if<Listing>(&message)) {

@@ -8,6 +8,7 @@
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
 #include "model/stack.hpp"
+#include "model/variable.hpp"
 #include "wire/records.hpp"
 
 // What the recorder's loop hands to the thread that finds symbols and writes the capture.
@@ -51,12 +52,21 @@ struct StackUse {
     std::string heap;
 };
 
+/// A line that was found in the source to add to a holder.
+struct KeepingLine {
+    HolderId holder;
+    Frame frame;
+    /// Since 1970.
+    Time program_started{};
+};
+
 using Histograms = std::vector<HistogramBucket>;
 using BlockLives = std::vector<BlockLife>;
 
-using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
-                             Histograms, BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine,
-                             Holder, HolderLength, Census, FullCollection, Shutdown, NotebookCell>;
+using Message =
+    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms,
+                 BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine, Holder, HolderLength,
+                 Census, FullCollection, Shutdown, NotebookCell, KeepingStack, KeepingLine, VariableSnapshot>;
 
 class MessageSink {
 public:

@@ -92,7 +92,15 @@ CREATE VIEW v_holders AS
 SELECT holders.id AS holder, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
        item_type, item_bytes, traits & 1 > 0 AS has_graph, traits & 2 > 0 AS in_shared_memory,
        traits & 4 > 0 AS pins_larger_base, owner, capacity
-FROM holders JOIN images ON images.id = image WHERE kind < 2;
+FROM holders JOIN images ON images.id = image WHERE kind < 2 AND traits & 256 = 0;
+CREATE VIEW v_keeping_lines AS
+SELECT holder, module || ifnull('.' || holders.function, '') || ':' || expression AS path, observed, stack,
+       v_stacks.function, file, line
+FROM keeping_stacks JOIN holders ON holders.id = holder JOIN v_stacks USING (stack);
+CREATE VIEW v_variables AS
+SELECT time_us / 1e6 AS time_s, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
+       bytes, length, shared_with, copy_of
+FROM variables JOIN images ON images.id = image;
 CREATE VIEW v_holder_lengths AS
 SELECT time_us / 1e6 AS time_s, holder, pid, path, length FROM holder_lengths JOIN v_holders USING (holder);
 CREATE VIEW v_holder_links AS

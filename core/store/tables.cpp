@@ -58,6 +58,10 @@ std::vector<Table> sample_tables() {
     return samples;
 }
 
+Field<VariableSnapshot> role_column(const char* name, Role role) {
+    return {name, required_integer, [role](auto& snapshot) -> auto& { return snapshot.roles[role]; }};
+}
+
 RowTable<RunInfo> run_table() {
     const auto read_detail = [](const Query& row, int column, RunInfo& run) {
         const std::string name = row.text(column);
@@ -247,7 +251,7 @@ const Tables& tables() {
         .holders = {"holders",
                     {{"id", id_column, &Holder::id},
                      {"image", required_integer, &Holder::image},
-                     {"kind", required_integer, &Holder::kind, HolderKind::GarbageWhileCollectorIsOff},
+                     {"kind", required_integer, &Holder::kind, HolderKind::Lost},
                      {"module", any_text, &Holder::module, nullable},
                      {"function", any_text, &Holder::function, nullable},
                      {"expression", any_text, &Holder::expression, nullable},
@@ -258,7 +262,8 @@ const Tables& tables() {
                      {"traits", required_integer, &Holder::traits},
                      Field<Holder>("owner", any_text, &Holder::owner, nullable).since(5),
                      Field<Holder>("release_method", any_text, &Holder::release_method, nullable).since(5),
-                     Field<Holder>("capacity", integer, &Holder::capacity).since(5)}},
+                     Field<Holder>("capacity", integer, &Holder::capacity).since(5),
+                     Field<Holder>("items", integer, &Holder::items).since(5)}},
         .holder_lengths = {"holder_lengths",
                            {{"holder", integer, &HolderLength::holder},
                             {"time_us", integer, &HolderLength::time},
@@ -289,18 +294,76 @@ const Tables& tables() {
                       {Field<Shutdown>("image", integer, &Shutdown::image).since(5),
                        {"time_us", required_integer, &Shutdown::time}},
                       "image"},
+        .keeping_stacks = {"keeping_stacks",
+                           {Field<KeepingStack>("holder", integer, &KeepingStack::holder).since(5),
+                            {"observed", integer, &KeepingStack::observed},
+                            {"stack", required_integer, &KeepingStack::stack}},
+                           "holder, observed"},
+        .variable_snapshots = {"variable_snapshots",
+                               {Field<VariableSnapshot>("image", integer, &VariableSnapshot::image).since(5),
+                                {"time_us", integer, &VariableSnapshot::time},
+                                {"level", required_integer, &VariableSnapshot::level},
+                                {"total", required_integer, &VariableSnapshot::total},
+                                role_column("parameters", Role::Parameters),
+                                role_column("gradients", Role::Gradients),
+                                role_column("optimizer_state", Role::OptimizerState),
+                                role_column("activations", Role::Activations)},
+                               "image, time_us"},
+        .variables = {"variables",
+                      {Field<VariableRow>("image", integer, &VariableRow::image).since(5),
+                       {"time_us", integer, &VariableRow::time},
+                       {"rank", integer, &VariableRow::rank},
+                       {"module", required_text, &VariableRow::module},
+                       {"function", any_text, &VariableRow::function, nullable},
+                       {"expression", required_text, &VariableRow::expression},
+                       {"type", required_text, &VariableRow::type},
+                       {"bytes", required_integer, &VariableRow::bytes},
+                       {"length", integer, &VariableRow::length},
+                       {"traits", required_integer, &VariableRow::traits},
+                       {"shared_with", any_text, &VariableRow::shared_with, nullable},
+                       {"copy_of", any_text, &VariableRow::copy_of, nullable},
+                       {"last_use", integer, &VariableRow::last_use}},
+                      "image, time_us, rank"},
     };
     return all;
 }
 
 std::vector<const Table*> Tables::all() const {
-    std::vector<const Table*> list{
-        &run,          &images,         &gpus,           &notices,       &components,   &recorder,
-        &levels,       &names,          &frames,         &stacks,        &stack_paths,  &source_lines,
-        &histograms,   &snapshots,      &snapshot_sites, &track_changes, &track_states, &segments,
-        &segment_uses, &listings,       &requests,       &steps,         &marks,        &output,
-        &holders,      &holder_lengths, &holder_links,   &censuses,      &census_types, &full_collections,
-        &block_lives,  &shutdowns};
+    std::vector<const Table*> list{&run,
+                                   &images,
+                                   &gpus,
+                                   &notices,
+                                   &components,
+                                   &recorder,
+                                   &levels,
+                                   &names,
+                                   &frames,
+                                   &stacks,
+                                   &stack_paths,
+                                   &source_lines,
+                                   &histograms,
+                                   &snapshots,
+                                   &snapshot_sites,
+                                   &track_changes,
+                                   &track_states,
+                                   &segments,
+                                   &segment_uses,
+                                   &listings,
+                                   &requests,
+                                   &steps,
+                                   &marks,
+                                   &output,
+                                   &holders,
+                                   &holder_lengths,
+                                   &holder_links,
+                                   &censuses,
+                                   &census_types,
+                                   &full_collections,
+                                   &block_lives,
+                                   &shutdowns,
+                                   &keeping_stacks,
+                                   &variable_snapshots,
+                                   &variables};
     for (const Table& table : samples) {
         list.push_back(&table);
     }

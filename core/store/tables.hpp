@@ -3,6 +3,7 @@
 #include "model/component.hpp"
 #include "model/progress.hpp"
 #include "model/snapshot.hpp"
+#include "model/variable.hpp"
 #include "store/table.hpp"
 
 // Every table of a capture. docs/capture-format.md explains them, and how to change the format.
@@ -59,6 +60,12 @@ struct CensusTypeRow : TypeAmount {
     Time time{};
 };
 
+struct VariableRow : Variable {
+    ImageId image;
+    Time time{};
+    int rank = 0;
+};
+
 struct Tables {
     RowTable<RunInfo> run;
     RowTable<Image> images;
@@ -99,6 +106,9 @@ struct Tables {
     RowTable<CensusTypeRow> census_types;
     RowTable<FullCollection> full_collections;
     RowTable<Shutdown> shutdowns;
+    RowTable<KeepingStack> keeping_stacks;
+    RowTable<VariableSnapshot> variable_snapshots;
+    RowTable<VariableRow> variables;
 
     const Table& samples_of(Family family) const { return samples.at(static_cast<std::size_t>(family)); }
     std::vector<const Table*> all() const;

@@ -16,12 +16,6 @@
 namespace memtide::system {
 namespace {
 
-constexpr std::uint64_t present_bit = 1ULL << 63U;
-constexpr std::uint64_t swapped_bit = 1ULL << 62U;
-constexpr std::uint64_t file_bit = 1ULL << 61U;
-constexpr std::uint64_t guard_bit = 1ULL << 58U;
-constexpr std::uint64_t exclusive_bit = 1ULL << 56U;
-
 std::string_view take_word(std::string_view& line, char end) {
     const std::string_view word = line.substr(0, line.find(end));
     line.remove_prefix(std::min(line.size(), word.size() + 1));
@@ -91,31 +85,11 @@ AddressSpace::AddressSpace(const Proc& proc, Pid pid, Bytes anonymous)
         // Nothing is read either, since there is no telling what that would fault in.
         return;
     }
-    pagemap_ = open_to_read(folder_ + "pagemap");
+    pagemap_ = PageMap(open_to_read(folder_ + "pagemap"));
     // Not process_vm_readv: it pins the page, and pinning one that is shared since a fork makes the kernel copy it.
     memory_ = open_to_read(folder_ + "mem");
-    if (!pagemap_) {
+    if (!pagemap_.is_open()) {
         mappings_.clear();
-    }
-}
-
-template <class Visit>
-void AddressSpace::walk(AddressRange range, Visit visit) const {
-    std::array<std::uint64_t, 4096> entries;
-    for (std::uint64_t address = range.start; address < range.end;) {
-        const std::uint64_t wanted = std::min<std::uint64_t>(entries.size(), (range.end - address) / page_size);
-        const ssize_t length = pread(pagemap_.get(), entries.data(), wanted * sizeof entries[0],
-                                     static_cast<off_t>(address / page_size * sizeof entries[0]));
-        if (length <= 0) {
-            return;
-        }
-        for (const std::uint64_t entry :
-             std::span(entries).first(static_cast<std::size_t>(length) / sizeof entries[0])) {
-            if ((entry & (present_bit | swapped_bit)) != 0 && (entry & guard_bit) == 0) {
-                visit(address, entry);
-            }
-            address += page_size;
-        }
     }
 }
 
@@ -154,17 +128,17 @@ AnonymousPages AddressSpace::anonymous_pages(Bytes resident) {
             continue;
         }
         // The list is read in pieces while it changes, so its entries can overlap.
-        walk({std::max(mapping.range.start, walked_to), mapping.range.end},
-             [&](std::uint64_t address, std::uint64_t entry) {
-                 if ((entry & file_bit) == 0) {
-                     pages.held.append(address);
-                     if ((entry & swapped_bit) != 0) {
-                         pages.swapped.append(address);
-                     } else if ((entry & exclusive_bit) != 0) {
-                         pages.exclusive.append(address);
-                     }
-                 }
-             });
+        pagemap_.for_each({std::max(mapping.range.start, walked_to), mapping.range.end},
+                          [&](std::uint64_t address, PageState state) {
+                              if (!state.is_of_file) {
+                                  pages.held.append(address);
+                                  if (state.is_swapped) {
+                                      pages.swapped.append(address);
+                                  } else if (state.is_exclusive) {
+                                      pages.exclusive.append(address);
+                                  }
+                              }
+                          });
         walked_to = std::max(walked_to, mapping.range.end);
     }
     pages.exclusive = shows_pages_ ? pages.exclusive : pages.held;
@@ -203,10 +177,10 @@ std::optional<Bytes> AddressSpace::size_of_file(const Mapping& mapping) const {
 PageSet AddressSpace::touched_offsets(const Mapping& mapping) const {
     constexpr std::uint64_t longest_walk = 256 * gib;
     PageSet offsets;
-    walk({mapping.range.start, mapping.range.start + std::min(mapping.range.length(), longest_walk)},
-         [&](std::uint64_t address, std::uint64_t /*entry*/) {
-             offsets.append(address - mapping.range.start + mapping.offset);
-         });
+    pagemap_.for_each({mapping.range.start, mapping.range.start + std::min(mapping.range.length(), longest_walk)},
+                      [&](std::uint64_t address, PageState /*state*/) {
+                          offsets.append(address - mapping.range.start + mapping.offset);
+                      });
     return offsets;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "system/descriptor.hpp"
-#include "system/page_set.hpp"
+#include "system/page_map.hpp"
 #include "system/proc.hpp"
 
 namespace memtide::system {
@@ -74,9 +74,6 @@ public:
     }
 
 private:
-    /// `visit` gets the address and pagemap entry of each page that is resident or swapped.
-    template <class Visit>
-    void walk(AddressRange range, Visit visit) const;
     bool read_into(std::uint64_t address, void* buffer, std::size_t size) const;
     bool may_hold_anonymous_pages(std::size_t index) const;
     void drop_zero_pages(AnonymousPages& pages) const;
@@ -84,7 +81,7 @@ private:
     std::string folder_;
     bool shows_pages_;
     std::vector<Mapping> mappings_;
-    Descriptor pagemap_;
+    PageMap pagemap_;
     Descriptor memory_;
 };
 

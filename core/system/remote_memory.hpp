@@ -31,6 +31,7 @@ public:
         std::vector<Value> values(count);
         return read_into(address, std::as_writable_bytes(std::span(values))) ? values : std::vector<Value>{};
     }
+    bool read_into(std::uint64_t address, std::span<std::byte> bytes) const;
     /// Up to its NUL, or `longest` bytes.
     std::string read_text(std::uint64_t address, std::size_t longest) const;
 
@@ -41,8 +42,6 @@ public:
     bool write_bytes(std::uint64_t address, std::span<const std::byte> bytes) const;
 
 private:
-    bool read_into(std::uint64_t address, std::span<std::byte> bytes) const;
-
     Descriptor file_;
     int failure_;
 };

@@ -23,8 +23,9 @@ enum class RecordType : std::uint8_t {
     SharedFile,
     Refusal,
     HeapName,
+    WatchedRelease,
 };
-constexpr RecordType last_record_type = RecordType::HeapName;
+constexpr RecordType last_record_type = RecordType::WatchedRelease;
 
 /// A heap that cuts its blocks from the memory of malloc or of a mapping. 0 stands for none.
 using HeapId = std::uint8_t;
@@ -160,6 +161,18 @@ struct HeapName {
     static constexpr RecordType type = RecordType::HeapName;
     std::uint64_t time;
     HeapId heap;
+};
+
+/// A block that the recorder has asked to have watched is being freed or resized.
+struct WatchedRelease {
+    static constexpr RecordType type = RecordType::WatchedRelease;
+    std::uint64_t time;
+    /// As Ring::watches had it.
+    std::uint64_t watch;
+    /// When the probe began to watch. Until then the address may have passed to another block.
+    std::uint64_t since;
+    std::uint64_t stack;
+    std::uint8_t is_resize;
 };
 
 struct Interpreter {

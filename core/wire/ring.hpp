@@ -33,6 +33,8 @@ struct Ring {
     static constexpr std::uint64_t most_sampled_blocks = 1U << 18U;
     static constexpr std::uint64_t spill_capacity = 2 * most_sampled_blocks;
 
+    static constexpr std::size_t most_watches = 8;
+
     /// A release that found the ring full. It takes effect when the reader gets to `position`.
     struct Spilled {
         /// Written last, and never 0: the commit word.
@@ -52,6 +54,8 @@ struct Ring {
     alignas(64) std::atomic<std::uint64_t> tail;
     std::atomic<std::uint64_t> spill_tail;
     std::atomic<std::uint32_t> closed;
+    /// Blocks whose next release is wanted with its stack, or 0. The highest byte tells one request from the next.
+    alignas(64) std::atomic<std::uint64_t> watches[most_watches];
 
     alignas(64) std::uint64_t words[capacity / 8];
     Spilled spill[spill_capacity];

@@ -12,6 +12,7 @@ std::uint64_t Record::time() const {
         case RecordType::Pool:
         case RecordType::SharedFile:
         case RecordType::HeapName:
+        case RecordType::WatchedRelease:
         case RecordType::Refusal:
             // All of these start with their time.
             return as<std::uint64_t>().value_or(0);

@@ -59,6 +59,14 @@ CheckText text_of_check(const BudgetCheck& check, const analysis::PeakCheck& pea
                          trim(source).empty() ? "" : " (`" + elide(trim(source), 80) + "`)", format_bytes(held),
                          in_baseline ? ", against " + format_bytes(*in_baseline) + " in the baseline" : "")});
     }
+    for (const analysis::VariableChange& variable : peak.variables) {
+        text.culprits.push_back(
+            {std::nullopt, variable.after - variable.before,
+             fmt::format("The {} `{}` held {} at the peak{}.", elide(variable.type, 40), elide(variable.path, 160),
+                         format_bytes(variable.after),
+                         peak.baseline ? ", against " + format_bytes(variable.before) + " in the baseline" : "")});
+        text.culprits.back().variable = variable.path;
+    }
     return text;
 }
 

@@ -9,6 +9,8 @@ struct Culprit {
     std::optional<Bytes> bytes;
     /// A sentence that names both.
     std::string text;
+    /// Its path, if it is one.
+    std::string variable;
 };
 
 struct CheckText {

@@ -80,6 +80,21 @@ std::string describe_peaks(std::optional<Bytes> before, std::optional<Bytes> aft
                : fmt::format("peak {} {:.0f}%", ratio < 1 ? "fell" : "rose", std::min(99.0, 100 * std::abs(ratio - 1)));
 }
 
+/// Where a cause has been named, its holder says the same.
+std::string name_variable(const analysis::Comparison& comparison) {
+    const auto change = analysis::growth_between(comparison.before.peak, comparison.after.peak);
+    if (!change || comparison.variables.empty() || !comparison.causes.empty() ||
+        std::abs(change->count) < comparison.before.peak->count / 30) {
+        return "";
+    }
+    const analysis::VariableChange& most = comparison.variables.front();
+    const bool explains =
+        static_cast<double>((most.after - most.before).count) / static_cast<double>(change->count) > 0.3;
+    return explains ? fmt::format(", as `{}` went from {} to {}", elide(most.expression, 60), format_bytes(most.before),
+                                  format_bytes(most.after))
+                    : "";
+}
+
 }  // namespace
 
 std::string summarise(const analysis::Comparison& comparison) {
@@ -104,7 +119,7 @@ std::string summarise(const analysis::Comparison& comparison) {
             : early && late ? "both runs are too short to show growth"
                             : fmt::format("the {} run is too short to show growth", early ? "earlier" : "later"));
     }
-    clauses.push_back(describe_peaks(before.peak, after.peak));
+    clauses.push_back(describe_peaks(before.peak, after.peak) + name_variable(comparison));
     std::string sentence = fmt::format("{}.", fmt::join(clauses, "; "));
     sentence.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(sentence.front())));
     return sentence;

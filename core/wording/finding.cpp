@@ -99,9 +99,20 @@ FindingText text_of(const Finding& finding) {
     };
     add_row("Cause", own.what);
     if (const auto& holder = finding.holder) {
-        text.cause += fmt::format(" {}{} kept by {}.", finding.kind == FindingKind::Gpu ? "It is" : "They are",
-                                  holder->proven ? "" : " likely", describe(*holder));
-        add_row("Held by", (holder->proven ? "" : "likely ") + describe(*holder));
+        const bool is_copied = finding.kind == FindingKind::CopyOnWrite;
+        text.cause += is_copied
+                          ? fmt::format(" They are those of {}.", describe(*holder))
+                          : fmt::format(" {}{} kept by {}.", finding.kind == FindingKind::Gpu ? "It is" : "They are",
+                                        holder->proven ? "" : " likely", describe(*holder));
+        add_row(is_copied ? "Copied" : "Held by", (holder->proven ? "" : "likely ") + describe(*holder));
+        if (const auto& kept = holder->row.kept_at) {
+            const bool is_the_site = finding.site && finding.site->place == kept->place;
+            text.cause += is_the_site ? ""
+                                      : fmt::format(" It is {}added to at {}.", kept->observed ? "" : "likely ",
+                                                    describe_place(kept->place));
+            text.rows.push_back({"Kept at", (kept->observed ? "" : "likely ") + describe_place(kept->place),
+                                 is_the_site ? "" : elide(trim(kept->source.value_or("")), 120)});
+        }
         if (!holder->proven) {
             text.evidence.emplace_back(
                 "The holder grows in step and its items fit, but no sampled block was traced to it.");

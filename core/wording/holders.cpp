@@ -18,6 +18,9 @@ std::string plural(std::string_view type) {
 std::string describe_pace(const analysis::BlamedHolder& holder) {
     const double more = holder.items_per_step.value_or(holder.row.items_per_second);
     const std::string_view unit = holder.items_per_step ? "step" : "second";
+    if (holder.row.holder.has(IsMeasuredInBytes)) {
+        return fmt::format("{} more each {}", format_bytes({std::llround(more)}), unit);
+    }
     if (more < 0.8) {
         return fmt::format("one more every {:.{}f} {}s", 1 / more, more < 0.2 ? 0 : 1, unit);
     }
@@ -31,6 +34,10 @@ std::string describe_pace(const analysis::BlamedHolder& holder) {
 }  // namespace
 
 std::string name_of_holder(const Holder& holder) {
+    if (holder.kind == HolderKind::NativeGlobal) {
+        return fmt::format("the global {}`{}` in {}", holder.expression.starts_with("0x") ? "at " : "",
+                           elide(holder.expression, 120), elide(holder.module, 60));
+    }
     return fmt::format(
         "the {} `{}` in {}", elide(holder.type, 40), elide(holder.expression, 120),
         holder.kind == HolderKind::Local ? elide(holder.function, 60) + "()" : "module " + elide(holder.module, 60));
@@ -39,6 +46,12 @@ std::string name_of_holder(const Holder& holder) {
 std::string describe_items(const analysis::HolderRow& row) {
     const Holder& holder = row.holder;
     const auto has = [&](Trait trait) { return (holder.traits & trait) != 0; };
+    if (has(IsMeasuredInBytes)) {
+        return (holder.kind == HolderKind::NativeGlobal ? "at least " : "") + format_bytes(row.size()) +
+               (!holder.items
+                    ? ""
+                    : fmt::format(" in {} {}", format_count(*holder.items), has(StandsForMany) ? "of them" : "items"));
+    }
     const std::string count = (has(StandsForMany) ? "about " : "") + format_count(row.items);
     if (has(IsOneObject)) {
         return count + (has(HasGraph) ? " operations deep in its autograd graph" : " elements");
@@ -63,8 +76,12 @@ std::string describe_items(const analysis::HolderRow& row) {
 }
 
 std::string describe(const analysis::BlamedHolder& holder) {
-    return fmt::format("{}: {}{}", name_of_holder(holder.row.holder), describe_items(holder.row),
-                       holder.row.items_per_second > 0 ? ", " + describe_pace(holder) : "");
+    const std::string& owner = holder.row.holder.owner;
+    return fmt::format("{}: {}{}{}", name_of_holder(holder.row.holder), describe_items(holder.row),
+                       holder.row.items_per_second > 0 ? ", " + describe_pace(holder) : "",
+                       owner.empty() || owner.starts_with('_') || holder.row.holder.expression.starts_with(owner + ".")
+                           ? ""
+                           : " (owned by " + elide(owner, 60) + ")");
 }
 
 std::string explain_no_holders(const analysis::Scope& scope) {

@@ -65,7 +65,7 @@ std::string fate_of(const Finding& finding, const KeptBlocks& kept) {
         return fmt::format("are kept up to a bound of about {}{}, in {}", format_bytes(*kept.final_size),
                            finding.is_growth() ? ", which will not fit" : "", who(finding.processes));
     }
-    return "are kept, in " + who(finding.processes);
+    return (kept.lost_samples ? "are lost, in " : "are kept, in ") + who(finding.processes);
 }
 
 /// They add up to the finding's size.
@@ -102,6 +102,11 @@ void add_evidence(const Finding& finding, const KeptBlocks& kept, std::vector<st
         const bool is_unseen = is_python_job && !base_name(site.native->library).starts_with("_multiarray_umath");
         evidence.push_back(fmt::format("The bytes are native, from {}{}.", describe_native(*site.native),
                                        is_unseen ? ", so tracemalloc cannot see them" : ""));
+    }
+    if (kept.lost_samples) {
+        evidence.push_back(
+            fmt::format("The process was searched, and nothing in it points to {} sampled blocks of them.",
+                        format_count(*kept.lost_samples)));
     }
     if (!finding.holder && !kept.garbage && kept.holder_was_sought && !kept.is_reservation) {
         evidence.emplace_back("No growing Python container was found to hold them.");

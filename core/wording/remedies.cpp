@@ -80,6 +80,14 @@ std::string advice_by_traits(const Holder& holder) {
 
 std::string advice_for_holder(const Finding& finding, const Holder& holder) {
     const std::string name = "`" + elide(holder.expression, 120) + "`";
+    if (holder.kind == HolderKind::NativeGlobal) {
+        return finding.site && finding.site->native && finding.site->native->origin == Origin::User
+                   ? fmt::format("Erase from {} what is no longer needed, or give it a bound.", name)
+                   : fmt::format(
+                         "{} keeps them on purpose. Look for its call that releases what you have made, or for a limit "
+                         "on its cache.",
+                         elide(holder.module, 60));
+    }
     const std::string_view last = std::string_view(holder.expression).substr(holder.expression.rfind('.') + 1);
     const bool is_private = (holder.traits & BelongsToLibrary) != 0 || (!holder.owner.empty() && last.starts_with('_'));
     const std::string owner = elide(holder.owner.empty() ? holder.module : holder.owner, 60);
@@ -96,6 +104,9 @@ std::string advice_for_holder(const Finding& finding, const Holder& holder) {
             "The peak grows with the length of each round. Keep a summary of each item in {}, or empty it more "
             "often.{}",
             name, release);
+    }
+    if (holder.has(IsMeasuredInBytes) && holder.has(StandsForMany) && holder.item_type.empty()) {
+        return fmt::format("Set {} to None once it has been used, or drop the items that are done.", name);
     }
     if ((holder.traits & IsOneObject) != 0) {
         return fmt::format("Write {} out in parts and start it anew, or keep only its latest part.", name);
@@ -181,6 +192,16 @@ std::string advice_for(const Finding& finding) {
     }
     if (holder != nullptr) {
         return advice_for_holder(finding, *holder);
+    }
+    if (finding.site && kept != nullptr && kept->lost_samples && finding.site->native) {
+        const Frame& maker = *finding.site->native;
+        return maker.origin == Origin::User
+                   ? fmt::format("Free what {} allocates on every path, since its last pointer is dropped.",
+                                 elide(analysis::short_place(maker), 80))
+                   : fmt::format(
+                         "The last pointer to what {0} allocates is dropped. If its call returns something that you "
+                         "have to free, free it. Otherwise {0} leaks: try a newer version, or report it.",
+                         elide(base_name(maker.library), 80));
     }
     if (finding.site) {
         return advice_for_site(finding, *finding.site);

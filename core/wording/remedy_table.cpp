@@ -33,9 +33,15 @@ std::span<const Remedy> remedies() {
         {.holder = R"(^(ThreadPoolExecutor .*\._work_queue|(Thread)?Pool .*\._taskqueue) )",
          .advice = "Tasks are submitted faster than they finish, and each waits with its arguments. Limit those in "
                    "flight with a Semaphore, or submit in batches."},
+        {.holder = R"(^IMap(Unordered)?Iterator )",
+         .advice = "imap() does not wait for your loop, so results pile up that it has not yet taken. Give it the "
+                   "input in batches, or make the loop faster."},
         {.holder = R"(\._waiters deque of Future$)",
          .advice = "Tasks pile up that wait for this. Call task.cancel() on each one that is no longer needed, such as "
                    "those that asyncio.wait() leaves pending."},
+        {.holder = R"( (list|dict|set) of Future$)",
+         .advice = "Each Future keeps its result. Drop it once you have read that, as with futures.pop(future) inside "
+                   "as_completed()."},
         {.holder = R"(^Manager .*\.loggerDict )",
          .advice = "Every name given to getLogger() makes a logger that is never freed. Use one logger, and a "
                    "LoggerAdapter for what varies."},

@@ -32,8 +32,9 @@ class Gallery:
 
     def serve(self, number: int, frame: mmap.mmap) -> int:
         response = frame[:]
+        thumbnail = response[:THUMBNAIL_BYTES]
         # Meant as a cache, but nothing is ever evicted.
-        self.thumbnails[number] = response[:THUMBNAIL_BYTES]
+        self.thumbnails[number] = thumbnail
         time.sleep(0.01)
         return len(response)
 

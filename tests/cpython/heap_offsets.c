@@ -46,8 +46,20 @@ static void state_objects(Fact fact) {
     fact("bytearray_data", offsetof(PyByteArrayObject, ob_alloc) + sizeof(Py_ssize_t));
     fact("function_code", offsetof(PyFunctionObject, func_code));
     fact("function_closure", offsetof(PyFunctionObject, func_closure));
-    fact("function_closure", offsetof(PyFunctionObject, func_defaults) + 2 * sizeof(PyObject*));
+    fact("function_defaults", offsetof(PyFunctionObject, func_defaults));
+    fact("function_keyword_defaults", offsetof(PyFunctionObject, func_kwdefaults));
+    fact("set_entry_size", sizeof(setentry));
+#if PY_MINOR_VERSION >= 12
+    fact("integer_digits", offsetof(PyLongObject, long_value.ob_digit));
+#else
+    fact("integer_digits", offsetof(PyLongObject, ob_digit));
+#endif
 #if PY_MINOR_VERSION >= 11
+    fact("keys_size", offsetof(PyDictKeysObject, dk_log2_size));
+    fact("keys_index_size", offsetof(PyDictKeysObject, dk_log2_index_bytes));
+    fact("keys_kind", offsetof(PyDictKeysObject, dk_kind));
+    fact("entry_size_with_hash", sizeof(PyDictKeyEntry));
+    fact("entry_size_without_hash", sizeof(PyDictUnicodeEntry));
     fact("flag_managed_dict", Py_TPFLAGS_MANAGED_DICT);
     fact("keys_entry_count", offsetof(PyDictKeysObject, dk_nentries));
     fact("keys_indices", offsetof(PyDictKeysObject, dk_indices));
@@ -69,7 +81,15 @@ static void state_variables(Fact fact) {
     fact("code_free_variables", offsetof(PyCodeObject, co_freevars));
     fact("frame_globals", offsetof(PyFrameObject, f_globals));
     fact("frame_variables", offsetof(PyFrameObject, f_localsplus));
+    fact("frame_locals", offsetof(PyFrameObject, f_locals));
+    fact("generator_frame_object", offsetof(PyGenObject, gi_frame));
 #else
+    fact("frame_locals", offsetof(_PyInterpreterFrame, f_locals));
+#if PY_MINOR_VERSION == 11
+    fact("frame_function", offsetof(_PyInterpreterFrame, f_func));
+#else
+    fact("frame_function", offsetof(_PyInterpreterFrame, f_funcobj));
+#endif
     fact("code_variables", offsetof(PyCodeObject, co_localsplusnames));
     fact("frame_globals", offsetof(_PyInterpreterFrame, f_globals));
     fact("frame_variables", offsetof(_PyInterpreterFrame, localsplus));
@@ -95,6 +115,7 @@ void state_heap_facts(Fact fact) {
     fact("runtime_finalizing", offsetof(_PyRuntimeState, _finalizing));
 #endif
     fact("collector_header", sizeof(PyGC_Head));
+    fact("collector_previous", offsetof(PyGC_Head, _gc_prev));
     const long first = offsetof(struct _gc_runtime_state, generations);
     fact("collector_enabled", (long)offsetof(struct _gc_runtime_state, enabled) - first);
 #if PY_MINOR_VERSION >= 15

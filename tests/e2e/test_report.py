@@ -11,7 +11,7 @@ import pytest
 from support import MIB, PYTHON, SOURCES, TESTS, Capture, environment, memtide
 
 DEMO = TESTS.parent / "resources" / "demo" / "image_service.py"
-GUILTY = "self.thumbnails[number] = response[:THUMBNAIL_BYTES]"
+GUILTY = "thumbnail = response[:THUMBNAIL_BYTES]"
 FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 
 

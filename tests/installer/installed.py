@@ -27,4 +27,4 @@ def assert_finds_native_leak(memtide, folder, program=PROGRAMS / "cpp_leak", **o
 def assert_finds_demos_leak(memtide, prefix, folder):
     finding = report_of(memtide, PYTHON, prefix / "lib/memtide/demo/image_service.py", folder=folder)["findings"][0]
     assert finding["kind"] == "leak"
-    assert "self.thumbnails[number]" in finding["site"]["source"]
+    assert "thumbnail = response" in finding["site"]["source"]

@@ -7,7 +7,7 @@ add_compile_options(-O2 -g -D_GNU_SOURCE)
 link_libraries(memtide_warnings Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(name IN ITEMS busy.c every_hook.c filtered.c habits.c hostile.c known_sizes.c mass_free.c plugin_storm.c starts.c
-        waits.c cpp_leak.cpp)
+        waits.c cpp_leak.cpp native_holders.cpp)
     cmake_path(GET name STEM target)
     add_executable(${target} ${name})
 endforeach()

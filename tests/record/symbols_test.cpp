@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "record/symbols/demangle.hpp"
-#include "record/symbols/origin.hpp"
 #include "record/symbols/source_files.hpp"
 #include "support/temporary_folder.hpp"
+#include "system/origin_classifier.hpp"
 
 namespace memtide::record {
 namespace {
@@ -23,7 +23,7 @@ TEST(ReadableName, DropsWhatAReaderWouldNotSay) {
 }
 
 TEST(Origin, PythonFilesAreJudgedByTheirFolder) {
-    OriginClassifier classifier;
+    system::OriginClassifier classifier;
     const auto origin = [&](const std::string& file) {
         return classifier.classify({.file = file, .language = Language::Python});
     };
@@ -49,7 +49,7 @@ TEST(Origin, NativeFramesAreJudgedByFileLibraryAndName) {
     folder.write("env/conda-meta/history", "");
     const std::string own_source = folder.write("extension.c", "");
     const std::string conda_library = folder / "env/lib/libfoo.so";
-    OriginClassifier classifier;
+    system::OriginClassifier classifier;
     EXPECT_EQ(classifier.classify({"keep", "/src/a.cpp", 3, "/src/build/app"}), Origin::User);
     EXPECT_EQ(classifier.classify({"keep", "", 0, "/src/build/app"}), Origin::User);
     EXPECT_EQ(classifier.classify({"push_back", "/usr/include/c++/12/bits/stl_vector.h", 3, "/src/build/app"}),

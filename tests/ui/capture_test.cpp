@@ -62,7 +62,7 @@ private slots:
         QVERIFY(label("Verdict").contains("Leak") && label("Verdict").contains("Gallery.serve"));
         QVERIFY(label("Selection summary").contains("(Gallery.serve) grew most"));
         QVERIFY(label("Status").contains("exited with 0"));
-        QVERIFY(source_line().contains("self.thumbnails[number] ="));
+        QVERIFY(source_line().contains("thumbnail = response"));
         const auto& source = find<SourcePage>("Source");
         QCOMPARE(source.size_text(source.textCursor().blockNumber()), cell("Top sites", 0, "Growth"));
         QVERIFY(!source.textCursor().block().previous().layout()->formats().isEmpty());
@@ -76,19 +76,21 @@ private slots:
         drag(timeline(), point_at(0.85), point_at(0.15));
         const TimeRange range = session().report()->query.range;
         QVERIFY(is_near(range.from, share(0.15)) && is_near(range.to, share(0.85)));
-        QVERIFY(top_code().startsWith("self.thumbnails"));
+        QVERIFY(top_code().startsWith("thumbnail ="));
 
         click("Top sites", row_with("Top sites", "frame = mmap"));
         QVERIFY(source_line().contains("frame = mmap.mmap"));
         QCOMPARE(analysis::point_at(timeline().scene().lanes.at(1).traces.front().points, share(0.6))->value, 12 * mib);
-        click("Top sites", row_with("Top sites", "self.thumbnails"));
+        click("Top sites", row_with("Top sites", "thumbnail ="));
         click("Stack", row_with("Stack", "main"));
         QVERIFY(source_line().contains("gallery.serve("));
         QVERIFY(list("Stack").rows().hasChildren(row_with("Stack", " frames")));
     }
 
-    void the_holder_is_named_and_leads_to_where_its_bytes_were_made() {
+    void the_holder_is_named_and_leads_to_the_line_that_keeps() {
         QVERIFY(label("Verdict").contains("gallery.thumbnails"));
+        click("Kept at");
+        QVERIFY(source_line().contains("self.thumbnails[number] ="));
         click("Top sites", row_with("Top sites", "frame = mmap"));
         press(Qt::Key_8, Qt::ControlModifier);
         QCOMPARE(cell("Holders", 0, "Holder"), "image_service.main:gallery.thumbnails");
@@ -101,6 +103,19 @@ private slots:
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
         drag(timeline(), point_at(0.01), point_at(0.1));
         QVERIFY(list("Holders").explanation().startsWith("No container"));
+    }
+
+    void a_run_with_no_finding_opens_on_its_peak() {
+        const std::string job = folder.write(
+            "healthy.py", "import time\ntable = b't' * (90 << 20)\nindex = b'i' * (30 << 20)\ntime.sleep(3)\n");
+        record("healthy", {python, job.c_str()});
+        open("healthy");
+        QVERIFY(list("Peak").isVisible() && label("Peak headline").startsWith("Peak: 1"));
+        const QModelIndex table = row_with("Peak", "healthy:table");
+        QVERIFY(list("Peak").isExpanded(table.parent()));
+        QCOMPARE(table.siblingAtColumn(1).data().toString(), "90.0 MiB");
+        click("Peak", row_with("Peak", "index = "));
+        QVERIFY(source_line().startsWith("index = "));
     }
 
     void clicking_shows_a_moment_and_escape_goes_back() {
@@ -186,7 +201,7 @@ private slots:
         click_tab("Breakdown", "Ledger");
         click("Ledger", row_with("Ledger", "Shared"));
         QCOMPARE(chip("Category chip"), "Shared");
-        QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Top sites", "thumbnails").isValid());
+        QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Top sites", "thumbnail =").isValid());
         type("Filter", "THUMBNAILS");
         QVERIFY(!list("Top sites").explanation().isEmpty());
         click("Category chip");
@@ -246,7 +261,7 @@ private slots:
         // Now and then one of a line's small objects is sampled too, and stands for thousands.
         QCOMPARE(cell("Block sizes", row_with("Block sizes", "4.00 MiB to 8.00 MiB").row(), "Blocks"), "100");
         click_tab("Drill-down", "Top sites");
-        click("Top sites", row_with("Top sites", "self.thumbnails"));
+        click("Top sites", row_with("Top sites", "thumbnail ="));
         click_tab("Drill-down", "Blocks");
         QVERIFY2(label("Churn or survivors").contains("survivors", Qt::CaseInsensitive),
                  qPrintable(label("Churn or survivors")));
@@ -271,29 +286,29 @@ private slots:
     void a_hidden_site_is_hidden_from_the_command_line_too() {
         list("Top sites").setFocus();
         press(Qt::Key_Delete);
-        QVERIFY(!row_with("Top sites", "thumbnails[").isValid() && !label("Verdict").contains("Gallery.serve"));
+        QVERIFY(!row_with("Top sites", "thumbnail =").isValid() && !label("Verdict").contains("Gallery.serve"));
         QVERIFY(chip("Hidden sites chip").endsWith("MiB hidden"));
         QProcess report;
         report.start(memtide_program(), {"report", path("demo"), "--sort", "live"});
         QVERIFY(report.waitForFinished(patience_ms));
         const QByteArray text = report.readAll();
-        QVERIFY(text.contains("frame = mmap") && !text.contains("thumbnails["));
+        QVERIFY(text.contains("frame = mmap") && !text.contains("thumbnail ="));
 
         click("Hidden sites chip");
-        QVERIFY(top_code().startsWith("self.thumbnails"));
+        QVERIFY(top_code().startsWith("thumbnail ="));
         click("Hidden sites chip");
         window->findChild<QAction*>("Hidden sites")->trigger();
         QVERIFY(row_with("Suppressions", "Gallery.serve").isValid());
         click("Show again");
         QCOMPARE(list("Suppressions").rows().rowCount(), 0);
         press(Qt::Key_Escape);
-        QVERIFY(top_code().startsWith("self.thumbnails"));
+        QVERIFY(top_code().startsWith("thumbnail ="));
     }
 
     void rows_and_plots_can_be_taken_away() {
         list("Top sites").setFocus();
         press(Qt::Key_C, Qt::ControlModifier);
-        QVERIFY(QApplication::clipboard()->text().contains("\tself.thumbnails[number] ="));
+        QVERIFY(QApplication::clipboard()->text().contains("\tthumbnail ="));
         when_asked_to_save("sites.csv");
         press(Qt::Key_S, Qt::ControlModifier | Qt::ShiftModifier);
         const QByteArray growth =
@@ -384,7 +399,7 @@ private slots:
         record("markup", {"--keep-output", python, job});
         open("markup");
         press(Qt::Key_P);
-        for (int tab = 7; tab >= 0; --tab) {
+        for (int tab = 8; tab >= 0; --tab) {
             press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
         }
         for (const QWidget* each : window->findChildren<QWidget*>()) {
@@ -412,7 +427,7 @@ private slots:
         QCOMPARE(cell("Recent captures", 0, "Verdict"), "Growing");
         click("Recent captures", row_with("Recent captures", "demo"));
         click("Open selected");
-        QVERIFY(timeline().isVisible() && top_code().startsWith("self.thumbnails"));
+        QVERIFY(timeline().isVisible() && top_code().startsWith("thumbnail ="));
     }
 
     void wrong_values_in_a_capture_never_crash_a_view() {
@@ -427,7 +442,7 @@ private slots:
             qInfo() << damage.readAll().trimmed();
             open("damaged");
             opened += list("Top sites").rows().rowCount() > 0 ? 1 : 0;
-            for (int tab = 7; tab >= 0; --tab) {
+            for (int tab = 8; tab >= 0; --tab) {
                 press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
                 press(static_cast<Qt::Key>(Qt::Key_1 + tab % 3), Qt::AltModifier);
             }

@@ -56,6 +56,9 @@ private slots:
         click_tab("Changes", "Holders");
         QCOMPARE(cell("Changes by holder", 0, "Holder"), "job:kept");
         QCOMPARE(cell("Changes by holder", 0, "After"), "–");
+        click_tab("Changes", "Variables");
+        QCOMPARE(cell("Changes by variable", 0, "Variable"), "job:kept");
+        QVERIFY(cell("Changes by variable", 0, "Change").startsWith("-1"));
         click_tab("Changes", "Findings");
         QVERIFY(row_with("Findings of both", "Stable").isValid() && row_with("Findings of both", "Leak").isValid());
     }

@@ -42,7 +42,11 @@ QWidget* make_banner(Session& session, const std::function<void()>& show_finding
     auto* banner = new Banner("Verdict");
     QToolButton* show = make_text_button("Show", "Select this finding's range, processes and site");
     QToolButton* more = make_text_button("More findings", "List all findings");
+    QToolButton* kept = make_text_button("Kept at", "Show the line that adds to the variable which holds the memory");
     banner->add_button(show);
+    banner->add_button(kept);
+    QObject::connect(kept, &QToolButton::clicked, banner,
+                     [&session] { session.choose_holder(session.diagnosis()->findings.front().holder->row); });
     banner->add_button(more);
     QObject::connect(more, &QToolButton::clicked, banner, show_findings);
     QObject::connect(show, &QToolButton::clicked, banner, [&session, show_findings] {
@@ -59,6 +63,8 @@ QWidget* make_banner(Session& session, const std::function<void()>& show_finding
                           grows);
         banner->show_notices(notices_of(session));
         show->setVisible(findings > 0);
+        const auto& holder = findings > 0 ? diagnosis->findings.front().holder : std::nullopt;
+        kept->setVisible(holder && holder->row.kept_at);
         more->setVisible(findings > 1);
         more->setText(QString("%1 more").arg(findings - 1));
     };

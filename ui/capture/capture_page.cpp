@@ -14,6 +14,7 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
     QWidget* findings = make_findings_view(session);
     QWidget* output = make_output_view(session);
     QWidget* ledger = make_ledger_view(session);
+    QWidget* peak = make_peak_view(session);
     QTabWidget* side =
         make_tabs("Breakdown", {{"Findings", findings}, {"Processes", make_process_view(session)}, {"Ledger", ledger}});
     QTabWidget* views = make_tabs("Drill-down", {{"Top sites", make_sites_view(session)},
@@ -23,7 +24,8 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
                                                  {"Blocks", make_blocks_view(session)},
                                                  {"Shared segments", make_segments_view(session)},
                                                  {"Output", output},
-                                                 {"Holders", make_holders_view(session)}});
+                                                 {"Holders", make_holders_view(session)},
+                                                 {"Peak", peak}});
     QWidget* selection = make_selection_bar(session);
     QWidget* source = make_source_view(session);
     auto* drill_down = new QWidget;
@@ -46,7 +48,13 @@ CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Ti
     connect(&session, &Session::cleared, this, [this] { awaits_verdict_ = true; });
     connect(&session, &Session::diagnosis_changed, this, [=, this] {
         if (session_.diagnosis() != nullptr && std::exchange(awaits_verdict_, false)) {
-            side->setCurrentWidget(session_.diagnosis()->findings.empty() && !session_.is_live() ? ledger : findings);
+            const bool is_healthy = session_.diagnosis()->findings.empty() && !session_.is_live();
+            side->setCurrentWidget(is_healthy ? ledger : findings);
+            if (is_healthy && session_.overview() != nullptr && !session_.overview()->run.is_imported()) {
+                views->setCurrentWidget(peak);
+            } else if (views->currentWidget() == peak) {
+                views->setCurrentIndex(0);
+            }
         }
         // A job that failed at once has said why, and has nothing else to show.
         if (session_.diagnosis() != nullptr && session_.diagnosis()->verdict == analysis::Verdict::TooShort &&

@@ -1,3 +1,4 @@
+#include "analysis/queries/describe.hpp"
 #include "analysis/queries/holders.hpp"
 #include "model/text.hpp"
 #include "ui/capture/views.hpp"
@@ -40,8 +41,9 @@ std::vector<Row> holder_rows(const analysis::Report& report) {
                         {plain(row.holder.path()),
                          contents,
                          {},
-                         Cell::count(row.growth),
+                         row.holder.has(IsMeasuredInBytes) ? Cell::growth(Bytes{row.growth}) : Cell::count(row.growth),
                          Cell::size(hides_graph ? std::nullopt : std::optional(row.size()), largest),
+                         row.kept_at ? plain(analysis::short_place(row.kept_at->place)) : QString(),
                          Cell::id(row.pid.value)},
                         item,
                         plain(wording::name_of_holder(row.holder)) + "\n" + contents});
@@ -58,18 +60,6 @@ std::vector<Row> type_rows(const analysis::Report& report) {
                          Cell::size(amount.bytes), Cell::count(amount.objects)}});
     }
     return rows;
-}
-
-/// Goes to the stack that most of the holder's bytes were made by.
-void show_origin(Session& session, const Holder& holder) {
-    Focus focus{plain(holder.path())};
-    for (const HolderLink& link : holder.links) {
-        focus.stacks.push_back(link.stack);
-    }
-    if (!focus.stacks.empty()) {
-        focus.stack = std::ranges::max(holder.links, {}, &HolderLink::bytes).stack;
-        session.choose(std::move(focus));
-    }
 }
 
 class HoldersView : public QWidget {
@@ -90,7 +80,7 @@ public:
             }
         }));
         connect(holders_, &ListView::chosen, this,
-                [this](const Row& row) { show_origin(session_, session_.report()->holders.at(row.item).holder); });
+                [this](const Row& row) { session_.choose_holder(session_.report()->holders.at(row.item)); });
     }
 
 private:
@@ -107,11 +97,12 @@ private:
 
     Session& session_;
     ListView* holders_ = new ListView(
-        "Holders", {{"Holder", Column::Text, "Containers that have grown. Click one to see where its bytes were made"},
+        "Holders", {{"Holder", Column::Text, "Containers that have grown. Click one to see the line that adds to it"},
                     {"Contents"},
                     {"Trend", Column::Trend, "Its length since it was first seen in the selection, from zero"},
-                    {"Gained", Column::Count, "Items, over the same time"},
+                    {"Gained", Column::Count, "Items, over the same time. Bytes, if its items have filled up"},
                     {"Size", Column::Size, "Estimated from some of its items. A graph's cannot be seen"},
+                    {"Kept at", Column::Text, "The line that adds to it"},
                     {"Pid", Column::Count}});
     ListView* types_ = new ListView("Python types", {{"Python type", Column::Text, "Estimated from the sampled blocks"},
                                                      {"Growth", Column::Size, "Between the first census and the last"},

@@ -22,6 +22,7 @@ QWidget* make_neighbours_view(Session& session);
 QWidget* make_blocks_view(Session& session);
 QWidget* make_segments_view(Session& session);
 QWidget* make_holders_view(Session& session);
+QWidget* make_peak_view(Session& session);
 QWidget* make_output_view(Session& session);
 
 QWidget* make_stack_view(Session& session);

@@ -179,6 +179,29 @@ QWidget* make_holder_changes(RunPair& pair) {
                   [](const Comparison&) { return QString("No Python container was seen to grow in either run."); });
 }
 
+QWidget* make_variable_changes(RunPair& pair) {
+    constexpr const char* when = "What it retains at that run's peak";
+    auto* view = new ListView("Changes by variable", {{"Variable"},
+                                                      {"Type"},
+                                                      {"Before", Column::Size, when},
+                                                      {"After", Column::Size, when},
+                                                      {"Change", Column::Size}});
+    const auto rows_of = [](const Comparison& comparison) {
+        std::vector<Row> rows;
+        for (const analysis::VariableChange& change : comparison.variables) {
+            const Bytes largest{
+                std::abs((comparison.variables.front().after - comparison.variables.front().before).count)};
+            rows.push_back({plain(change.path),
+                            {plain(change.path), plain(change.type), Cell::size(change.before),
+                             Cell::size(change.after), Cell::growth(change.after - change.before, largest)}});
+        }
+        return rows;
+    };
+    return follow(pair, view, rows_of, [](const Comparison&) {
+        return QString("No variable that was read in both runs differs at their peaks.");
+    });
+}
+
 QWidget* make_differences(RunPair& pair) {
     auto* view = new ListView("What differed", {{"What"}, {"Before"}, {"After"}}, 2);
     view->header()->setSectionResizeMode(1, QHeaderView::Stretch);

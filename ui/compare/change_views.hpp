@@ -11,6 +11,7 @@ QWidget* make_site_changes(RunPair& pair);
 QWidget* make_flame_changes(RunPair& pair);
 QWidget* make_finding_changes(RunPair& pair);
 QWidget* make_holder_changes(RunPair& pair);
+QWidget* make_variable_changes(RunPair& pair);
 /// What differed in command, Python and libraries.
 QWidget* make_differences(RunPair& pair);
 

@@ -21,7 +21,8 @@ ComparePage::ComparePage(RunPair& pair) : pair_(pair), timeline_(new PairTimelin
                                               {"Flame graph", make_flame_changes(pair)},
                                               {"Findings", make_finding_changes(pair)},
                                               {"What differed", make_differences(pair)},
-                                              {"Holders", make_holder_changes(pair)}});
+                                              {"Holders", make_holder_changes(pair)},
+                                              {"Variables", make_variable_changes(pair)}});
     view_actions_ << make_tab_actions(*this, *views, Qt::CTRL) << nullptr << timeline_->actions() << nullptr;
     auto* below = new QWidget;
     lay_out(*below, make_selection_row(),
@@ -105,7 +106,9 @@ QLayout* ComparePage::make_selection_row() {
     connect(&pair_, &RunPair::comparison_changed, this, [this, moment] {
         const auto& comparison = pair_.comparison();
         const CompareRequest& request = pair_.request();
-        const QString lead = request.at_peak ? "Peaks, " : request.before_at ? "At " : "Near their ends, ";
+        const QString lead = comparison && comparison->at_peaks ? "Peaks, "
+                             : request.before_at                ? "At "
+                                                                : "Near their ends, ";
         moment->show_text(
             comparison ? lead + plain(format_time(comparison->before.at) + " and " + format_time(comparison->after.at))
                        : "",

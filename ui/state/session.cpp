@@ -290,6 +290,16 @@ void Session::choose(Focus focus) {
     emit focus_moved();
 }
 
+void Session::choose_holder(const analysis::HolderRow& row) {
+    Focus focus{plain(row.holder.path())};
+    std::ranges::transform(row.holder.links, std::back_inserter(focus.stacks), &HolderLink::stack);
+    if (row.kept_at || !focus.stacks.empty()) {
+        focus.stack =
+            row.kept_at ? row.kept_at->stack : std::ranges::max(row.holder.links, {}, &HolderLink::bytes).stack;
+        choose(std::move(focus));
+    }
+}
+
 void Session::set_focus(std::optional<Focus> focus) {
     const bool same_place = focus && focus_ && focus->stack == focus_->stack && focus->frame == focus_->frame;
     focus_ = std::move(focus);

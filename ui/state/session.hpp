@@ -60,6 +60,8 @@ public:
 
     void choose_site(std::size_t row);
     void choose(Focus focus);
+    /// The line that adds to it, or else the stack that made most of its bytes.
+    void choose_holder(const analysis::HolderRow& row);
     void choose_frame(FrameId frame);
     /// Points the timeline at a moment, without selecting it.
     void point_at(Time time) { emit pointed_at(time); }

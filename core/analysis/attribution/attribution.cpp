@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/attribution/holder_choice.hpp"
+#include "analysis/attribution/other_holders.hpp"
 #include "model/text.hpp"
 
 namespace memtide::analysis {
@@ -197,7 +197,10 @@ Attribution attribute_growth(const DetectorContext& whole) {
             sites.growing_shared.empty() ? std::vector<StackShare>{} : sites.growing_shared.front().stacks;
         add_with_holder(context, std::move(*shared), stacks, findings);
     }
-    add_found(find_copy_on_write(context), findings);
+    if (auto copying = find_copy_on_write(context)) {
+        copying->holder = holder_of_copies(context, *copying);
+        findings.push_back(std::move(*copying));
+    }
     attribute_gpus(context, findings);
     attribute_threads(context, findings);
     attribute_descriptors(context, findings);

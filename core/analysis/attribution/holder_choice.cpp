@@ -64,7 +64,12 @@ std::optional<Candidate> weigh(const HolderRow& row, const HeldGrowth& growth, T
         // One that has filled up and been set aside is less to the point than one that goes on.
         const double reached =
             std::min(to_seconds(row.lengths.back().time - range.from) / to_seconds(range.length()), 1.0);
-        return Candidate{&row, true, 1 + std::min(linked, 1.0) * reached * reached};
+        // So is one that came late, as an argument does which a census finds during the call.
+        const double missed =
+            std::max(to_seconds(row.lengths.front().time - range.from) / to_seconds(range.length()), 0.0);
+        return Candidate{&row, true,
+                         1 + std::min(linked, 1.0) * reached * reached * (1 - missed / 2) *
+                                 (has_trait(row, IsMeasuredInBytes) ? 0.5 : 1)};
     }
     if (growth.kind == FindingKind::SharedMemory) {
         return has_trait(row, InSharedMemory) && own > 0.1 ? std::optional(Candidate{&row, false, std::min(own, 1.0)})
@@ -142,15 +147,21 @@ std::optional<BlamedHolder> GrownContainers::holder_of_buildup(const JudgedSite&
     for (Holder& holder : context_.capture().holders()) {
         const HolderLink link = links_to(holder, stacks);
         const auto image = std::ranges::find(context_.all_images(), holder.image, &Image::id);
-        if (holder.is_garbage() || link.samples < 2 || link.bytes <= most || image == context_.all_images().end()) {
+        // A length that grows says more than a size.
+        const Bytes weight{link.bytes.count / (holder.has(IsMeasuredInBytes) ? 8 : 1)};
+        if (!holder.is_python_variable() || link.samples < 2 || weight <= most ||
+            image == context_.all_images().end()) {
             continue;
         }
         Series lengths = context_.capture().lengths_of(holder.id, context_.scope().lifetime());
         if (const auto top = highest_point(lengths)) {
-            most = link.bytes;
-            best = {
-                {.holder = std::move(holder), .pid = image->pid, .lengths = std::move(lengths), .items = top->value},
-                true};
+            most = weight;
+            best = {{.pid = image->pid,
+                     .lengths = std::move(lengths),
+                     .items = top->value,
+                     .kept_at = keeping_line_of(context_.capture(), holder)},
+                    true};
+            best->row.holder = std::move(holder);
         }
     }
     return best;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/attribution/other_holders.hpp"
 #include "model/site.hpp"
 
 namespace memtide::analysis {
@@ -101,6 +102,14 @@ Finding finding_of(const DetectorContext& context, const LeakGroup& group, HeapS
         cause.final_size = bound->first;
         finding.holder = cause.is_reservation ? std::nullopt : finding.holder;
         apply_bound(context, bound->second, finding);
+    }
+    if (!cause.garbage && !cause.is_reservation && !(finding.holder && finding.holder->proven)) {
+        cause.lost_samples = lost_samples_of(context, held, group.bytes());
+        if (cause.lost_samples) {
+            finding.holder.reset();
+        } else if (!finding.holder) {
+            finding.holder = native_holder_of(context, held, group.bytes());
+        }
     }
     finding.cause = std::move(cause);
     return finding;

@@ -33,13 +33,19 @@ struct Side {
         const Time time = request.at_peak
                               ? moment_of_peak(scope)
                               : std::clamp(at.value_or(steady.query.range.to), Time{}, scope.run().duration);
-        run = {scope.run(), time, steady.peak, balance_at(scope, time), make_diagnosis(capture, whole)};
+        run = {.run = scope.run(), .peak = steady.peak, .diagnosis = make_diagnosis(capture, whole)};
         run.bytes_per_second = rate_of(steady, run.diagnosis);
         run.has_stacks = !scope.tracked().empty();
         for (const GpuSummary& gpu : steady.gpus) {
             // A whole device's figure includes other jobs, but is all that nvidia-smi may give.
             run.gpu_peak = std::max(run.gpu_peak, gpu.job_peak || !run.run.is_imported() ? gpu.job_peak : gpu.peak);
         }
+        take_at(time, request, column);
+    }
+
+    void take_at(Time time, const CompareRequest& request, Amount Tally::* column) {
+        run.at = time;
+        run.balance = balance_at(scope, time, request.at_peak ? run.peak : std::nullopt);
         live = tally_stacks(scope, {.range = {time, time}, .filter = request.filter});
         for (Tally& tally : live.tallies) {
             const Amount amount = std::exchange(tally, {}).after;
@@ -161,6 +167,9 @@ std::vector<HolderChange> holder_changes(const Side& earlier, const Side& later)
     for (const auto& [side, items] :
          {std::pair{&later, &HolderChange::after_items}, {&earlier, &HolderChange::before_items}}) {
         for (const HolderRow& row : holders_in(side->scope, {Time{}, side->run.at})) {
+            if (row.holder.has(IsMeasuredInBytes)) {
+                continue;
+            }
             // A script is often renamed along with its fix.
             const auto [place, added] =
                 places.try_emplace(row.holder.function + ":" + row.holder.expression, changes.size());
@@ -172,6 +181,40 @@ std::vector<HolderChange> holder_changes(const Side& earlier, const Side& later)
     return changes;
 }
 
+std::vector<VariableChange> variable_changes(const Scope& earlier, const Scope& later) {
+    std::map<std::string, VariableChange> by_name;
+    for (const auto& [scope, bytes] :
+         {std::pair{&later, &VariableChange::after}, {&earlier, &VariableChange::before}}) {
+        const VariableTable table = variables_near(*scope, moment_of_peak(*scope));
+        // A run that is too small to be read has no large variable.
+        if (!table.time && highest_footprint(*scope) > Bytes{48 * mib}) {
+            return {};
+        }
+        for (const auto& [variable, image, pid] : table.rows) {
+            const VariableChange first{variable.path(), variable.expression, variable.type};
+            by_name.try_emplace(variable.function + ":" + variable.expression, first).first->second.*bytes +=
+                variable.bytes;
+        }
+    }
+    const auto size_of = [](const VariableChange& change) { return std::abs((change.after - change.before).count); };
+    std::vector<VariableChange> changes;
+    for (auto& [name, change] : by_name) {
+        if (size_of(change) > std::max(mib, std::max(change.before, change.after).count / 20)) {
+            changes.push_back(std::move(change));
+        }
+    }
+    std::ranges::stable_sort(changes, std::greater{}, size_of);
+    return changes;
+}
+
+/// The ends of the two steady ranges would not show it.
+bool differ_mainly_in_their_peaks(const ComparedRun& before, const ComparedRun& after) {
+    const auto at_peaks = growth_between(before.peak, after.peak);
+    const auto at_ends = growth_between(before.balance.footprint, after.balance.footprint);
+    return at_peaks && at_ends && !before.run.is_imported() && !after.run.is_imported() &&
+           std::abs(at_peaks->count) > std::max({16 * mib, before.peak->count / 10, 2 * std::abs(at_ends->count)});
+}
+
 }  // namespace
 
 bool is_significant(const Tally& change) {
@@ -179,10 +222,16 @@ bool is_significant(const Tally& change) {
     return std::abs(sizes.growth.count) > 3 * sizes.growth_error.count;
 }
 
-Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after,
-                   const CompareRequest& request) {
+Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after, const CompareRequest& asked) {
+    CompareRequest request = asked;
     Side earlier(before, request.before_at, request, &Tally::before);
     Side later(after, request.after_at, request, &Tally::after);
+    if (!request.at_peak && !request.before_at && !request.after_at &&
+        differ_mainly_in_their_peaks(earlier.run, later.run)) {
+        request.at_peak = true;
+        earlier.take_at(moment_of_peak(earlier.scope), request, &Tally::before);
+        later.take_at(moment_of_peak(later.scope), request, &Tally::after);
+    }
     CodeMatch match = match_code(earlier.code, later.code);
     earlier.keys = std::move(match.before);
     later.keys = std::move(match.after);
@@ -194,6 +243,8 @@ Comparison compare(const store::CaptureReader& before, const store::CaptureReade
                           .after = later.run,
                           .causes = compare_causes(earlier.run.diagnosis, later.run.diagnosis, same_site),
                           .holders = holder_changes(earlier, later),
+                          .variables = variable_changes(earlier.scope, later.scope),
+                          .at_peaks = request.at_peak,
                           .differences = differences_between(earlier.scope, later.scope),
                           .notices = notices_on(earlier, later, request)};
     if (earlier.run.has_stacks && later.run.has_stacks) {

@@ -7,7 +7,8 @@
 namespace memtide::analysis {
 
 struct CompareRequest {
-    /// The moment at which each run is taken: by default, the end of its steady range. One past its end is its end.
+    /// The moment at which each run is taken: by default, the end of its steady range, or its peak if that is what
+    /// has changed. One past its end is its end.
     std::optional<Time> before_at;
     std::optional<Time> after_at;
     bool at_peak = false;
@@ -61,6 +62,15 @@ struct HolderChange {
     std::optional<std::int64_t> after_items;
 };
 
+/// One path, summed over the processes.
+struct VariableChange {
+    std::string path;
+    std::string expression;
+    std::string type;
+    Bytes before;
+    Bytes after;
+};
+
 struct Comparison {
     ComparedRun before;
     ComparedRun after;
@@ -71,11 +81,14 @@ struct Comparison {
     /// Each stack is as wide as the larger of its two sizes.
     CallTree tree;
     std::vector<HolderChange> holders;
+    /// Those that differ at the two peaks, the largest change first. Empty unless both runs have variables.
+    std::vector<VariableChange> variables;
+    /// The runs were taken at their peaks.
+    bool at_peaks = false;
     std::vector<Difference> differences;
     std::vector<std::string> notices;
 };
 
-Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after,
-                   const CompareRequest& request);
+Comparison compare(const store::CaptureReader& before, const store::CaptureReader& after, const CompareRequest& asked);
 
 }  // namespace memtide::analysis

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace memtide::analysis {
 namespace {
@@ -45,10 +46,23 @@ Series without_outliers(const Series& lows) {
     if (lows.size() > 1 && lows.back().max >= lows[lows.size() - 2].value) {
         offsets.back() = std::max<std::int64_t>(lows[lows.size() - 2].value - lows.back().value, 0);
     }
+    // On a slope, an outlier makes its neighbour stand out a little too.
+    const std::vector<std::int64_t> apparent = offsets;
+    for (std::size_t index = 1; index + 1 < lows.size(); ++index) {
+        const std::int64_t beside = std::max(std::abs(apparent[index - 1]), std::abs(apparent[index + 1]));
+        offsets[index] = std::abs(apparent[index]) < beside / 2 ? 0 : apparent[index];
+    }
     Series filled = lows;
     for (std::size_t index = 0; index < lows.size(); ++index) {
         const auto is_alike = [&](std::int64_t other) { return other > offsets[index] / 3; };
-        filled[index].value += offsets[index] < 0 || std::ranges::count_if(offsets, is_alike) < 3 ? offsets[index] : 0;
+        if (offsets[index] > 0 && std::ranges::count_if(offsets, is_alike) >= 3) {
+            continue;
+        }
+        // A deep dip that was only lifted to its lower neighbour would leave a pause and a leap in an even rise.
+        const bool is_deep = index > 0 && index + 1 < lows.size() &&
+                             offsets[index] > std::abs(lows[index + 1].value - lows[index - 1].value) / 2;
+        filled[index].value =
+            is_deep ? std::midpoint(lows[index - 1].value, lows[index + 1].value) : lows[index].value + offsets[index];
     }
     return filled;
 }

@@ -159,7 +159,8 @@ TimeRange steady_range(const Curves& curves) {
               Time::max()});
     }
     const Time lifetime = usual_lifetime(lives_of(fit_curve(points, noticeable_change)), ends_of(points));
-    const Time tooth = std::min(lifetime * 3 / 2, span_of(points) * 3 / 5);
+    const Time tooth =
+        largest_fall(points) < 3 * noticeable_change ? Time{} : std::min(lifetime * 3 / 2, span_of(points) * 3 / 5);
     keep({Time::min(), end_on_floor(points, curves.ending, tooth)});
     return {start_on_floor(points), points.back().time};
 }

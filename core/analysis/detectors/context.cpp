@@ -13,9 +13,13 @@ namespace {
 
 constexpr std::size_t detail = 300;
 
+/// Without a last point that the next one shows to be a dip, since it would pass for a fall.
 Series within(const Series& series, TimeRange range) {
     const Points inside = points_in(series, range);
-    return {inside.begin(), inside.end()};
+    const bool ends_in_a_dip = inside.size() > 4 && &inside.back() != &series.back() &&
+                               inside.back().value < inside.end()[-2].value &&
+                               (&inside.back() + 1)->value >= inside.end()[-2].value;
+    return {inside.begin(), inside.end() - (ends_in_a_dip ? 1 : 0)};
 }
 
 }  // namespace

@@ -31,6 +31,23 @@ std::vector<Time> choose_moments(const Series& tracked, TimeRange range) {
     return moments;
 }
 
+/// A block that a larger one from its stack replaces lives on in that one, and only the difference is born. The two
+/// overlap for as long as the copy takes, which blurs a curve.
+void follow_replacements(std::vector<Life>& lives) {
+    std::ranges::stable_sort(lives, {}, &Life::born);
+    const std::vector<Life> blocks = lives;
+    for (std::size_t index = blocks.size(); index-- > 1;) {
+        const Life& old = blocks[index - 1];
+        const Life& next = blocks[index];
+        const Time until = index + 1 < blocks.size() ? blocks[index + 1].born : Time::max();
+        if (old.variance == 0 && next.amount > old.amount && old.died >= next.born && old.died <= until &&
+            old.died < next.died.value_or(Time::max())) {
+            lives[index - 1].died = lives[index].died;
+            lives[index].amount -= old.amount;
+        }
+    }
+}
+
 /// Indexed by stack id.
 std::vector<std::vector<Life>> read_lives(const DetectorContext& context) {
     const TimeRange range = context.range();
@@ -46,6 +63,7 @@ std::vector<std::vector<Life>> read_lives(const DetectorContext& context) {
                                                    bytes * (bytes - static_cast<double>(life.size.count))});
         }
     }
+    std::ranges::for_each(lives, follow_replacements);
     return lives;
 }
 

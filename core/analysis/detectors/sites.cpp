@@ -55,7 +55,9 @@ Trend judge_stacks(const DetectorContext& context, const Stacks& stacks, const S
     const Trend by_curve = context.trend_of(curve, least, variance / std::max(1.0, static_cast<double>(after.bytes)));
     const bool births_explain_it = by_births.shape >= Shape::LevelledOff && by_births.growth > by_curve.growth / 2 &&
                                    usual_lifetime(lives, context.range()) < context.range().length() / 16;
-    return births_explain_it || by_curve.shape <= by_births.shape ? by_births : by_curve;
+    // A curve cannot tell whose blocks a fall has freed. Birth times can, and then what is left has to show the growth.
+    const bool is_undone = !lives.empty() && static_cast<double>(after.bytes - before.bytes) < by_curve.growth / 4;
+    return births_explain_it || is_undone || by_curve.shape <= by_births.shape ? by_births : by_curve;
 }
 
 /// The trend's growth is shared out among the stacks by what each has gained. Where that sum is close to the trend's,

@@ -35,6 +35,14 @@ BudgetCheck check_peak(const store::CaptureReader& capture, const Budget& budget
             facts.sites.push_back({site.place, site.source.value_or(""), site.sizes.live});
         }
     }
+    const Scope scope(capture);
+    for (const VariableRow& row :
+         report.peak > budget.peak ? variables_near(scope, report.query.range.to).rows : std::vector<VariableRow>{}) {
+        if (facts.variables.size() < most_culprits && row.variable.bytes.count >= report.peak->count / 50) {
+            facts.variables.push_back(
+                {row.variable.path(), row.variable.expression, row.variable.type, {}, row.variable.bytes});
+        }
+    }
     return {.name = "peak",
             .facts = facts,
             .outcome = report.peak ? outcome_of(report.peak > budget.peak) : BudgetCheck::Unknown,
@@ -102,7 +110,16 @@ BudgetCheck compare_peaks(const Comparison& both, double tolerance) {
     if (!both.before.peak || !both.after.peak || both.before.run.measure != both.after.run.measure) {
         return {.name = "baseline_peak", .outcome = BudgetCheck::Unknown};
     }
-    return compare_sizes("baseline_peak", {.baseline = both.before.peak}, *both.after.peak, both.sites, tolerance);
+    BudgetCheck check =
+        compare_sizes("baseline_peak", {.baseline = both.before.peak}, *both.after.peak, both.sites, tolerance);
+    std::vector<VariableChange>& blamed = std::get<PeakCheck>(check.facts).variables;
+    for (const VariableChange& change : both.variables) {
+        if (check.outcome == BudgetCheck::Over && blamed.size() < most_culprits &&
+            (change.after - change.before).count > (*both.after.peak - *both.before.peak).count / 20) {
+            blamed.push_back(change);
+        }
+    }
+    return check;
 }
 
 BudgetCheck compare_gpu_peaks(const Comparison& both, double tolerance) {

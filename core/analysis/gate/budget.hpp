@@ -40,6 +40,8 @@ struct PeakCheck {
     std::optional<Bytes> baseline;
     /// Those to blame, if it is over.
     std::vector<SiteAtPeak> sites;
+    /// Without a baseline, `before` is 0.
+    std::vector<VariableChange> variables;
 };
 
 struct GrowthCheck {

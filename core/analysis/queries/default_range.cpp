@@ -103,6 +103,36 @@ std::optional<Time> shutdown_of(const Scope& scope) {
     return std::nullopt;
 }
 
+/// asyncio.run() ends by cancelling what is left of its tasks. With many of them that takes long, and takes memory.
+std::optional<Time> start_of_cancelling(const Scope& scope) {
+    const store::CaptureReader& capture = scope.capture();
+    std::vector<bool> cancels;
+    for (const Frame& frame : capture.frames()) {
+        cancels.push_back(frame.function == "_cancel_all_tasks" && frame.file.ends_with("/asyncio/runners.py"));
+    }
+    if (std::ranges::count(cancels, true) == 0) {
+        return std::nullopt;
+    }
+    std::set<StackId> stacks;
+    capture.for_each_path([&](StackId stack, std::span<const FrameId> path) {
+        if (std::ranges::any_of(path, [&](FrameId frame) { return cancels[index_of(frame)]; })) {
+            stacks.insert(stack);
+        }
+    });
+    std::vector<BlockLife> lives = capture.block_lives(scope.lifetime());
+    std::ranges::sort(lives, std::greater{}, &BlockLife::born);
+    // A job may run one loop after another, so it counts only as far back as little else was allocated.
+    std::optional<Time> start;
+    std::int64_t surplus = 0;
+    std::int64_t highest = 0;
+    for (const BlockLife& life : lives) {
+        surplus += life.bytes.count * (stacks.contains(life.stack) ? 1 : -8);
+        start = surplus > highest ? life.born : start;
+        highest = std::max(highest, surplus);
+    }
+    return start;
+}
+
 /// A job that starts Python processes all along never stops importing, and those imports are part of its work.
 Time start_of_spawning(const Scope& scope) {
     constexpr std::int64_t parts = 8;
@@ -127,6 +157,9 @@ Curves curves_of(const Scope& scope) {
                   .ending = ending_of(scope)};
     const bool tracked = highest_point(scope.tracked()).value_or(Point{}).max > 0;
     curves.memory = tracked ? scope.tracked() : curves.footprint;
+    if (const auto cancelling = start_of_cancelling(scope)) {
+        curves.shutdown = std::min(*cancelling, curves.shutdown.value_or(Time::max()));
+    }
     const Time until = start_of_spawning(scope);
     for (const SnapshotInfo& snapshot : scope.snapshots()) {
         if (snapshot.time < until) {

@@ -52,9 +52,44 @@ Series outline_of(const Scope& scope, const Holder& holder, TimeRange range) {
     return lengths;
 }
 
+/// A container whose length grows says more than the size of the same thing, or of one that it lies in.
+void drop_sizes_that_lengths_explain(std::vector<HolderRow>& rows) {
+    const auto stem_of = [](const Holder& holder) { return holder.path().substr(0, holder.path().find("[*]")); };
+    const auto lies_in = [](const std::string& inner, const std::string& outer) {
+        return inner == outer || inner.starts_with(outer + ".") || inner.starts_with(outer + "[");
+    };
+    const std::vector<HolderRow> all = rows;
+    std::erase_if(rows, [&](const HolderRow& row) {
+        return row.holder.has(IsMeasuredInBytes) && std::ranges::any_of(all, [&](const HolderRow& other) {
+                   const std::string own = stem_of(row.holder);
+                   return !other.holder.has(IsMeasuredInBytes) && other.pid == row.pid && other.growth > 0 &&
+                          (lies_in(stem_of(other.holder), own) || lies_in(own, stem_of(other.holder))) &&
+                          (other.size().count > row.growth / 5 * 2 || other.holder.has(HasGraph));
+               });
+    });
+}
+
 }  // namespace
 
+std::optional<KeptAt> keeping_line_of(const store::CaptureReader& capture, const Holder& holder) {
+    std::optional<KeptAt> best;
+    for (const KeepingStack& keeping : holder.keeping_stacks) {
+        const FrameId site = capture.site_of(keeping.stack);
+        const Frame place = capture.frame(site);
+        if (place.line > 0 && (!best || (is_own_code(place) && !is_own_code(best->place)))) {
+            best = {.place = place, .stack = keeping.stack, .observed = keeping.observed};
+            for (SourceLine& line : capture.source(site, place.line, place.line)) {
+                best->source = std::move(line.text);
+            }
+        }
+    }
+    return best;
+}
+
 Bytes HolderRow::size() const {
+    if (holder.has(IsMeasuredInBytes)) {
+        return {items};
+    }
     Bytes linked;
     for (const HolderLink& link : holder.links) {
         linked += link.bytes;
@@ -67,7 +102,7 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
     const std::map<ImageId, Pid> pids = pids_of_images(scope);
     std::vector<HolderRow> rows;
     for (Holder& holder : scope.capture().holders()) {
-        if (holder.is_garbage() || !pids.contains(holder.image)) {
+        if (!holder.is_python_variable() || !pids.contains(holder.image)) {
             continue;
         }
         Series lengths = outline_of(scope, holder, range);
@@ -83,10 +118,12 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range) {
         }
         const Time span = lengths.back().time - lengths.front().time;
         row.items_per_second = span > Time{} ? static_cast<double>(row.growth) / to_seconds(span) : 0;
+        row.kept_at = keeping_line_of(scope.capture(), holder);
         row.holder = std::move(holder);
         row.lengths = std::move(lengths);
         rows.push_back(std::move(row));
     }
+    drop_sizes_that_lengths_explain(rows);
     std::ranges::stable_sort(rows, std::greater{}, [](const HolderRow& row) {
         // What a graph holds is not in its size, and is seldom small.
         return std::pair((row.holder.traits & HasGraph) != 0, row.size());

@@ -4,6 +4,17 @@
 
 namespace memtide::analysis {
 
+/// The line that adds to a holder.
+struct KeptAt {
+    Frame place;
+    std::optional<std::string> source;
+    StackId stack;
+    bool observed = false;
+};
+
+/// A line of the user's comes before one of a library, and then one that was observed.
+std::optional<KeptAt> keeping_line_of(const store::CaptureReader& capture, const Holder& holder);
+
 /// A holder within a range.
 struct HolderRow {
     static constexpr int outline_parts = 40;
@@ -17,12 +28,13 @@ struct HolderRow {
     /// Since the first, which can be well after the range has begun.
     std::int64_t growth = 0;
     double items_per_second = 0;
+    std::optional<KeptAt> kept_at;
 
     /// By its items' own sizes, unless the sampled blocks show that they keep far more.
     Bytes size() const;
 };
 
-/// Those that have a reading in the range, largest first. Garbage is left out.
+/// The Python variables that have a reading in the range, largest first.
 std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range);
 
 /// The sampled blocks of those stacks that can be reached from the holder.

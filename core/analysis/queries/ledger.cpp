@@ -96,13 +96,15 @@ void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, B
 
 }  // namespace
 
-Balance balance_at(const Scope& scope, Time time) {
+Balance balance_at(const Scope& scope, Time time, std::optional<Bytes> footprint) {
     const TimeRange lifetime = scope.lifetime();
     const TimeRange moment{time, time};
     const Series surveys = scope.ledger(Metric::Footprint, moment, 1);
     const Series polls = scope.footprint(moment, 1);
     Balance balance;
-    if (time < lifetime.from || time > lifetime.to) {
+    if (footprint) {
+        balance.footprint = footprint;
+    } else if (time < lifetime.from || time > lifetime.to) {
         balance.footprint = Bytes{};
     } else if (!polls.empty()) {
         balance.footprint = footprint_once_unmapped(scope, neighbours(polls, time).first, time);
@@ -111,7 +113,7 @@ Balance balance_at(const Scope& scope, Time time) {
         return balance;
     }
     const auto [before, after] = neighbours(surveys, time);
-    balance.footprint = before.time == time ? Bytes{before.value} : balance.footprint;
+    balance.footprint = before.time == time && !footprint ? Bytes{before.value} : balance.footprint;
     // By size rather than time, since memory comes and goes in leaps.
     const double along = after.value == before.value
                              ? 0

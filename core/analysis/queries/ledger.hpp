@@ -14,8 +14,9 @@ struct Balance {
     bool has_ledger() const { return categories[Category::Unexplained].has_value(); }
 };
 
-/// Exact at the time of a survey. Between two it is estimated from both and from the live blocks.
-Balance balance_at(const Scope& scope, Time time);
+/// Exact at the time of a survey. Between two it is estimated from both and from the live blocks. `footprint` is
+/// for a moment between two polls at which that is known.
+Balance balance_at(const Scope& scope, Time time, std::optional<Bytes> footprint = {});
 
 struct SegmentRow {
     Segment segment;

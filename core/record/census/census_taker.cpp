@@ -3,85 +3,24 @@
 #include "record/census/process_census.hpp"
 
 namespace memtide::record {
-namespace {
 
 using namespace std::chrono_literals;
-using Answer = ProcessCensus::Answer;
 
-constexpr Bytes noticeable_growth{3 * mib};
-/// The lowest level in such a stretch is its floor.
-constexpr Time window = 400ms;
-constexpr Time start_up = 1s;
-constexpr Time between_rounds = 200ms;
-
-/// Each reach has a budget of its own, so that a long walk through the libraries cannot stop the cheap looks at the
-/// user's variables. Waits are parts of how long the process has been growing, within bounds.
-struct Policy {
-    Reach reach;
-    /// One part in so many of the time, and some in advance, since a short job has few chances.
-    int share;
-    Time advance;
-    Time first_walk;
-    Time shortest_between_walks;
-    int walks_per_spell;
-    Time shortest_between_watches;
-    int watches_per_spell;
-};
-constexpr std::array<Policy, 2> policies{
-    {{Reach::UsersCode, 300, 1500ms, 0s, 1s, 5, 300ms, 20}, {Reach::Everything, 300, 2000ms, 800ms, 5s, 1, 800ms, 8}}};
-/// Walks leave this much for following what they have found.
-constexpr Time reserve = 400ms;
-
-}  // namespace
-
-struct CensusTaker::State {
-    /// Used by one round at a time, which may outlive this object.
+struct CensusTaker::Task {
     std::shared_ptr<ProcessCensus> census;
-    std::optional<Bytes> lowest;
-    Time window_end{};
-    /// The floor from which growth is counted.
-    std::optional<Bytes> baseline;
-    /// When the present spell of growth was first and last seen.
-    std::optional<Time> growing_since;
-    Time grew{};
-    Time not_before{};
-    /// In this spell.
-    Bytes growth;
-    struct Turn {
-        Time next_walk{};
-        Time next_watch{};
-        bool wants_walk = false;
-        bool has_walked = false;
-        bool asked = false;
-    };
-    std::array<Turn, policies.size()> turns;
-    bool wants_blocks = false;
-
-    void end_spell() {
-        growing_since.reset();
-        growth = {};
-        for (Turn& turn : turns) {
-            turn = {.asked = turn.asked};
-        }
-    }
-};
-
-struct CensusTaker::Round {
-    struct Task {
-        ImageId image;
-        std::shared_ptr<ProcessCensus> census;
-        CensusRequest request;
-        Answer answer = Answer::Done;
-        Time cost{};
-    };
-
-    std::vector<Task> tasks;
-    HolderId last_id;
+    CensusRequest request;
+    CensusOutcome outcome = CensusOutcome::Done;
+    Time cost{};
     std::vector<Message> found;
 };
 
+struct CensusTaker::Round {
+    std::vector<Task> tasks;
+    HolderId last_id;
+};
+
 CensusTaker::CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tree, const ProcessSampler& sampler,
-                         const GpuSampler& gpus, const ProbeFacts& probes, std::string own_packages)
+                         const GpuSampler& gpus, ProbeFacts& probes, std::string own_packages)
     : clock_(clock),
       sink_(sink),
       tree_(tree),
@@ -89,171 +28,109 @@ CensusTaker::CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tre
       gpus_(gpus),
       probes_(probes),
       own_packages_(std::move(own_packages)),
+      sources_(std::make_shared<SourceFiles>(false)),
       round_(std::make_unique<Background<Round>>()) {}
 
 CensusTaker::~CensusTaker() = default;
 
+const Member* CensusTaker::member_of(ImageId image) const {
+    const auto found = std::ranges::find(tree_.members(), image, [](const auto& each) { return each.second.image.id; });
+    return found != tree_.members().end() ? &found->second : nullptr;
+}
+
 void CensusTaker::advance() {
+    constexpr Time start_up = 600ms;
     const Time now = clock_.now();
-    std::map<ImageId, std::unique_ptr<State>> states;
+    std::vector<CensusSchedule::Reading> readings;
     for (const auto& [pid, member] : tree_.members()) {
-        auto known = states_.extract(member.image.id);
-        State& state = *(states[member.image.id] = known ? std::move(known.mapped()) : std::make_unique<State>());
-        if (const auto level = sampler_.level_of(member.image.id);
-            level && now - member.image.started > start_up - window) {
-            follow_level(state, *level + gpus_.used_by(pid), now);
+        const auto level = sampler_.level_of(member.image.id);
+        readings.push_back({member.image.id,
+                            level && now - member.image.started > start_up ? *level + gpus_.used_by(pid) : Bytes{},
+                            sampler_.own_memory_of(member.image.id)});
+    }
+    for (const ImageId stopped : schedule_.observe(readings, now, !round_->busy())) {
+        if (const auto census = censuses_.find(stopped); census != censuses_.end()) {
+            census->second->rest();
         }
     }
-    states_ = std::move(states);
     if (auto round = round_->take()) {
         apply(std::move(*round));
     }
     if (!round_->busy() && now >= next_round_) {
+        std::erase_if(censuses_, [&](const auto& each) { return member_of(each.first) == nullptr; });
         start_round(now);
     }
 }
 
-void CensusTaker::follow_level(State& state, Bytes level, Time now) const {
-    state.window_end = state.lowest ? state.window_end : now + window;
-    state.lowest = std::min(state.lowest.value_or(level), level);
-    if (now < state.window_end) {
-        return;
+CensusTaker::Task CensusTaker::prepare(const CensusOrder& order, const Member& member, Time now) {
+    const Time before = thread_cpu_time();
+    std::shared_ptr<ProcessCensus>& census = censuses_[order.image];
+    if (!census) {
+        census = std::make_shared<ProcessCensus>(member.image.pid, member.forked, own_packages_,
+                                                 UsersSource(sources_, clock_.on_calendar(member.program_started)));
     }
-    const Bytes floor = *std::exchange(state.lowest, std::nullopt);
-    state.baseline = std::min(state.baseline.value_or(floor), floor);
-    if (floor - *state.baseline >= noticeable_growth) {
-        state.growth += floor - *std::exchange(state.baseline, floor);
-        state.growing_since = state.growing_since.value_or(now);
-        state.grew = now;
-        for (State::Turn& turn : state.turns) {
-            turn.wants_walk = true;
-        }
-    } else if (state.growing_since && now - state.grew > std::max<Time>(15s, state.grew) && !round_->busy()) {
-        state.end_spell();
-        if (state.census) {
-            state.census->rest();
-        }
+    Task task{census, {order, clock_, now, sampler_.own_memory_of(order.image)}};
+    for (const LiveBlock& block : order.with_blocks ? probes_.blocks_of(order.image) : std::vector<LiveBlock>{}) {
+        task.request.blocks.push_back({block.range, block.weight, block.domain, block.stack, block.born});
     }
-}
-
-void CensusTaker::take_soon() {
-    for (const auto& [image, state] : states_) {
-        for (State::Turn& turn : state->turns) {
-            turn.asked = true;
-        }
-    }
-}
-
-Time CensusTaker::time_left(std::size_t reach, Time now) const {
-    return policies.at(reach).advance + now / policies.at(reach).share - spent_.at(reach);
-}
-
-/// One at a time, so that the budget is looked at in between.
-const CensusTaker::State* CensusTaker::next_to_walk(std::size_t reach, Time now) const {
-    const State* chosen = nullptr;
-    for (const auto& [image, state] : states_) {
-        const State::Turn& turn = state->turns.at(reach);
-        if (turn.wants_walk && now >= std::max(turn.next_walk, state->not_before) &&
-            now - state->growing_since.value_or(now) >= policies.at(reach).first_walk &&
-            (chosen == nullptr || std::pair(!turn.has_walked, state->growth) >
-                                      std::pair(!chosen->turns.at(reach).has_walked, chosen->growth))) {
-            chosen = state.get();
-        }
-    }
-    return time_left(reach, now) > reserve ? chosen : nullptr;
-}
-
-void CensusTaker::plan(std::size_t reach, Time now, Round& round) {
-    const Policy& policy = policies.at(reach);
-    const State* walker = next_to_walk(reach, now);
-    for (const auto& [pid, member] : tree_.members()) {
-        const Time before = thread_cpu_time();
-        State& state = *states_.at(member.image.id);
-        State::Turn& turn = state.turns.at(reach);
-        const Time spell = now - state.growing_since.value_or(now);
-        CensusRequest request{.clock = clock_, .time = now, .reach = policy.reach, .asked = turn.asked};
-        request.walk = std::exchange(turn.asked, false) || &state == walker;
-        request.watch =
-            turn.has_walked && time_left(reach, now) > Time{} && (now >= turn.next_watch || state.wants_blocks);
-        if (!request.walk && (!state.census || (!request.watch && policy.reach != Reach::UsersCode))) {
-            continue;
-        }
-        if (request.walk) {
-            turn.wants_walk = false;
-            turn.has_walked = true;
-            turn.next_walk =
-                now + std::clamp<Time>(spell / policy.walks_per_spell, policy.shortest_between_walks, 30min);
-            state.growing_since = state.growing_since.value_or(now);
-            state.grew = now;
-        }
-        if (request.walk || request.watch) {
-            turn.next_watch =
-                now + std::clamp<Time>(spell / policy.watches_per_spell, policy.shortest_between_watches, 5min);
-            if (std::exchange(state.wants_blocks, false) || request.walk) {
-                request.blocks = probes_.blocks_of(member.image.id);
-            }
-        }
-        state.census =
-            state.census ? state.census : std::make_shared<ProcessCensus>(member.image.id, pid, own_packages_);
-        round.tasks.push_back({.image = member.image.id,
-                               .census = state.census,
-                               .request = std::move(request),
-                               .cost = thread_cpu_time() - before});
-    }
+    task.request.releases = probes_.take_watched_releases(order.image);
+    task.cost = thread_cpu_time() - before;
+    return task;
 }
 
 void CensusTaker::start_round(Time now) {
     Round round{.last_id = last_id_};
-    for (std::size_t reach = 0; reach < policies.size(); ++reach) {
-        plan(reach, now, round);
+    for (const CensusOrder& order : schedule_.plan(now)) {
+        round.tasks.push_back(prepare(order, *member_of(order.image), now));
     }
-    next_round_ = now + between_rounds;
+    next_round_ = now + 200ms;
     if (round.tasks.empty()) {
         return;
     }
     round_->start([round = std::move(round)]() mutable {
-        for (Round::Task& task : round.tasks) {
+        for (Task& task : round.tasks) {
             const Time before = thread_cpu_time();
-            if (task.request.blocks) {
-                std::ranges::sort(*task.request.blocks, {}, [](const LiveBlock& block) { return block.range.start; });
-            }
-            task.answer = task.census->look(task.request, round.last_id, round.found);
-            task.request.blocks.reset();
+            std::ranges::sort(task.request.blocks, {},
+                              [](const pyheap::SampledBlock& block) { return block.range.start; });
+            task.outcome = task.census->take(task.request, round.last_id, task.found);
+            task.request.blocks = std::vector<pyheap::SampledBlock>();
             task.cost += thread_cpu_time() - before;
         }
         return std::move(round);
     });
 }
 
+/// Nothing points to a block that has been freed meanwhile either, so it would pass for a lost one.
+bool CensusTaker::have_outlived_the_scan(const Task& task) const {
+    std::set<std::pair<std::uint64_t, Time>> live;
+    for (const LiveBlock& block : probes_.blocks_of(task.request.image)) {
+        live.emplace(block.range.start, block.born);
+    }
+    const auto& lost = task.census->lost_blocks();
+    return 8 * std::ranges::count_if(
+                   lost, [&](const auto& block) { return !live.contains({block.range.start, block.born}); }) <=
+           std::ssize(lost);
+}
+
 void CensusTaker::apply(Round round) {
     last_id_ = round.last_id;
-    for (Message& message : round.found) {
-        sink_.post(std::move(message));
-    }
-    for (const Round::Task& task : round.tasks) {
-        spent_.at(static_cast<std::size_t>(task.request.reach)) += task.cost;
-        const auto entry = states_.find(task.image);
-        if (entry == states_.end()) {
-            continue;
+    for (Task& task : round.tasks) {
+        if (task.request.kind == CensusKind::NativeBlocks && !task.found.empty() && !have_outlived_the_scan(task)) {
+            task.found.clear();
         }
-        State& state = *entry->second;
-        state.wants_blocks = state.wants_blocks || task.answer == Answer::WantsBlocks;
-        if (task.answer == Answer::TooEarly) {
-            state.baseline.reset();
-            state.end_spell();
-        } else if (task.answer == Answer::NoPython || task.answer == Answer::Denied) {
-            // It may yet load one.
-            state.census.reset();
-            state.end_spell();
-            state.not_before = 2 * task.request.time;
+        for (Message& message : task.found) {
+            sink_.post(std::move(message));
         }
-        const auto is_python = [&](const auto& each) {
-            return each.second.image.id == task.image && each.second.image.command.find("python") != std::string::npos;
-        };
-        if (task.answer == Answer::Denied && std::ranges::any_of(tree_.members(), is_python)) {
+        probes_.watch(task.request.image, task.census->watches());
+        schedule_.settle(task.request, task.outcome, task.cost, task.request.time);
+        const Member* member = task.outcome == CensusOutcome::Denied ? member_of(task.request.image) : nullptr;
+        if (member != nullptr && member->image.command.find("python") != std::string::npos) {
             sink_.post(Notice{"holders",
                               "Holders were not looked for, because the job's memory could not be read. Launch it with "
                               "'memtide run', attach as root, or set kernel.yama.ptrace_scope to 0."});
+        }
+        if (task.outcome == CensusOutcome::Denied) {
+            censuses_.erase(task.request.image);
         }
     }
 }

@@ -3,50 +3,52 @@
 #include <memory>
 
 #include "record/background.hpp"
+#include "record/census/census_schedule.hpp"
 #include "record/counters/gpu_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
 
 namespace memtide::record {
 
 class ProcessCensus;
+class SourceFiles;
 
-/// Decides when to look into which process's Python heap. One that does not grow is never read.
+/// Carries out a CensusSchedule in the background, and posts what is found.
 class CensusTaker {
 public:
     CensusTaker(const Clock& clock, MessageSink& sink, ProcessTree& tree, const ProcessSampler& sampler,
-                const GpuSampler& gpus, const ProbeFacts& probes, std::string own_packages);
+                const GpuSampler& gpus, ProbeFacts& probes, std::string own_packages);
     ~CensusTaker();
 
     /// Call after each sample. Never waits.
     void advance();
     /// Of every process, whatever the budget says.
-    void take_soon();
-    /// Takes what a look in progress finds, unless that is slow.
+    void take_soon() { schedule_.ask_for_all(); }
+    /// Takes what a pass in progress finds, unless that is slow.
     void finish();
 
 private:
-    struct State;
+    struct Task;
     struct Round;
 
-    void follow_level(State& state, Bytes level, Time now) const;
-    Time time_left(std::size_t reach, Time now) const;
-    const State* next_to_walk(std::size_t reach, Time now) const;
-    void plan(std::size_t reach, Time now, Round& round);
+    Task prepare(const CensusOrder& order, const Member& member, Time now);
     void start_round(Time now);
     void apply(Round round);
+    bool have_outlived_the_scan(const Task& task) const;
+    const Member* member_of(ImageId image) const;
 
     const Clock& clock_;
     MessageSink& sink_;
     ProcessTree& tree_;
     const ProcessSampler& sampler_;
     const GpuSampler& gpus_;
-    const ProbeFacts& probes_;
+    ProbeFacts& probes_;
     std::string own_packages_;
-    std::map<ImageId, std::unique_ptr<State>> states_;
+    CensusSchedule schedule_;
+    /// These two are used by one round at a time, which may outlive this object.
+    std::map<ImageId, std::shared_ptr<ProcessCensus>> censuses_;
+    std::shared_ptr<SourceFiles> sources_;
     std::unique_ptr<Background<Round>> round_;
     HolderId last_id_;
-    /// Processor time, for each reach.
-    std::array<Time, 2> spent_{};
     Time next_round_{};
 };
 

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 
-#include "record/census/collector.hpp"
-#include "record/census/weighing.hpp"
+#include "pyheap/collector.hpp"
+#include "pyheap/retained_size.hpp"
 
 namespace memtide::record {
+
+using namespace pyheap;
+
 namespace {
 
 constexpr std::size_t most_from_generations = 15'000;
 constexpr std::size_t most_from_blocks = 5000;
 
 struct Sample {
-    std::vector<Suspect> garbage;
+    std::vector<GarbageCandidate> garbage;
     Holder holder;
     /// Of all its links.
     Bytes bytes;
@@ -20,39 +23,39 @@ struct Sample {
 };
 
 /// Where the cycles themselves are what takes the room, a few thousand of them hold hardly a sampled block.
-std::vector<Suspect> objects_in_sampled_blocks(Look& look) {
+std::vector<GarbageCandidate> objects_in_sampled_blocks(CensusPass& pass) {
     constexpr std::size_t most_blocks = 1000;
-    std::vector<const LiveBlock*> blocks;
-    for (const LiveBlock& block : look.blocks()) {
+    std::vector<const SampledBlock*> blocks;
+    for (const SampledBlock& block : pass.request.blocks) {
         if (block.domain == Domain::Python) {
             blocks.push_back(&block);
         }
     }
-    std::vector<Suspect> found;
+    std::vector<GarbageCandidate> found;
     const std::size_t stride = blocks.size() / most_blocks + 1;
     for (std::size_t index = 0; index < blocks.size(); index += stride) {
-        if (const auto object = object_in(look.objects, blocks[index]->range)) {
+        if (const auto object = object_in(pass.objects, blocks[index]->range)) {
             found.push_back({*object, static_cast<float>(stride)});
         }
     }
     return found;
 }
 
-std::vector<Suspect> search(Look& look, const Interpreter& interpreter) {
-    std::vector<Suspect> garbage =
-        garbage_among(look.objects, newest_of_generations(look.objects.heap, interpreter), most_from_generations);
-    std::ranges::copy(garbage_among(look.objects, objects_in_sampled_blocks(look), most_from_blocks),
+std::vector<GarbageCandidate> search(CensusPass& pass, const Interpreter& interpreter) {
+    std::vector<GarbageCandidate> garbage =
+        garbage_among(pass.objects, newest_of_generations(pass.objects.heap, interpreter), most_from_generations);
+    std::ranges::copy(garbage_among(pass.objects, objects_in_sampled_blocks(pass), most_from_blocks),
                       std::back_inserter(garbage));
     return garbage;
 }
 
 /// What such objects own lies behind C pointers, where no sampled block is reached.
-std::string extension_types_in(Look& look, std::span<const Suspect> garbage) {
+std::string extension_types_in(CensusPass& pass, std::span<const GarbageCandidate> garbage) {
     constexpr int fewest = 4;
     constexpr std::size_t longest = 400;
     std::map<std::string, int> counts;
-    for (const Suspect& each : garbage) {
-        const Type* type = look.objects.type_of(each.address);
+    for (const GarbageCandidate& each : garbage) {
+        const Type* type = pass.objects.type_of(each.address);
         if (type != nullptr && type->kind == Kind::Native && type->native_name.find('.') != std::string::npos) {
             ++counts[type->native_name];
         }
@@ -64,20 +67,20 @@ std::string extension_types_in(Look& look, std::span<const Suspect> garbage) {
     return names;
 }
 
-Sample weigh(Look& look, std::vector<Suspect> garbage) {
+Sample weigh(CensusPass& pass, std::vector<GarbageCandidate> garbage) {
     std::unordered_set<Address> members;
-    std::erase_if(garbage, [&](const Suspect& each) { return !members.insert(each.address).second; });
+    std::erase_if(garbage, [&](const GarbageCandidate& each) { return !members.insert(each.address).second; });
     // What the collector does not track is the garbage's own if nothing else refers to it.
-    Weighing weighing(look.objects, look.blocks(), [&](Address object) {
-        return !members.contains(object) && look.objects.reference_count(object) > 1;
+    RetainedSize retained(pass.objects, pass.request.blocks, [&](Address object) {
+        return !members.contains(object) && pass.objects.reference_count(object) > 1;
     });
-    for (auto next = garbage.begin(); next != garbage.end() && !weighing.has_enough(); ++next) {
+    for (auto next = garbage.begin(); next != garbage.end() && !retained.has_enough(); ++next) {
         // Its classes say more than its dicts and lists.
-        weighing.add(next->address, look.objects.is(next->address, Kind::Plain), next->weight);
+        retained.add(next->address, pass.objects.is(next->address, Kind::Plain), next->weight);
     }
-    Sample sample{.garbage = std::move(garbage), .holder = {.image = look.image}};
-    weighing.describe(static_cast<double>(std::max<std::int64_t>(weighing.items(), 1)), sample.holder);
-    sample.holder.native_type = extension_types_in(look, sample.garbage);
+    Sample sample{.garbage = std::move(garbage), .holder = {.image = pass.image}};
+    retained.describe(static_cast<double>(std::max<std::int64_t>(retained.items(), 1)), sample.holder);
+    sample.holder.native_type = extension_types_in(pass, sample.garbage);
     for (const HolderLink& link : sample.holder.links) {
         sample.bytes += link.bytes;
         sample.blocks += link.samples;
@@ -87,14 +90,14 @@ Sample weigh(Look& look, std::vector<Suspect> garbage) {
 
 }  // namespace
 
-void GarbageWatch::look_at(Look& look, const Interpreter& interpreter) {
+void GarbageWatch::update(CensusPass& pass, const Interpreter& interpreter) {
     if (interpreter.generations == 0) {
         return;
     }
-    Sample sample = weigh(look, search(look, interpreter));
+    Sample sample = weigh(pass, search(pass, interpreter));
     // A search sees a small part of the heap, so to find less does not show that the rest has been collected.
     if (sample.bytes < std::min(known_bytes_, telling_garbage)) {
-        Sample earlier = weigh(look, garbage_among(look.objects, known_, known_.size()));
+        Sample earlier = weigh(pass, garbage_among(pass.objects, known_, known_.size()));
         if (earlier.bytes > sample.bytes) {
             sample = std::move(earlier);
         }
@@ -104,13 +107,13 @@ void GarbageWatch::look_at(Look& look, const Interpreter& interpreter) {
     // Just after a collection there is little, which must not replace what was seen before.
     const bool counts = sample.blocks > 1 || !sample.holder.native_type.empty();
     if (counts) {
-        sample.holder.id = id_ = id_ ? id_ : HolderId{++look.last_id.value};
+        sample.holder.id = id_ = id_ ? id_ : HolderId{++pass.last_id.value};
         sample.holder.kind =
-            is_collector_off(look.objects, interpreter) ? HolderKind::GarbageWhileCollectorIsOff : HolderKind::Garbage;
-        look.found.emplace_back(std::move(sample.holder));
+            is_collector_off(pass.objects, interpreter) ? HolderKind::GarbageWhileCollectorIsOff : HolderKind::Garbage;
+        pass.found.emplace_back(std::move(sample.holder));
     }
     if (id_) {
-        look.found.emplace_back(HolderLength{id_, look.request.time, counts ? std::ssize(known_) : 0});
+        pass.found.emplace_back(HolderLength{id_, pass.request.time, counts ? std::ssize(known_) : 0});
     }
 }
 

@@ -1,23 +1,23 @@
 #pragma once
 
-#include "record/census/garbage.hpp"
-#include "record/census/look.hpp"
+#include "pyheap/garbage.hpp"
+#include "record/census/census_pass.hpp"
 
 namespace memtide::record {
 
 /// Follows one image's unreachable cycles, as a holder without a path.
 class GarbageWatch {
 public:
-    void look_at(Look& look, const Interpreter& interpreter);
+    void update(CensusPass& pass, const pyheap::Interpreter& interpreter);
     void forget() {
-        known_ = std::vector<Suspect>();
+        known_ = std::vector<pyheap::GarbageCandidate>();
         known_bytes_ = {};
     }
 
 private:
     HolderId id_;
-    /// What the last look found, and the sampled blocks in it.
-    std::vector<Suspect> known_;
+    /// What the last pass found, and the sampled blocks in it.
+    std::vector<pyheap::GarbageCandidate> known_;
     Bytes known_bytes_;
 };
 

@@ -2,106 +2,132 @@
 
 #include <algorithm>
 
-#include "record/census/notebook.hpp"
-#include "record/census/weighing.hpp"
+#include "pyheap/notebook.hpp"
+#include "pyheap/retained_size.hpp"
 
 namespace memtide::record {
+
+using namespace pyheap;
+
 namespace {
 
-/// A shutdown that overtakes a look empties everything, which would pass for a holder that has let go.
-void drop_lengths_if_ending(Look& look, std::ptrdiff_t earlier_messages) {
-    const auto is_length = [](const Message& each) { return std::holds_alternative<HolderLength>(each); };
-    const auto first = std::find_if(look.found.begin() + earlier_messages, look.found.end(), is_length);
-    if (first == look.found.end()) {
-        return;
-    }
-    look.objects.heap.forget();
-    if (look.roots.is_ending()) {
-        look.found.erase(std::remove_if(first, look.found.end(), is_length), look.found.end());
+/// A shutdown that overtakes a pass empties everything, which would pass for a holder that has let go.
+void drop_sizes_if_ending(CensusPass& pass) {
+    const auto is_size = [](const Message& each) {
+        return std::holds_alternative<HolderLength>(each) || std::holds_alternative<VariableSnapshot>(each);
+    };
+    if (std::ranges::any_of(pass.found, is_size)) {
+        pass.objects.heap.forget();
+        if (pass.roots.is_ending()) {
+            std::erase_if(pass.found, is_size);
+        }
     }
 }
 
 }  // namespace
 
-ProcessCensus::ProcessCensus(ImageId image, Pid pid, std::string_view own_packages)
-    : image_(image),
-      pid_(pid),
-      memory_(system::Proc(), pid, system::RemoteMemory::Access::Read),
-      root_cache_{OriginClassifier(own_packages)} {}
+ProcessCensus::ProcessCensus(Pid pid, bool forked, std::string_view own_packages, UsersSource source)
+    : python_(pid, own_packages),
+      source_(std::move(source)),
+      variables_(forked ? PageFilter::Private : PageFilter::Resident, source_, keeping_lines_),
+      native_(pid) {}
 
-ProcessCensus::Answer ProcessCensus::look(const CensusRequest& request, HolderId& last_id,
-                                          std::vector<Message>& found) {
-    note_collections(request.time, found);
-    note_shutdown(request.time, found);
-    if (!request.walk && (!request.watch || watchlists_.empty())) {
-        return Answer::Done;
+CensusOutcome ProcessCensus::take(const CensusRequest& request, HolderId& last_id, std::vector<Message>& found) {
+    keeping_lines_.add_releases(request.releases);
+    if (request.kind == CensusKind::NativeBlocks) {
+        if (!python_.is_denied()) {
+            native_.take(request, python_.memory(), variables_.reached_stacks(), last_id, found);
+        }
+        return CensusOutcome::Done;
     }
-    if (memory_.failure() == EACCES || memory_.failure() == EPERM) {
-        return Answer::Denied;
+    note_collections(request, found);
+    note_shutdown(request, found);
+    if (!request.walk && (!request.watch || watchlists_.empty()) && !keeping_lines_.has_releases()) {
+        return CensusOutcome::Done;
     }
-    runtime_ = runtime_ ? runtime_ : find_runtime(memory_, pid_);
-    if (!runtime_) {
-        return Answer::NoPython;
+    if (python_.is_denied()) {
+        return CensusOutcome::Denied;
     }
-    HeapReader heap(memory_, pid_);
-    Objects objects(heap, runtime_->minor, runtime_->none);
-    interpreter_ = interpreter_ && interpreter_->generations != 0 ? interpreter_ : find_interpreter(objects, *runtime_);
-    if (!interpreter_) {
-        return Answer::NoPython;
+    const std::unique_ptr<OpenHeap> heap = python_.open();
+    if (!heap) {
+        return CensusOutcome::NoPython;
     }
-    Look look{image_, request, last_id, found, objects, Roots(objects, *interpreter_, root_cache_)};
-    if (look.roots.is_ending()) {
-        return Answer::Done;
+    CensusPass pass{request.image, request, last_id, found, heap->objects, *heap->roots};
+    if (pass.roots.is_ending()) {
+        return CensusOutcome::Done;
     }
-    if (request.walk && !request.asked && look.roots.is_importing()) {
-        return Answer::TooEarly;
+    if (request.walk && !request.asked && pass.roots.is_importing()) {
+        return CensusOutcome::TooEarly;
     }
-    const std::ptrdiff_t earlier_messages = std::ssize(found);
-    Watchlist& watchlist = watchlists_[request.reach];
-    request.walk ? walk(look) : watchlist.read_lengths(objects);
-    for (const RiserGroup& group : group_risers(objects, watchlist.take_risers(request.time, request.asked))) {
-        growers_.admit(look, group);
+    read_cells(pass);
+    keeping_lines_.check_watches(pass);
+    CensusOutcome outcome = CensusOutcome::Done;
+    if (request.kind == CensusKind::Variables) {
+        variables_.take(pass);
+    } else if (request.walk || (request.watch && !watchlists_.empty())) {
+        outcome = follow_containers(pass);
     }
-    const bool wants_blocks = growers_.follow(look);
-    if (request.blocks && request.reach == Reach::UsersCode) {
-        garbage_.look_at(look, *interpreter_);
+    keeping_lines_.search_source(python_.users_files(), found);
+    drop_sizes_if_ending(pass);
+    return outcome;
+}
+
+void ProcessCensus::read_cells(CensusPass& pass) {
+    for (NotebookCell& cell : read_new_cells(pass.objects, pass.roots, cells_)) {
+        source_.add(cell);
+        pass.found.emplace_back(std::move(cell));
     }
-    std::ranges::move(read_new_cells(objects, look.roots, cells_), std::back_inserter(found));
-    drop_lengths_if_ending(look, earlier_messages);
-    return wants_blocks ? Answer::WantsBlocks : Answer::Done;
+}
+
+CensusOutcome ProcessCensus::follow_containers(CensusPass& pass) {
+    const CensusRequest& request = pass.request;
+    Watchlist& watchlist = watchlists_[request.root_set()];
+    request.walk ? walk(pass) : watchlist.read_lengths(pass.objects);
+    for (const GrownFamily& family : group_by_family(pass.objects, watchlist.take_grown(request.time, request.asked))) {
+        tracked_.admit(pass, family);
+    }
+    const bool wants_blocks = tracked_.follow(pass);
+    if (request.with_blocks && request.kind == CensusKind::UsersContainers) {
+        garbage_.update(pass, *python_.interpreter());
+    }
+    return wants_blocks ? CensusOutcome::WantsBlocks : CensusOutcome::Done;
 }
 
 void ProcessCensus::rest() {
     watchlists_.clear();
-    growers_.clear();
+    tracked_.clear();
     garbage_.forget();
 }
 
-void ProcessCensus::note_collections(Time time, std::vector<Message>& found) {
-    const auto count = interpreter_ ? count_full_collections(memory_, *runtime_, *interpreter_) : std::nullopt;
+void ProcessCensus::note_collections(const CensusRequest& request, std::vector<Message>& found) {
+    const auto count = python_.interpreter() ? count_full_collections(python_.memory().remote(), *python_.runtime(),
+                                                                      *python_.interpreter())
+                                             : std::nullopt;
     if (count && collections_ && count > collections_) {
-        found.emplace_back(FullCollection{image_, time});
+        found.emplace_back(FullCollection{request.image, request.time});
     }
     collections_ = count;
 }
 
-void ProcessCensus::note_shutdown(Time time, std::vector<Message>& found) {
-    const auto finalizing = interpreter_ ? memory_.read<Address>(interpreter_->finalizing) : std::nullopt;
+void ProcessCensus::note_shutdown(const CensusRequest& request, std::vector<Message>& found) {
+    const auto finalizing = python_.interpreter()
+                                ? python_.memory().remote().read<Address>(python_.interpreter()->finalizing)
+                                : std::nullopt;
     if (finalizing == Address{0}) {
-        last_seen_running_ = time;
+        last_seen_running_ = request.time;
     } else if (finalizing && last_seen_running_) {
-        found.emplace_back(Shutdown{image_, *std::exchange(last_seen_running_, std::nullopt)});
+        found.emplace_back(Shutdown{request.image, *std::exchange(last_seen_running_, std::nullopt)});
     }
 }
 
-void ProcessCensus::walk(Look& look) {
-    const CensusRequest& request = look.request;
-    Watchlist& watchlist = watchlists_[request.reach];
-    watchlist.renew(ObjectMap(look.objects, look.roots, request.reach), request.time);
-    growers_.find_again(look);
-    if (request.reach == Reach::UsersCode) {
-        look.found.emplace_back(Census{image_, request.time, static_cast<std::int64_t>(watchlist.map().size()),
-                                       estimate_types(look.objects, look.blocks())});
+void ProcessCensus::walk(CensusPass& pass) {
+    const CensusRequest& request = pass.request;
+    Watchlist& watchlist = watchlists_[request.root_set()];
+    watchlist.renew(ObjectMap(pass.objects, pass.roots, request.root_set()), request.time);
+    tracked_.find_again(pass);
+    if (request.kind == CensusKind::UsersContainers) {
+        pass.found.emplace_back(Census{pass.image, request.time, static_cast<std::int64_t>(watchlist.map().size()),
+                                       estimate_types(pass.objects, request.blocks)});
     }
 }
 

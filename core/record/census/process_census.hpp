@@ -1,42 +1,47 @@
 #pragma once
 
+#include "pyheap/python_process.hpp"
 #include "record/census/garbage_watch.hpp"
-#include "record/census/growers.hpp"
+#include "record/census/native_census.hpp"
+#include "record/census/tracked_holders.hpp"
+#include "record/census/variable_census.hpp"
 
 namespace memtide::record {
 
-/// All that is known of one image's Python heap, from one look to the next. A walk finds what could grow, later looks
-/// read those lengths again, and what has grown is followed.
+/// All that is known of one image's heap, from one pass to the next. A walk finds what could grow, later passes read
+/// those lengths again, and what has grown is followed.
 class ProcessCensus {
 public:
-    enum class Answer { Done, WantsBlocks, TooEarly, NoPython, Denied };
-
-    ProcessCensus(ImageId image, Pid pid, std::string_view own_packages);
+    ProcessCensus(Pid pid, bool forked, std::string_view own_packages, UsersSource source);
     ProcessCensus(const ProcessCensus&) = delete;
     ProcessCensus& operator=(const ProcessCensus&) = delete;
 
     /// `last_id` is shared by all processes.
-    Answer look(const CensusRequest& request, HolderId& last_id, std::vector<Message>& found);
+    CensusOutcome take(const CensusRequest& request, HolderId& last_id, std::vector<Message>& found);
     /// Frees what only a process that is growing needs.
     void rest();
 
-private:
-    void note_collections(Time time, std::vector<Message>& found);
-    void note_shutdown(Time time, std::vector<Message>& found);
-    void walk(Look& look);
+    const Watches& watches() const { return keeping_lines_.watches(); }
+    const std::vector<pyheap::SampledBlock>& lost_blocks() const { return native_.lost_blocks(); }
 
-    ImageId image_;
-    Pid pid_;
-    system::RemoteMemory memory_;
-    std::optional<Runtime> runtime_;
-    std::optional<Interpreter> interpreter_;
-    RootCache root_cache_;
-    std::map<Reach, Watchlist> watchlists_;
-    Growers growers_{watchlists_};
+private:
+    void note_collections(const CensusRequest& request, std::vector<Message>& found);
+    void note_shutdown(const CensusRequest& request, std::vector<Message>& found);
+    void read_cells(CensusPass& pass);
+    CensusOutcome follow_containers(CensusPass& pass);
+    void walk(CensusPass& pass);
+
+    pyheap::PythonProcess python_;
+    UsersSource source_;
+    KeepingLines keeping_lines_{source_};
+    std::map<pyheap::RootSet, Watchlist> watchlists_;
+    TrackedHolders tracked_{watchlists_, keeping_lines_};
+    VariableCensus variables_;
+    NativeCensus native_;
     GarbageWatch garbage_;
     std::optional<std::int64_t> collections_;
     std::optional<Time> last_seen_running_;
-    std::set<Address> cells_;
+    std::set<pyheap::Address> cells_;
 };
 
 }  // namespace memtide::record

@@ -4,6 +4,8 @@
 
 namespace memtide::record {
 
+using namespace pyheap;
+
 using Candidate = ObjectMap::Candidate;
 
 void Watchlist::History::add(std::uint64_t length) {
@@ -51,20 +53,20 @@ void Watchlist::read_lengths(Objects& objects) {
     }
 }
 
-std::vector<Watchlist::Riser> Watchlist::take_risers(Time now, bool also_large_ones) {
+std::vector<Watchlist::GrownContainer> Watchlist::take_grown(Time now, bool also_large_ones) {
     constexpr std::uint64_t large = 100;
-    std::vector<Riser> risers;
+    std::vector<GrownContainer> grown;
     for (std::size_t index = 0; index < histories_.size(); ++index) {
         const Candidate& candidate = map_.candidates()[index];
         History& history = histories_[index];
         // Once is chance, unless it is by much.
         const bool grows = history.rises > 1 || history.highest >= history.first + (candidate.is_replaced ? 8 : large);
         if (grows || (also_large_ones && candidate.length >= large && !candidate.is_replaced)) {
-            risers.push_back({candidate, history.since, history.first, history.highest});
+            grown.push_back({candidate, history.since, history.first, history.highest});
             history = {history.highest, history.highest, now};
         }
     }
-    return risers;
+    return grown;
 }
 
 }  // namespace memtide::record

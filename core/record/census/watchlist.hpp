@@ -1,15 +1,15 @@
 #pragma once
 
 #include "model/units.hpp"
-#include "record/census/object_map.hpp"
+#include "pyheap/object_map.hpp"
 
 namespace memtide::record {
 
 /// The things that a walk has found which could grow, and how their lengths have changed since.
 class Watchlist {
 public:
-    struct Riser {
-        ObjectMap::Candidate candidate;
+    struct GrownContainer {
+        pyheap::ObjectMap::Candidate candidate;
         Time since{};
         std::uint64_t length_then = 0;
         std::uint64_t length_now = 0;
@@ -17,13 +17,13 @@ public:
 
     /// What is found again by the same path keeps its history. So does what a walk or two have missed of the user's:
     /// it may have been replaced as it was read, or its coroutine suspended.
-    void renew(ObjectMap map, Time now);
+    void renew(pyheap::ObjectMap map, Time now);
     /// Far cheaper than a walk, but blind to what is new, and to what grows by being replaced.
-    void read_lengths(Objects& objects);
+    void read_lengths(pyheap::Objects& objects);
     /// The nearest first. Each has to grow again to be taken again.
-    std::vector<Riser> take_risers(Time now, bool also_large_ones);
+    std::vector<GrownContainer> take_grown(Time now, bool also_large_ones);
 
-    const ObjectMap& map() const { return map_; }
+    const pyheap::ObjectMap& map() const { return map_; }
     Time walked() const { return walked_; }
 
 private:
@@ -42,7 +42,7 @@ private:
         void add(std::uint64_t length);
     };
 
-    ObjectMap map_;
+    pyheap::ObjectMap map_;
     Time walked_{};
     /// One for each of the map's candidates.
     std::vector<History> histories_;

@@ -104,6 +104,9 @@ void ProcessSampler::sample_member(Member& member, Time now, Totals& totals) {
     const std::int64_t shared = std::min(base.shared, value(Metric::RssShared));
     // gVisor does not split RSS by kind.
     const std::int64_t grown = sample->get(Metric::RssAnon) ? value(Metric::RssAnon) - base.rss_anon : rss - base.rss;
+    state.own_memory = {value(Metric::Swap) +
+                        (member.forked ? base.pss - base.borrowed + grown
+                                       : sample->get(Metric::RssAnon).value_or(rss) + value(Metric::RssShared))};
     const std::int64_t carried = base.pss + grown + shared - base.shared;
     // Until a sweep, one process has to answer for the files and segments that they probably share.
     totals.pss += base.measured || image.parent ? std::clamp<std::int64_t>(carried, 0, rss) : rss;
@@ -123,6 +126,11 @@ void ProcessSampler::forget(ImageId image) {
 std::optional<Bytes> ProcessSampler::level_of(ImageId image) const {
     const auto state = states_.find(image);
     return state != states_.end() ? std::optional(state->second.level) : std::nullopt;
+}
+
+Bytes ProcessSampler::own_memory_of(ImageId image) const {
+    const auto state = states_.find(image);
+    return state != states_.end() ? state->second.own_memory : Bytes{};
 }
 
 void ProcessSampler::start_sweep() {

@@ -21,6 +21,8 @@ public:
     /// Nothing for an image without a probe.
     virtual std::optional<ProbeUse> use_of(ImageId image) const = 0;
     virtual std::vector<LiveBlock> blocks_of(ImageId image) const = 0;
+    virtual void watch(ImageId image, const Watches& watches) = 0;
+    virtual std::vector<WatchedRelease> take_watched_releases(ImageId image) = 0;
     /// Adds what the probes know. Takes a snapshot too, and gives the request its time, so that sites and ledger agree.
     virtual void fill_in(SurveyRequest& request) = 0;
     virtual void correct(std::span<const Residence> residences) = 0;
@@ -42,6 +44,8 @@ public:
     void forget(ImageId image);
     /// A cheap figure that rises with whatever the image keeps, as of the last sample.
     std::optional<Bytes> level_of(ImageId image) const;
+    /// Its anonymous memory. Of a forked process, only the pages that it shares with no other.
+    Bytes own_memory_of(ImageId image) const;
     /// At the next sample, whatever the budget says.
     void survey_soon() { survey_wanted_ = true; }
     void put_off_surveys(bool put_off) { put_off_ = put_off; }
@@ -69,6 +73,7 @@ private:
         std::optional<std::int64_t> peak_rss;
         std::int64_t posted_peak_rss = 0;
         Bytes level;
+        Bytes own_memory;
     };
     struct Sweep {
         Survey survey;

@@ -5,7 +5,7 @@
 #include "model/stack.hpp"
 #include "record/ledger/region_map.hpp"
 #include "system/address_space.hpp"
-#include "wire/records.hpp"
+#include "wire/ring.hpp"
 
 namespace memtide::record {
 
@@ -22,6 +22,16 @@ struct LiveBlock {
     std::optional<Bytes> counted;
     wire::HeapId heap = 0;
 };
+
+/// The release of a block that the recorder has had watched.
+struct WatchedRelease {
+    std::uint64_t watch = 0;
+    Time watched_since{};
+    /// A provisional id.
+    StackId stack;
+    bool is_resize = false;
+};
+using Watches = std::array<std::uint64_t, wire::Ring::most_watches>;
 
 /// What the probe has told of one image, copied at one moment for a survey.
 struct ProbeView {

@@ -214,8 +214,6 @@ Bytes Surveyor::count_transfers(const Look& look) {
 void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences) {
     // A younger block may be being filled, and would be undercounted at its peak.
     constexpr Time settled = std::chrono::milliseconds(200);
-    // A large block takes longer on a busy machine. Meanwhile the process's own size bounds it.
-    constexpr Time settled_if_partial = std::chrono::seconds(2);
     // These come first, or they would be measured by the pages of the blocks that have taken their place.
     for (const Look& look : looks) {
         for (const LiveBlock& block : look.freed) {
@@ -244,11 +242,6 @@ void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vect
                                    ? Bytes{static_cast<std::int64_t>(static_cast<double>(block.range.length()) *
                                                                      segments_.counted_part(*shared))}
                                    : look.relative.pages.held.overlap(block.range);
-        const auto length = static_cast<std::int64_t>(block.range.length());
-        if (shared == nullptr && length >= 16 * mib && resident.count > length / 16 && resident.count < length &&
-            time - block.born < settled_if_partial) {
-            return;
-        }
         // The weight has lost digits on its way, which must not look like a change.
         const Residence residence{look.image().id, block, resident};
         if (!block.counted ||

@@ -165,6 +165,14 @@ void AllocationTracker::handle(Source& source, const wire::Record& record) {
                 heaps_.name_heap(source.image, named->heap, elide(to_utf8(name.substr(0, name.find('\0'))), 64));
             }
             return;
+        case wire::RecordType::WatchedRelease:
+            if (const auto release = record.as<wire::WatchedRelease>();
+                release && source.watched_releases.size() < 8 * wire::Ring::most_watches) {
+                source.watched_releases.push_back({release->watch, clock_.from_probe(release->since, builder_.now()),
+                                                   builder_.stack_id(release->stack, Domain::Python),
+                                                   release->is_resize != 0});
+            }
+            return;
         case wire::RecordType::SharedFile:
             if (const auto file = record.as<wire::SharedFile>(); file && mapped_files_.size() < most_mapped_files) {
                 mapped_files_.emplace_back(source.image, system::FileId{file->device, file->inode});
@@ -254,6 +262,18 @@ std::optional<ProbeUse> AllocationTracker::use_of(ImageId image) const {
     const std::uint64_t touched =
         offsetof(wire::Ring, words) + std::min(found->second.reader.bytes_read(), wire::Ring::capacity);
     return ProbeUse{builder_.live_in(image), Bytes{static_cast<std::int64_t>((touched + page - 1) / page * page)}};
+}
+
+void AllocationTracker::watch(ImageId image, const Watches& watches) {
+    const auto found = sources_.find(image);
+    for (std::size_t slot = 0; slot < watches.size() && found != sources_.end(); ++slot) {
+        (*found->second.ring).watches[slot].store(watches.at(slot), std::memory_order_relaxed);
+    }
+}
+
+std::vector<WatchedRelease> AllocationTracker::take_watched_releases(ImageId image) {
+    const auto found = sources_.find(image);
+    return found != sources_.end() ? std::exchange(found->second.watched_releases, {}) : std::vector<WatchedRelease>{};
 }
 
 void AllocationTracker::fill_in(SurveyRequest& request) {

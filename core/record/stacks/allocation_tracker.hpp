@@ -33,6 +33,8 @@ public:
 
     std::optional<ProbeUse> use_of(ImageId image) const override;
     std::vector<LiveBlock> blocks_of(ImageId image) const override { return heaps_.view_of(image).blocks; }
+    void watch(ImageId image, const Watches& watches) override;
+    std::vector<WatchedRelease> take_watched_releases(ImageId image) override;
     void fill_in(SurveyRequest& request) override;
     void correct(std::span<const Residence> residences) override;
     /// Empty if the image has shown no interpreter.
@@ -54,6 +56,7 @@ private:
         Time held_at{};
         bool held_is_fresh = false;
         bool has_final_peak = false;
+        std::vector<WatchedRelease> watched_releases;
     };
 
     /// When the source's next record, or else its end, is due.

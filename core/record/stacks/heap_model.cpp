@@ -25,6 +25,16 @@ Amount estimate(const wire::Allocation& allocation, double& block_fraction) {
             std::llround(std::min(largest_estimate, (size / kib) * (size / kib) * weight * (weight - 1)))};
 }
 
+bool is_being_filled(const Residence& residence, Time now) {
+    constexpr double slowest_filling = 256 * mib;
+    const auto size = static_cast<std::int64_t>(residence.block.range.length());
+    const std::int64_t resident = residence.resident.count;
+    // A large block takes longer on a busy machine. Meanwhile the process's own size bounds it.
+    const double patience = size >= 16 * mib && resident > size / 16 ? 2 : 0.5;
+    return residence.block.domain != Domain::Shared && size >= 4 * mib && resident > 64 * kib && resident < size &&
+           to_seconds(now - residence.block.born) < patience + static_cast<double>(resident) / slowest_filling;
+}
+
 }  // namespace
 
 void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
@@ -232,6 +242,12 @@ void HeapModel::apply(const Residence& residence) {
     }
     if (residence.is_freed) {
         return give_up(residence.image, heap->second, {key, *heap->second.live.take_block(key)});
+    }
+    // A survey that catches a large block as it is being filled would leave it too small until the next one. A
+    // reservation starts from nothing, so it can only gain.
+    if (block->unmeasured && residence.counted().count < block->amount.bytes &&
+        is_being_filled(residence, builder_.now())) {
+        return;
     }
     Block before = *block;
     before.amount = -before.amount;

@@ -67,7 +67,7 @@ void SnapshotBuilder::add_live(ImageId image, const Block& block) {
 }
 
 void SnapshotBuilder::fit(ImageId image, UntouchedEstimate& estimate, UntouchedEstimate::Resident resident) {
-    estimate.fit(resident, [&](StackId stack, const Amount& change) { change_for(image, stack).live += change; });
+    estimate.fit(now_, resident, [&](StackId stack, const Amount& change) { change_for(image, stack).live += change; });
 }
 
 Bytes SnapshotBuilder::fit_all(SnapshotReason reason) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 namespace memtide::record {
@@ -18,6 +19,7 @@ void UntouchedEstimate::add(const Block& block) {
         unmeasured_ += block.amount.bytes;
         const auto part = parts_.try_emplace(block.stack).first;
         part->second.unmeasured += block.amount.bytes;
+        part->second.has_freed = part->second.has_freed || block.amount.bytes < 0;
         if (part->second.unmeasured == 0 && part->second.deducted == 0) {
             parts_.erase(part);
         }
@@ -52,10 +54,9 @@ std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
     // The peak may include blocks that have been freed since. What was untouched stays so, unless the peak has risen.
     double untouched = 0;
     for (const auto& [stack, part] : parts_) {
-        if (part.deducted > 0) {
-            untouched +=
-                static_cast<double>(part.deducted) *
-                std::min(1.0, static_cast<double>(part.unmeasured) / static_cast<double>(part.unmeasured_at_fit));
+        if (const std::int64_t deducted = resident.now ? part.lasting : part.deducted; deducted > 0) {
+            untouched += static_cast<double>(deducted) * std::min(1.0, static_cast<double>(part.unmeasured) /
+                                                                           static_cast<double>(part.unmeasured_at_fit));
         }
     }
     const Bytes risen = *resident.peak - peak_at_fit_.value_or(Bytes{});
@@ -63,11 +64,12 @@ std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
                                   std::llround(untouched) - risen.count);
 }
 
-void UntouchedEstimate::fit(Resident resident, const Change& change) {
+void UntouchedEstimate::fit(Time now, Resident resident, const Change& change) {
     // A sample may overshoot by chance, and to cut that off would make the estimates too low on average.
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
     const std::int64_t excess = excess_over(resident);
     peak_at_fit_ = resident.peak;
+    const bool follows_closely = now - std::exchange(fitted_at_, now) < std::chrono::milliseconds(50);
     fits_with_stale_size_ -= resident.now && fits_with_stale_size_ > 0 ? 1 : 0;
     // The kernel's count lags by some pages for each processor.
     const std::int64_t ceiling =
@@ -80,6 +82,8 @@ void UntouchedEstimate::fit(Resident resident, const Change& change) {
                                                  : std::max(std::min(deducted, unmeasured_ - excess - kept),
                                                             std::min(kept, excess - deducted));
         const std::int64_t variance = (doubt / kib) * (doubt / kib);
+        part.lasting =
+            std::min(deducted, std::exchange(part.has_freed, false) || follows_closely ? part.lasting : part.deducted);
         if (deducted != part.deducted || variance != part.variance) {
             change(stack, {.bytes = part.deducted - deducted, .variance = variance - part.variance});
             deducted_ += deducted - part.deducted;

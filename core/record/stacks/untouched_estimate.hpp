@@ -29,7 +29,7 @@ public:
     /// There is too little to be worth asking the kernel.
     bool is_negligible() const { return unmeasured_ < mib && deducted_ == 0; }
     /// Without a size, nothing is deducted.
-    void fit(Resident resident, const Change& change);
+    void fit(Time now, Resident resident, const Change& change);
 
     Bytes deducted() const { return {deducted_}; }
     Bytes counted() const { return {live_ - std::min(deducted_, unmeasured_)}; }
@@ -40,6 +40,10 @@ private:
         std::int64_t deducted = 0;
         std::int64_t variance = 0;
         std::int64_t unmeasured_at_fit = 0;
+        /// What two fits some time apart have deducted from the same blocks. The rest may be of a block that was being
+        /// filled.
+        std::int64_t lasting = 0;
+        bool has_freed = false;
     };
 
     std::int64_t excess_over(Resident resident) const;
@@ -54,6 +58,7 @@ private:
     std::int64_t unmeasured_ = 0;
     std::int64_t deducted_ = 0;
     std::optional<Bytes> peak_at_fit_;
+    Time fitted_at_{};
     /// A large block is reported as freed before its pages go, so for some fits the resident size may still include it.
     int fits_with_stale_size_ = 0;
 };

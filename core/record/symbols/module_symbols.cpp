@@ -17,6 +17,13 @@ namespace {
 
 using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
 
+Session begin_session() {
+    static const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
+                                          .find_debuginfo = dwfl_standard_find_debuginfo,
+                                          .section_address = dwfl_offline_section_address};
+    return {dwfl_begin(&callbacks), dwfl_end};
+}
+
 /// The whole pages of large tables of symbols and names, where libelf has mapped them from the file.
 std::vector<std::span<char>> mapped_tables(Elf* elf) {
     const auto page = static_cast<std::size_t>(getpagesize());
@@ -86,11 +93,23 @@ private:
 
 }  // namespace
 
+std::string variable_at(const std::string& path, std::uint64_t address) {
+    const Session session = begin_session();
+    std::error_code ignored;
+    Dwfl_Module* module = session && std::filesystem::is_regular_file(path, ignored)
+                              ? dwfl_report_elf(session.get(), path.c_str(), path.c_str(), -1, 0, true)
+                              : nullptr;
+    if (module == nullptr || dwfl_report_end(session.get(), nullptr, nullptr) != 0) {
+        return {};
+    }
+    GElf_Off offset = 0;
+    GElf_Sym symbol;
+    const char* name = dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
+    return name != nullptr && offset < symbol.st_size ? readable_name(name) : "";
+}
+
 std::unique_ptr<ModuleSymbols> ModuleSymbols::open(const std::string& path, std::string_view build_id, Depth depth) {
-    static const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
-                                          .find_debuginfo = dwfl_standard_find_debuginfo,
-                                          .section_address = dwfl_offline_section_address};
-    Session session(dwfl_begin(&callbacks), dwfl_end);
+    Session session = begin_session();
     if (std::error_code ignored; !session || !std::filesystem::is_regular_file(path, ignored)) {
         return nullptr;
     }

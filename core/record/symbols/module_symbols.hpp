@@ -24,4 +24,7 @@ public:
     virtual void release_pages() = 0;
 };
 
+/// The global variable at an address as the file counts them. Empty if the file has no symbol for it.
+std::string variable_at(const std::string& path, std::uint64_t address);
+
 }  // namespace memtide::record

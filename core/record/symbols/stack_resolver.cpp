@@ -99,6 +99,15 @@ void StackResolver::add(const StackUse& use) {
     }
 }
 
+StackId StackResolver::stack_of(const KeepingLine& line) {
+    Frame frame = line.frame;
+    frame.origin = origins_.classify(frame);
+    const FrameId id = writer_.stacks().add_frame(frame);
+    program_started_ = line.program_started;
+    store_source(frame.file, frame.line, lines_around);
+    return writer_.stacks().add_stack({&id, 1}, Domain::Python);
+}
+
 void StackResolver::release_pages() {
     for (const auto& [key, code] : code_) {
         if (code.symbols) {

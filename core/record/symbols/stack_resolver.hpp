@@ -6,9 +6,9 @@
 #include "record/messages.hpp"
 #include "record/omissions.hpp"
 #include "record/symbols/module_symbols.hpp"
-#include "record/symbols/origin.hpp"
 #include "record/symbols/source_files.hpp"
 #include "record/symbols/versions.hpp"
+#include "system/origin_classifier.hpp"
 
 namespace memtide::store {
 class CaptureWriter;
@@ -28,6 +28,9 @@ public:
     void add(const StackUse& use);
     /// Its frames are shown by its number. One that is in no stack is not stored.
     void add(NotebookCell cell);
+
+    /// A stack of that line alone.
+    StackId stack_of(const KeepingLine& line);
 
     void release_pages();
 
@@ -52,7 +55,7 @@ private:
 
     store::CaptureWriter& writer_;
     Omissions omissions_;
-    OriginClassifier origins_;
+    system::OriginClassifier origins_;
     SourceFiles sources_{omissions_.secrets};
     /// Of the stack that is being added.
     Time program_started_{};

@@ -27,7 +27,7 @@ void CaptureMerger::copy_all() {
         for (const Table* table : std::initializer_list<const Table*>{
                  &all.segments, &all.segment_uses, &all.listings, &all.requests, &all.components, &all.holders,
                  &all.holder_lengths, &all.holder_links, &all.censuses, &all.census_types, &all.full_collections,
-                 &all.block_lives, &all.shutdowns}) {
+                 &all.block_lives, &all.shutdowns, &all.keeping_stacks, &all.variable_snapshots, &all.variables}) {
             copy_table(part, *table);
         }
     }

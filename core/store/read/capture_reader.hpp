@@ -13,6 +13,7 @@
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
 #include "model/stack.hpp"
+#include "model/variable.hpp"
 
 namespace memtide::store {
 
@@ -98,6 +99,10 @@ public:
     std::vector<Census> censuses() const;
     std::vector<FullCollection> full_collections() const;
     std::vector<Shutdown> shutdowns() const;
+    /// In order of time, and without their variables.
+    std::vector<VariableSnapshot> variable_snapshots() const;
+    /// Largest first.
+    std::vector<Variable> variables_at(const VariableSnapshot& snapshot) const;
 
     std::vector<SnapshotInfo> snapshots() const;
     /// An image's live bytes at each snapshot that changed them.

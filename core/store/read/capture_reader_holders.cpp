@@ -17,14 +17,30 @@ std::optional<Point> point_of(const std::optional<HolderLength>& reading) {
 
 std::vector<Holder> CaptureReader::holders() const {
     std::vector<Holder> holders = tables().holders.read(*database_, "ORDER BY id");
-    for (const HolderLinkRow& link : tables().holder_links.read(*database_, "")) {
-        const auto holder = std::ranges::lower_bound(holders, link.holder, {}, &Holder::id);
-        if (holder == holders.end() || holder->id != link.holder) {
+    const auto holder_of = [&](HolderId id) -> Holder& {
+        const auto holder = std::ranges::lower_bound(holders, id, {}, &Holder::id);
+        if (holder == holders.end() || holder->id != id) {
             database_->fail_damaged("a holder is missing");
         }
-        holder->links.push_back(link);
+        return *holder;
+    };
+    for (const HolderLinkRow& link : tables().holder_links.read(*database_, "")) {
+        holder_of(link.holder).links.push_back(link);
+    }
+    for (const KeepingStack& stack : tables().keeping_stacks.read(*database_, "ORDER BY holder, observed DESC")) {
+        holder_of(stack.holder).keeping_stacks.push_back(stack);
     }
     return holders;
+}
+
+std::vector<VariableSnapshot> CaptureReader::variable_snapshots() const {
+    return tables().variable_snapshots.read(*database_, "ORDER BY time_us");
+}
+
+std::vector<Variable> CaptureReader::variables_at(const VariableSnapshot& snapshot) const {
+    const std::vector<VariableRow> rows = tables().variables.read(
+        *database_, "WHERE image = ? AND time_us = ? ORDER BY rank", snapshot.image, snapshot.time);
+    return {rows.begin(), rows.end()};
 }
 
 Series CaptureReader::lengths_of(HolderId holder, TimeRange range) const {

@@ -7,6 +7,7 @@
 #include "model/ledger.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
+#include "model/variable.hpp"
 #include "store/write/life_writer.hpp"
 #include "store/write/series_writer.hpp"
 #include "store/write/snapshot_writer.hpp"
@@ -54,6 +55,8 @@ public:
     /// Adds a holder, or replaces what was known about it.
     void put_holder(const Holder& holder);
     void add_holder_length(const HolderLength& length);
+    void put_keeping_stack(const KeepingStack& stack);
+    void add_variables(const VariableSnapshot& snapshot);
     void add_census(const Census& census);
     void add_full_collection(const FullCollection& collection);
     void add_shutdown(const Shutdown& shutdown);

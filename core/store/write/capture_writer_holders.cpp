@@ -20,6 +20,18 @@ void CaptureWriter::add_holder_length(const HolderLength& length) {
     tables().holder_lengths.put(database_, length);
 }
 
+void CaptureWriter::put_keeping_stack(const KeepingStack& stack) {
+    tables().keeping_stacks.put(database_, stack);
+}
+
+void CaptureWriter::add_variables(const VariableSnapshot& snapshot) {
+    tables().variable_snapshots.put(database_, snapshot);
+    int rank = 0;
+    for (const Variable& variable : snapshot.variables) {
+        tables().variables.put(database_, {variable, snapshot.image, snapshot.time, rank++});
+    }
+}
+
 void CaptureWriter::add_census(const Census& census) {
     tables().censuses.put(database_, census);
     for (const TypeAmount& type : census.types) {

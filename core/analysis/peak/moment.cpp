@@ -1,0 +1,60 @@
+#include "analysis/peak/moment.hpp"
+
+#include <algorithm>
+
+namespace memtide::analysis {
+namespace {
+
+/// A peak needs no detail, since every level keeps its maxima.
+constexpr std::size_t points_for_peak = 50;
+
+/// The polls on both sides of a moment. The later one also has what the kernel saw between the two.
+Series polls_around(const Scope& scope, Time time) {
+    return scope.footprint({time, time + Time{1}}, 1);
+}
+
+/// Narrows down to the finest level that the capture still has.
+std::optional<Point> highest_poll(const Scope& scope) {
+    TimeRange range = scope.lifetime();
+    std::optional<Point> top;
+    for (int zoom = 0; zoom < 3; ++zoom) {
+        const Series curve = scope.footprint(range, 500);
+        top = curve.empty() ? top : highest_point(curve);
+        const Time margin = range.length() / 250;
+        range = top ? TimeRange{top->time - margin, top->time + margin} : range;
+    }
+    return top;
+}
+
+}  // namespace
+
+std::optional<Bytes> highest_footprint(const Scope& scope) {
+    const auto highest = [](const Series& series) {
+        const auto point = highest_point(series);
+        return point ? std::optional(Bytes{point->max}) : std::nullopt;
+    };
+    return std::max(highest(scope.footprint(scope.lifetime(), points_for_peak)),
+                    highest(scope.ledger(Metric::Footprint, scope.lifetime(), points_for_peak)));
+}
+
+Time moment_of_peak(const Scope& scope) {
+    const auto top = highest_poll(scope);
+    const auto fullest = highest_snapshot(scope, {Time{}, scope.run().duration});
+    if (!top || !fullest) {
+        return top ? top->time : fullest ? fullest->time : scope.lifetime().to;
+    }
+    // The footprint often stays at its height for long, and then the moment at which most was live tells most.
+    const std::int64_t there = highest_point(polls_around(scope, fullest->time)).value_or(Point{}).max;
+    if (scope.run().is_imported() ||
+        (there >= top->max - std::max(top->max / 32, 4 * mib) && fullest->value <= top->max + top->max / 8 + 4 * mib)) {
+        return fullest->time;
+    }
+    const Series polls = scope.footprint({top->time - Time{1}, top->time + Time{1}}, 1);
+    std::optional<Point> best;
+    for (const Point& snapshot : points_in(scope.tracked(), {polls.front().time, polls.back().time})) {
+        best = snapshot.value <= top->max && (!best || snapshot.value > best->value) ? snapshot : best;
+    }
+    return best && best->value > point_at(scope.tracked(), top->time).value_or(Point{}).value ? best->time : top->time;
+}
+
+}  // namespace memtide::analysis
