@@ -14,17 +14,18 @@ MARK = re.compile(r"(\s*(# (GUILTY|HOLDER)|/\* GUILTY \*/))+$")
 
 
 def stage(program, folder):
-    """Copies a program under a neutral name and without its marks. Returns the places that were marked as guilty."""
-    guilty = []
+    """Copies a program under a neutral name and without its marks. Returns the places that had each mark."""
+    marked = {"guilty": [], "keeping": []}
     for source in filter(Path.exists, (program, program.with_suffix(".c"))):
         copy = folder / f"job{source.suffix}"
         lines = source.read_text().splitlines()
-        guilty += [f"{copy.name}:{number}" for number, line in enumerate(lines, 1) if "GUILTY" in line]
+        for name, mark in (("guilty", "GUILTY"), ("keeping", "HOLDER")):
+            marked[name] += [f"{copy.name}:{number}" for number, line in enumerate(lines, 1) if mark in line]
         copy.write_text("".join(MARK.sub("", line) + "\n" for line in lines))
         if source.suffix == ".c":
             library = folder / f"lib{program.stem}.so"
             subprocess.run(["cc", "-g", "-O1", "-shared", "-fPIC", copy, "-o", library], check=True)
-    return guilty
+    return marked
 
 
 def record(memtide, python, program, truth, capture, cured=False):
@@ -32,7 +33,7 @@ def record(memtide, python, program, truth, capture, cured=False):
     capture.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        guilty = stage(program, folder)
+        marked = stage(program, folder)
         steps = ["--step", r"^step \d+"] if "bytes_per_step" in truth else []
         command = [memtide, "run", "--force", "-o", capture, *steps, "--", python, "job.py"]
         environment = dict(os.environ, CASE_BUILD=name, OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
@@ -41,7 +42,7 @@ def record(memtide, python, program, truth, capture, cured=False):
             raise RuntimeError(f"{program} exited with {run.returncode}: {run.stderr.decode(errors='replace')[-500:]}")
         prefix = str(Path(python).parent.parent)
         anonymise(capture, {name: "/job", prefix: "/env", str(Path(memtide).parent.parent): "/memtide"})
-    return {"verdict": "stable", "cured": True} if cured else {"verdict": "growing", **truth, "guilty": guilty}
+    return {"verdict": "stable", "cured": True} if cured else {"verdict": "growing", **truth, **marked}
 
 
 def anonymise(capture, folders):

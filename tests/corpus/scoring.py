@@ -41,6 +41,25 @@ def faults_of_cause(report, answer):
         yield "no cure", first["advice"]
 
 
+def faults_of_holder(report, answer):
+    holder = (report["findings"][0]["holder"] if report["findings"] else None) or {"path": "", "kept_at": None}
+    if answer.get("holder", "") not in holder["path"]:
+        yield "wrong holder" if holder["path"] else "no holder", f"{holder['path']}, not {answer['holder']}"
+    elif answer.get("kept_at") and (place := place_of(holder["kept_at"])) not in answer["keeping"]:
+        yield "wrong keeping line" if place else "no keeping line", f"{place}, not {' or '.join(answer['keeping'])}"
+
+
+def faults_of_peak(report, answer):
+    peak, wanted = report["peak"], answer.get("peak", {})
+    if wanted.get("site") and (place := place_of(peak["sites"][0])) not in answer["guilty"]:
+        yield "wrong peak", f"it is blamed on {place}"
+    for name, size in {**wanted.get("variables", {}), **wanted.get("roles", {})}.items():
+        held = sum(each["bytes"] for each in peak["variables"] if re.search(rf"[:.]{name}\b", each["path"]))
+        held = (peak["roles"] or {}).get(name, held)
+        if abs(held - size) > size / 4:
+            yield "wrong peak", f"{name} has {held} bytes, not {size}"
+
+
 def faults_of_words(report, answer):
     findings = report["findings"]
     words = " ".join(text for each in findings for text in (each["summary"], each["advice"], *each["evidence"]))
@@ -56,7 +75,8 @@ def faults_of(report, answer):
     """Each is a kind of fault and what shows it. A wrong verdict makes the rest moot."""
     if faults := list(faults_of_verdict(report, answer)):
         return faults
-    return [*(faults_of_cause(report, answer) if "kinds" in answer else ()), *faults_of_words(report, answer)]
+    checks = [faults_of_cause] * ("kinds" in answer) + [faults_of_holder, faults_of_peak, faults_of_words]
+    return [fault for check in checks for fault in check(report, answer)]
 
 
 def answers_in(folder):

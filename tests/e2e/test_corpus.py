@@ -67,7 +67,8 @@ def test_the_parts_of_a_finding_add_up_within_the_reports_range(reports):
 def rename(database, _):
     """Gives the job's functions and its file names that are those of threads and libraries."""
     database.executescript("""
-        INSERT INTO names (text) SELECT DISTINCT 'clone_start_thread_' || function FROM frames WHERE origin = 0;
+        INSERT INTO names (text) SELECT DISTINCT 'clone_start_thread_' || function FROM frames
+            WHERE origin = 0 AND function NOT NULL;
         UPDATE frames SET function = (SELECT id FROM names WHERE text = 'clone_start_thread_' || function)
             WHERE origin = 0 AND function NOT NULL;
         UPDATE names SET text = '/job/autograd_threading.py' WHERE text = '/job/job.py';
