@@ -58,6 +58,22 @@ bool judge_each_recording(const DetectorContext& context, std::optional<TimeRang
     return any;
 }
 
+/// Ranks that ran at different times may have too little in common for their lines to be set against each other.
+void name_site_of_odd_rank(Diagnosis& diagnosis) {
+    auto& odd = diagnosis.odd_rank;
+    if (!odd || odd->site) {
+        return;
+    }
+    const std::vector<Pid>& pids = std::ranges::find(diagnosis.ranks, odd->rank, &RankRow::rank)->pids;
+    const auto own = std::ranges::find_if(diagnosis.findings, [&](const Finding& finding) {
+        return finding.is_growth() && finding.site && (finding.kind == FindingKind::Gpu) == odd->on_gpu &&
+               !finding.processes.empty() && std::ranges::all_of(finding.processes, [&](const ProcessShare& each) {
+                   return std::ranges::count(pids, each.pid) > 0;
+               });
+    });
+    odd->site = own != diagnosis.findings.end() ? std::optional(own->site->place) : std::nullopt;
+}
+
 void hide_findings(const DetectorContext& context, Diagnosis& diagnosis) {
     std::erase_if(diagnosis.findings, [&](const Finding& finding) {
         if (finding.kind == FindingKind::OomKill || !finding.site || !context.is_hidden(*finding.site)) {
@@ -128,6 +144,7 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
     }
     diagnosis.ranks = ranks_in(scope, context.range());
     diagnosis.odd_rank = odd_rank_of(scope, diagnosis.ranks, context.range());
+    name_site_of_odd_rank(diagnosis);
     hide_findings(context, diagnosis);
 
     diagnosis.verdict = std::ranges::any_of(findings, &Finding::is_growth) ? Verdict::Growing

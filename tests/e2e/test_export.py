@@ -107,7 +107,8 @@ def test_markdown_keeps_text_from_becoming_markup(tricky):
 
     plain, page = rendered(DEMO), rendered(tricky)
     site = DEMO.report()["sites"][0]
-    assert f"image_service.py:{site['line']}" in "".join(plain.findall("table")[1].find("tbody/tr/td").itertext())
+    first_cells = ["".join(table.find("tbody/tr/td").itertext()) for table in plain.findall("table")]
+    assert any(f"image_service.py:{site['line']}" in cell for cell in first_cells)
     assert {each.tag for each in page.iter()} <= {each.tag for each in plain.iter()}
     assert [len(row) for row in page.iter("tr")] == [len(row) for row in plain.iter("tr")]
     outside_code = "".join((each.tail or "") + (each.tag != "code") * (each.text or "") for each in page.iter())

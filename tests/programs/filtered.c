@@ -45,8 +45,8 @@ static void install(int allows, const char* way) {
 
 static void churn(void) {
     for (int round = 0; round < 20000; ++round) {
-        kept = malloc(100000);
-        free(kept);
+        void* volatile block = malloc(100000);
+        free(block);
     }
 }
 

@@ -31,9 +31,9 @@ TEST(UntouchedEstimate, AnUntouchedBlockIsNotGivenThePagesOfOneThatIsBeingFreed)
     estimate.add(block_of(1, 1000));
     estimate.add(block_of(2, 100));
     EXPECT_EQ(counted_at(estimate, 100, 200, 200), 200);
-    EXPECT_EQ(counted_at(estimate, 200, 200, 200), 200);
+    EXPECT_EQ(counted_at(estimate, 2000, 200, 200), 200);
     estimate.add(block_of(2, -100));
-    EXPECT_EQ(counted_at(estimate, 300, 200, 200), 100);
+    EXPECT_EQ(counted_at(estimate, 2100, 200, 200), 100);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ private slots:
         QVERIFY(source_line().contains("thumbnail = response"));
         const auto& source = find<SourcePage>("Source");
         QCOMPARE(source.size_text(source.textCursor().blockNumber()), cell("Top sites", 0, "Growth"));
-        QVERIFY(!source.textCursor().block().previous().layout()->formats().isEmpty());
+        QVERIFY(!source.textCursor().block().next().layout()->formats().isEmpty());
         QVERIFY(pixels_of(timeline(), style_of(Category::PythonObjects).colour) > 10'000);
         QCOMPARE(lane_titles(), QStringList({"Memory", cell("Top sites", 0, "Site"), "Shared memory"}));
         const std::vector<double> trend = list("Top sites").rows().cell_at(list("Top sites").rows().index(0, 2)).trend;
@@ -101,7 +101,8 @@ private slots:
         QCOMPARE(trend.back(), 1.0);
         click("Holders", row_with("Holders", "thumbnails"));
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
-        drag(timeline(), point_at(0.01), point_at(0.1));
+        session().select_range(TimeRange{Time{}, std::chrono::milliseconds(10)});
+        settle();
         QVERIFY(list("Holders").explanation().startsWith("No container"));
     }
 
@@ -202,7 +203,7 @@ private slots:
         click("Ledger", row_with("Ledger", "Shared"));
         QCOMPARE(chip("Category chip"), "Shared");
         QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Top sites", "thumbnail =").isValid());
-        type("Filter", "THUMBNAILS");
+        type("Filter", "THUMBNAIL =");
         QVERIFY(!list("Top sites").explanation().isEmpty());
         click("Category chip");
         QCOMPARE(list("Top sites").rows().rowCount(), 1);

@@ -111,7 +111,7 @@ private slots:
     }
 
     void changes_are_filtered_and_grouped() {
-        type("Filter changes", "table");
+        type("Filter changes", "table =");
         QCOMPARE(top("Change"), "0 B");
         press(Qt::Key_Escape);
         pick("Group changes by", "By file");

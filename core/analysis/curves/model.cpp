@@ -236,7 +236,8 @@ Time usual_lifetime(std::span<const Life> lives, TimeRange range) {
     std::ranges::sort(deaths, std::greater{});
     double older = 0;
     for (const auto& [age, amount] : deaths) {
-        if ((older += amount) > surviving / 4) {
+        older += amount;
+        if (older > surviving / 4) {
             return age;
         }
     }

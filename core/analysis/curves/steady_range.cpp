@@ -15,6 +15,20 @@ TimeRange ends_of(Points points) {
     return {points.front().time, points.back().time};
 }
 
+/// The feet of teeth recur. One reading far below both neighbours would pass for a tear-down, or for the last floor.
+Series without_lone_dip(Series points) {
+    std::vector<std::int64_t> depths(points.size());
+    for (std::size_t index = 1; index + 1 < points.size(); ++index) {
+        depths[index] = std::min(points[index - 1].value, points[index + 1].value) - points[index].value;
+    }
+    const auto deepest = std::ranges::max_element(depths);
+    if (deepest != depths.end() && *deepest > mib &&
+        std::ranges::count_if(depths, [&](std::int64_t each) { return each > *deepest / 3; }) == 1) {
+        points.erase(points.begin() + (deepest - depths.begin()));
+    }
+    return points;
+}
+
 /// Unless that would leave no range at all.
 Points narrowed(Points points, TimeRange wanted) {
     const Points kept = points_in(points, wanted);
@@ -131,7 +145,9 @@ Time start_on_floor(Points points) {
 }  // namespace
 
 TimeRange steady_range(const Curves& curves) {
-    Points points = curves.memory;
+    const Series memory = without_lone_dip(curves.memory);
+    const Series footprint = without_lone_dip(curves.footprint);
+    Points points = memory;
     const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {
         // What is freed while the steps go on is no tear-down, unless only the last worker is still taking them.
@@ -142,21 +158,20 @@ TimeRange steady_range(const Curves& curves) {
         keep({Time::min(), curves.shutdown.value_or(Time::max())});
         // The footprint wobbles as other programs map the same libraries, so only a clear fall counts.
         // While `memory` still climbs, it is the finer of the two.
-        const Time top = unless_steps_go_on(start_of_teardown(curves.footprint, curves.ending, 0.15));
-        if (point_at(curves.memory, top).value_or(Point{}).value >= points.back().value / 10 * 9) {
+        const Time top = unless_steps_go_on(start_of_teardown(footprint, curves.ending, 0.15));
+        if (point_at(memory, top).value_or(Point{}).value >= points.back().value / 10 * 9) {
             keep({Time::min(), top});
         }
     }
     if (curves.saw_start) {
-        keep({end_of_imports(points_in(curves.imported, ends_of(points)), curves.memory), Time::max()});
+        keep({end_of_imports(points_in(curves.imported, ends_of(points)), memory), Time::max()});
     }
     if (curves.steps) {
         keep(within_steps(ends_of(points), *curves.steps, curves.ending));
     }
     if (curves.saw_start) {
         // Memory is allocated first and touched later, so either curve may be the one to settle last.
-        keep({std::max(end_of_warm_up(points), end_of_warm_up(points_in(curves.footprint, ends_of(points)))),
-              Time::max()});
+        keep({std::max(end_of_warm_up(points), end_of_warm_up(points_in(footprint, ends_of(points)))), Time::max()});
     }
     const Time lifetime = usual_lifetime(lives_of(fit_curve(points, noticeable_change)), ends_of(points));
     const Time tooth =

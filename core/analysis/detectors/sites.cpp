@@ -89,7 +89,7 @@ std::optional<JudgedSite> judge_stack_by_stack(const DetectorContext& context, c
     for (const StackHistory* stack : stacks) {
         if (stack->change() >= 2 * mib && judge_stacks(context, {stack}, stack->curve).grows()) {
             growing.push_back(stack);
-            curve = curve.empty() ? stack->curve : add(std::move(curve), stack->curve);
+            curve = curve.empty() ? Series(stack->curve) : add(std::move(curve), stack->curve);
         }
     }
     const Trend trend = growing.empty() ? Trend{} : judge_stacks(context, growing, curve);
@@ -176,7 +176,8 @@ void judge_site(const DetectorContext& context, const SiteHistory& history, doub
             site.trend.range.length() < context.range().length() / 2) {
             return;
         }
-        judged.growing_curve = judged.growing_curve.empty() ? curve : add(std::move(judged.growing_curve), curve);
+        judged.growing_curve =
+            judged.growing_curve.empty() ? Series(curve) : add(std::move(judged.growing_curve), curve);
         judged.growing.push_back(std::move(site));
     } else if (auto buildup = history.is_pool ? std::nullopt : judge_buildup(context, stacks, curve, least_buildup)) {
         judged.buildups.push_back(std::move(*buildup));

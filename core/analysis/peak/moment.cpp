@@ -26,6 +26,19 @@ std::optional<Point> highest_poll(const Scope& scope) {
     return top;
 }
 
+/// Polls miss a brief peak that a snapshot has. A block that was never touched looks the same, but for the kernel's
+/// high-water marks. A process that ended at once, or a recording that did, has none that could tell.
+bool may_be_resident(const Scope& scope, const Point& snapshot, std::int64_t highest_poll) {
+    std::int64_t marks = 0;
+    for (const Image& image : scope.images()) {
+        const Time left = image.ended.value_or(scope.run().duration) - snapshot.time;
+        if (image.started <= snapshot.time && left >= Time{}) {
+            marks += left < std::chrono::milliseconds(250) ? snapshot.value : image.peak_rss.value_or(Bytes{}).count;
+        }
+    }
+    return snapshot.value <= std::max(marks, highest_poll) / 8 * 9 + 4 * mib;
+}
+
 }  // namespace
 
 std::optional<Bytes> highest_footprint(const Scope& scope) {
@@ -45,8 +58,8 @@ Time moment_of_peak(const Scope& scope) {
     }
     // The footprint often stays at its height for long, and then the moment at which most was live tells most.
     const std::int64_t there = highest_point(polls_around(scope, fullest->time)).value_or(Point{}).max;
-    if (scope.run().is_imported() ||
-        (there >= top->max - std::max(top->max / 32, 4 * mib) && fullest->value <= top->max + top->max / 8 + 4 * mib)) {
+    if (scope.run().is_imported() || (std::max(there, fullest->value) >= top->max - std::max(top->max / 32, 4 * mib) &&
+                                      may_be_resident(scope, *fullest, top->max))) {
         return fullest->time;
     }
     const Series polls = scope.footprint({top->time - Time{1}, top->time + Time{1}}, 1);

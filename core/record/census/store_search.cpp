@@ -62,11 +62,12 @@ int fit_as_store(const PythonSource::Statement& statement, const StoreTarget& ta
             best = std::max(best, kind_of_store(code.substr(0, at), code.substr(at + target.name.size()), target));
         }
     }
-    // The dict may be known there by any name.
+    // The dict may be known there by another name.
     for (const char* quote : {"\"", "'"}) {
         const std::string item = "[" + (quote + target.key + quote) + "]";
-        if (const std::size_t at = statement.text.find(item);
-            !target.key.empty() && at < code.size() && at + item.size() < code.size()) {
+        if (const std::size_t at = statement.text.find(item); !target.key.empty() && at < code.size() &&
+                                                              at + item.size() < code.size() &&
+                                                              !code.substr(0, at).ends_with(target.name)) {
             best = std::max(best, kind_of_store(code.substr(0, at), code.substr(at + item.size()), target));
         }
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
 #include <vector>
 
 namespace memtide::record {
@@ -19,7 +18,9 @@ void UntouchedEstimate::add(const Block& block) {
         unmeasured_ += block.amount.bytes;
         const auto part = parts_.try_emplace(block.stack).first;
         part->second.unmeasured += block.amount.bytes;
-        part->second.has_freed = part->second.has_freed || block.amount.bytes < 0;
+        if (block.amount.bytes > 0) {
+            part->second.newest = {block.born, block.amount.bytes};
+        }
         if (part->second.unmeasured == 0 && part->second.deducted == 0) {
             parts_.erase(part);
         }
@@ -69,7 +70,6 @@ void UntouchedEstimate::fit(Time now, Resident resident, const Change& change) {
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
     const std::int64_t excess = excess_over(resident);
     peak_at_fit_ = resident.peak;
-    const bool follows_closely = now - std::exchange(fitted_at_, now) < std::chrono::milliseconds(50);
     fits_with_stale_size_ -= resident.now && fits_with_stale_size_ > 0 ? 1 : 0;
     // The kernel's count lags by some pages for each processor.
     const std::int64_t ceiling =
@@ -82,8 +82,8 @@ void UntouchedEstimate::fit(Time now, Resident resident, const Change& change) {
                                                  : std::max(std::min(deducted, unmeasured_ - excess - kept),
                                                             std::min(kept, excess - deducted));
         const std::int64_t variance = (doubt / kib) * (doubt / kib);
-        part.lasting =
-            std::min(deducted, std::exchange(part.has_freed, false) || follows_closely ? part.lasting : part.deducted);
+        const auto [born, size] = part.newest;
+        part.lasting = deducted - (now - born < std::chrono::seconds(1) ? std::min(size, deducted) : 0);
         if (deducted != part.deducted || variance != part.variance) {
             change(stack, {.bytes = part.deducted - deducted, .variance = variance - part.variance});
             deducted_ += deducted - part.deducted;

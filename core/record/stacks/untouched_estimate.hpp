@@ -40,10 +40,9 @@ private:
         std::int64_t deducted = 0;
         std::int64_t variance = 0;
         std::int64_t unmeasured_at_fit = 0;
-        /// What two fits some time apart have deducted from the same blocks. The rest may be of a block that was being
-        /// filled.
+        /// What was deducted, less the newest block if that may still have been being filled.
         std::int64_t lasting = 0;
-        bool has_freed = false;
+        std::pair<Time, std::int64_t> newest;
     };
 
     std::int64_t excess_over(Resident resident) const;
@@ -58,7 +57,6 @@ private:
     std::int64_t unmeasured_ = 0;
     std::int64_t deducted_ = 0;
     std::optional<Bytes> peak_at_fit_;
-    Time fitted_at_{};
     /// A large block is reported as freed before its pages go, so for some fits the resident size may still include it.
     int fits_with_stale_size_ = 0;
 };

@@ -16,7 +16,7 @@ class Images(torch.utils.data.Dataset):
 model = torch.nn.Sequential(torch.nn.AvgPool2d(8), torch.nn.Flatten(), torch.nn.Linear(1200, 10))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
 loader = torch.utils.data.DataLoader(Images(), batch_size=16, shuffle=True, num_workers=2, prefetch_factor=3)
-for epoch in range(5):
+for _epoch in range(5):
     for images, labels in loader:
         torch.nn.functional.cross_entropy(model(images), labels).backward()
         optimizer.step()

@@ -14,7 +14,7 @@ COMMAND = f"{shlex.join([sys.executable, '-S', '-c', CONVERTER])} && echo conver
 FIXED = "--fixed" in sys.argv
 
 requests, _ = os.pipe()
-for document in range(20):
+for _document in range(20):
     shell = subprocess.Popen(COMMAND, shell=True, stdin=requests, start_new_session=FIXED)  # GUILTY
     try:
         shell.wait(timeout=0.45)

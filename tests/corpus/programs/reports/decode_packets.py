@@ -21,7 +21,7 @@ def checksum_in_place(packet):
 
 decode = checksum_in_place if "--fixed" in sys.argv else checksum
 total = 0
-for burst in range(200):
+for _burst in range(200):
     for number in range(80):
         total ^= decode(os.urandom(64 + number % 8))
     time.sleep(0.048)

@@ -21,7 +21,7 @@ def first_line(message):
     return json.loads(line)
 
 
-for poll in range(500):
+for _poll in range(500):
     for number in range(20):
         first_line(json.dumps({"id": number, "text": "hello " * (1500 + 50 * number)}).encode() + b"\ntrailer")
     time.sleep(0.02)

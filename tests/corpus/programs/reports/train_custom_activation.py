@@ -27,7 +27,7 @@ class Squash(torch.autograd.Function):
 
 layer = torch.nn.Linear(32, 2048)
 optimizer = torch.optim.SGD(layer.parameters(), lr=0.01)
-for step in range(90):
+for _step in range(90):
     optimizer.zero_grad()
     hidden = layer(torch.rand(128, 32))
     loss = Squash.apply(hidden).square().mean()
