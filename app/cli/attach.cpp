@@ -9,7 +9,7 @@
 #include "cli/recording.hpp"
 #include "model/text.hpp"
 #include "secrets/masking.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::cli {
 

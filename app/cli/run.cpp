@@ -3,7 +3,7 @@
 #include "cli/recording.hpp"
 #include "record/supervisor/launch.hpp"
 #include "record/supervisor/supervisor.hpp"
-#include "system/machine.hpp"
+#include "system/proc/machine.hpp"
 
 namespace memtide::cli {
 

@@ -13,16 +13,16 @@ function(memtide_probe_part name)
     target_link_libraries(${name} PRIVATE memtide_probe_options)
 endfunction()
 
-memtide_probe_part(memtide_modules loader_list.cpp module.cpp system_calls.cpp)
-memtide_probe_part(memtide_unwinder eh_frame.cpp unwinder.cpp)
-memtide_probe_part(memtide_probe_filters hooks_filters.cpp next_definition.cpp)
-memtide_probe_part(memtide_probe_environment environment.cpp hooks_exec.cpp)
+memtide_probe_part(memtide_modules unwind/loader_list.cpp unwind/module.cpp system_calls.cpp)
+memtide_probe_part(memtide_unwinder unwind/eh_frame.cpp unwind/unwinder.cpp)
+memtide_probe_part(memtide_probe_filters hooks/filters.cpp next_definition.cpp)
+memtide_probe_part(memtide_probe_environment environment.cpp hooks/exec.cpp)
 memtide_probe_part(memtide_probe_sampling
-    channel.cpp events.cpp hooks_arrow.cpp hooks_malloc.cpp hooks_mmap.cpp hooks_python.cpp hooks_registered.cpp
-    interpreter.cpp pools.cpp python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp
+    channel.cpp events.cpp hooks/arrow.cpp hooks/malloc.cpp hooks/mmap.cpp hooks/python.cpp hooks/registered.cpp
+    python/interpreter.cpp pools.cpp python/python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp
     watched_blocks.cpp)
 memtide_probe_part(memtide_probe_preloaded preloaded.cpp)
-memtide_probe_part(memtide_probe_new hooks_new.cpp)
+memtide_probe_part(memtide_probe_new hooks/new.cpp)
 
 # A library that is loaded into jobs.
 function(memtide_job_library name)

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "probe/bits.hpp"
-#include "probe/hooks_filters.hpp"
+#include "probe/hooks/filters.hpp"
 #include "probe/next_definition.hpp"
 #include "probe/system_calls.hpp"
 #include "probe/thread_state.hpp"

@@ -1,6 +1,6 @@
 #include "probe/bits.hpp"
 #include "probe/got_patcher.hpp"
-#include "probe/hooks_filters.hpp"
+#include "probe/hooks/filters.hpp"
 #include "probe/next_definition.hpp"
 #include "probe/reused_addresses.hpp"
 #include "probe/session.hpp"

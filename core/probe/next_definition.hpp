@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "probe/module.hpp"
+#include "probe/unwind/module.hpp"
 
 #define MEMTIDE_HOOK extern "C" [[gnu::visibility("default")]]
 

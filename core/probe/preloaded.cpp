@@ -1,6 +1,6 @@
 #include "probe/channel.hpp"
 #include "probe/environment.hpp"
-#include "probe/hooks_python.hpp"
+#include "probe/hooks/python.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/sampled_blocks.hpp"
 #include "probe/session.hpp"

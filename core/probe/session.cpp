@@ -2,13 +2,13 @@
 
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
-#include "probe/interpreter.hpp"
 #include "probe/pools.hpp"
+#include "probe/python/interpreter.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/sampler.hpp"
 #include "probe/stack_capture.hpp"
 #include "probe/system_calls.hpp"
-#include "probe/unwinder.hpp"
+#include "probe/unwind/unwinder.hpp"
 
 // What pthread_atfork calls in glibc. Weak, so that the probe also loads, and stays idle, in a program that uses musl.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)

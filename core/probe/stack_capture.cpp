@@ -7,13 +7,13 @@
 
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
-#include "probe/hooks_arrow.hpp"
-#include "probe/hooks_python.hpp"
-#include "probe/python_frames.hpp"
+#include "probe/hooks/arrow.hpp"
+#include "probe/hooks/python.hpp"
+#include "probe/python/python_frames.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/system_calls.hpp"
 #include "probe/thread_state.hpp"
-#include "probe/unwinder.hpp"
+#include "probe/unwind/unwinder.hpp"
 #include "probe/word_cache.hpp"
 
 namespace memtide::probe {

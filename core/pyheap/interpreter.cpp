@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpython/line_table.hpp"
-#include "system/remote_module.hpp"
+#include "system/elf/remote_module.hpp"
 
 namespace memtide::pyheap {
 namespace {

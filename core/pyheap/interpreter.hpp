@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pyheap/references.hpp"
-#include "system/remote_memory.hpp"
+#include "system/proc/remote_memory.hpp"
 
 namespace memtide::pyheap {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "system/address_space.hpp"
+#include "system/proc/address_space.hpp"
 
 namespace memtide::pyheap {
 

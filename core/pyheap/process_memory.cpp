@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::pyheap {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "pyheap/memory.hpp"
-#include "system/page_map.hpp"
-#include "system/remote_memory.hpp"
+#include "system/proc/page_map.hpp"
+#include "system/proc/remote_memory.hpp"
 
 namespace memtide::pyheap {
 

@@ -8,7 +8,7 @@
 #include "record/recorder.hpp"
 #include "record/run_info.hpp"
 #include "record/stacks/probe_link.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 

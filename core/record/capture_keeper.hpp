@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "files/claim.hpp"
-#include "system/address_space.hpp"
+#include "system/proc/address_space.hpp"
 
 namespace memtide::store {
 class CaptureWriter;

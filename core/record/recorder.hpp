@@ -10,7 +10,7 @@
 #include "record/omissions.hpp"
 #include "record/progress/progress_thread.hpp"
 #include "record/tree_scanner.hpp"
-#include "system/executable.hpp"
+#include "system/elf/executable.hpp"
 
 namespace memtide::record {
 

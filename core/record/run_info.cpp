@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "system/machine.hpp"
-#include "system/proc.hpp"
+#include "system/proc/machine.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 

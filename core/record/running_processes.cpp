@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "model/text.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <set>
 
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 

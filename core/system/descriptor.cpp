@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "model/error.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::system {
 

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <string_view>
 
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::system {
 

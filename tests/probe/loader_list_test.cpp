@@ -1,4 +1,4 @@
-#include "probe/loader_list.hpp"
+#include "probe/unwind/loader_list.hpp"
 
 #include <dlfcn.h>
 #include <gmock/gmock.h>

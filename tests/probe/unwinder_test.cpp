@@ -1,4 +1,4 @@
-#include "probe/unwinder.hpp"
+#include "probe/unwind/unwinder.hpp"
 
 #define UNW_LOCAL_ONLY
 #include <alloca.h>
@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-#include "probe/module.hpp"
+#include "probe/unwind/module.hpp"
 
 namespace memtide::probe {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "system/nvml_abi.hpp"
+#include "system/gpu/nvml_abi.hpp"
 
 using namespace memtide::system::nvml;
 

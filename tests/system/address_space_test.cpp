@@ -1,4 +1,4 @@
-#include "system/address_space.hpp"
+#include "system/proc/address_space.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "system/drm.hpp"
+#include "system/gpu/drm.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "system/machine.hpp"
+#include "system/proc/machine.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // Checks the layouts that the recorder and the stand-in library share against NVIDIA's header. Compiling is the test.
 
-#include "system/nvml_abi.hpp"
+#include "system/gpu/nvml_abi.hpp"
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>

@@ -1,4 +1,4 @@
-#include "system/nvml.hpp"
+#include "system/gpu/nvml.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "system/traced_thread.hpp"
+#include "system/ptrace/traced_thread.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/socket.h>
@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "system/descriptor.hpp"
-#include "system/kernel_text.hpp"
-#include "system/proc.hpp"
+#include "system/proc/kernel_text.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::system {
 namespace {

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "model/error.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 

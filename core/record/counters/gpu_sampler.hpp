@@ -2,8 +2,8 @@
 
 #include "record/background.hpp"
 #include "record/process_tree.hpp"
-#include "system/drm.hpp"
-#include "system/nvml.hpp"
+#include "system/gpu/drm.hpp"
+#include "system/gpu/nvml.hpp"
 
 namespace memtide::record {
 

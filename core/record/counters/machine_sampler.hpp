@@ -2,7 +2,7 @@
 
 #include "record/clock.hpp"
 #include "record/messages.hpp"
-#include "system/machine.hpp"
+#include "system/proc/machine.hpp"
 
 namespace memtide::record {
 

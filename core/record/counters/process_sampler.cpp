@@ -1,6 +1,6 @@
 #include "record/counters/process_sampler.hpp"
 
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 namespace {

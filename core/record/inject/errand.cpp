@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "system/borrowed_thread.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
+#include "system/ptrace/borrowed_thread.hpp"
 
 namespace memtide::record {
 namespace {

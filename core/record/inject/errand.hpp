@@ -4,7 +4,7 @@
 
 #include "record/inject/target_runtime.hpp"
 #include "record/inject/visit.hpp"
-#include "system/traced_thread.hpp"
+#include "system/ptrace/traced_thread.hpp"
 #include "wire/invitation.hpp"
 
 namespace memtide::record {

@@ -7,7 +7,7 @@
 #include "record/inject/obstacles.hpp"
 #include "record/inject/safe_point.hpp"
 #include "record/inject/thread_chooser.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "system/executable.hpp"
-#include "system/kernel_text.hpp"
-#include "system/proc.hpp"
+#include "system/elf/executable.hpp"
+#include "system/proc/kernel_text.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 namespace {

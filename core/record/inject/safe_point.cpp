@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "system/kernel_text.hpp"
-#include "system/system_call.hpp"
+#include "system/proc/kernel_text.hpp"
+#include "system/ptrace/system_call.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {

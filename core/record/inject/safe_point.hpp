@@ -4,7 +4,7 @@
 
 #include "record/inject/remote_stacks.hpp"
 #include "record/inject/target_runtime.hpp"
-#include "system/address_space.hpp"
+#include "system/proc/address_space.hpp"
 
 namespace memtide::record {
 

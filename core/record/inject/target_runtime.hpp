@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/remote_module.hpp"
+#include "system/elf/remote_module.hpp"
 
 namespace memtide::record {
 

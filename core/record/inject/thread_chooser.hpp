@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "system/system_call.hpp"
+#include "system/ptrace/system_call.hpp"
 
 namespace memtide::record {
 

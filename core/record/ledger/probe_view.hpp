@@ -4,7 +4,7 @@
 
 #include "model/stack.hpp"
 #include "record/ledger/region_map.hpp"
-#include "system/address_space.hpp"
+#include "system/proc/address_space.hpp"
 #include "wire/ring.hpp"
 
 namespace memtide::record {

@@ -6,7 +6,7 @@
 
 #include "model/component.hpp"
 #include "model/text.hpp"
-#include "system/executable.hpp"
+#include "system/elf/executable.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {

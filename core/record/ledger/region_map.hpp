@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "system/page_set.hpp"
+#include "system/proc/page_set.hpp"
 
 namespace memtide::record {
 

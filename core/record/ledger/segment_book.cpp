@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {

@@ -3,7 +3,7 @@
 #include "model/ledger.hpp"
 #include "record/ledger/region_map.hpp"
 #include "record/messages.hpp"
-#include "system/shared_files.hpp"
+#include "system/proc/shared_files.hpp"
 
 namespace memtide::record {
 

@@ -4,7 +4,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "record/progress/output_copy.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "record/abstract_socket.hpp"
-#include "system/page_set.hpp"
+#include "system/proc/page_set.hpp"
 
 namespace memtide::record {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "model/quantities.hpp"
 #include "model/text.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "record/messages.hpp"
-#include "system/executable.hpp"
+#include "system/elf/executable.hpp"
 #include "wire/ring.hpp"
 
 namespace memtide::record {

@@ -15,7 +15,7 @@
 #include <cstring>
 
 #include "system/descriptor.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 namespace {

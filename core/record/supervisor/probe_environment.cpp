@@ -8,8 +8,8 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "system/kernel_text.hpp"
-#include "system/proc.hpp"
+#include "system/proc/kernel_text.hpp"
+#include "system/proc/proc.hpp"
 #include "wire/rendezvous.hpp"
 
 namespace memtide::record {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/run.hpp"
-#include "system/executable.hpp"
+#include "system/elf/executable.hpp"
 
 namespace memtide::record {
 

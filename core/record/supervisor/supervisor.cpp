@@ -13,7 +13,7 @@
 #include "record/supervisor/probe_environment.hpp"
 #include "record/supervisor/recorder_process.hpp"
 #include "record/supervisor/signal_relay.hpp"
-#include "system/machine.hpp"
+#include "system/proc/machine.hpp"
 
 namespace memtide::record {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "record/symbols/debug_info.hpp"
 #include "record/symbols/demangle.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "model/text.hpp"
 #include "secrets/masking.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 namespace {

@@ -7,7 +7,7 @@
 #include "model/text.hpp"
 #include "secrets/masking.hpp"
 #include "store/write/capture_writer.hpp"
-#include "system/proc.hpp"
+#include "system/proc/proc.hpp"
 
 namespace memtide::record {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "model/text.hpp"
-#include "system/kernel_text.hpp"
+#include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
 namespace {
