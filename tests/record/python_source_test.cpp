@@ -69,6 +69,19 @@ TEST(StoreSearch, FindsTheStatementThatAdds) {
     }
 }
 
+TEST(StoreSearch, AFreshConstantAddsNothing) {
+    StoreTarget target = store_target_of("model.state");
+    target.classes = {"Model"};
+    target.is_replaced = true;
+    EXPECT_EQ(line_that_stores(R"(class Model:
+    def reset(self):
+        self.state = torch.zeros(8)
+    def forward(self, previous):
+        self.state = torch.tanh(previous))",
+                               target),
+              5);
+}
+
 TEST(StoreSearch, TellsClassesAndKeysApart) {
     const std::string text = R"(class Other:
     def step(self):

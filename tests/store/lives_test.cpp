@@ -35,7 +35,7 @@ TEST(BlockLives, StayWithinTheirBudgetAndKeepTheirSums) {
     EXPECT_LE(std::ssize(lives), budget);
     // The turnover has cost the few survivors nothing.
     EXPECT_EQ(alive.count, count / 100 * each.count);
-    EXPECT_NEAR(static_cast<double>(dead.count) / static_cast<double>(count / 100 * 99 * each.count), 1, 0.15);
+    EXPECT_NEAR(static_cast<double>(dead.count) / (0.99 * static_cast<double>(count * each.count)), 1, 0.15);
 }
 
 }  // namespace

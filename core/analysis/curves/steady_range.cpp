@@ -151,8 +151,11 @@ TimeRange steady_range(const Curves& curves) {
     const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {
         // What is freed while the steps go on is no tear-down, unless only the last worker is still taking them.
-        const auto unless_steps_go_on = [&, margin = span_of(points) / 16](Time start) {
-            return curves.steps && curves.steps->to - margin > start ? curves.steps->to : start;
+        const auto unless_steps_go_on = [&, margin = span_of(points) / 16, end = points.back().time](Time start) {
+            // Steps that outlast the curve are those of other processes.
+            return curves.steps && curves.steps->to - margin > start && curves.steps->to - margin < end
+                       ? curves.steps->to
+                       : start;
         };
         keep({Time::min(), unless_steps_go_on(start_of_teardown(points, curves.ending, 0.03))});
         keep({Time::min(), curves.shutdown.value_or(Time::max())});

@@ -111,7 +111,9 @@ PythonSource::PythonSource(std::span<const std::string> lines) {
         }
         Statement& statement = statements_.emplace_back(scopes.back().second);
         statement.first_line = static_cast<int>(line - lines.begin()) + 1;
-        for (LineJoiner joiner; line != lines.end() && !joiner.append(trim(*line++), statement);) {
+        LineJoiner joiner;
+        for (bool is_whole = false; !is_whole && line != lines.end(); ++line) {
+            is_whole = joiner.append(trim(*line), statement);
         }
         statement.last_line = static_cast<int>(line - lines.begin());
         const bool is_in_class = !statement.class_name.empty() && statement.function.ends_with(statement.class_name);

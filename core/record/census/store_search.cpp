@@ -74,8 +74,8 @@ int fit_as_store(const PythonSource::Statement& statement, const StoreTarget& ta
     const bool may_repeat = statement.loop_line != 0 ||
                             (statement.function_line != 0 && !statement.function.ends_with("__init__") &&
                              !statement.function.ends_with(statement.class_name.empty() ? "?" : statement.class_name));
-    const bool assigns_nothing =
-        trim(code).ends_with("None") || trim(code).ends_with("[]") || trim(code).ends_with("{}");
+    static const Regex fresh(R"((None|\[\]|\{\})\s*$|=\s*[\w.]*\b(zeros|ones|empty|full)(_like)?\()");
+    const bool assigns_nothing = best == Store::Assigns && fresh.search(code);
     if (best == Store::None || !may_repeat || (best == Store::Assigns && (!target.is_replaced || assigns_nothing))) {
         return 0;
     }
