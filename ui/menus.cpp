@@ -24,8 +24,10 @@ QString glossary() {
     for (const auto kind : {analysis::CurveKind::Footprint, analysis::CurveKind::Rss, analysis::CurveKind::Tracked}) {
         add(style_of(kind, false).name, style_of(kind, false).explanation);
     }
-    for (const Category category : all_categories) {
-        add(style_of(category).name, style_of(category).explanation);
+    for (const Device device : {Device::host(), Device::gpus()}) {
+        for (const Category category : categories_of(device)) {
+            add(style_of(category).name, style_of(category).explanation);
+        }
     }
     return "<table cellspacing=3>" + rows + "</table>";
 }

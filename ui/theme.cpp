@@ -119,18 +119,22 @@ CurveStyle style_of(Category category) {
     constexpr QRgb yellow = 0xF0E442;
     constexpr QRgb sand = 0xB8A888;
     // The causes of growth get the palette, and the fixed costs get greys.
-    const std::array<QColor, all_categories.size()> colours{sky_blue,
-                                                            blue,
-                                                            yellow,
-                                                            green,
-                                                            orange,
-                                                            purple,
-                                                            tinted(muted_text(), 0.35),
-                                                            tinted(muted_text(), 0.8),
-                                                            tinted(muted_text(), 0.58),
-                                                            muted_text(),
-                                                            sand,
-                                                            vermilion};
+    const std::array<QColor, category_count> colours{sky_blue,
+                                                     blue,
+                                                     yellow,
+                                                     green,
+                                                     orange,
+                                                     purple,
+                                                     tinted(muted_text(), 0.35),
+                                                     tinted(muted_text(), 0.8),
+                                                     tinted(muted_text(), 0.58),
+                                                     muted_text(),
+                                                     sand,
+                                                     vermilion,
+                                                     green,
+                                                     tinted(muted_text(), 0.35),
+                                                     yellow,
+                                                     sand};
     return {plain(analysis::describe(category)), plain(analysis::explain(category)),
             colours.at(static_cast<std::size_t>(category)), true};
 }

@@ -73,7 +73,7 @@ struct Judgement {
 Judgement judge(const CheckArguments& arguments) {
     const Interruption interruption;
     const exchange::OneCapture job = as_one_job(arguments.files, interruption.token());
-    const store::CaptureReader capture(job.path(), interruption.token());
+    const store::CaptureReader capture = store::CaptureReader(job.path(), interruption.token()).on(arguments.device);
     analysis::Budget budget = arguments.budget;
     budget.hidden = hidden_sites();
     if (arguments.baseline.empty()) {

@@ -43,7 +43,7 @@ void refuse_overwriting(const std::string& output, std::span<const std::string> 
 store::CaptureReader Selection::open(const exchange::OneCapture& job, const std::stop_token& stop) const {
     store::CaptureReader capture(job.path(), stop);
     capture.treat_as_own(own_packages);
-    return capture;
+    return capture.on(device);
 }
 
 analysis::ReportRequest Selection::request_for(const store::CaptureReader& capture) const {

@@ -76,6 +76,7 @@ struct CompareArguments {
     std::string after;
     bool json = false;
     bool show_hidden = false;
+    std::optional<Device> device;
     analysis::CompareRequest request;
 };
 int compare(const CompareArguments& arguments);
@@ -85,6 +86,7 @@ struct Selection {
     /// Several are taken together as one job.
     std::vector<std::string> files;
     std::optional<int> rank;
+    std::optional<Device> device;
     bool show_hidden = false;
     std::vector<std::string> own_packages;
     analysis::ReportRequest request;
@@ -116,6 +118,7 @@ struct CheckArguments {
     std::vector<std::string> files;
     std::vector<std::string> baseline;
     analysis::Budget budget;
+    std::optional<Device> device;
     bool json = false;
 };
 int check(const CheckArguments& arguments);

@@ -52,7 +52,7 @@ std::string as_json(const analysis::Comparison& comparison) {
               {"variables", Json::array()},
               {"differences", Json::array()},
               {"notices", comparison.notices}};
-    for (const Category category : all_categories) {
+    for (const Category category : categories_of(after.device)) {
         json["ledger"][std::string(name_of(category))] =
             change_json(before.categories[category], after.categories[category]);
     }

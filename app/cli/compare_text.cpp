@@ -29,7 +29,7 @@ void add_ledger(Lines& lines, const analysis::ComparedRun& before, const analysi
     lines.add("{:>10} {:>10} {:>11}", "before", "after", "change");
     add_change(lines, before.peak, after.peak, "peak");
     add_change(lines, before.balance.footprint, after.balance.footprint, "footprint");
-    for (const Category category : all_categories) {
+    for (const Category category : categories_of(after.balance.device)) {
         const auto earlier = before.balance.categories[category];
         const auto later = after.balance.categories[category];
         if (earlier > Bytes{} || later > Bytes{}) {

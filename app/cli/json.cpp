@@ -34,6 +34,23 @@ Json parts_json(const analysis::KeptBlocks& kept) {
     return {{"sites", sites}, {"holes_bytes", known(kept.holes)}};
 }
 
+Json error_json(const analysis::GpuOutOfMemory& oom) {
+    const GpuError& error = oom.error;
+    Json json{{"gpu", error.gpu.value - 1},
+              {"requested_bytes", known(error.requested)},
+              {"allocated_bytes", known(error.allocated)},
+              {"reserved_bytes", known(error.reserved)},
+              {"outside_bytes", known(error.outside)},
+              {"others_bytes", known(error.others)},
+              {"largest_gap_bytes", known(oom.largest_gap)},
+              {"roles", oom.roles ? to_json(*oom.roles) : Json()},
+              {"stack", Json::array()}};
+    for (const Frame& frame : oom.request.frames) {
+        json["stack"].push_back(to_json(frame));
+    }
+    return json;
+}
+
 Json kept_at_json(const std::optional<analysis::KeptAt>& kept) {
     if (!kept) {
         return nullptr;
@@ -126,7 +143,11 @@ Json to_json(const std::optional<analysis::Forecast>& forecast) {
 Json to_json(const analysis::Finding& finding) {
     const wording::FindingText text = wording::text_of(finding);
     const auto* kept = std::get_if<analysis::KeptBlocks>(&finding.cause);
+    const auto* oom = std::get_if<analysis::GpuOutOfMemory>(&finding.cause);
     return {{"kind", name_of(finding.kind)},
+            {"device", finding.on_gpu ? "gpu" : "host"},
+            {"reason", oom != nullptr ? Json(name_of(oom->reason)) : Json()},
+            {"error", oom != nullptr ? error_json(*oom) : Json()},
             {"summary", text.summary()},
             {"advice", text.advice},
             {"evidence", text.evidence},

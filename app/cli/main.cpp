@@ -39,6 +39,11 @@ void add_own_packages(CLI::App& command, std::vector<std::string>& packages) {
         ->allow_extra_args(false);
 }
 
+void add_device(CLI::App& command, std::optional<Device>& device) {
+    add_parsed(command, "--device", device, parse_device, "gpu|gpu:N",
+               "The memory of all GPUs or of one, instead of the host's");
+}
+
 void add_site_options(CLI::App& command, std::size_t& top, analysis::SiteFilter& filter, bool& show_hidden,
                       const char* top_help = "How many sites (default: 10)") {
     add_count(command, "--top", [&top](int number) { top = static_cast<std::size_t>(number); }, top_help);
@@ -113,6 +118,7 @@ void add_selection(CLI::App& command, Selection& selection, const char* top_help
     add_count(
         command, "--rank", [&](int number) { selection.rank = number; }, "Only this rank and its workers", 0)
         ->excludes(pid);
+    add_device(command, selection.device);
     add_own_packages(command, selection.own_packages);
     add_site_options(command, request.top, request.filter, selection.show_hidden, top_help);
     add_choice<std::optional<SortBy>, SortBy>(
@@ -178,6 +184,7 @@ CLI::App* declare(CLI::App& app, CheckArguments& arguments) {
     add_parsed(*command, "--tolerance", budget.tolerance, analysis::parse_tolerance, "PERCENT",
                "How much worse it may be (default: 10%)")
         ->needs(baseline);
+    add_device(*command, arguments.device);
     command->add_flag("--json", arguments.json, "Print JSON");
     command->footer(
         "Exits with 1 over budget, and with 2 if it cannot tell. With no budget given, any growth is over it.");
@@ -238,6 +245,7 @@ CLI::App* declare(CLI::App& app, CompareArguments& arguments) {
     };
     command->add_option_function<std::string>("--at", at, "The moment compared (default: just before tear-down)")
         ->type_name("TIME|peak|end");
+    add_device(*command, arguments.device);
     add_site_options(*command, request.top, request.filter, arguments.show_hidden);
     add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,
                                  {{"line", GroupBy::Line},

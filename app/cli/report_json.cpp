@@ -65,8 +65,7 @@ Json level_json(std::optional<Bytes> before, std::optional<Bytes> after) {
 
 Json ledger_json(const analysis::Report& report) {
     Json json;
-    for (const Category category :
-         report.after.has_ledger() ? std::span<const Category>(all_categories) : std::span<const Category>{}) {
+    for (const Category category : report.after.kinds()) {
         json[std::string(name_of(category))] =
             level_json(report.before.categories[category], report.after.categories[category]);
     }
@@ -81,15 +80,14 @@ Json to_json(const analysis::SegmentRow& row) {
 }
 
 Json peak_json(const analysis::Peak& peak) {
-    constexpr std::array kinds{"unused_variable",      "copy",           "small_view",
-                               "copy_in_each_process", "allocator_free", "smaller_batch"};
+    constexpr std::array kinds{"unused_variable", "copy",          "small_view", "copy_in_each_process",
+                               "allocator_free",  "smaller_batch", "stranded"};
     Json json{{"time_s", known(peak.time)}, {"bytes", known(peak.bytes)},
               {"phase", known(peak.phase)}, {"ledger", nullptr},
               {"sites", Json::array()},     {"variables_time_s", known(peak.variables.time)},
               {"variables", Json::array()}, {"roles", peak.roles ? to_json(*peak.roles) : Json()},
               {"savings", Json::array()}};
-    for (const Category category :
-         peak.balance.has_ledger() ? std::span<const Category>(all_categories) : std::span<const Category>{}) {
+    for (const Category category : peak.balance.kinds()) {
         json["ledger"][name_of(category)] = {{"bytes", known(peak.balance.categories[category])}};
     }
     for (const analysis::Site& site : peak.sites) {
@@ -137,6 +135,7 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"duration_s", known(run.duration)},
         {"complete", run.complete},
         {"exit", {{"code", known(run.exit.code)}, {"signal", known(run.exit.signal)}, {"oom", known(run.exit.oom)}}},
+        {"device", report.after.device.is_gpu ? "gpu" : "host"},
         {"range", known(report.query.range)},
         {"peak_bytes", known(report.peak)},
         {"peak", peak ? peak_json(*peak) : Json()},
@@ -166,13 +165,15 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
     for (const analysis::RankRow& row : diagnosis.ranks) {
         json["ranks"].push_back(to_json(row, run));
     }
-    for (const auto& [gpu, device_peak, job_peak, allocated_peak] : report.gpus) {
+    for (const auto& [gpu, device_peak, job_peak, allocated_peak, others] : report.gpus) {
         json["gpus"].push_back({{"name", known(gpu.name)},
                                 {"uuid", known(gpu.uuid)},
                                 {"total_bytes", known(gpu.total)},
                                 {"peak_bytes", known(device_peak ? device_peak : job_peak)},
                                 {"job_peak_bytes", known(job_peak)},
-                                {"allocated_peak_bytes", known(allocated_peak)}});
+                                {"allocated_peak_bytes", known(allocated_peak)},
+                                {"index", gpu.id.value - 1},
+                                {"others_bytes", known(others)}});
     }
     for (const analysis::SegmentRow& row : report.segments) {
         json["segments"].push_back(to_json(row));

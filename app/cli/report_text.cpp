@@ -113,6 +113,10 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     for (const analysis::GpuSummary& gpu : report.gpus) {
         lines.add("  {}", describe_peaks(gpu));
     }
+    if (!report.after.device.is_gpu && !report.run.is_imported() &&
+        std::ranges::any_of(report.gpus, [](const auto& gpu) { return gpu.allocated_peak.has_value(); })) {
+        lines.add("  --device gpu shows the GPU's peak, ledger and lines");
+    }
 }
 
 void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
@@ -137,7 +141,8 @@ void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
 void add_segments(Lines& lines, const analysis::Report& report) {
     constexpr std::size_t most_segments = 5;
     const auto& rows = report.segments;
-    if (report.after.categories[Category::Shared].value_or(Bytes{mib}).count < mib || rows.empty()) {
+    if (report.after.categories[Category::Shared].value_or(Bytes{mib}).count < mib || report.after.device.is_gpu ||
+        rows.empty()) {
         return;
     }
     const auto users = [](std::string_view verb, std::span<const Pid> pids) {
@@ -242,7 +247,7 @@ void add_holders(Lines& lines, const analysis::Report& report, const analysis::D
                                                     : (row.growth < 0 ? "" : "+") + format_count(row.growth),
                   format_time(row.lengths.front().time));
     }
-    if (!report.types.empty() && report.types.front().growth.count >= 4 * mib &&
+    if (!report.types.empty() && !report.after.device.is_gpu && report.types.front().growth.count >= 4 * mib &&
         (diagnosis.findings.empty() || !diagnosis.findings.front().holder)) {
         lines.add("");
         lines.add("Python types by growth, between the first census and the last");

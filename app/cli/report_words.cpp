@@ -19,7 +19,10 @@ std::string describe_extent(const analysis::Report& report) {
     std::string text = fmt::format("{}, {}{}", format_time(run.duration),
                                    run.recordings > 1 ? fmt::format("{} captures, ", run.recordings) : "",
                                    analysis::describe_ending(run));
-    text += report.peak || !run.is_imported() ? "; peak footprint " + size_or_unknown(report.peak) : "";
+    text +=
+        report.peak || !run.is_imported()
+            ? (report.after.device.is_gpu ? "; peak GPU memory " : "; peak footprint ") + size_or_unknown(report.peak)
+            : "";
     if (!report.pids.empty()) {
         text += fmt::format(" in process {}{}", report.pids.front().value,
                             report.pids.size() > 1 ? fmt::format(" and {} more", report.pids.size() - 1) : "");
@@ -28,11 +31,12 @@ std::string describe_extent(const analysis::Report& report) {
 }
 
 std::string describe_peaks(const analysis::GpuSummary& summary) {
-    const auto& [gpu, peak, job_peak, allocated_peak] = summary;
+    const auto& [gpu, peak, job_peak, allocated_peak, others] = summary;
     std::string text = fmt::format("GPU {}: peak {}", gpu.id.value - 1, size_or_unknown(peak ? peak : job_peak));
-    text += allocated_peak ? " reserved, " + format_bytes(*allocated_peak) + " allocated" : "";
     text += gpu.total ? " of " + format_bytes(*gpu.total) : "";
     text += peak && job_peak ? " (this job " + format_bytes(*job_peak) + ")" : "";
+    text += allocated_peak ? ", " + format_bytes(*allocated_peak) + " allocated" : "";
+    text += others > Bytes{mib} ? ", with " + format_bytes(*others) + " in other processes" : "";
     return text + (gpu.name.empty() ? "" : ", " + gpu.name);
 }
 
@@ -65,7 +69,7 @@ TellingParts telling_parts(const analysis::Peak& peak, std::size_t most) {
     TellingParts parts{.variables = first_of(peak.variables.rows, [](const auto& row) { return row.variable.bytes; }),
                        .sites = first_of(peak.sites, [](const auto& site) { return site.sizes.live; }),
                        .savings = first_of(peak.savings, [](const auto& saving) { return saving.bytes; })};
-    for (const Category category : all_categories) {
+    for (const Category category : peak.balance.kinds()) {
         if (const auto bytes = peak.balance.categories[category]; bytes >= least) {
             parts.categories.emplace_back(category, *bytes);
         }
@@ -86,17 +90,18 @@ std::vector<LedgerRow> ledger_rows(const analysis::Report& report) {
     if (report.after.footprint || !imported) {
         rows.push_back({"footprint", false, report.after.footprint,
                         analysis::growth_between(report.before.footprint, report.after.footprint),
-                        analysis::describe_footprint(report.run)});
+                        analysis::describe_footprint(report.run, report.after.device)});
     }
     LedgerRow small{"Other", true, Bytes{}, Bytes{}, "kinds that hold under 2% each; --json has all"};
-    for (const Category category : all_categories) {
+    for (const Category category : report.after.kinds()) {
         const auto before = report.before.categories[category];
         const auto after = report.after.categories[category];
         const Bytes larger{std::max(std::abs(before.value_or(Bytes{}).count), std::abs(after.value_or(Bytes{}).count))};
-        if (!report.after.has_ledger() || (imported && larger == Bytes{})) {
+        if ((imported && larger == Bytes{}) || (report.after.device.is_gpu && !after)) {
             continue;
         }
-        if (after && larger.count < std::max(mib, report.after.footprint->count / 50) && !imported) {
+        if (after && larger.count < std::max(mib, report.after.footprint->count / 50) && !imported &&
+            !report.after.device.is_gpu) {
             small.bytes = *small.bytes + *after;
             small.growth = *small.growth + *after - before.value_or(Bytes{});
         } else {

@@ -1,13 +1,14 @@
 memtide_layer(analysis
     SOURCES
         diagnosis.cpp finding.cpp remarks.cpp report.cpp
-        attribution/attribution.cpp attribution/forecasts.cpp attribution/heap.cpp attribution/holder_choice.cpp
-        attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/other_holders.cpp
+        attribution/attribution.cpp attribution/forecasts.cpp attribution/gpus.cpp attribution/heap.cpp
+        attribution/holder_choice.cpp attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/other_holders.cpp
         compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
         compare/line_match.cpp
         curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
         detectors/context.cpp detectors/copy_on_write.cpp detectors/cycles.cpp detectors/descriptors.cpp
-        detectors/file_cache.cpp detectors/gpu.cpp detectors/heap.cpp detectors/managed_heaps.cpp detectors/oom_kill.cpp
+        detectors/file_cache.cpp detectors/gpu.cpp detectors/gpu_error.cpp detectors/heap.cpp
+        detectors/managed_heaps.cpp detectors/oom_kill.cpp
         detectors/orphans.cpp detectors/shared_memory.cpp detectors/site_history.cpp detectors/sites.cpp
         detectors/spike.cpp detectors/threads.cpp detectors/unexplained.cpp
         gate/budget.cpp
@@ -16,5 +17,5 @@ memtide_layer(analysis
         queries/default_range.cpp queries/describe.cpp queries/history.cpp queries/holders.cpp queries/ledger.cpp
         queries/limits.cpp queries/neighbours.cpp queries/pace.cpp queries/processes.cpp queries/ranks.cpp
         queries/scope.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
-        queries/variables.cpp
+        queries/gpu_errors.cpp queries/torch_code.cpp queries/variables.cpp
     USES files model store)

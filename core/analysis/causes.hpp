@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <variant>
 
 #include "analysis/queries/holders.hpp"
@@ -23,6 +24,13 @@ struct BlamedSite {
     std::vector<Frame> frames;
     /// The few frames that tell most, outermost first.
     std::vector<Frame> call_path;
+
+    /// Host memory that a GPU's driver has locked, for fast copies.
+    bool is_pinned() const {
+        return std::ranges::any_of(frames, [](const Frame& frame) {
+            return frame.language == Language::Native && frame.function.find("HostAlloc") != std::string::npos;
+        });
+    }
 };
 
 struct BlamedHolder {
@@ -145,12 +153,29 @@ struct ChildProcesses {
 };
 
 struct GpuGrowth {
-    enum class Measure { OfJob, Unattributed, WholeDevice };
+    enum class Measure { OfJob, Unattributed, WholeDevice, Stranded, Outside };
 
     Gpu gpu;
     Measure measure = Measure::OfJob;
     /// What PyTorch's tensors held at both ends, where that is known.
     std::optional<std::pair<Bytes, Bytes>> allocated;
+};
+
+struct GpuOutOfMemory {
+    enum class Reason { Capacity, Leak, Fragmentation, Outside, Neighbour };
+
+    Reason reason = Reason::Capacity;
+    GpuError error;
+    BlamedSite request;
+    std::optional<Bytes> total;
+    /// The lines that held most, and those whose blocks kept most free memory from being given back.
+    std::vector<SiteShare> sites;
+    std::vector<SiteShare> pins;
+    std::optional<Bytes> largest_gap;
+    std::optional<Roles> roles;
+    Bytes leaked;
+    /// So the request met a limit that the job had set.
+    bool device_had_room = false;
 };
 
 struct UnexplainedGrowth {
@@ -202,7 +227,8 @@ struct FileCache {
     bool is_mapped = false;
 };
 
-using Cause = std::variant<KeptBlocks, GrowingPool, UntracedHeap, Retention, KeptSegments, Copying, ThreadPileUp,
-                           OpenDescriptors, ChildProcesses, GpuGrowth, UnexplainedGrowth, OomKill, Spike, FileCache>;
+using Cause =
+    std::variant<KeptBlocks, GrowingPool, UntracedHeap, Retention, KeptSegments, Copying, ThreadPileUp, OpenDescriptors,
+                 ChildProcesses, GpuGrowth, GpuOutOfMemory, UnexplainedGrowth, OomKill, Spike, FileCache>;
 
 }  // namespace memtide::analysis

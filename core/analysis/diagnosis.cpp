@@ -12,6 +12,9 @@ namespace {
 /// A log may have those of a GPU only.
 std::size_t readings_in(const DetectorContext& context) {
     std::size_t most = context.footprint().size();
+    if (context.scope().device().is_gpu) {
+        return most;
+    }
     for (const Gpu& gpu : most < fewest_judged_readings ? context.capture().gpus() : std::vector<Gpu>{}) {
         most = std::max({most, context.series(Metric::GpuUsed, gpu.id).size(),
                          context.scope().gpu_use(Metric::GpuProcessUsed, context.range(), 100, gpu.id).size()});
@@ -25,12 +28,25 @@ TimeRange range_for(const Scope& scope, std::optional<TimeRange> given) {
     return {std::clamp(range.from, life.from, life.to), std::clamp(range.to, life.from, life.to)};
 }
 
+/// The same processes on one device, which has a range of its own.
+struct View {
+    View(const Scope& asked, Device device, std::optional<TimeRange> given, const Suppressions& hidden)
+        : capture(asked.capture().on(device)),
+          scope(capture, asked.pids()),
+          context(scope, range_for(scope, given), hidden) {}
+
+    store::CaptureReader capture;
+    Scope scope;
+    DetectorContext context;
+};
+
 /// False if the range is too short to tell.
 bool judge_growth(const DetectorContext& context, Diagnosis& diagnosis) {
     if (context.range().length() < shortest_judged_range || readings_in(context) < fewest_judged_readings) {
         return false;
     }
-    Attribution attribution = attribute_growth(context);
+    Attribution attribution =
+        context.scope().device().is_gpu ? attribute_gpu_growth(context) : attribute_growth(context);
     std::ranges::move(attribution.findings, std::back_inserter(diagnosis.findings));
     for (Doubt& doubt : attribution.doubts) {
         if ((!doubt.site || !context.is_hidden(*doubt.site)) &&
@@ -66,17 +82,16 @@ void name_site_of_odd_rank(Diagnosis& diagnosis) {
     }
     const std::vector<Pid>& pids = std::ranges::find(diagnosis.ranks, odd->rank, &RankRow::rank)->pids;
     const auto own = std::ranges::find_if(diagnosis.findings, [&](const Finding& finding) {
-        return finding.is_growth() && finding.site && (finding.kind == FindingKind::Gpu) == odd->on_gpu &&
-               !finding.processes.empty() && std::ranges::all_of(finding.processes, [&](const ProcessShare& each) {
-                   return std::ranges::count(pids, each.pid) > 0;
-               });
+        return finding.is_growth() && finding.site && finding.on_gpu == odd->on_gpu && !finding.processes.empty() &&
+               std::ranges::all_of(finding.processes,
+                                   [&](const ProcessShare& each) { return std::ranges::count(pids, each.pid) > 0; });
     });
     odd->site = own != diagnosis.findings.end() ? std::optional(own->site->place) : std::nullopt;
 }
 
 void hide_findings(const DetectorContext& context, Diagnosis& diagnosis) {
     std::erase_if(diagnosis.findings, [&](const Finding& finding) {
-        if (finding.kind == FindingKind::OomKill || !finding.site || !context.is_hidden(*finding.site)) {
+        if (finding.is_failure() || !finding.site || !context.is_hidden(*finding.site)) {
             return false;
         }
         diagnosis.hides_growth = diagnosis.hides_growth || finding.is_growth();
@@ -100,7 +115,7 @@ std::optional<double> Diagnosis::detectable_rate() const {
 Rates Diagnosis::growth_rates(bool on_gpus) const {
     std::vector<const Finding*> causes;
     for (const Finding& each : findings) {
-        if (each.is_growth() && (each.kind == FindingKind::Gpu) == on_gpus) {
+        if (each.is_growth() && each.on_gpu == on_gpus) {
             causes.push_back(&each);
         }
     }
@@ -119,8 +134,12 @@ Rates Diagnosis::growth_rates(bool on_gpus) const {
     return fastest;
 }
 
-Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Suppressions& hidden) {
-    const DetectorContext context(scope, range_for(scope, given), hidden);
+Diagnosis diagnose(const Scope& asked, std::optional<TimeRange> given, const Suppressions& hidden) {
+    const View host(asked, Device::host(), given, hidden);
+    const auto gpus =
+        asked.capture().has_gpu_blocks() ? std::make_unique<View>(asked, Device::gpus(), given, hidden) : nullptr;
+    const DetectorContext& context = gpus && asked.device().is_gpu ? gpus->context : host.context;
+    const Scope& scope = context.scope();
     Diagnosis diagnosis{.run = scope.run(),
                         .is_live = is_being_recorded(scope.run()),
                         .has_stacks = scope.tracked().size() > 1,
@@ -129,21 +148,25 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
                         .detectable_growth = least_growth,
                         .steps = context.pace().steps_in(context.range()),
                         .mark_name = context.pace().mark_name()};
-    const bool long_enough = judge_each_recording(context, given, hidden, diagnosis);
     Findings& findings = diagnosis.findings;
-    attribute_events(context, long_enough, findings);
+    bool long_enough =
+        (!gpus || !host.context.footprint().empty()) && judge_each_recording(host.context, given, hidden, diagnosis);
+    attribute_events(host.context, long_enough, findings);
+    if (gpus) {
+        long_enough = judge_each_recording(gpus->context, given, hidden, diagnosis) || long_enough;
+        attribute_gpu_error(gpus->context, findings);
+    }
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
-        return std::tuple(finding.kind == FindingKind::OomKill, finding.is_growth(), finding.kind < FindingKind::Spike,
-                          finding.bytes);
+        return std::tuple(finding.is_failure(), finding.is_growth(), finding.kind < FindingKind::Spike, finding.bytes);
     });
     // Memory that is hidden still fills the machine.
     diagnosis.forecast = nearest_limit(findings);
-    diagnosis.remarks = remarks_on(context, findings);
+    diagnosis.remarks = remarks_on(host.context, findings);
     if (long_enough && diagnosis.unjudged) {
         diagnosis.remarks.emplace_back(*diagnosis.unjudged);
     }
-    diagnosis.ranks = ranks_in(scope, context.range());
-    diagnosis.odd_rank = odd_rank_of(scope, diagnosis.ranks, context.range());
+    diagnosis.ranks = ranks_in(host.scope, host.context.range());
+    diagnosis.odd_rank = odd_rank_of(host.scope, diagnosis.ranks, host.context.range());
     name_site_of_odd_rank(diagnosis);
     hide_findings(context, diagnosis);
 
@@ -152,7 +175,9 @@ Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Sup
                         : diagnosis.doubt                                  ? Verdict::Unclear
                                                                            : Verdict::Stable;
     if (diagnosis.verdict == Verdict::Stable) {
-        diagnosis.footprint = context.trend_of(context.own_footprint(), least_growth);
+        diagnosis.footprint = context.trend_of(
+            scope.device().is_gpu ? points_in(scope.tracked(), context.range()) : Points(context.own_footprint()),
+            least_growth);
         // Every line has been cleared, so what they add up to is a row of loads, however even it looks.
         const Points tracked = points_around(scope.tracked(), diagnosis.footprint.range);
         if (diagnosis.footprint.shape > Shape::LevelledOff && tracked.size() > 1 &&

@@ -67,7 +67,7 @@ struct Diagnosis {
 };
 
 /// Why memory grows over the given range, or else the default range, if it does. Kills, spikes and survivors are sought
-/// in the whole capture.
+/// in the whole capture. The verdict and the findings are of the host and all GPUs, whatever the scope's device.
 Diagnosis diagnose(const Scope& scope, std::optional<TimeRange> given, const Suppressions& hidden = {});
 
 }  // namespace memtide::analysis

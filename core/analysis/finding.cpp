@@ -16,6 +16,7 @@ std::string_view name_of(FindingKind kind) {
                                "gpu",
                                "unexplained",
                                "oom_kill",
+                               "gpu_oom",
                                "filling",
                                "buildup",
                                "spike",
@@ -30,6 +31,10 @@ std::string_view name_of(Confidence confidence) {
 
 std::string_view name_of(Timing timing) {
     return std::array{"within_marks", "at_marks", "both"}.at(static_cast<std::size_t>(timing));
+}
+
+std::string_view name_of(GpuOutOfMemory::Reason reason) {
+    return std::array{"capacity", "leak", "fragmentation", "outside", "neighbour"}.at(static_cast<std::size_t>(reason));
 }
 
 std::optional<Bytes> Finding::final_size() const {

@@ -17,6 +17,7 @@ enum class FindingKind {
     Gpu,
     Unexplained,
     OomKill,
+    GpuOom,
     // These are no growth.
     Filling,
     Buildup,
@@ -29,6 +30,7 @@ enum class Confidence { Low, Medium, High };
 std::string_view name_of(FindingKind kind);
 std::string_view name_of(Confidence confidence);
 std::string_view name_of(Timing timing);
+std::string_view name_of(GpuOutOfMemory::Reason reason);
 
 struct Rates {
     std::optional<double> per_second;
@@ -64,7 +66,10 @@ struct Finding {
     std::optional<Timing> timing;
     std::optional<PhaseShare> phase;
     std::optional<Forecast> forecast;
+    /// Its sizes are of the memory of GPUs, which is never added to the host's.
+    bool on_gpu = false;
 
+    bool is_failure() const { return kind == FindingKind::OomKill || kind == FindingKind::GpuOom; }
     /// Whether it makes the verdict Growing.
     bool is_growth() const { return kind < FindingKind::Filling; }
     /// The size at which it stops, if it has a bound.

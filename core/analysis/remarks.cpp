@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/detectors/detectors.hpp"
+#include "analysis/queries/gpu_errors.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -68,12 +69,15 @@ void remark_on_tracemalloc(const DetectorContext& context, std::vector<Remark>& 
         {growth}});
 }
 
-void remark_on_events(const store::CaptureReader& capture, std::vector<Remark>& remarks) {
+void remark_on_events(const Scope& scope, std::vector<Remark>& remarks) {
+    const store::CaptureReader& capture = scope.capture();
     const std::vector<Mark> marks = capture.marks();
     for (const MarkKind kind : {MarkKind::OutOfMemory, MarkKind::Restart, MarkKind::LargeAllocation}) {
         if (const auto last = std::ranges::find(marks.rbegin(), marks.rend(), kind, &Mark::kind);
             last != marks.rend()) {
-            remarks.emplace_back(LoggedEvents{std::ranges::count(marks, kind, &Mark::kind), *last});
+            remarks.emplace_back(LoggedEvents{std::ranges::count(marks, kind, &Mark::kind), *last,
+                                              kind == MarkKind::OutOfMemory && scope.whole_tree() &&
+                                                  !capture.gpu_errors().empty() && !fatal_gpu_error(scope)});
         }
     }
 }
@@ -86,7 +90,7 @@ std::vector<Remark> remarks_on(const DetectorContext& context, const Findings& f
     remark_on_refusal(context, findings, remarks);
     remark_on_segments(context.scope(), remarks);
     remark_on_tracemalloc(context, remarks);
-    remark_on_events(context.capture(), remarks);
+    remark_on_events(context.scope(), remarks);
     return remarks;
 }
 

@@ -31,10 +31,11 @@ struct UnseenByTracemalloc {
     Bytes whole_growth;
 };
 
-/// Events of one kind in an imported log.
+/// Events of one kind: the errors of GPUs, or those in an imported log.
 struct LoggedEvents {
     std::int64_t count = 0;
     Mark last;
+    bool were_caught = false;
 };
 
 /// One of several captures, which was too short for a verdict.

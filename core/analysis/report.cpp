@@ -72,8 +72,13 @@ Report make_report(const store::CaptureReader& capture, const ReportRequest& req
         const auto of_job = [&](Metric metric) {
             return peak_of(scope.gpu_use(metric, scope.lifetime(), 2000, gpu.id));
         };
+        const auto at_end = [&](const Series& series) { return point_at(series, range.to); };
+        const auto whole = at_end(capture.series(Metric::GpuUsed, {.gpu = gpu.id}, {range.to, range.to}, 1));
+        const auto own = at_end(scope.gpu_use(Metric::GpuProcessUsed, {range.to, range.to}, 1, gpu.id));
         report.gpus.push_back(
-            {gpu, peak_of(used), of_job(Metric::GpuProcessUsed), of_job(Metric::GpuProcessAllocated)});
+            {gpu, peak_of(used), std::max(of_job(Metric::GpuProcessUsed), of_job(Metric::GpuProcessFootprint)),
+             of_job(Metric::GpuProcessAllocated),
+             whole && own ? std::optional(Bytes{std::max<std::int64_t>(whole->value - own->value, 0)}) : std::nullopt});
     }
     report.table = top_sites(scope, report.query);
     if (const auto& hidden = report.table.hidden) {

@@ -32,6 +32,8 @@ struct GpuSummary {
     /// Of the processes that were asked about, and of what their tensors held of that.
     std::optional<Bytes> job_peak;
     std::optional<Bytes> allocated_peak;
+    /// What all other processes had at the end of the range.
+    std::optional<Bytes> others;
 };
 
 /// Everything that the report prints and the window lists for one selection.

@@ -181,7 +181,8 @@ private:
                 known = known ? known : writer_.stacks().add_frame(*frames[index_of(frame)]);
                 path.push_back(known);
             }
-            stacks_[index_of(id)] = writer_.stacks().add_stack(path, stack.domain);
+            stacks_[index_of(id)] = writer_.stacks().add_stack(
+                path, stack.domain, stack.gpu ? "cuda:" + std::to_string(stack.gpu.value - 1) : "", stack.gpu);
             domains[index_of(id)] = stack.domain;
         }
         return domains;
@@ -197,11 +198,18 @@ private:
         image.started = Time{};
         image.ended = source.sees_exit ? std::optional(imported_.run.duration) : std::nullopt;
         const bool on_host = source.gpus.empty();
+        for (GpuError error : source.errors) {
+            error.image = image.id;
+            error.stack = stacks_[index_of(error.stack)];
+            std::ranges::for_each(error.map,
+                                  [&](GpuExtent& extent) { extent.stack = stacks_[index_of(extent.stack)]; });
+            writer_.put_gpu_error(error);
+        }
         std::span<const Holding> before;
         Time time = Time::min();
         for (const HeapState& state : source.states) {
             time = std::max(state.time, time + Time{1});
-            Snapshot snapshot{time};
+            Snapshot snapshot{.time = time, .on_gpus = !on_host};
             PerCategory<std::int64_t> parts;
             std::int64_t total = 0;
             for (const auto& [stack, bytes, blocks] : std::exchange(before, state.live)) {
@@ -209,7 +217,7 @@ private:
             }
             for (const auto& [stack, bytes, blocks] : state.live) {
                 snapshot.changes.push_back({image.id, stacks_[index_of(stack)], {bytes, blocks}});
-                parts[category_of(domains[index_of(stack)]).value_or(Category::Unexplained)] += bytes;
+                parts[category_of(domains[index_of(stack)])] += bytes;
                 total += bytes;
             }
             for (const auto& [stack, bytes, blocks] : state.allocated) {
@@ -220,7 +228,7 @@ private:
             put(Metric::Tracked, {image.id}, time, total);
             if (on_host && footprint.empty()) {
                 put(Metric::TreeFootprint, {}, time, total);
-            } else if (const auto whole = value_at(footprint, time); whole && !source.has_host_memory()) {
+            } else if (const auto whole = value_at(footprint, time); whole && on_host && !source.has_host_memory()) {
                 put(Metric::Footprint, {}, time, *whole);
                 put(Metric::PythonObjects, {}, time, parts[Category::PythonObjects]);
                 put(Metric::NativeHeap, {}, time, parts[Category::NativeHeap]);

@@ -186,6 +186,7 @@ Source join_by_time(std::vector<Source> files) {
         const auto is_covered = [end = whole.span()->to](const auto& each) { return each.time <= end; };
         std::erase_if(file.states, is_covered);
         std::erase_if(file.marks, is_covered);
+        std::erase_if(file.errors, is_covered);
         for (auto& [key, readings] : file.curves) {
             std::erase_if(readings, is_covered);
         }
@@ -206,6 +207,7 @@ void keep_only_end(Source& file) {
         readings = {{end, readings.back().value}};
     }
     std::ranges::for_each(file.marks, [&](Mark& mark) { mark.time = end; });
+    std::ranges::for_each(file.errors, [&](GpuError& error) { error.time = end; });
 }
 
 /// The histories of one GPU overlap, and only their times tell by how much.

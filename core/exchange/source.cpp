@@ -49,6 +49,7 @@ void for_each_time(Whole& source, Visit visit) {
     }
     visit_all(source.states);
     visit_all(source.marks);
+    visit_all(source.errors);
     visit_all(source.steps);
 }
 
@@ -90,6 +91,7 @@ void Source::append(Source later) {
     gpus.merge(later.gpus);
     join(states, later.states);
     join(marks, later.marks);
+    join(errors, later.errors);
     join(steps, later.steps);
 }
 

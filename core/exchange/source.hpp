@@ -4,6 +4,7 @@
 #include <map>
 
 #include "exchange/reading/stamps.hpp"
+#include "model/gpu.hpp"
 #include "model/metric.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
@@ -64,6 +65,8 @@ struct Source {
     std::map<GpuId, Gpu> gpus;
     std::vector<HeapState> states;
     std::vector<Mark> marks;
+    /// Their stacks are those of Code.
+    std::vector<GpuError> errors;
     /// The job's own step numbers.
     std::vector<Reading> steps;
     std::filesystem::path file;
@@ -88,6 +91,7 @@ public:
         /// Innermost first.
         std::vector<FrameId> frames;
         Domain domain = Domain::Heap;
+        GpuId gpu;
 
         auto operator<=>(const Stack&) const = default;
     };

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "model/gpu.hpp"
 #include "model/metric.hpp"
 #include "model/stack.hpp"
 
@@ -22,9 +23,18 @@ enum class Category {
     Profiler,
     BeforeAttach,
     Unexplained,
+    // Those of a GPU.
+    Allocated,
+    Cached,
+    Stranded,
+    Outside,
 };
 
-inline constexpr auto all_categories = [] {
+inline constexpr std::size_t category_count = static_cast<std::size_t>(Category::Outside) + 1;
+inline constexpr std::array gpu_categories{Category::Allocated, Category::Cached, Category::Stranded,
+                                           Category::Outside};
+
+inline constexpr auto host_categories = [] {
     std::array<Category, static_cast<std::size_t>(Category::Unexplained) + 1> all{};
     for (std::size_t index = 0; index < all.size(); ++index) {
         all[index] = static_cast<Category>(index);
@@ -32,7 +42,16 @@ inline constexpr auto all_categories = [] {
     return all;
 }();
 
+constexpr std::span<const Category> categories_of(Device device) {
+    return device.is_gpu ? std::span<const Category>(gpu_categories) : host_categories;
+}
+
 constexpr Metric metric_of(Category category) {
+    using enum Metric;
+    if (category >= Category::Allocated) {
+        return std::array{GpuProcessAllocated, GpuProcessCached, GpuProcessStranded, GpuProcessOutside}.at(
+            static_cast<std::size_t>(category) - host_categories.size());
+    }
     return static_cast<Metric>(static_cast<int>(Metric::PythonObjects) + static_cast<int>(category));
 }
 static_assert(metric_of(Category::Unexplained) == Metric::Unexplained);
@@ -41,18 +60,15 @@ inline std::string_view name_of(Category category) {
     return info_of(metric_of(category)).name;
 }
 
-/// The other categories have no sites, and a GPU's memory is in none.
-constexpr std::optional<Category> category_of(Domain domain) {
+/// The other categories have no sites.
+constexpr Category category_of(Domain domain) {
     using enum Category;
-    if (domain == Domain::Gpu) {
-        return std::nullopt;
-    }
-    return std::array{NativeHeap, PythonObjects, Mappings, Shared}.at(static_cast<std::size_t>(domain));
+    return std::array{NativeHeap, PythonObjects, Mappings, Shared, Allocated}.at(static_cast<std::size_t>(domain));
 }
 
 template <class Value>
 struct PerCategory {
-    std::array<Value, all_categories.size()> values{};
+    std::array<Value, category_count> values{};
 
     Value& operator[](Category category) { return values[static_cast<std::size_t>(category)]; }
     const Value& operator[](Category category) const { return values[static_cast<std::size_t>(category)]; }

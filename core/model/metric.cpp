@@ -72,6 +72,10 @@ constexpr auto table = std::to_array<MetricInfo>({
     {Metric::GpuProcessUsed, Family::GpuProcess, "used", gauge},
     {Metric::GpuProcessUtilisation, Family::GpuProcess, "utilisation", gauge},
     {Metric::GpuProcessAllocated, Family::GpuProcess, "allocated", gauge},
+    {Metric::GpuProcessFootprint, Family::GpuProcess, "footprint", gauge},
+    {Metric::GpuProcessCached, Family::GpuProcess, "cached", last_only},
+    {Metric::GpuProcessStranded, Family::GpuProcess, "stranded", last_only},
+    {Metric::GpuProcessOutside, Family::GpuProcess, "outside", last_only},
 
     // Only values of one moment add up, so the categories keep no extremes.
     {Metric::Footprint, Family::Ledger, "footprint", gauge},

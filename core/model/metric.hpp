@@ -79,6 +79,10 @@ enum class Metric {
     GpuProcessUsed,
     GpuProcessUtilisation,
     GpuProcessAllocated,
+    GpuProcessFootprint,
+    GpuProcessCached,
+    GpuProcessStranded,
+    GpuProcessOutside,
 
     Footprint,
     // The categories, in their own order.

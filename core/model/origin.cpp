@@ -19,12 +19,27 @@ bool contains_any(std::string_view text, Words parts) {
 }  // namespace
 
 bool only_allocates(std::string_view function) {
-    return starts_with_any(
-               function,
-               {"operator new", "std::allocator", "std::__new_allocator", "__gnu_cxx::new_allocator",
-                "std::__1::allocator", "std::__1::__libcpp_",
-                "alloc::alloc::", "<alloc::alloc::", "alloc::raw_vec::", "<alloc::raw_vec::", "__rust_", "__rdl_",
-                "__rustc::", "std::sys::alloc::", "std::sys::unix::alloc::", "__GI___strdup", "__GI___strndup"}) ||
+    return starts_with_any(function, {"operator new",
+                                      "std::allocator",
+                                      "std::__new_allocator",
+                                      "__gnu_cxx::new_allocator",
+                                      "std::__1::allocator",
+                                      "std::__1::__libcpp_",
+                                      "alloc::alloc::",
+                                      "<alloc::alloc::",
+                                      "alloc::raw_vec::",
+                                      "<alloc::raw_vec::",
+                                      "__rust_",
+                                      "__rdl_",
+                                      "__rustc::",
+                                      "std::sys::alloc::",
+                                      "std::sys::unix::alloc::",
+                                      "__GI___strdup",
+                                      "__GI___strndup",
+                                      "c10::cuda::CUDACachingAllocator::",
+                                      "c10::cuda::CudaMallocAsync::",
+                                      "c10::hip::HIPCachingAllocator::",
+                                      "c10::xpu::XPUCachingAllocator::"}) ||
            std::ranges::count(Words{"strdup", "strndup", "__strdup", "__strndup", "reallocarray"}, function) > 0;
 }
 

@@ -17,9 +17,9 @@ Rank site_rank_of(const Frame& frame) {
         case Origin::Generated:
             return Rank::TypedIn;
         case Origin::Installed:
-            return !is_a_place(frame)                   ? Rank::NoPlace
-                   : frame.language == Language::Python ? Rank::LibraryLine
-                                                        : Rank::LibraryFunction;
+            return !is_a_place(frame)                                              ? Rank::NoPlace
+                   : frame.language == Language::Python || is_autograd_node(frame) ? Rank::LibraryLine
+                                                                                   : Rank::LibraryFunction;
         case Origin::Allocator:
             break;
     }
@@ -85,6 +85,11 @@ bool maps_pools(const Frame& frame) {
     }
     // Through these a program asks for a mapping itself.
     return !is_listed(unversioned_name(frame.library), "mmap _ctypes _cffi_backend libffi python libpython");
+}
+
+bool is_autograd_node(const Frame& frame) {
+    return frame.function.starts_with("torch::autograd::generated::") &&
+           (frame.function.ends_with("::apply") || frame.function.find("::apply(") != std::string::npos);
 }
 
 bool is_a_place(const Frame& frame) {

@@ -36,4 +36,7 @@ bool is_a_place(const Frame& frame);
 /// Whether the frame's code lies in that Python package or module, such as "acme.train", or is that shared library.
 bool belongs_to(const Frame& frame, std::string_view package);
 
+/// The step of PyTorch's backward pass that undoes one operation, such as AddmmBackward0.
+bool is_autograd_node(const Frame& frame);
+
 }  // namespace memtide

@@ -45,6 +45,8 @@ struct Snapshot {
     Time time{};
     SnapshotReason reason = SnapshotReason::Periodic;
     std::vector<StackChange> changes;
+    /// The GPUs have a history of their own, since their peaks come at other times than the host's.
+    bool on_gpus = false;
 };
 
 struct SnapshotInfo {

@@ -11,7 +11,7 @@ namespace memtide {
 
 enum class Language { Native = 0, Python = 1 };
 
-/// Which layer handed the memory out. Only an import has sites on a GPU.
+/// Which layer handed the memory out.
 enum class Domain { Heap = 0, Python = 1, Mapping = 2, Shared = 3, Gpu = 4 };
 
 enum class Origin {

@@ -76,6 +76,8 @@ struct VariableSnapshot {
     Roles roles;
     /// Largest first.
     std::vector<Variable> variables;
+    /// Only what they have on GPUs is counted, and otherwise only what they have on the host.
+    bool on_gpus = false;
 };
 
 }  // namespace memtide

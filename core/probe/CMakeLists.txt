@@ -18,9 +18,10 @@ memtide_probe_part(memtide_unwinder unwind/eh_frame.cpp unwind/unwinder.cpp)
 memtide_probe_part(memtide_probe_filters hooks/filters.cpp next_definition.cpp)
 memtide_probe_part(memtide_probe_environment environment.cpp hooks/exec.cpp)
 memtide_probe_part(memtide_probe_sampling
-    channel.cpp events.cpp hooks/arrow.cpp hooks/malloc.cpp hooks/mmap.cpp hooks/python.cpp hooks/registered.cpp
-    python/interpreter.cpp pools.cpp python/python_frames.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp stack_capture.cpp
-    watched_blocks.cpp)
+    channel.cpp events.cpp gpu_events.cpp pools.cpp real_functions.cpp sampled_blocks.cpp sampler.cpp session.cpp
+    slots.cpp stack_capture.cpp watched_blocks.cpp
+    hooks/arrow.cpp hooks/malloc.cpp hooks/mmap.cpp hooks/python.cpp hooks/registered.cpp hooks/torch.cpp
+    python/interpreter.cpp python/python_frames.cpp)
 memtide_probe_part(memtide_probe_preloaded preloaded.cpp)
 memtide_probe_part(memtide_probe_new hooks/new.cpp)
 

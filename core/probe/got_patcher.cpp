@@ -1,13 +1,11 @@
 #include "probe/got_patcher.hpp"
 
-#include <linux/futex.h>
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 
 #include "probe/bits.hpp"
 #include "probe/real_functions.hpp"
+#include "probe/slots.hpp"
 #include "probe/system_calls.hpp"
 
 namespace memtide::probe {
@@ -41,55 +39,6 @@ Hook hook_for(const char* name, const link_map& self) {
                                                                                 : Hook{own.address, next, is_heap};
 }
 
-/// Has the kernel add 0 to the word, which fails instead of raising a signal.
-bool is_writable(Address word) {
-    std::uint32_t nobody_waits = 0;
-    return system_call(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word,
-                       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
-}
-
-/// Opens one page of the module at a time, and leaves each as it found it.
-class SlotWriter {
-public:
-    explicit SlotWriter(const dl_phdr_info& module) {
-        for (const Elf64_Phdr& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-            if (segment.p_type == PT_GNU_RELRO) {
-                relro_start_ = (module.dlpi_addr + segment.p_vaddr) / page_size * page_size;
-                relro_end_ = module.dlpi_addr + segment.p_vaddr + segment.p_memsz;
-            }
-        }
-    }
-    SlotWriter(const SlotWriter&) = delete;
-    SlotWriter& operator=(const SlotWriter&) = delete;
-    ~SlotWriter() { close(); }
-
-    void replace(Address slot, Address before, Address after) {
-        if (const Address page = slot / page_size * page_size; page != page_) {
-            close();
-            page_ = page;
-            writable_ = is_writable(slot);
-            opened_ = !writable_ && slot >= relro_start_ && slot < relro_end_ &&
-                      system_call(SYS_mprotect, page_, page_size, PROT_READ | PROT_WRITE) == 0;
-        }
-        if (writable_ || opened_) {
-            std::atomic_ref(*reinterpret_cast<Address*>(slot)).compare_exchange_strong(before, after);
-        }
-    }
-
-private:
-    void close() const {
-        if (opened_) {
-            system_call(SYS_mprotect, page_, page_size, PROT_READ);
-        }
-    }
-
-    Address relro_start_ = 0;
-    Address relro_end_ = 0;
-    Address page_ = 0;
-    bool writable_ = false;
-    bool opened_ = false;
-};
-
 struct Reference {
     Address slot;
     Address target;
@@ -100,32 +49,11 @@ struct Reference {
 
 template <class Visit>
 void for_each_reference(const link_map& module, const link_map& self, Visit visit) {
-    const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_address(module, DT_SYMTAB));
-    const auto* names = reinterpret_cast<const char*>(dynamic_address(module, DT_STRTAB));
-    const auto table = [&](Elf64_Sxword start, Elf64_Sxword size) {
-        return std::span(reinterpret_cast<const Elf64_Rela*>(dynamic_address(module, start)),
-                         dynamic_value(module, size) / sizeof(Elf64_Rela));
-    };
-    // The relative ones come first, and are most of them.
-    const auto data = table(DT_RELA, DT_RELASZ);
-    const std::size_t relative = std::min<std::size_t>(dynamic_value(module, DT_RELACOUNT), data.size());
-    for (const auto relocations : {data.subspan(relative), table(DT_JMPREL, DT_PLTRELSZ)}) {
-        for (const Elf64_Rela& relocation : relocations) {
-            const auto type = ELF64_R_TYPE(relocation.r_info);
-            const Address slot = module.l_addr + relocation.r_offset;
-            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || slot % 8 != 0) {
-                continue;
-            }
-            const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-            if (const Hook hook = hook_for(names + symbol.st_name, self); hook.address != 0) {
-                const auto target = load<Address>(slot);
-                const bool own_definition = symbol.st_shndx != SHN_UNDEF && target == module.l_addr + symbol.st_value;
-                visit(Reference{
-                    slot, target, hook,
-                    type == R_X86_64_JUMP_SLOT && !own_definition && Module::containing(target).map == &module});
-            }
+    for_each_slot(module, [&](const Slot& slot) {
+        if (const Hook hook = hook_for(slot.name, self); hook.address != 0) {
+            visit(Reference{slot.address, slot.target(), hook, slot.is_unbound(module)});
         }
-    }
+    });
 }
 
 }  // namespace
@@ -149,7 +77,7 @@ bool patch_module(const dl_phdr_info& module, bool several_mallocs) {
             binds_as_we_do |= each.hook.is_heap && (each.target == each.hook.real || each.target == each.hook.address);
         });
     }
-    SlotWriter writer(module);
+    SlotWriter writer(module.dlpi_addr, segments);
     for_each_reference(*found.map, self, [&](const Reference& each) {
         if (each.target == each.hook.real || (each.unbound && (binds_as_we_do || !each.hook.is_heap))) {
             writer.replace(each.slot, each.target, each.hook.address);

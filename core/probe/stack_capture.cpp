@@ -9,6 +9,7 @@
 #include "probe/channel.hpp"
 #include "probe/hooks/arrow.hpp"
 #include "probe/hooks/python.hpp"
+#include "probe/hooks/torch.hpp"
 #include "probe/python/python_frames.hpp"
 #include "probe/real_functions.hpp"
 #include "probe/system_calls.hpp"
@@ -93,6 +94,7 @@ bool send_module(wire::Ring& ring, const NativeFrame& frame, std::span<char> tex
     }
     const bool interpreter = consider_for_interpreter(module, false);
     consider_for_arrow(module);
+    consider_for_torch(module);
     const char* path = path_of(module);
     std::size_t length = 0;
     if (*path != '/' && std::strchr(path, '/') != nullptr) {
@@ -231,6 +233,7 @@ void survey_modules(bool at_start) {
     for (const link_map* map = &first_module(); map != nullptr; map = map->l_next) {
         if (const Module module = Module::containing(address_of(map->l_ld))) {
             consider_for_interpreter(module, at_start);
+            consider_for_torch(module);
         }
     }
 }

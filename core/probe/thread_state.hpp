@@ -27,6 +27,8 @@ struct ThreadState {
     bool in_probe;
     bool resolving;
     bool has_run_python;
+    /// It has asked for a GPU's memory with no Python frame, as the threads of a backward pass do.
+    bool allocates_without_python;
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread{};

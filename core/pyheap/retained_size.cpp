@@ -122,14 +122,13 @@ void RetainedSize::add_payload(const Payload& payload, double weight) {
                       !buffers_.owner_of(payload.larger_base) && !foreign_(payload.larger_base);
     traits_ |= (payload.graph != 0 ? HasGraph : 0U) | (payload.in_shared_memory ? InSharedMemory : 0U) |
                (pins ? PinsLargerBase : 0U) | (payload.on_device ? OnDevice : 0U);
-    if (payload.on_device) {
-        bytes_ += static_cast<double>(payload.buffer.length()) * weight;
-    } else {
-        add_range(payload.buffer, weight);
-    }
+    // A tensor on the meta device has a size but no address.
+    bytes_ +=
+        payload.on_device && payload.buffer.start == 0 ? static_cast<double>(payload.buffer.length()) * weight : 0;
+    add_range(payload.buffer.start != 0 ? payload.buffer : AddressRange{}, weight);
     if (payload.graph != 0) {
-        for (const AddressRange& saved : Torch(objects_).saved_in_graph(payload.graph, seen_, nodes_left_)) {
-            add_range(saved, weight);
+        for (const Payload& saved : Torch(objects_).saved_in_graph(payload.graph, seen_, nodes_left_)) {
+            add_range(saved.buffer.start != 0 ? saved.buffer : AddressRange{}, weight);
         }
     }
 }

@@ -180,10 +180,12 @@ private:
         for (const AddressRange& part : storage_of(objects_, object, *type)) {
             add_storage(node, part);
         }
-        tree_[node].own += type->kind == Kind::Deque ? 8 * static_cast<double>(objects_.length_of(object, *type)) : 0;
+        tree_[node].own += type->kind == Kind::Deque && !plan_.on_gpus
+                               ? 8 * static_cast<double>(objects_.length_of(object, *type))
+                               : 0;
         if (type->kind == Kind::Array || type->kind == Kind::Tensor) {
             add_payload(node, payload);
-        } else if (may_keep_native_memory(*type)) {
+        } else if (may_keep_native_memory(*type) && !plan_.on_gpus) {
             native_objects_.push_back(node);
         }
         for (const Reference& attribute : attributes_of(objects_, object, *type)) {
@@ -288,6 +290,9 @@ private:
     }
 
     double size_of_small(AddressRange range) {
+        if (plan_.on_gpus) {
+            return 0;
+        }
         if (plan_.pages == PageFilter::Private) {
             const Address page = range.start / system::page_size * system::page_size;
             const auto [entry, added] = private_pages_.try_emplace(page);
@@ -302,6 +307,9 @@ private:
     }
 
     void add_storage(Index node, AddressRange range) {
+        if (plan_.on_gpus) {
+            return;
+        }
         if (range.length() >= smallest_buffer) {
             return claim(node, range);
         }
@@ -328,6 +336,11 @@ private:
         }
         for (const AddressRange& part : claim.fresh) {
             note_block(node, part.start);
+            // A device's memory must never be read.
+            if (plan_.on_gpus) {
+                tree_[node].own += static_cast<double>(part.length());
+                continue;
+            }
             if (part.length() < smallest_buffer) {
                 tree_[node].own += size_of_small(part);
                 continue;
@@ -350,17 +363,23 @@ private:
         }
     }
 
+    /// Empty if it does not lie where the plan asks for.
+    AddressRange counted_part_of(const Payload& payload) {
+        const bool is_on_gpu = payload.on_device && payload.buffer.start != 0;
+        tree_.has_gpu_tensors = tree_.has_gpu_tensors || is_on_gpu;
+        return (plan_.on_gpus ? is_on_gpu : !payload.on_device) ? payload.buffer : AddressRange{};
+    }
+
     void add_payload(Index node, const Payload& payload) {
         const bool has_its_base = payload.larger_base != 0 && !named_.contains(payload.larger_base) &&
                                   !nodes_.contains(payload.larger_base) && !buffers_.owner_of(payload.larger_base);
         tree_[node].traits |= has_its_base ? IsSmallView : 0U;
-        add_buffer(node, payload.on_device ? AddressRange{} : payload.buffer, payload.users, std::nullopt);
+        add_buffer(node, counted_part_of(payload), payload.users, std::nullopt);
         if (payload.has_objects) {
             large_.push_back({node, payload.elements, payload.buffer.start});
         }
-        if (const Payload gradient = Torch(objects_).payload_of(payload.gradient); !gradient.on_device) {
-            add_buffer(node, gradient.buffer, gradient.users, Role::Gradients);
-        }
+        const Payload gradient = Torch(objects_).payload_of(payload.gradient);
+        add_buffer(node, counted_part_of(gradient), gradient.users, Role::Gradients);
         if (payload.graph != 0) {
             graphs_.emplace_back(node, payload.graph);
         }
@@ -434,9 +453,10 @@ private:
         for (const auto& [node, graph] : graphs_) {
             const Index saved = add_node(node, {}, nullptr);
             tree_[saved].role = Role::Activations;
-            for (const AddressRange& range : Torch(objects_).saved_in_graph(graph, seen, graph_nodes_left)) {
+            for (const Payload& payload : Torch(objects_).saved_in_graph(graph, seen, graph_nodes_left)) {
+                const AddressRange range = counted_part_of(payload);
                 // A graph also saves the parameters, which it does not share in any sense that matters.
-                if (!buffers_.owner_of(range.start)) {
+                if (range.length() > 0 && !buffers_.owner_of(range.start)) {
                     claim(saved, range);
                 }
             }

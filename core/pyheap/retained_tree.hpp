@@ -15,6 +15,8 @@ struct WalkPlan {
     /// The modules of libraries are many, and seldom hold much. Without this, only those named by their globals count.
     bool all_libraries = false;
     std::set<Address> libraries;
+    /// Only the buffers on GPUs count, and otherwise only the host's memory.
+    bool on_gpus = false;
 };
 
 /// All that can be reached from a process's variables. Each object and each buffer is in it once, beneath the variable
@@ -75,6 +77,7 @@ struct RetainedTree {
     std::vector<std::pair<Index, const SampledBlock*>> reached_blocks;
     /// Those of some megabytes that are wholly resident.
     std::vector<Buffer> large_buffers;
+    bool has_gpu_tensors = false;
 };
 
 /// The tree points into `objects` and `blocks`.

@@ -9,7 +9,8 @@ memtide_layer(record
         census/census_schedule.cpp census/census_taker.cpp census/garbage_watch.cpp census/grown_families.cpp
         census/keeping_lines.cpp census/native_census.cpp census/process_census.cpp census/python_source.cpp
         census/store_search.cpp census/tracked_holders.cpp census/users_source.cpp census/variable_census.cpp census/watchlist.cpp
-        counters/gpu_sampler.cpp counters/machine_sampler.cpp counters/process_sampler.cpp
+        counters/machine_sampler.cpp counters/process_sampler.cpp
+        gpu/gpu_history.cpp gpu/gpu_model.cpp gpu/gpu_sampler.cpp
         inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
         inject/target_runtime.cpp inject/thread_chooser.cpp

@@ -118,6 +118,12 @@ void CaptureThread::write(Message& message) {
     if (omissions_.secrets) {
         mask_secrets(message);
     }
+    const auto with_stored_ids = [&](auto& rows) -> auto& {
+        for (auto& row : rows) {
+            row.stack = row.stack ? resolver_.stored_id(row.stack) : StackId{};
+        }
+        return rows;
+    };
     std::visit(
         Overloaded{
             [&](Image& image) { writer_.put_image(image); },
@@ -128,25 +134,22 @@ void CaptureThread::write(Message& message) {
                 latest_ = std::max(latest_, sample.time);
             },
             [&](Snapshot& snapshot) {
-                for (StackChange& change : snapshot.changes) {
-                    change.stack = resolver_.stored_id(change.stack);
-                }
+                with_stored_ids(snapshot.changes);
                 writer_.add_snapshot(snapshot);
                 latest_ = std::max(latest_, snapshot.time);
             },
             [&](Histograms& buckets) {
-                for (HistogramBucket& bucket : buckets) {
-                    bucket.stack = resolver_.stored_id(bucket.stack);
-                }
+                with_stored_ids(buckets);
                 // In the table's order, so that each page is visited once.
                 std::ranges::sort(buckets, {}, &HistogramBucket::stack);
                 writer_.add_histograms(buckets);
             },
-            [&](BlockLives& lives) {
-                for (BlockLife& life : lives) {
-                    life.stack = resolver_.stored_id(life.stack);
-                }
-                writer_.put_block_lives(lives);
+            [&](BlockLives& lives) { writer_.put_block_lives(with_stored_ids(lives)); },
+            [&](GpuBlockLives& on_gpus) { writer_.put_block_lives(with_stored_ids(on_gpus.lives), true); },
+            [&](GpuError& error) {
+                error.stack = resolver_.stored_id(error.stack);
+                with_stored_ids(error.map);
+                writer_.put_gpu_error(error);
             },
             [&](Segment& segment) { writer_.put_segment(segment); },
             [&](SegmentUse& use) { writer_.put_segment_use(use); },
@@ -159,9 +162,7 @@ void CaptureThread::write(Message& message) {
             [&](Mark& mark) { writer_.add_mark(mark); },
             [&](PrintedLine& line) { writer_.add_output(line); },
             [&](Holder& holder) {
-                for (HolderLink& link : holder.links) {
-                    link.stack = resolver_.stored_id(link.stack);
-                }
+                with_stored_ids(holder.links);
                 writer_.put_holder(holder);
             },
             [&](HolderLength& length) { writer_.add_holder_length(length); },

@@ -50,6 +50,9 @@ struct StackUse {
     std::uint64_t key = 0;
     Domain domain = Domain::Heap;
     std::string heap;
+    GpuId gpu;
+    /// The key of the stack that waits for a backward pass, or 0.
+    std::uint64_t caller = 0;
 };
 
 /// A line that was found in the source to add to a holder.
@@ -63,10 +66,14 @@ struct KeepingLine {
 using Histograms = std::vector<HistogramBucket>;
 using BlockLives = std::vector<BlockLife>;
 
-using Message =
-    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms,
-                 BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine, Holder, HolderLength,
-                 Census, FullCollection, Shutdown, NotebookCell, KeepingStack, KeepingLine, VariableSnapshot>;
+struct GpuBlockLives {
+    BlockLives lives;
+};
+
+using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
+                             Histograms, BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine,
+                             Holder, HolderLength, Census, FullCollection, Shutdown, NotebookCell, KeepingStack,
+                             KeepingLine, VariableSnapshot, GpuBlockLives, GpuError>;
 
 class MessageSink {
 public:

@@ -7,9 +7,9 @@
 
 #include "record/capture_thread.hpp"
 #include "record/census/census_taker.hpp"
-#include "record/counters/gpu_sampler.hpp"
 #include "record/counters/machine_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
+#include "record/gpu/gpu_sampler.hpp"
 #include "record/inject/injections.hpp"
 #include "record/process_setup.hpp"
 #include "record/stacks/allocation_tracker.hpp"
@@ -91,7 +91,7 @@ public:
             censuses_->finish();
         }
         tracker_.finish();
-        gpus_.finish();
+        gpus_.finish(setup_.listener != nullptr);
         progress_.finish();
         Exit exit = root.exit;
         exit.oom = killed_on_order_ ? std::optional(false) : machine_->was_oom_kill(exit, clock_.now());
@@ -254,9 +254,9 @@ private:
     Clock clock_;
     ProbeNotices notices_{capture_};
     ProcessTree tree_{clock_, capture_, setup_.rules, [this] { take_introductions(); }};
-    AllocationTracker tracker_{clock_, capture_, notices_};
-    ProcessSampler processes_{clock_, capture_, tree_, tracker_};
     GpuSampler gpus_{clock_, capture_, tree_};
+    AllocationTracker tracker_{clock_, capture_, notices_, gpus_};
+    ProcessSampler processes_{clock_, capture_, tree_, tracker_};
     ProgressThread progress_{setup_.progress, clock_, capture_};
     std::optional<MachineSampler> machine_;
     std::optional<Injections> injections_;

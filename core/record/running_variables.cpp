@@ -29,22 +29,31 @@ bool is_copy_of_its_parent(const RunningProcess& process) {
     return own && parent && own->stack_start != 0 && own->stack_start == parent->stack_start;
 }
 
-std::optional<VariableSnapshot> read_variables(pyheap::PythonProcess& python, Pid pid, const pyheap::WalkPlan& plan) {
+VariableSnapshot snapshot_of(pyheap::OpenHeap& heap, const pyheap::RetainedTree& tree) {
+    const pyheap::Variables variables(heap.objects, *heap.roots, tree);
+    VariableSnapshot snapshot{.total = variables.total(), .roles = variables.roles()};
+    for (pyheap::Variables::Listed& listed : variables.list({mib})) {
+        snapshot.variables.push_back(std::move(listed.variable));
+    }
+    return snapshot;
+}
+
+std::optional<RunningVariables> read_variables(pyheap::PythonProcess& python, const RunningProcess& process,
+                                               const pyheap::WalkPlan& plan) {
     const auto heap = python.open();
     if (!heap || heap->roots->is_ending()) {
         return std::nullopt;
     }
     const pyheap::RetainedTree tree = pyheap::walk_variables(heap->objects, *heap->roots, {}, plan);
-    const pyheap::Variables variables(heap->objects, *heap->roots, tree);
-    const auto reading = system::Proc().pss(pid);
+    RunningVariables found{process, snapshot_of(*heap, tree)};
+    const auto reading = system::Proc().pss(process.pid);
     const auto counted = [&](Metric metric) { return reading ? reading->sample.get(metric).value_or(0) : 0; };
-    VariableSnapshot snapshot{.level = {counted(Metric::Pss) + counted(Metric::SwapPss)},
-                              .total = variables.total(),
-                              .roles = variables.roles()};
-    for (pyheap::Variables::Listed& listed : variables.list({mib})) {
-        snapshot.variables.push_back(std::move(listed.variable));
+    found.snapshot.level = {counted(Metric::Pss) + counted(Metric::SwapPss)};
+    // A forked child has its parent's tensors, but not their memory.
+    if (tree.has_gpu_tensors && plan.pages == pyheap::PageFilter::Resident) {
+        found.on_gpus = snapshot_of(*heap, pyheap::walk_variables(heap->objects, *heap->roots, {}, {.on_gpus = true}));
     }
-    return snapshot;
+    return found;
 }
 
 }  // namespace
@@ -67,8 +76,8 @@ std::vector<RunningVariables> running_variables(Pid root, std::string_view own_p
                                     .all_libraries = found.empty()};
         pyheap::PythonProcess python(process->pid, own_packages);
         is_denied = is_denied || python.is_denied();
-        if (auto snapshot = python.is_denied() ? std::nullopt : read_variables(python, process->pid, plan)) {
-            found.push_back({*process, std::move(*snapshot)});
+        if (auto variables = python.is_denied() ? std::nullopt : read_variables(python, *process, plan)) {
+            found.push_back(std::move(*variables));
         }
     }
     if (found.empty() && is_denied) {

@@ -9,6 +9,8 @@ struct RunningVariables {
     RunningProcess process;
     /// Its level is the process's share of the job's footprint.
     VariableSnapshot snapshot;
+    /// If it has tensors there. Its level is not known.
+    std::optional<VariableSnapshot> on_gpus;
 };
 
 /// The variables of a running process and of its largest descendants that run Python, which it only reads. Throws Error

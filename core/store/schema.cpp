@@ -42,18 +42,32 @@ LEFT JOIN source_lines ON source_lines.file = frames.file AND source_lines.line 
 CREATE VIEW v_stacks AS
 SELECT stacks.id AS stack, site, function, file, line,
        CASE domain WHEN 0 THEN 'heap' WHEN 1 THEN 'python' WHEN 2 THEN 'mapping' WHEN 3 THEN 'shared'
-                   WHEN 4 THEN 'gpu' END AS domain, heap
+                   WHEN 4 THEN 'gpu' END AS domain, heap, gpu
 FROM stacks JOIN v_frames ON frame = site;
 CREATE VIEW v_stack_frames AS
 SELECT stack, step.key AS depth, v_frames.*
 FROM stack_paths, json_each(frames) AS step JOIN v_frames ON frame = step.value;
+CREATE VIEW v_gpu_snapshots AS
+SELECT time_us / 1e6 AS time_s, CASE reason WHEN 1 THEN 'peak' WHEN 2 THEN 'death' ELSE 'periodic' END AS reason,
+       live, imported
+FROM gpu_snapshots;
+CREATE VIEW v_gpu_top_sites AS
+SELECT time_us / 1e6 AS time_s, site, function, file, line, source, bytes, blocks
+FROM gpu_snapshot_sites JOIN v_frames ON frame = site;
 CREATE VIEW v_snapshots AS
 SELECT time_us / 1e6 AS time_s, CASE reason WHEN 1 THEN 'peak' WHEN 2 THEN 'death' ELSE 'periodic' END AS reason,
        live, imported
-FROM snapshots;
+FROM snapshots
+UNION ALL SELECT * FROM v_gpu_snapshots WHERE NOT EXISTS (SELECT 1 FROM snapshots);
 CREATE VIEW v_top_sites AS
 SELECT time_us / 1e6 AS time_s, site, function, file, line, source, bytes, blocks
-FROM snapshot_sites JOIN v_frames ON frame = site;
+FROM snapshot_sites JOIN v_frames ON frame = site
+UNION ALL SELECT * FROM v_gpu_top_sites WHERE NOT EXISTS (SELECT 1 FROM snapshots);
+CREATE VIEW v_gpu_errors AS
+SELECT time_us / 1e6 AS time_s, image, pid, gpu, device, requested, stack, allocated, reserved, outside, others, went_on
+FROM gpu_errors JOIN images ON images.id = image;
+CREATE VIEW v_gpu_error_maps AS SELECT image, gpu, address, size, stack FROM gpu_error_maps;
+
 CREATE VIEW v_block_sizes AS
 SELECT stack, (1 << bucket) >> 1 AS from_bytes, 1 << bucket AS below_bytes, blocks FROM histograms WHERE kind = 0;
 CREATE VIEW v_block_lifetimes AS
@@ -99,8 +113,8 @@ SELECT holder, module || ifnull('.' || holders.function, '') || ':' || expressio
 FROM keeping_stacks JOIN holders ON holders.id = holder JOIN v_stacks USING (stack);
 CREATE VIEW v_variables AS
 SELECT time_us / 1e6 AS time_s, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
-       bytes, length, shared_with, copy_of
-FROM variables JOIN images ON images.id = image;
+       bytes, length, shared_with, copy_of, on_gpus
+FROM variables JOIN variable_snapshots USING (image, time_us) JOIN images ON images.id = image;
 CREATE VIEW v_holder_lengths AS
 SELECT time_us / 1e6 AS time_s, holder, pid, path, length FROM holder_lengths JOIN v_holders USING (holder);
 CREATE VIEW v_holder_links AS

@@ -32,6 +32,10 @@ Column metric_column(const MetricInfo& metric, const char* suffix) {
         case Metric::DataRoom:
         case Metric::GpuUnattributed:
         case Metric::GpuReserved:
+        case Metric::GpuProcessFootprint:
+        case Metric::GpuProcessCached:
+        case Metric::GpuProcessStranded:
+        case Metric::GpuProcessOutside:
             column.since = 5;
             break;
         default:
@@ -60,6 +64,29 @@ std::vector<Table> sample_tables() {
 
 Field<VariableSnapshot> role_column(const char* name, Role role) {
     return {name, required_integer, [role](auto& snapshot) -> auto& { return snapshot.roles[role]; }};
+}
+
+BlockTables block_tables(const std::string& prefix, int since, Track live, Track allocated) {
+    return {{prefix + "snapshots",
+             {Field<SnapshotInfo>("time_us", id_column, &SnapshotInfo::time).since(since),
+              {"reason", required_integer, &SnapshotInfo::reason, SnapshotReason::Death},
+              {"live", required_integer, &SnapshotInfo::live},
+              {"imported", required_integer, &SnapshotInfo::imported}}},
+            {prefix + "snapshot_sites",
+             {{.name = "time_us", .since = since}, {"site"}, {"bytes", required_integer}, {"blocks", required_integer}},
+             "time_us, site"},
+            {prefix + "block_lives",
+             {Field<BlockLife>("maker", integer, &BlockLife::maker).since(5),
+              {"serial", integer, &BlockLife::serial},
+              {"image", required_integer, &BlockLife::image},
+              {"stack", required_integer, &BlockLife::stack},
+              {"born_us", required_integer, &BlockLife::born},
+              {"died_us", integer, &BlockLife::died},
+              {"size", required_integer, &BlockLife::size},
+              {"bytes", required_integer, &BlockLife::bytes}},
+             "maker, serial"},
+            live,
+            allocated};
 }
 
 RowTable<RunInfo> run_table() {
@@ -152,7 +179,8 @@ const Tables& tables() {
                     {"owner", required_integer, &StackRow::owner},
                     {"domain", required_integer, &StackRow::domain, Domain::Gpu},
                     {"importing", required_integer, &StackRow::importing},
-                    Field<StackRow>("heap", any_text, &StackRow::heap, nullable).since(5)}},
+                    Field<StackRow>("heap", any_text, &StackRow::heap, nullable).since(5),
+                    Field<StackRow>("gpu", integer, &StackRow::gpu, nullable).since(5)}},
         .stack_paths = {"stack_paths", {{"stack", id_column}, {"frames", required_text}}},
         .source_lines = {"source_lines",
                          {{"file", integer, &SourceRow::file},
@@ -166,14 +194,8 @@ const Tables& tables() {
                         {"blocks", required_integer, &HistogramBucket::blocks}},
                        "stack, kind, bucket"},
 
-        .snapshots = {"snapshots",
-                      {{"time_us", id_column, &SnapshotInfo::time},
-                       {"reason", required_integer, &SnapshotInfo::reason, SnapshotReason::Death},
-                       {"live", required_integer, &SnapshotInfo::live},
-                       {"imported", required_integer, &SnapshotInfo::imported}}},
-        .snapshot_sites = {"snapshot_sites",
-                           {{"time_us"}, {"site"}, {"bytes", required_integer}, {"blocks", required_integer}},
-                           "time_us, site"},
+        .host_blocks = block_tables("", oldest_format, Track::Live, Track::Allocated),
+        .gpu_blocks = block_tables("gpu_", 5, Track::LiveOnGpus, Track::AllocatedOnGpus),
         .track_changes = {"track_changes",
                           {{"track", required_integer},
                            {"image", required_integer},
@@ -186,17 +208,6 @@ const Tables& tables() {
                           {"image", required_integer},
                           {"time_us", required_integer},
                           {"data", required_blob}}},
-        .block_lives = {"block_lives",
-                        {Field<BlockLife>("maker", integer, &BlockLife::maker).since(5),
-                         {"serial", integer, &BlockLife::serial},
-                         {"image", required_integer, &BlockLife::image},
-                         {"stack", required_integer, &BlockLife::stack},
-                         {"born_us", required_integer, &BlockLife::born},
-                         {"died_us", integer, &BlockLife::died},
-                         {"size", required_integer, &BlockLife::size},
-                         {"bytes", required_integer, &BlockLife::bytes}},
-                        "maker, serial"},
-
         .segments = {"segments",
                      {{"id", id_column, &Segment::id},
                       {"kind", required_integer, &Segment::kind, SegmentKind::Anonymous},
@@ -307,7 +318,8 @@ const Tables& tables() {
                                 role_column("parameters", Role::Parameters),
                                 role_column("gradients", Role::Gradients),
                                 role_column("optimizer_state", Role::OptimizerState),
-                                role_column("activations", Role::Activations)},
+                                role_column("activations", Role::Activations),
+                                {"on_gpus", "INTEGER DEFAULT 0", &VariableSnapshot::on_gpus}},
                                "image, time_us"},
         .variables = {"variables",
                       {Field<VariableRow>("image", integer, &VariableRow::image).since(5),
@@ -324,6 +336,27 @@ const Tables& tables() {
                        {"copy_of", any_text, &VariableRow::copy_of, nullable},
                        {"last_use", integer, &VariableRow::last_use}},
                       "image, time_us, rank"},
+        .gpu_errors = {"gpu_errors",
+                       {Field<GpuError>("image", integer, &GpuError::image).since(5),
+                        {"gpu", integer, &GpuError::gpu},
+                        {"time_us", required_integer, &GpuError::time},
+                        {"device", required_text, &GpuError::device},
+                        {"requested", required_integer, &GpuError::requested},
+                        {"stack", required_integer, &GpuError::stack},
+                        {"allocated", required_integer, &GpuError::allocated},
+                        {"reserved", required_integer, &GpuError::reserved},
+                        {"outside", integer, &GpuError::outside},
+                        {"others", integer, &GpuError::others},
+                        {"went_on", required_integer, &GpuError::went_on}},
+                       "image, gpu"},
+        .gpu_error_maps = {"gpu_error_maps",
+                           {Field<GpuExtentRow>("image", integer, &GpuExtentRow::image).since(5),
+                            {"gpu", integer, &GpuExtentRow::gpu},
+                            {"rank", integer, &GpuExtentRow::rank},
+                            {"address", required_integer, &GpuExtentRow::address},
+                            {"size", required_integer, &GpuExtentRow::size},
+                            {"stack", integer, &GpuExtentRow::stack, nullable}},
+                           "image, gpu, rank"},
     };
     return all;
 }
@@ -342,8 +375,6 @@ std::vector<const Table*> Tables::all() const {
                                    &stack_paths,
                                    &source_lines,
                                    &histograms,
-                                   &snapshots,
-                                   &snapshot_sites,
                                    &track_changes,
                                    &track_states,
                                    &segments,
@@ -359,11 +390,15 @@ std::vector<const Table*> Tables::all() const {
                                    &censuses,
                                    &census_types,
                                    &full_collections,
-                                   &block_lives,
                                    &shutdowns,
                                    &keeping_stacks,
                                    &variable_snapshots,
-                                   &variables};
+                                   &variables,
+                                   &gpu_errors,
+                                   &gpu_error_maps};
+    for (const BlockTables* blocks : {&host_blocks, &gpu_blocks}) {
+        list.insert(list.end(), {&blocks->snapshots, &blocks->snapshot_sites, &blocks->lives});
+    }
     for (const Table& table : samples) {
         list.push_back(&table);
     }

@@ -5,6 +5,7 @@
 #include "model/snapshot.hpp"
 #include "model/variable.hpp"
 #include "store/table.hpp"
+#include "store/track_codec.hpp"
 
 // Every table of a capture. docs/capture-format.md explains them, and how to change the format.
 
@@ -38,6 +39,7 @@ struct StackRow {
     Domain domain = Domain::Heap;
     bool importing = false;
     std::string heap;
+    GpuId gpu;
 };
 
 struct SourceRow : SourceLine {
@@ -66,6 +68,21 @@ struct VariableRow : Variable {
     int rank = 0;
 };
 
+struct GpuExtentRow : GpuExtent {
+    ImageId image;
+    GpuId gpu;
+    int rank = 0;
+};
+
+/// The history of live blocks. The host has one, and the GPUs together have another.
+struct BlockTables {
+    RowTable<SnapshotInfo> snapshots;
+    Table snapshot_sites;
+    RowTable<BlockLife> lives;
+    Track live;
+    Track allocated;
+};
+
 struct Tables {
     RowTable<RunInfo> run;
     RowTable<Image> images;
@@ -85,11 +102,10 @@ struct Tables {
     RowTable<SourceRow> source_lines;
     RowTable<HistogramBucket> histograms;
 
-    RowTable<SnapshotInfo> snapshots;
-    Table snapshot_sites;
+    BlockTables host_blocks;
+    BlockTables gpu_blocks;
     Table track_changes;
     Table track_states;
-    RowTable<BlockLife> block_lives;
 
     RowTable<Segment> segments;
     RowTable<SegmentUse> segment_uses;
@@ -109,7 +125,10 @@ struct Tables {
     RowTable<KeepingStack> keeping_stacks;
     RowTable<VariableSnapshot> variable_snapshots;
     RowTable<VariableRow> variables;
+    RowTable<GpuError> gpu_errors;
+    RowTable<GpuExtentRow> gpu_error_maps;
 
+    const BlockTables& blocks(bool on_gpus) const { return on_gpus ? gpu_blocks : host_blocks; }
     const Table& samples_of(Family family) const { return samples.at(static_cast<std::size_t>(family)); }
     std::vector<const Table*> all() const;
 };

@@ -8,7 +8,7 @@
 namespace memtide::store {
 
 /// A history of amounts per image and stack. The numbers are stored in captures.
-enum class Track { Live = 0, Allocated = 1 };
+enum class Track { Live = 0, Allocated = 1, LiveOnGpus = 2, AllocatedOnGpus = 3 };
 
 struct TrackEntry {
     StackId stack;

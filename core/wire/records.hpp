@@ -24,8 +24,10 @@ enum class RecordType : std::uint8_t {
     Refusal,
     HeapName,
     WatchedRelease,
+    GpuEvent,
+    VisibleGpus,
 };
-constexpr RecordType last_record_type = RecordType::WatchedRelease;
+constexpr RecordType last_record_type = RecordType::VisibleGpus;
 
 /// A heap that cuts its blocks from the memory of malloc or of a mapping. 0 stands for none.
 using HeapId = std::uint8_t;
@@ -173,6 +175,47 @@ struct WatchedRelease {
     std::uint64_t since;
     std::uint64_t stack;
     std::uint8_t is_resize;
+};
+
+/// Marks the address in a Release of a block on a GPU, for whose own event the ring had no room.
+constexpr std::uint64_t gpu_bit = std::uint64_t{1} << 60U;
+
+enum class GpuPlatform : std::uint8_t { Cuda, Rocm, Xpu };
+
+struct GpuEvent {
+    static constexpr RecordType type = RecordType::GpuEvent;
+    enum class Kind : std::uint8_t {
+        /// PyTorch's caching allocator reports these, with its totals after each.
+        Allocation,
+        Release,
+        Refusal,
+        /// It takes a segment from the driver, or gives one back.
+        SegmentAllocation,
+        SegmentRelease,
+        /// Without that allocator, each block comes from the driver.
+        DirectAllocation,
+        DirectRefusal,
+    };
+    std::uint64_t time;
+    std::uint64_t address;
+    std::uint64_t size;
+    std::uint64_t allocated;
+    std::uint64_t reserved;
+    /// Both may be 0. The second is the stack that waits in backward(), if this thread may be working for it.
+    std::uint64_t stack;
+    std::uint64_t caller;
+    Kind kind;
+    /// As the job counts its devices.
+    std::uint8_t device;
+};
+
+/// Comes before an image's first GpuEvent. Followed by the value of CUDA_VISIBLE_DEVICES or its like, if that is set.
+struct VisibleGpus {
+    static constexpr RecordType type = RecordType::VisibleGpus;
+    std::uint64_t time;
+    GpuPlatform platform;
+    /// CUDA_DEVICE_ORDER makes CUDA count as NVML does, rather than from the fastest.
+    std::uint8_t in_bus_order;
 };
 
 struct Interpreter {

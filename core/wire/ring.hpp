@@ -19,6 +19,7 @@ enum Limitation : std::uint32_t {
     /// Its blocks cannot be checked by their headers.
     OtherAllocator = 1U << 6U,
     UnknownArrow = 1U << 7U,
+    UnknownTorch = 1U << 8U,
 };
 
 /// The memory that one image shares with the recorder. Any thread writes, without a lock; the recorder alone reads.

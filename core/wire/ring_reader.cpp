@@ -14,6 +14,8 @@ std::uint64_t Record::time() const {
         case RecordType::HeapName:
         case RecordType::WatchedRelease:
         case RecordType::Refusal:
+        case RecordType::GpuEvent:
+        case RecordType::VisibleGpus:
             // All of these start with their time.
             return as<std::uint64_t>().value_or(0);
         default:

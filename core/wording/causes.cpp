@@ -77,6 +77,10 @@ CauseText text_for(const Finding& finding, const analysis::Retention& retention)
 }
 
 CauseText text_for(const Finding& finding, const analysis::KeptSegments& kept) {
+    if (finding.site && finding.site->is_pinned()) {
+        return {.what = fmt::format("Pinned host memory is kept by {}.", who(finding.processes)),
+                .advice = advice_for(finding)};
+    }
     CauseText text{.what = fmt::format("Shared memory is kept by {}.", who(finding.processes)),
                    .advice = advice_for_segments(finding, kept)};
     if (const auto& example = kept.example) {
@@ -194,28 +198,11 @@ CauseText text_for(const Finding& finding, const analysis::ChildProcesses& child
 }
 
 CauseText text_for(const Finding& finding, const analysis::GpuGrowth& growth) {
-    using enum analysis::GpuGrowth::Measure;
-    CauseText text{
-        .what = fmt::format("Memory grows on GPU {}{}{}.", growth.gpu.id.value - 1,
-                            growth.gpu.name.empty() ? "" : " (" + elide(growth.gpu.name, 40) + ")",
-                            growth.measure == OfJob ? ", in " + who(finding.processes) : ""),
-        .advice =
-            (finding.holder ? advice_for(finding) + " " : "") +
-            "Keep tensor.item() or tensor.detach().cpu() rather than device tensors. In PyTorch, if memory_allocated() "
-            "stays flat while memory_reserved() rises, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."};
-    if (growth.measure != OfJob) {
-        text.evidence.emplace_back(
-            growth.measure == WholeDevice
-                ? "No process was named as its user, so this is the whole device, and may be another job's."
-                : "The job uses this device, but the driver does not say how much of it. This is all that no process "
-                  "is listed with, and may be another program's.");
-    }
-    text.evidence.push_back(
-        growth.allocated
-            ? fmt::format("This is what PyTorch has reserved. What tensors hold of it went from {} to {}.",
-                          format_bytes(growth.allocated->first), format_bytes(growth.allocated->second))
-            : "This is what the driver has handed out, which includes a framework's cache of freed blocks.");
-    return text;
+    return text_of_gpu_growth(finding, growth);
+}
+
+CauseText text_for(const Finding& finding, const analysis::GpuOutOfMemory& oom) {
+    return text_of_gpu_error(finding, oom);
 }
 
 CauseText locate(const analysis::UnexplainedGrowth& growth, const std::string& where) {

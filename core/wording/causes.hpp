@@ -19,5 +19,7 @@ struct CauseText {
 
 CauseText text_of_cause(const analysis::Finding& finding);
 CauseText text_of_kept_blocks(const analysis::Finding& finding, const analysis::KeptBlocks& kept);
+CauseText text_of_gpu_growth(const analysis::Finding& finding, const analysis::GpuGrowth& growth);
+CauseText text_of_gpu_error(const analysis::Finding& finding, const analysis::GpuOutOfMemory& oom);
 
 }  // namespace memtide::wording

@@ -28,12 +28,13 @@ std::string subject_of(const Finding& finding) {
                                "growth of GPU memory",
                                "unexplained growth",
                                "out-of-memory kill",
+                               "out-of-memory error on a GPU",
                                "filling",
                                "buildup",
                                "spike",
                                "file cache"};
     static_assert(names.size() == static_cast<std::size_t>(FindingKind::FileCache) + 1);
-    const bool placed = finding.site && finding.kind != FindingKind::OomKill;
+    const bool placed = finding.site && !finding.is_failure();
     return fmt::format("the {}{}{}", names.at(static_cast<std::size_t>(finding.kind)),
                        placed ? " at " + elide(analysis::short_place(finding.site->place), 60) : "",
                        finding.holder ? " (in `" + elide(finding.holder->row.holder.expression, 60) + "`)" : "");

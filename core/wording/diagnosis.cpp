@@ -145,7 +145,9 @@ std::string remark_on(const analysis::LoggedEvents& events) {
                        : kind == MarkKind::Restart   ? "Restarts"
                                                      : "Large allocations",
                        format_count(events.count), format_time(events.last.time), elide(events.last.label, 200),
-                       kind == MarkKind::Restart ? " Growth is judged in the longest stretch between them." : "");
+                       kind == MarkKind::Restart ? " Growth is judged in the longest stretch between them."
+                       : events.were_caught      ? " The job caught them and went on."
+                                                 : "");
 }
 
 std::string remark_on(const analysis::UnjudgedCapture& capture) {

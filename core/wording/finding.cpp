@@ -100,10 +100,11 @@ FindingText text_of(const Finding& finding) {
     add_row("Cause", own.what);
     if (const auto& holder = finding.holder) {
         const bool is_copied = finding.kind == FindingKind::CopyOnWrite;
-        text.cause += is_copied
-                          ? fmt::format(" They are those of {}.", describe(*holder))
-                          : fmt::format(" {}{} kept by {}.", finding.kind == FindingKind::Gpu ? "It is" : "They are",
-                                        holder->proven ? "" : " likely", describe(*holder));
+        text.cause +=
+            is_copied ? fmt::format(" They are those of {}.", describe(*holder))
+                      : fmt::format(" {}{} kept by {}.",
+                                    std::holds_alternative<analysis::GpuGrowth>(finding.cause) ? "It is" : "They are",
+                                    holder->proven ? "" : " likely", describe(*holder));
         add_row(is_copied ? "Copied" : "Held by", (holder->proven ? "" : "likely ") + describe(*holder));
         if (const auto& kept = holder->row.kept_at) {
             const bool is_the_site = finding.site && finding.site->place == kept->place;

@@ -33,7 +33,13 @@ bool makes_arrays(const BlamedSite& site) {
 /// Only a holder that was seen to have a grad_fn proves a graph.
 std::string things_of(const Finding& finding, const BlamedSite& site) {
     if (finding.holder && (finding.holder->row.holder.traits & HasGraph) != 0) {
-        return "Autograd graphs";
+        return site.domain == Domain::Gpu ? "Autograd graphs on the GPU" : "Autograd graphs";
+    }
+    if (site.domain == Domain::Gpu) {
+        return "GPU tensors";
+    }
+    if (site.is_pinned()) {
+        return "Tensors in pinned host memory";
     }
     if (!site.heap.empty()) {
         return fmt::format("Blocks of the heap \"{}\"", elide(site.heap, 40));
@@ -41,8 +47,6 @@ std::string things_of(const Finding& finding, const BlamedSite& site) {
     switch (site.domain) {
         case Domain::Python:
             return "Python objects";
-        case Domain::Gpu:
-            return "GPU tensors";
         case Domain::Mapping:
             return "Mappings";
         default:

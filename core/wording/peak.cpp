@@ -10,7 +10,8 @@
 namespace memtide::wording {
 
 std::string headline_of(const analysis::Peak& peak) {
-    return fmt::format("Peak: {} at {}{}.", format_bytes(peak.bytes), format_time(peak.time),
+    return fmt::format("Peak{}: {} at {}{}.", peak.balance.device.is_gpu ? " of GPU memory" : "",
+                       format_bytes(peak.bytes), format_time(peak.time),
                        peak.phase.empty() ? "" : ", during " + elide(peak.phase, 60));
 }
 
@@ -36,9 +37,9 @@ std::string describe_contents(const Variable& variable) {
 }
 
 std::string subject_of(const analysis::Saving& saving) {
-    return saving.variable                                        ? saving.variable->path()
-           : saving.kind == analysis::Saving::Kind::AllocatorFree ? "the allocator"
-                                                                  : "the batch";
+    return saving.variable                                       ? saving.variable->path()
+           : saving.kind == analysis::Saving::Kind::SmallerBatch ? "the batch"
+                                                                 : "the allocator";
 }
 
 std::string describe(const analysis::Saving& saving) {
@@ -64,6 +65,9 @@ std::string describe(const analysis::Saving& saving) {
         case AllocatorFree:
             return "This has been freed, but the allocator keeps it. Set MALLOC_MMAP_THRESHOLD_=65536, so that glibc "
                    "gives large blocks back at once.";
+        case Stranded:
+            return "This is free, but in pieces. Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, so that it can "
+                   "be used for any size.";
         case SmallerBatch:
             break;
     }

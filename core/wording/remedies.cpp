@@ -190,6 +190,17 @@ std::string advice_for(const Finding& finding) {
         return finding.is_growth() ? "Lower the bound, or keep less in each item."
                                    : "Nothing needs fixing if that much fits. To use less, lower the bound.";
     }
+    if (finding.site && finding.site->is_pinned()) {
+        return "Keep clone() of a pinned tensor rather than the tensor, or turn pin_memory off. PyTorch rounds each "
+               "pinned block up to a power of two, and keeps it for reuse.";
+    }
+    if (holder != nullptr && finding.on_gpu && holder->kind != HolderKind::NativeGlobal &&
+        !holder->has(BelongsToLibrary)) {
+        return fmt::format(
+            "Keep tensor.cpu() or tensor.item() in `{}` rather than the tensor on the GPU, or take out what is no "
+            "longer needed.",
+            elide(holder->expression, 120));
+    }
     if (holder != nullptr) {
         return advice_for_holder(finding, *holder);
     }

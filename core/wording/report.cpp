@@ -36,10 +36,14 @@ std::string explain_empty_table(const analysis::Report& report) {
     if (std::ranges::none_of(report.processes, &analysis::Process::probed)) {
         return "The probe was not loaded here, so there are no sites. The notices say why.";
     }
+    if (report.after.device.is_gpu && !report.table.snapshots) {
+        return "Only the driver's totals are known, since memtide sees into no allocator on a GPU but PyTorch's.";
+    }
     const analysis::SiteFilter& filter = report.query.filter;
     const auto has_domain = [&](Domain domain) { return category_of(domain) == filter.category; };
     if (filter.category &&
-        std::ranges::none_of(std::array{Domain::Heap, Domain::Python, Domain::Mapping, Domain::Shared}, has_domain)) {
+        std::ranges::none_of(std::array{Domain::Heap, Domain::Python, Domain::Mapping, Domain::Shared, Domain::Gpu},
+                             has_domain)) {
         return fmt::format("{} has no sites, since no line of code allocates it: it is {}.",
                            analysis::describe(*filter.category), analysis::explain(*filter.category));
     }

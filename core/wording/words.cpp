@@ -15,21 +15,11 @@ std::string_view describe(analysis::Verdict verdict) {
 }
 
 std::string_view title_of(analysis::FindingKind kind) {
-    constexpr std::array titles{"Leak",
-                                "Uncollected cycles",
-                                "Shared memory",
-                                "Copy-on-write",
-                                "Allocator retention",
-                                "Threads",
-                                "Descriptors",
-                                "Orphans",
-                                "GPU memory",
-                                "Unexplained growth",
-                                "Out of memory",
-                                "Filling",
-                                "Buildup",
-                                "Spike",
-                                "File cache"};
+    constexpr std::array titles{
+        "Leak",          "Uncollected cycles", "Shared memory", "Copy-on-write", "Allocator retention",
+        "Threads",       "Descriptors",        "Orphans",       "GPU memory",    "Unexplained growth",
+        "Out of memory", "Out of GPU memory",  "Filling",       "Buildup",       "Spike",
+        "File cache"};
     static_assert(titles.size() == static_cast<std::size_t>(analysis::FindingKind::FileCache) + 1);
     return titles.at(static_cast<std::size_t>(kind));
 }

@@ -28,7 +28,7 @@ Balance balance_as_a_block_is_freed(bool unmapped) {
             writer.add_sample(poll);
             if (time == 1s || time == 2s) {
                 Sample survey{Family::Ledger, {}, time};
-                for (const Category category : all_categories) {
+                for (const Category category : host_categories) {
                     survey.set(metric_of(category), category == Category::NativeHeap ? 300 * mib : 0);
                 }
                 survey.set(Metric::Footprint, 300 * mib);

@@ -149,7 +149,7 @@ void write_ledger(store::CaptureWriter& writer, ImageId image, Time time, std::i
         sample.set(metric.metric, 16 * mib + static_cast<std::int64_t>(random() % 256 * 4096));
     }
     sample.set(Metric::NativeHeap, live);
-    for (const Category category : all_categories) {
+    for (const Category category : host_categories) {
         footprint += *sample.get(metric_of(category));
     }
     sample.set(Metric::Footprint, footprint);

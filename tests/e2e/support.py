@@ -92,8 +92,9 @@ class Capture:
         return json.loads(result.stdout)
 
     def sites(self, *flags):
-        """By place. Without flags, what was live at the peak."""
-        report = self.report("--top", 1000, *(flags or ("--at", "peak")))
+        """By place. Without flags, at the moment when most was live."""
+        fullest = self.query("SELECT printf('%.6f', time_s) FROM v_snapshots ORDER BY live DESC, time_s LIMIT 1")
+        report = self.report("--top", 1000, *(flags or ("--at", fullest[0][0] if fullest else "peak")))
         return {place(site): site for site in reversed(report["sites"])}
 
     def notices(self):

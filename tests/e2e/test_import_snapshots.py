@@ -169,13 +169,15 @@ def test_a_cuda_snapshot_names_the_line_and_parts_allocated_from_reserved(import
     cuda = training()
     cuda.note("oom", size=2 << 30, device_free=1000)
     report = importer(importer.write("snapshot", cuda.dump(protocol=protocol)))
-    (gpu,), (finding,) = report["gpus"], report["findings"]
+    (gpu,), (error, finding) = report["gpus"], report["findings"]
+    assert (error["kind"], error["reason"], place(error["site"])) == ("gpu_oom", "capacity", ("train.py", 10))
+    assert (error["error"]["requested_bytes"], error["error"]["allocated_bytes"]) == (2 << 30, 900 * MIB)
     assert gpu["peak_bytes"] == gpu["allocated_peak_bytes"] == 964 * MIB
     last = importer.capture.query("SELECT used, allocated FROM v_gpu_process_samples ORDER BY time_s")[-1]
     assert last == (964 * MIB, 900 * MIB)
     assert (finding["kind"], place(finding["site"]), finding["site"]["domain"]) == ("gpu", ("train.py", 21), "gpu")
     assert finding["bytes_per_s"] == pytest.approx(MIB / 0.010, rel=0.05)
-    assert report["peak_bytes"] is None
+    assert (report["device"], report["peak_bytes"]) == ("gpu", 964 * MIB)
     assert [(mark["kind"], mark["label"][-8:]) for mark in report["marks"]] == [("out_of_memory", "2.00 GiB")]
 
 
@@ -193,9 +195,16 @@ def test_reserved_memory_that_grows_alone_is_no_leak_of_tensors(importer):
     cuda = CudaAllocator()
     for size in range(1, 600):
         cuda.free(cuda.allocate(MIB + 512 * size, 30))
-    (finding,) = importer(importer.write("snapshot", cuda.dump()))["findings"]
-    assert (finding["kind"], finding["site"]) == ("gpu", None)
-    assert "expandable_segments" in finding["advice"]
+    report = importer(importer.write("snapshot", cuda.dump()))
+    assert (report["verdict"], report["findings"]) == ("stable", [])
+    assert report["ledger"]["cached"]["growth_bytes"] == report["footprint"]["growth_bytes"] > 600 * MIB
+
+
+def test_a_cuda_snapshot_of_a_leak_that_ends_in_an_error(importer):
+    cuda = training()
+    cuda.note("oom", size=128 * MIB, device_free=1000)
+    error = importer(importer.write("snapshot", cuda.dump()))["findings"][0]
+    assert (error["kind"], error["reason"], place(error["site"])) == ("gpu_oom", "leak", ("train.py", 21))
 
 
 def test_snapshots_of_several_processes_are_not_taken_for_a_series(importer):

@@ -41,6 +41,11 @@ def test_a_job_that_is_too_brief_for_a_survey(capture):
     assert abs(full["bytes"] - 40 * MIB) <= full["error_bytes"] + MIB
 
 
+def test_a_peak_that_comes_after_the_last_poll_has_its_line(capture):
+    capture.run(PYTHON, "-c", "import os\nkept = b'x' * (40 << 20)\nos._exit(0)")
+    assert round(capture.sites("--at", "peak")["<string>", 2]["bytes"] / MIB) == 40
+
+
 def test_a_block_that_the_parent_frees_stays_with_the_child_that_holds_it(capture):
     script = """
 import os, sys

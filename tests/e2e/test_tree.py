@@ -183,7 +183,9 @@ def test_gpu_memory_comes_from_nvml(capture, tmp_path):
             )
         job.communicate("\n")
     report = capture.report()
-    assert report["notices"] == []
+    assert ["totals but no lines" in notice for notice in report["notices"]] == [True]
+    on_gpu = capture.report("--device", "gpu")
+    assert on_gpu["peak_bytes"] == on_gpu["peak"]["ledger"]["outside"]["bytes"] == 5000
     assert [(gpu["name"], gpu["total_bytes"], gpu["peak_bytes"]) for gpu in report["gpus"]] == [
         ("Stand-in GPU", 16 << 30, 5070)
     ]

@@ -15,14 +15,25 @@ public:
     void post(Message /*message*/) override {}
 };
 
+class PlainDirectory final : public GpuDirectory {
+public:
+    GpuId identify(Pid /*pid*/, const JobsGpu& gpu) override { return GpuId{gpu.index + 1}; }
+    std::optional<DriverReading> last_reading(Pid /*pid*/, GpuId /*gpu*/) const override {
+        return DriverReading{Time::max(), {gib}};
+    }
+};
+
 void write_record(wire::Ring& ring, test::Input& input) {
-    const std::uint32_t type = input.take() % 16;
+    const std::uint32_t type = input.take() % (static_cast<unsigned>(wire::last_record_type) + 2);
     // Every field of a record is a word, or two halves of one.
     std::vector<std::uint64_t> fields(input.take() % 9);
     std::ranges::generate(fields, [&] { return input.take_telling_number(); });
     if (type == static_cast<std::uint32_t>(wire::RecordType::Allocation) && fields.size() > 5) {
         fields[4] = input.take() % 8 == 0 ? fields[4] : std::bit_cast<std::uint64_t>(input.take() % 2 == 0 ? 1.0 : 8.5);
         fields[5] = std::uint64_t{input.take() % 8U} << 32U | input.take() % 2U;
+    }
+    if (type == static_cast<std::uint32_t>(wire::RecordType::GpuEvent) && fields.size() > 7) {
+        fields[7] = std::uint64_t{input.take() % 2U} << 8U | input.take() % 8U;
     }
     const wire::RecordWord word{static_cast<std::uint32_t>(8 + 8 * fields.size()), type};
     // Once its header has been overwritten, a ring may have no end to write at.
@@ -100,7 +111,8 @@ private:
     Clock clock_;
     DiscardingSink sink_;
     ProbeNotices notices_{sink_};
-    AllocationTracker tracker_{clock_, sink_, notices_};
+    PlainDirectory gpus_;
+    AllocationTracker tracker_{clock_, sink_, notices_, gpus_};
     std::array<Job, 3> jobs_;
     int images_ = 0;
 };

@@ -7,7 +7,7 @@ namespace memtide::ui {
 namespace {
 
 /// A row's item is its category, or this.
-constexpr std::size_t total = all_categories.size();
+constexpr std::size_t total = category_count;
 
 std::vector<Row> ledger_rows(const analysis::Report& report) {
     if (!report.after.has_ledger()) {
@@ -16,7 +16,7 @@ std::vector<Row> ledger_rows(const analysis::Report& report) {
     const auto growth_of = [&](Category category) {
         return analysis::growth_between(report.before.categories[category], report.after.categories[category]);
     };
-    auto categories = all_categories;
+    std::vector<Category> categories(report.after.kinds().begin(), report.after.kinds().end());
     std::ranges::stable_sort(categories, std::greater{}, [&](Category category) {
         return std::pair(growth_of(category), report.after.categories[category]);
     });
@@ -30,7 +30,8 @@ std::vector<Row> ledger_rows(const analysis::Report& report) {
          .cells = {footprint.name, Cell::size(report.after.footprint),
                    Cell::growth(analysis::growth_between(report.before.footprint, report.after.footprint))},
          .item = total,
-         .tip = footprint.name + ": " + footprint.explanation + ".",
+         .tip = footprint.name + ": " +
+                (report.after.device.is_gpu ? style_of(analysis::CurveKind::GpuJob) : footprint).explanation + ".",
          .bold = true}};
     for (const Category category : categories) {
         const CurveStyle style = style_of(category);
@@ -70,7 +71,7 @@ QWidget* make_ledger_view(Session& session) {
     QObject::connect(&session, &Session::report_changed, view, refresh);
     on_event(*view, QEvent::PaletteChange, refresh);
     QObject::connect(view, &ListView::chosen, view, [&session](const Row& row) {
-        session.select_category(row.item == total ? std::nullopt : std::optional(all_categories.at(row.item)));
+        session.select_category(row.item == total ? std::nullopt : std::optional(static_cast<Category>(row.item)));
     });
     return view;
 }

@@ -65,7 +65,7 @@ std::vector<Row> line_rows(const Peak& peak) {
 
 std::vector<Row> category_rows(const Peak& peak) {
     std::vector<Row> rows;
-    for (const Category category : all_categories) {
+    for (const Category category : peak.balance.kinds()) {
         if (const Bytes bytes = peak.balance.categories[category].value_or(Bytes{});
             bytes.count > peak.bytes.count / 200) {
             const CurveStyle style = style_of(category);

@@ -33,11 +33,13 @@ class SelectionBar : public QWidget {
 public:
     explicit SelectionBar(Session& session) : session_(session) {
         filter_->setToolTip("Only stacks with this text in a function, a path or a source line (Ctrl+F)");
+        device_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
         filter_->setMaximumWidth(fontMetrics().height() * 14);
         for (const auto measure : {Growth, Live, Peak, Allocated}) {
             measure_->addItem(title_of(measure));
         }
-        setLayout(make_row({range_, processes_, category_, text_, hidden_, nullptr, filter_, measure_, grouping_}));
+        setLayout(
+            make_row({device_, range_, processes_, category_, text_, hidden_, nullptr, filter_, measure_, grouping_}));
         make_action(*this, {"F&ilter", {QKeySequence::Find}}, [this] {
             filter_->setFocus();
             filter_->selectAll();
@@ -54,6 +56,10 @@ public:
         connect(hidden_, &Chip::clicked, this, [this] { session_.show_hidden(!session_.shows_hidden()); });
         connect(filter_, &QLineEdit::textChanged, this,
                 [this](const QString& text) { session_.select_text(text.trimmed().toStdString()); });
+        connect(device_, &QComboBox::activated, this, [this](int index) {
+            session_.select_device(session_.overview()->devices.at(static_cast<std::size_t>(index)));
+        });
+        connect(&session, &Session::overview_changed, this, &SelectionBar::refresh);
         connect(measure_, &QComboBox::activated, this,
                 [this](int index) { session_.sort_by(static_cast<analysis::SortBy>(index)); });
         connect(grouping_, &QComboBox::activated, this,
@@ -65,7 +71,25 @@ public:
 private:
     using enum analysis::SortBy;
 
+    void show_devices() {
+        const std::vector<Device> devices =
+            session_.overview() != nullptr ? session_.overview()->devices : std::vector<Device>{};
+        // A live capture is read anew each second, which must not close the open list.
+        if (std::exchange(listed_, devices) != devices) {
+            device_->clear();
+            for (const Device device : devices) {
+                device_->addItem(!device.is_gpu       ? "Host"
+                                 : device.gpu         ? QString("GPU %1").arg(device.gpu.value - 1)
+                                 : devices.back().gpu ? "All GPUs"
+                                                      : "GPU");
+            }
+        }
+        device_->setCurrentIndex(static_cast<int>(std::ranges::find(devices, session_.device()) - devices.begin()));
+        device_->setVisible(devices.size() > 1);
+    }
+
     void refresh() {
+        show_devices();
         const analysis::ReportRequest& selection = session_.selection();
         const analysis::Report* report = session_.report();
         const QString text = QString::fromStdString(selection.filter.text);
@@ -92,6 +116,8 @@ private:
     }
 
     Session& session_;
+    std::vector<Device> listed_;
+    QComboBox* device_ = make_choice("Device", {});
     Chip* range_ = new Chip("Range chip",
                             "From the end of warm-up to just before tear-down. Drag over the timeline to select "
                             "another range, or click it for a moment.");

@@ -45,6 +45,9 @@ std::optional<analysis::Forecast> forecast_for(const Session& session, LaneKind 
         return std::nullopt;
     }
     const LimitKind kind = forecast->limit.kind;
+    if (session.device().is_gpu) {
+        return kind == LimitKind::Gpu && lane == LaneKind::Memory ? forecast : std::nullopt;
+    }
     return lane == (kind == LimitKind::DevShm ? LaneKind::Shared
                     : kind == LimitKind::Gpu  ? LaneKind::Gpu
                                               : LaneKind::Memory)
@@ -181,6 +184,17 @@ bool Timeline::shows(LaneKind kind) const {
                                    : outline_.answer() && outline_.answer()->with_content.contains(kind);
 }
 
+/// Few imports have categories, and on a GPU nearly all is in one.
+void Timeline::choose_stacking() {
+    const RunInfo run = session_.overview() != nullptr ? session_.overview()->run : RunInfo{};
+    if (const bool by_site =
+            (run.is_imported() && run.detail == Detail::Exact) ||
+            (session_.device().is_gpu && session_.report() != nullptr && session_.report()->table.snapshots);
+        std::exchange(began_by_site_, by_site) != by_site) {
+        stacking_->setCurrentIndex(static_cast<int>(by_site ? analysis::StackBy::Site : analysis::StackBy::Category));
+    }
+}
+
 void Timeline::follow_capture() {
     const Overview* overview = session_.overview();
     if (overview == nullptr) {
@@ -189,11 +203,7 @@ void Timeline::follow_capture() {
     enable_item(*axis_, TimeAxis::Steps, overview->steps.has_value(),
                 "This capture has no steps. Record it with a step pattern.");
     enable_item(*axis_, TimeAxis::Clock, overview->run.started_unix_us != 0, "The imported files hold no dates.");
-    // Few imports have categories.
-    if (const bool by_site = overview->run.is_imported() && overview->run.detail == Detail::Exact;
-        std::exchange(began_by_site_, by_site) != by_site) {
-        stacking_->setCurrentIndex(static_cast<int>(by_site ? analysis::StackBy::Site : analysis::StackBy::Category));
-    }
+    choose_stacking();
     plot_->annotate([&](Scene& scene) {
         scene.marks = overview->marks;
         scene.events = events_of(*overview);
@@ -216,6 +226,7 @@ void Timeline::follow_selection() {
     if (report == nullptr) {
         return;
     }
+    choose_stacking();
     const TimeRange range = report->query.range;
     const bool moved = plot_->scene().selection != range;
     plot_->annotate([&](Scene& scene) { scene.selection = range; });
@@ -298,7 +309,7 @@ void Timeline::show_lanes() {
         PlotLane& shown = lanes.emplace_back(styled(lane, session_.selection().pids.size() != 1,
                                                     [this](const analysis::Band& band) { return choice_for(band); }));
         shown.forecast = forecast_for(session_, lane.kind);
-        if (lane.kind == LaneKind::Memory && session_.overview() != nullptr) {
+        if (lane.kind == LaneKind::Memory && !lane.is_of_gpus && session_.overview() != nullptr) {
             fit_to_import(session_.overview()->run, shown);
         }
         for (std::size_t band = 0; band < lane.bands.size() && category; ++band) {

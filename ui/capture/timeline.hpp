@@ -28,6 +28,7 @@ private:
     QLayout* make_tools();
     QMenu* make_lanes_menu();
     bool shows(analysis::LaneKind kind) const;
+    void choose_stacking();
     void follow_capture();
     void fit_view();
     void follow_selection();

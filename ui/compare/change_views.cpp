@@ -45,7 +45,7 @@ std::vector<Row> ledger_rows(const Comparison& comparison) {
         return Bytes{std::abs(
             analysis::growth_between(before.categories[category], after.categories[category]).value_or(Bytes{}).count)};
     };
-    auto categories = all_categories;
+    std::vector<Category> categories(categories_of(after.device).begin(), categories_of(after.device).end());
     std::ranges::stable_sort(categories, std::greater{}, size_of_change);
     const auto row_of = [](const QString& name, std::optional<Bytes> earlier, std::optional<Bytes> later,
                            Bytes largest) {

@@ -16,11 +16,13 @@ QString title_of(LaneKind kind) {
 PlotLane styled(const analysis::Lane& lane, bool whole_tree,
                 const std::function<std::function<void()>(const analysis::Band&)>& choose) {
     PlotLane shown{.title = title_of(lane.kind), .limit = lane.limit};
-    if (lane.kind == LaneKind::Gpu || lane.kind == LaneKind::GpuBusy) {
+    if (lane.is_of_gpus && !lane.gpu.id) {
+        shown.title = "All GPUs";
+    } else if (lane.is_of_gpus || lane.kind == LaneKind::Gpu || lane.kind == LaneKind::GpuBusy) {
         const QString device =
             ": " + plain(lane.gpu.name).left(32) + (lane.gpu.total ? ", " + plain(format_bytes(*lane.gpu.total)) : "");
         shown.title =
-            QString("GPU %1").arg(lane.gpu.id.value - 1) + (lane.kind == LaneKind::Gpu ? device : " utilisation");
+            QString("GPU %1").arg(lane.gpu.id.value - 1) + (lane.kind == LaneKind::GpuBusy ? " utilisation" : device);
     }
     shown.unit = lane.kind == LaneKind::GpuBusy                                         ? Unit::Percent
                  : lane.kind == LaneKind::Threads || lane.kind == LaneKind::Descriptors ? Unit::Count

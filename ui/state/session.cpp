@@ -1,6 +1,7 @@
 #include "ui/state/session.hpp"
 
 #include <QDateTime>
+#include <set>
 
 #include "analysis/queries/describe.hpp"
 #include "model/error.hpp"
@@ -38,11 +39,30 @@ std::vector<Step> steps_for_axis(const CaptureReader& capture) {
     return steps;
 }
 
+/// Elsewhere only the host's view, with its lane for each GPU, has something to show.
+bool has_gpu_lines(const analysis::Finding& finding) {
+    return finding.on_gpu && finding.site && !finding.site->heap.empty();
+}
+
+std::vector<Device> devices_of(const CaptureReader& capture) {
+    std::set<GpuId> used;
+    std::ranges::transform(capture.subjects(Family::GpuProcess), std::inserter(used, used.end()), &Subject::gpu);
+    std::vector<Device> devices{capture.device()};
+    if (!used.empty() && !capture.device().is_gpu) {
+        devices.push_back(Device::gpus());
+    }
+    for (const GpuId gpu : used.size() > 1 ? used : std::set<GpuId>{}) {
+        devices.push_back(Device::gpus(gpu));
+    }
+    return devices;
+}
+
 }  // namespace
 
 Overview read_overview(const CaptureReader& capture) {
     Overview overview{capture.run(), analysis::processes_of(capture.images()), capture.marks(),
                       analysis::Alignment::by_steps(steps_for_axis(capture))};
+    overview.devices = devices_of(capture);
     const auto marked = std::ssize(overview.marks);
     for (const FullCollection& collection : capture.full_collections()) {
         overview.marks.push_back({collection.time, MarkKind::Collection, "gc"});
@@ -94,6 +114,7 @@ void Session::close() {
     path_.clear();
     request_ = {.top = rows_shown};
     shows_hidden_ = keeps_focus_ = false;
+    device_.reset();
     pinned_.reset();
     seen_state_.reset();
     diagnosed_state_.reset();
@@ -156,6 +177,11 @@ void Session::take_diagnosis() {
     // It grows with the capture, and must not take a core from the job.
     rest_.setRemainingTime(diagnosing_.isValid() ? 4 * diagnosing_.elapsed() : 0);
     emit diagnosis_changed();
+    const bool is_untouched = !device_ && !request_.from && !request_.at_peak && request_.pids.empty() && !pinned_;
+    if (is_untouched && diagnosis() != nullptr && !diagnosis()->findings.empty() &&
+        has_gpu_lines(diagnosis()->findings.front())) {
+        select_device(Device::gpus());
+    }
 }
 
 void Session::change_selection() {
@@ -177,6 +203,17 @@ void Session::select_range(std::optional<TimeRange> range) {
     request_.to = range ? std::optional(range->to) : std::nullopt;
     request_.at_peak = false;
     change_selection();
+}
+
+void Session::select_device(Device device) {
+    if (std::exchange(device_, device) != device) {
+        request_ = {.pids = request_.pids,
+                    .group_by = request_.group_by,
+                    .top = rows_shown,
+                    .filter = {.hidden = request_.filter.hidden}};
+        pinned_.reset();
+        change_selection();
+    }
 }
 
 void Session::select_peak() {
@@ -229,6 +266,7 @@ void Session::select_finding(const analysis::Finding& finding) {
     if (finding.kind == analysis::FindingKind::Spike && finding.range.length() > Time{}) {
         request_.sort_by = analysis::SortBy::Peak;
     }
+    device_ = has_gpu_lines(finding) ? std::optional(Device::gpus()) : std::nullopt;
     std::ranges::sort(request_.pids);
     pinned_ = finding.site ? std::optional(analysis::Site{.place = finding.site->place}) : std::nullopt;
     change_selection();
@@ -248,8 +286,8 @@ void Session::sort_by(analysis::SortBy order) {
 
 void Session::load_report() {
     if (overview() != nullptr) {
-        report_.ask([path = path_, request = request_](const std::stop_token& stop) {
-            return analysis::make_report(CaptureReader(path, stop), request);
+        report_.ask([path = path_, request = request_, device = device_](const std::stop_token& stop) {
+            return analysis::make_report(CaptureReader(path, stop).on(device), request);
         });
     }
 }

@@ -19,6 +19,8 @@ struct Overview {
     analysis::Suppressions hidden;
     /// Why the hidden sites could not be read, if so.
     std::string hidden_failure;
+    /// Those that there is a choice among, the default first.
+    std::vector<Device> devices;
 };
 
 Overview read_overview(const store::CaptureReader& capture);
@@ -48,6 +50,8 @@ public:
     /// A moment is a range of no length. Nothing means the steady range.
     void select_range(std::optional<TimeRange> range);
     void select_peak();
+    /// Also clears the range, since each device has a steady range of its own.
+    void select_device(Device device);
     void select_processes(std::vector<Pid> pids);
     void select_category(std::optional<Category> category);
     void select_text(const std::string& text);
@@ -55,7 +59,7 @@ public:
     void clear_selection();
     void group_by(analysis::GroupBy grouping);
     void sort_by(analysis::SortBy order);
-    /// Its range, its processes and its site.
+    /// Its device, its range, its processes and its site.
     void select_finding(const analysis::Finding& finding);
 
     void choose_site(std::size_t row);
@@ -69,6 +73,7 @@ public:
     Tasks& tasks() const { return tasks_; }
     const std::filesystem::path& path() const { return path_; }
     const analysis::ReportRequest& selection() const { return request_; }
+    Device device() const { return device_.value_or(overview() != nullptr ? overview()->devices.front() : Device{}); }
     bool shows_hidden() const { return shows_hidden_; }
     const Overview* overview() const { return overview_.answer().get(); }
     const analysis::Report* report() const { return report_.answer().get(); }
@@ -95,7 +100,7 @@ public:
             return query.clear();
         }
         query.ask([path = path_, report = report_.answer(), work = std::move(work)](const std::stop_token& stop) {
-            const store::CaptureReader capture(path, stop);
+            const store::CaptureReader capture = store::CaptureReader(path, stop).on(report->after.device);
             return work(analysis::Scope(capture, report->pids), report->query);
         });
     }
@@ -131,6 +136,7 @@ private:
     Tasks& tasks_;
     std::filesystem::path path_;
     analysis::ReportRequest request_;
+    std::optional<Device> device_;
     bool shows_hidden_ = false;
 
     std::optional<Focus> focus_;

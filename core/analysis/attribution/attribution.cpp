@@ -153,7 +153,7 @@ void attribute_remainder(const DetectorContext& context, const JudgedSites& site
     Findings& findings = attribution.findings;
     double explained = 0;
     for (const Finding& finding : findings) {
-        explained += finding.kind <= FindingKind::Filling && finding.kind != FindingKind::Gpu
+        explained += finding.kind <= FindingKind::Filling && !finding.on_gpu
                          ? static_cast<double>(finding.bytes.value_or(Bytes{}).count)
                          : 0;
     }
@@ -215,7 +215,7 @@ void attribute_events(const DetectorContext& context, bool was_judged, Findings&
     if (auto kill = find_oom_kill(context)) {
         for (Finding& other : findings) {
             std::get<OomKill>(kill->cause).follows_growth |=
-                other.kind <= FindingKind::Filling && other.byte_rates.per_second;
+                other.kind <= FindingKind::Filling && !other.on_gpu && other.byte_rates.per_second;
             // What has happened needs no forecast.
             other.forecast =
                 other.forecast && other.forecast->limit.kind <= LimitKind::Ram ? std::nullopt : other.forecast;

@@ -15,6 +15,11 @@ struct Attribution {
 /// Runs the detectors of growth over the context's range.
 Attribution attribute_growth(const DetectorContext& context);
 
+/// The same for a context on the GPUs.
+Attribution attribute_gpu_growth(const DetectorContext& context);
+/// Adds the error that ended a process, with the leak among `findings` that led to it.
+void attribute_gpu_error(const DetectorContext& context, Findings& findings);
+
 /// Adds the kill, the survivors and the spike of the whole capture, as far as `findings` do not answer for them.
 void attribute_events(const DetectorContext& context, bool was_judged, Findings& findings);
 

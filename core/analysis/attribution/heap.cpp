@@ -101,7 +101,8 @@ void attribute_managed_heap(const DetectorContext& context, const ManagedHeap& h
     finding.confidence = Confidence::Medium;
     finding.processes = {{heap.image->pid, context.name(*heap.image), *finding.bytes}};
     if (heap.bound) {
-        apply_bound(context, *heap.bound - heap.size_at_start - *finding.bytes, finding);
+        apply_bound(memory_limit(context.capture(), context.range().to),
+                    *heap.bound - heap.size_at_start - *finding.bytes, finding);
     }
     if (!finding.is_growth() || (heap.trend.grows() && finding.bytes > std::max(heap.size_at_start, Bytes{64 * mib}))) {
         attribution.findings.push_back(std::move(finding));
@@ -202,7 +203,7 @@ void attribute_heap(const DetectorContext& context, const JudgedSites& sites, At
     const HeapTrends heap = judge_heap(context, sites);
     const GrownContainers containers(context);
     Findings& findings = attribution.findings;
-    double explained = attribute_pools(context, sites, containers, attribution);
+    double explained = context.scope().device().is_gpu ? 0 : attribute_pools(context, sites, containers, attribution);
     if (heap.untraced.grows()) {
         Finding& finding = findings.emplace_back(describe_untraced_heap(context, heap.untraced));
         const auto processes = static_cast<double>(std::max<std::size_t>(finding.processes.size(), 1));
@@ -217,7 +218,12 @@ void attribute_heap(const DetectorContext& context, const JudgedSites& sites, At
 
     if (heap.free.grows() && heap.resident.grows() && heap.resident.rate > explained) {
         const Trend retained = at_rate(heap.resident, std::min(heap.resident.rate - explained, heap.free.rate));
-        if (retained.growth >= heap.least_retention && retained.rate > explained / 4) {
+        // What a buildup has freed stays with the allocator, for the next round.
+        double of_buildups = 0;
+        for (const JudgedSite& site : sites.buildups) {
+            of_buildups += site.trend.growth;
+        }
+        if (retained.growth - of_buildups >= heap.least_retention && retained.rate > explained / 4) {
             findings.push_back(describe_retention(context, retained));
         }
     }

@@ -52,11 +52,6 @@ std::optional<Candidate> weigh(const HolderRow& row, const HeldGrowth& growth, T
     const auto share_at = [&](double item_size) { return item_size * row.items_per_second / growth.rate; };
     const double own = share_at(static_cast<double>(row.holder.item_size.count));
     const HolderLink link = links_to(row.holder, growth.stacks);
-    if (growth.kind == FindingKind::Gpu) {
-        // No block of a device is sampled, and most of what a graph keeps there is not seen.
-        const double share = std::clamp(own, has_trait(row, HasGraph) ? 0.5 : 0, 1.0);
-        return has_trait(row, OnDevice) && share > 0.1 ? std::optional(Candidate{&row, false, share}) : std::nullopt;
-    }
     // Links are of the last inspection, when it may have been a third shorter.
     const double linked = share_at(static_cast<double>(link.bytes.count) / static_cast<double>(row.items));
     // One sample stands for 256 KiB whatever it hit, so the holder has to be large by its own measure too.
@@ -70,6 +65,14 @@ std::optional<Candidate> weigh(const HolderRow& row, const HeldGrowth& growth, T
         return Candidate{&row, true,
                          1 + std::min(linked, 1.0) * reached * reached * (1 - missed / 2) *
                                  (has_trait(row, IsMeasuredInBytes) ? 0.5 : 1)};
+    }
+    if (growth.kind == FindingKind::Gpu) {
+        // Most of what a graph keeps is not seen. Tensors that were traced to other stacks are not these.
+        const double share = std::clamp(own, has_trait(row, HasGraph) ? 0.5 : 0, 1.0);
+        return has_trait(row, OnDevice) && share > 0.1 &&
+                       (growth.stacks.empty() || row.holder.links.empty() || has_trait(row, HasGraph))
+                   ? std::optional(Candidate{&row, false, share})
+                   : std::nullopt;
     }
     if (growth.kind == FindingKind::SharedMemory) {
         return has_trait(row, InSharedMemory) && own > 0.1 ? std::optional(Candidate{&row, false, std::min(own, 1.0)})

@@ -46,10 +46,20 @@ std::optional<std::pair<Bytes, Bytes>> final_size_and_rest(const LeakGroup& grou
     return std::pair(size_of(*row->holder.capacity), size_of(*row->holder.capacity - row->items));
 }
 
+/// The GPU that has most of the group, and its share.
+std::pair<GpuId, double> fullest_gpu_of(const DetectorContext& context, const LeakGroup& group) {
+    std::map<GpuId, double> shares;
+    for (const LeakPart& part : group.parts) {
+        for (const StackShare& each : part.stacks) {
+            shares[context.stacks()[index_of(each.stack)].gpu] += each.bytes / group.bytes();
+        }
+    }
+    return *std::ranges::max_element(shares, {}, [](const auto& each) { return each.second; });
+}
+
 }  // namespace
 
-void apply_bound(const DetectorContext& context, Bytes still_to_come, Finding& finding) {
-    const auto limit = memory_limit(context.capture(), context.range().to);
+void apply_bound(const std::optional<Limit>& limit, Bytes still_to_come, Finding& finding) {
     if (!limit || still_to_come.count < limit->room) {
         finding.kind = FindingKind::Filling;
         finding.forecast.reset();
@@ -64,6 +74,13 @@ Finding finding_of(const DetectorContext& context, const LeakGroup& group, HeapS
     const bool on_gpu = group.parts.front().blamed.domain == Domain::Gpu;
     Finding finding =
         context.growth_of(on_gpu ? FindingKind::Gpu : FindingKind::Leak, {}, trend, context.scope().tracked());
+    const auto [gpu, share_of_gpu] = fullest_gpu_of(context, group);
+    const auto limit = on_gpu ? context.room_on(gpu) : memory_limit(context.capture(), context.range().to);
+    if (on_gpu) {
+        finding.forecast =
+            forecast(limit, context.range().to, trend.slowest * share_of_gpu, trend.fastest * share_of_gpu,
+                     largest_fall(points_in(context.scope().tracked(), context.range())) * share_of_gpu);
+    }
     finding.site = main_site_of(context, group);
     finding.holder = group.holder;
     finding.processes = context.shares_of(group.images());
@@ -98,10 +115,10 @@ Finding finding_of(const DetectorContext& context, const LeakGroup& group, HeapS
         finding.confidence = garbage->proven ? finding.confidence : Confidence::Medium;
         finding.kind = FindingKind::UncollectedCycles;
         finding.holder.reset();
-    } else if (const auto bound = on_gpu ? std::nullopt : final_size_and_rest(group, trend)) {
+    } else if (const auto bound = final_size_and_rest(group, trend)) {
         cause.final_size = bound->first;
         finding.holder = cause.is_reservation ? std::nullopt : finding.holder;
-        apply_bound(context, bound->second, finding);
+        apply_bound(limit, {std::llround(static_cast<double>(bound->second.count) * share_of_gpu)}, finding);
     }
     if (!cause.garbage && !cause.is_reservation && !(finding.holder && finding.holder->proven)) {
         cause.lost_samples = lost_samples_of(context, held, group.bytes());

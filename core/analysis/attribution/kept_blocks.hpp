@@ -21,6 +21,6 @@ Findings findings_of_buildups(const DetectorContext& context, std::span<const Ju
                               const GrownContainers& containers);
 
 /// Turns a finding into one of something that fills, unless its final size will not fit.
-void apply_bound(const DetectorContext& context, Bytes still_to_come, Finding& finding);
+void apply_bound(const std::optional<Limit>& limit, Bytes still_to_come, Finding& finding);
 
 }  // namespace memtide::analysis

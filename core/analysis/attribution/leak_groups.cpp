@@ -15,7 +15,7 @@ bool share_a_process(std::span<const GrownImage> one, std::span<const GrownImage
 }
 
 bool is_of_torch(const BlamedSite& site) {
-    return runs_in(site.frames, "libtorch") || runs_in(site.frames, "libc10");
+    return site.domain == Domain::Gpu || runs_in(site.frames, "libtorch") || runs_in(site.frames, "libc10");
 }
 
 /// The census follows Python's objects, arrays and tensors. What else a holder keeps, it cannot see.
@@ -162,7 +162,8 @@ std::vector<GrownImage> LeakGroup::images() const {
 }
 
 HeldGrowth LeakGroup::as_held() const {
-    HeldGrowth growth{.frames = parts.front().blamed.frames};
+    HeldGrowth growth{.kind = parts.front().blamed.domain == Domain::Gpu ? FindingKind::Gpu : FindingKind::Leak,
+                      .frames = parts.front().blamed.frames};
     for (const LeakPart& part : parts) {
         std::ranges::transform(part.stacks, std::back_inserter(growth.stacks), &StackShare::stack);
     }

@@ -7,9 +7,8 @@ namespace {
 
 bool would_show(const Finding& cause, const Diagnosis& other) {
     const auto rate = cause.byte_rates.per_second;
-    return cause.kind == FindingKind::OomKill ||
-           (!other.is_undecided() &&
-            (!rate || cause.count_rates.per_second || *rate >= other.detectable_rate().value_or(0)));
+    return cause.is_failure() || (!other.is_undecided() && (!rate || cause.count_rates.per_second ||
+                                                            *rate >= other.detectable_rate().value_or(0)));
 }
 
 std::vector<std::size_t> causes_of_growth(const Diagnosis& diagnosis) {
@@ -31,8 +30,9 @@ std::vector<CauseChange> compare_causes(const Diagnosis& before, const Diagnosis
         const Finding& cause = before.findings[earlier];
         const auto again = std::ranges::find_if(fresh, [&](std::size_t later) {
             const Finding& other = after.findings[later];
-            const bool by_site = cause.kind == FindingKind::Leak && cause.site && other.site;
-            return other.kind == cause.kind && (!by_site || same_site(cause, other));
+            const bool by_site =
+                (cause.kind == FindingKind::Leak || cause.kind == FindingKind::Gpu) && cause.site && other.site;
+            return other.kind == cause.kind && other.on_gpu == cause.on_gpu && (!by_site || same_site(cause, other));
         });
         if (again != fresh.end()) {
             changes.push_back({earlier, *again});

@@ -15,7 +15,7 @@ namespace memtide::analysis {
 namespace {
 
 std::optional<double> rate_of(const Report& steady, const Diagnosis& diagnosis) {
-    const std::optional<double> rate = diagnosis.growth_rates().per_second;
+    const std::optional<double> rate = diagnosis.growth_rates(steady.after.device.is_gpu).per_second;
     const auto growth = growth_between(steady.before.footprint, steady.after.footprint);
     if (rate || !growth || diagnosis.verdict == Verdict::TooShort || steady.query.is_moment() || !steady.run.timed) {
         return rate;
@@ -138,9 +138,10 @@ std::vector<std::string> notices_on(const Side& before, const Side& after, const
             notices.push_back(fmt::format("The {} run is still being recorded, or was cut off.", name));
         }
     }
-    if (describe_footprint(before.run.run) != describe_footprint(after.run.run)) {
-        notices.push_back(fmt::format("The footprints are not of one kind. Before: {}. After: {}.",
-                                      describe_footprint(before.run.run), describe_footprint(after.run.run)));
+    const auto kind_of = [](const Side& side) { return describe_footprint(side.run.run, side.scope.device()); };
+    if (kind_of(before) != kind_of(after)) {
+        notices.push_back(
+            fmt::format("The footprints are not of one kind. Before: {}. After: {}.", kind_of(before), kind_of(after)));
     }
     const auto [shorter, longer] = std::minmax(before.run.at, after.run.at);
     if (request.before_at < Time::max() && (request.before_at > before.run.at || request.after_at > after.run.at)) {

@@ -109,6 +109,18 @@ Series DetectorContext::beyond_tracemalloc() const {
     return ledger({Metric::Stacks}).empty() ? ledger({Metric::Unexplained}) : Series{};
 }
 
+std::optional<Limit> DetectorContext::room_on(GpuId id) const {
+    for (const Gpu& gpu : capture().gpus()) {
+        if (auto limit = gpu.id == id ? gpu_limit(capture(), gpu, range_.to) : std::nullopt) {
+            limit->room += point_at(scope_.gpu_use(Metric::GpuProcessCached, {range_.to, range_.to}, 1, id), range_.to)
+                               .value_or(Point{})
+                               .value;
+            return limit;
+        }
+    }
+    return std::nullopt;
+}
+
 Trend DetectorContext::trend_of(Points curve, double least, double sample_size) const {
     const auto steps_in = [this](TimeRange range) { return progress_.at(range.to) - progress_.at(range.from); };
     return judge_curve(curve, least, steps_in, sample_size);
@@ -182,7 +194,8 @@ Finding DetectorContext::place_in_time(FindingKind kind, Cause cause, const Tren
                     .confidence = trend.beyond_doubt ? Confidence::High : Confidence::Medium,
                     .cause = std::move(cause),
                     .range = range_,
-                    .mark_name = pace_.mark_name()};
+                    .mark_name = pace_.mark_name(),
+                    .on_gpu = kind == FindingKind::Gpu || scope_.device().is_gpu};
     if (trend.range.from > range_.from + range_.length() / 6) {
         finding.began = trend.range.from;
     }
@@ -197,7 +210,7 @@ Finding DetectorContext::growth_of(FindingKind kind, Cause cause, const Trend& t
     Finding finding = place_in_time(kind, std::move(cause), trend, curve);
     finding.bytes = Bytes{std::llround(trend.growth)};
     finding.byte_rates = rates_of(trend);
-    if (finding.is_growth() && kind != FindingKind::Gpu) {
+    if (finding.is_growth() && !finding.on_gpu) {
         finding.forecast = forecast(memory_limit(capture(), range_.to), range_.to, trend.slowest, trend.fastest,
                                     largest_fall(footprint()));
     }

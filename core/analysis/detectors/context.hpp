@@ -57,6 +57,8 @@ public:
     Series own_footprint() const;
     /// Empty unless the capture sets tracemalloc's snapshots against the size of the process.
     Series beyond_tracemalloc() const;
+    /// At the end of the range, with the cache that the job would give back.
+    std::optional<Limit> room_on(GpuId id) const;
     /// judge_curve(), with the job's steps.
     Trend trend_of(Points curve, double least, double sample_size = 0) const;
 

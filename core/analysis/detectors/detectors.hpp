@@ -42,7 +42,10 @@ std::optional<CollectedGarbage> find_collected_garbage(const DetectorContext& co
 
 std::optional<Finding> find_shared_memory(const DetectorContext& context, const JudgedSites& sites);
 std::optional<Finding> find_copy_on_write(const DetectorContext& context);
+/// By the driver's figures, in processes whose allocator cannot be seen into.
 Findings find_gpu_growth(const DetectorContext& context);
+/// In those where it can: stranded memory, and what lies outside it.
+Findings find_growth_beside_tensors(const DetectorContext& context);
 std::optional<Finding> find_file_cache(const DetectorContext& context);
 std::optional<Finding> find_piled_up_children(const DetectorContext& context);
 
@@ -73,6 +76,8 @@ UnexplainedTrend judge_without_ledger(const DetectorContext& context);
 // These look at the whole capture, and need no trend.
 std::optional<Finding> find_survivors(const DetectorContext& context);
 std::optional<Finding> find_oom_kill(const DetectorContext& context);
+/// `leak` is the largest on the GPUs, if any.
+std::optional<Finding> find_gpu_error(const DetectorContext& context, const Finding* leak);
 std::optional<Finding> find_spike(const DetectorContext& context);
 
 }  // namespace memtide::analysis

@@ -100,7 +100,7 @@ std::optional<JudgedSite> judge_stack_by_stack(const DetectorContext& context, c
 std::optional<Bytes> reservation_of(const DetectorContext& context, const JudgedSite& site, const Amount& live) {
     constexpr std::int64_t most_blocks = 1000;
     constexpr int parts = 8;
-    if (live.blocks > most_blocks || site.is_pool) {
+    if (live.blocks > most_blocks || site.is_pool || context.scope().device().is_gpu) {
         return std::nullopt;
     }
     const auto allocated_by = [&](Time time) {

@@ -29,7 +29,7 @@ double fastest(const Diagnosis& diagnosis, bool by_step) {
 BudgetCheck check_peak(const store::CaptureReader& capture, const Budget& budget) {
     const Report report =
         make_report(capture, {.at_peak = true, .top = most_culprits, .filter = {.hidden = budget.hidden}});
-    PeakCheck facts{report.run.measure};
+    PeakCheck facts{capture.device().is_gpu ? "on the GPU" : report.run.measure};
     for (const Site& site : report.table.sites) {
         if (report.peak > budget.peak && site.sizes.live.count >= report.peak->count / 50) {
             facts.sites.push_back({site.place, site.source.value_or(""), site.sizes.live});
@@ -89,17 +89,23 @@ BudgetCheck check_growth(Diagnosis diagnosis, const std::optional<GrowthLimit>& 
     return check;
 }
 
-BudgetCheck compare_sizes(std::string_view name, PeakCheck facts, Bytes after, std::span<const SiteChange> sites,
+BudgetCheck compare_sizes(std::string_view name, PeakCheck facts, Bytes after, const Comparison& both,
                           double tolerance) {
     const auto base = static_cast<double>(facts.baseline->count);
     BudgetCheck check{.name = name,
                       .measured = static_cast<double>(after.count),
                       .limit = base + std::max(base * tolerance, least_regression)};
     check.outcome = outcome_of(check.measured > check.limit);
-    for (const SiteChange& site : sites) {
+    for (const SiteChange& site : both.sites) {
         if (check.outcome == BudgetCheck::Over && facts.sites.size() < most_culprits && is_significant(site.tally) &&
             site.tally.by(SortBy::Growth).count > (after - *facts.baseline).count / 20) {
             facts.sites.push_back({site.place, site.source, {site.tally.after.bytes}, Bytes{site.tally.before.bytes}});
+        }
+    }
+    for (const VariableChange& change : both.variables) {
+        if (check.outcome == BudgetCheck::Over && facts.variables.size() < most_culprits &&
+            (change.after - change.before).count > (after - *facts.baseline).count / 20) {
+            facts.variables.push_back(change);
         }
     }
     check.facts = std::move(facts);
@@ -110,23 +116,7 @@ BudgetCheck compare_peaks(const Comparison& both, double tolerance) {
     if (!both.before.peak || !both.after.peak || both.before.run.measure != both.after.run.measure) {
         return {.name = "baseline_peak", .outcome = BudgetCheck::Unknown};
     }
-    BudgetCheck check =
-        compare_sizes("baseline_peak", {.baseline = both.before.peak}, *both.after.peak, both.sites, tolerance);
-    std::vector<VariableChange>& blamed = std::get<PeakCheck>(check.facts).variables;
-    for (const VariableChange& change : both.variables) {
-        if (check.outcome == BudgetCheck::Over && blamed.size() < most_culprits &&
-            (change.after - change.before).count > (*both.after.peak - *both.before.peak).count / 20) {
-            blamed.push_back(change);
-        }
-    }
-    return check;
-}
-
-BudgetCheck compare_gpu_peaks(const Comparison& both, double tolerance) {
-    // Sites lie on the GPU only in a CUDA snapshot, which knows nothing of the host.
-    const auto sites = !both.before.peak && !both.after.peak ? std::span(both.sites) : std::span<const SiteChange>{};
-    return compare_sizes("baseline_gpu_peak", {.on_gpu = true, .baseline = both.before.gpu_peak}, *both.after.gpu_peak,
-                         sites, tolerance);
+    return compare_sizes("baseline_peak", {.baseline = both.before.peak}, *both.after.peak, both, tolerance);
 }
 
 /// By step where both have steps, since a job that merely got faster leaks more each second.
@@ -190,14 +180,18 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
         checks.push_back(check_growth(make_diagnosis(capture, {.filter = {.hidden = budget.hidden}}), budget.growth));
     }
     if (budget.baseline != nullptr) {
-        const Comparison both =
-            compare(*budget.baseline, capture, {.at_peak = true, .top = 100, .filter = {.hidden = budget.hidden}});
+        const auto compare_on = [&](Device device) {
+            return compare(budget.baseline->on(device), capture.on(device),
+                           {.at_peak = true, .top = 100, .filter = {.hidden = budget.hidden}});
+        };
+        const Comparison both = compare_on(Device::host());
         const bool on_gpus = both.before.gpu_peak && both.after.gpu_peak;
-        if (!on_gpus || both.before.peak || both.after.peak) {
+        if (!on_gpus || (!capture.device().is_gpu && (both.before.peak || both.after.peak))) {
             checks.push_back(compare_peaks(both, budget.tolerance));
         }
         if (on_gpus) {
-            checks.push_back(compare_gpu_peaks(both, budget.tolerance));
+            checks.push_back(compare_sizes("baseline_gpu_peak", {.on_gpu = true, .baseline = both.before.gpu_peak},
+                                           *both.after.gpu_peak, compare_on(Device::gpus()), budget.tolerance));
         }
         // A job that is always brief has only its peak to compare.
         if (both.before.diagnosis.verdict != Verdict::TooShort || both.after.diagnosis.verdict != Verdict::TooShort) {

@@ -58,8 +58,13 @@ Time moment_of_peak(const Scope& scope) {
     }
     // The footprint often stays at its height for long, and then the moment at which most was live tells most.
     const std::int64_t there = highest_point(polls_around(scope, fullest->time)).value_or(Point{}).max;
-    if (scope.run().is_imported() || (std::max(there, fullest->value) >= top->max - std::max(top->max / 32, 4 * mib) &&
-                                      may_be_resident(scope, *fullest, top->max))) {
+    // A tear-down maps a little more as it frees what would explain the peak.
+    const std::int64_t freed = fullest->value - point_at(scope.tracked(), top->time).value_or(Point{}).value;
+    const bool is_as_high = std::max(there, fullest->value) >=
+                            top->max - std::max({top->max / 32, 4 * mib, std::min(freed, top->max / 2) / 5});
+    // A GPU's cache stays at its height, and is given back before a request fails.
+    if (scope.run().is_imported() || scope.device().is_gpu ||
+        (is_as_high && may_be_resident(scope, *fullest, top->max))) {
         return fullest->time;
     }
     const Series polls = scope.footprint({top->time - Time{1}, top->time + Time{1}}, 1);

@@ -8,7 +8,7 @@ namespace memtide::analysis {
 
 /// A change that would lower the peak.
 struct Saving {
-    enum class Kind { UnusedVariable, Copy, SmallView, CopyInEachProcess, AllocatorFree, SmallerBatch };
+    enum class Kind { UnusedVariable, Copy, SmallView, CopyInEachProcess, AllocatorFree, SmallerBatch, Stranded };
 
     Kind kind = Kind::UnusedVariable;
     /// At most.

@@ -84,14 +84,29 @@ std::vector<Saving> savings_at(const Scope& scope, const Peak& peak) {
             savings.push_back(*saving);
         }
     }
-    add_copies_in_processes(peak, savings);
+    // Each rank needs its own model.
+    if (!scope.device().is_gpu) {
+        add_copies_in_processes(peak, savings);
+    }
     // Some free memory is how any allocator works.
     if (const Bytes free = peak.balance.categories[Category::AllocatorFree].value_or(Bytes{});
         free.count > std::max(32 * mib, peak.bytes.count / 8)) {
         savings.push_back({Saving::Kind::AllocatorFree, free});
     }
+    if (const Bytes stranded = peak.balance.categories[Category::Stranded].value_or(Bytes{});
+        stranded.count > std::max(32 * mib, peak.bytes.count / 8)) {
+        savings.push_back({Saving::Kind::Stranded, stranded});
+    }
     if (peak.roles) {
-        savings.push_back({Saving::Kind::SmallerBatch, {(*peak.roles)[Role::Activations].count / 2}});
+        // Outputs that a variable keeps were made as activations are, but add up to the same with any batch.
+        const Roles& walked = peak.variables.roles;
+        Bytes kept = Bytes{} - walked[Role::Parameters] - walked[Role::Gradients] - walked[Role::OptimizerState];
+        for (const VariableRow& row :
+             scope.device().is_gpu ? std::span(peak.variables.rows) : std::span<const VariableRow>{}) {
+            kept += row.variable.bytes;
+        }
+        savings.push_back(
+            {Saving::Kind::SmallerBatch, {((*peak.roles)[Role::Activations] - std::max(kept, Bytes{})).count / 2}});
     }
     std::erase_if(savings, [&](const Saving& saving) { return saving.bytes < least; });
     std::ranges::stable_sort(savings, std::greater{}, &Saving::bytes);

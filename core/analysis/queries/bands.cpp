@@ -74,7 +74,7 @@ std::vector<Band> by_category(const Scope& scope, const LaneRequest& request) {
     using enum Category;
     constexpr std::array order{Profiler,      Stacks,     StaticData,    Files,  BeforeAttach, Mappings,
                                PythonObjects, NativeHeap, AllocatorFree, Copied, Shared,       Unexplained};
-    static_assert(order.size() == all_categories.size());
+    static_assert(order.size() == host_categories.size());
     std::vector metrics{Metric::Footprint};
     for (const Category category : order) {
         metrics.push_back(metric_of(category));
@@ -90,6 +90,19 @@ std::vector<Band> by_category(const Scope& scope, const LaneRequest& request) {
                                                })});
     }
     follow_footprint(surveys, scope.footprint(request.range, request.points), bands);
+    return bands;
+}
+
+std::vector<Band> by_gpu_category(const Scope& scope, const LaneRequest& request) {
+    const Series whole = scope.footprint(request.range, request.points);
+    std::vector<Band> bands;
+    for (const Category category : {Category::Outside, Category::Allocated, Category::Stranded}) {
+        const Series own = scope.ledger(metric_of(category), request.range, request.points);
+        bands.push_back({.category = category, .points = sample(whole, [&](const Point& point) {
+                                                   return point_at(own, point.time).value_or(Point{}).value;
+                                               })});
+    }
+    bands.emplace_back(rest_of(whole, bands)).category = Category::Cached;
     return bands;
 }
 
@@ -117,7 +130,9 @@ std::vector<Band> by_process(const Scope& scope, const LaneRequest& request) {
 
     std::vector<Band> bands;
     for (const Process* process : largest) {
-        const Series own = Scope(scope.capture(), {process->pid}).process_series(metric, request.range, request.points);
+        const Scope alone(scope.capture(), {process->pid});
+        const Series own = scope.device().is_gpu ? alone.footprint(request.range, request.points)
+                                                 : alone.process_series(metric, request.range, request.points);
         bands.push_back({.pid = process->pid,
                          .name = elide(label_of(processes, *process), 28) +
                                  (process->pid ? fmt::format(" ({})", process->pid.value) : ""),
@@ -152,7 +167,8 @@ std::vector<Band> by_site(const Scope& scope, const LaneRequest& request) {
 }  // namespace
 
 std::vector<Band> memory_bands(const Scope& scope, const LaneRequest& request) {
-    std::vector<Band> bands = request.stack_by == StackBy::Category  ? by_category(scope, request)
+    std::vector<Band> bands = request.stack_by == StackBy::Category
+                                  ? (scope.device().is_gpu ? by_gpu_category : by_category)(scope, request)
                               : request.stack_by == StackBy::Process ? by_process(scope, request)
                                                                      : by_site(scope, request);
     // A process keeps its place, and so its colour, while it is out of view.

@@ -47,7 +47,7 @@ std::vector<Frame> call_path_of(std::span<const Frame> frames, std::size_t site)
     };
     std::optional<Frame> entry;
     for (const Frame& frame : frames.first(site)) {
-        if (frame.language == Language::Python && !only_passes_on(frame)) {
+        if ((frame.language == Language::Python && !only_passes_on(frame)) || is_autograd_node(frame)) {
             path.size() < most_inner ? add(frame) : void(entry = frame);
         }
     }

@@ -1,10 +1,12 @@
 #include "analysis/queries/default_range.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 
 #include "analysis/queries/concurrent_recordings.hpp"
+#include "analysis/queries/gpu_errors.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -172,6 +174,35 @@ Curves curves_of(const Scope& scope) {
     return curves;
 }
 
+/// After its last rise a job may free all at once, and then take long to exit.
+Points before_last_release(Points points) {
+    std::size_t end = points.size();
+    while (end > 1 && points[end - 1].value <= points[end - 2].value) {
+        --end;
+    }
+    const std::int64_t top = points[end - 1].value;
+    while (end < points.size() && points[end].value > std::midpoint(top, points.back().value)) {
+        ++end;
+    }
+    return points.back().value < top / 2 && end > 1 ? points.first(end) : points;
+}
+
+/// It ends at an error that ended the job. An imported history was begun and ended on purpose, so it counts whole.
+TimeRange range_on_gpus(const Scope& scope) {
+    const auto error = fatal_gpu_error(scope);
+    const Points used = points_in(scope.tracked(), {Time::min(), error ? error->time : Time::max()});
+    if (used.size() < 2 || (scope.run().is_imported() && !span_of_steps(scope.capture()))) {
+        return used.empty() ? scope.lifetime() : range_of(used);
+    }
+    const Points working = error || ending_of(scope) == Ending::Open ? used : before_last_release(used);
+    const TimeRange range = steady_range({.memory = {working.begin(), working.end()},
+                                          .steps = span_of_steps(scope.capture()),
+                                          .shutdown = shutdown_of(scope),
+                                          .saw_start = !scope.run().attached,
+                                          .ending = error ? Ending::Open : ending_of(scope)});
+    return {range.from, error ? used.back().time : range.to};
+}
+
 }  // namespace
 
 Ending ending_of(const Scope& scope) {
@@ -195,6 +226,9 @@ Ending ending_of(const Scope& scope) {
 TimeRange default_range(const Scope& scope) {
     const std::vector<Scope> recordings = concurrent_recordings(scope);
     const Scope& longest = recordings.empty() ? scope : recordings.front();
+    if (longest.device().is_gpu && !longest.tracked().empty()) {
+        return range_on_gpus(longest);
+    }
     const Curves curves = curves_of(longest);
     if (const auto sparse = range_of_sparse(longest, curves)) {
         return *sparse;

@@ -21,7 +21,7 @@ std::string_view path_of(const Frame& frame) {
     return frame.file.empty() ? frame.library : frame.file;
 }
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, all_categories.size()> categories{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, category_count> categories{{
     {"Python objects", "live blocks from CPython's allocator"},
     {"Native heap", "live malloc blocks: tensors, arrays, C and C++"},
     {"Allocator free", "freed, but kept by malloc or CPython"},
@@ -34,6 +34,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, all_categori
     {"Profiler", "memtide's own probe"},
     {"Before attach", "heap and mappings that were there before the probe was injected"},
     {"Unexplained", "the footprint less all the rest"},
+    {"Allocated", "live tensors on the GPU"},
+    {"Cached", "free, and can be given back or used for any size"},
+    {"Stranded", "free, but in segments that are partly in use"},
+    {"Outside", "the driver's context, and other libraries on the GPU"},
 }};
 
 }  // namespace
@@ -98,7 +102,10 @@ std::string describe_ending(const RunInfo& run) {
     return run.attached ? "was attached" : "exit status unknown";
 }
 
-std::string describe_footprint(const RunInfo& run) {
+std::string describe_footprint(const RunInfo& run, Device device) {
+    if (device.is_gpu) {
+        return "what the job has taken of the GPU";
+    }
     return run.is_imported() || !run.measure.empty() ? run.measure : "resident or swapped, each page counted once";
 }
 

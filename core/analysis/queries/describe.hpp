@@ -35,7 +35,7 @@ std::string_view explain(Category category);
 std::string describe_ending(const RunInfo& run);
 
 /// What the footprint is in this capture.
-std::string describe_footprint(const RunInfo& run);
+std::string describe_footprint(const RunInfo& run, Device device);
 
 /// The command with the folders of its program and script left out.
 std::string short_command(std::string_view command);

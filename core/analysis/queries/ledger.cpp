@@ -25,9 +25,7 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
     const auto after = live_at(to);
     PerCategory<Bytes> change;
     for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
-        if (const auto category = category_of(stacks[stack].domain)) {
-            change[*category].count += after[stack].bytes - before[stack].bytes;
-        }
+        change[category_of(stacks[stack].domain)].count += after[stack].bytes - before[stack].bytes;
     }
     return change;
 }
@@ -79,14 +77,14 @@ void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, B
             *free -= part;
             rest += part;
         }
-        for (const Category category : all_categories) {
+        for (const Category category : host_categories) {
             book(category, change[category]);
         }
     }
     // Memory that has gone cannot be unexplained: processes are exiting.
     if (is_large(rest) && rest < Bytes{}) {
         const double gone = static_cast<double>(rest.count) / static_cast<double>((*balance.footprint - rest).count);
-        for (const Category category : all_categories) {
+        for (const Category category : host_categories) {
             book(category,
                  {std::llround(static_cast<double>(balance.categories[category].value_or(Bytes{}).count) * gone)});
         }
@@ -94,9 +92,32 @@ void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, B
     *balance.categories[Category::Unexplained] += rest;
 }
 
+/// Every change is known, so each level stands until the next. The cache is what is left, since it can be given back.
+Balance balance_on_gpus(const Scope& scope, Time time, std::optional<Bytes> footprint) {
+    const auto level_of = [&](Metric metric) {
+        const Series levels = scope.ledger(metric, {time, time}, 1);
+        return levels.empty() ? std::nullopt : std::optional(Bytes{point_at(levels, time).value_or(Point{}).value});
+    };
+    Balance balance{.footprint = std::max(footprint, level_of(Metric::Footprint)), .device = scope.device()};
+    if (!balance.footprint) {
+        return balance;
+    }
+    Bytes rest = *balance.footprint;
+    for (const Category category : {Category::Allocated, Category::Stranded, Category::Outside}) {
+        const auto level = level_of(metric_of(category));
+        balance.categories[category] = level ? std::optional(std::min(*level, rest)) : std::nullopt;
+        rest -= balance.categories[category].value_or(Bytes{});
+    }
+    balance.categories[Category::Cached] = rest;
+    return balance;
+}
+
 }  // namespace
 
 Balance balance_at(const Scope& scope, Time time, std::optional<Bytes> footprint) {
+    if (scope.device().is_gpu) {
+        return balance_on_gpus(scope, time, footprint);
+    }
     const TimeRange lifetime = scope.lifetime();
     const TimeRange moment{time, time};
     const Series surveys = scope.ledger(Metric::Footprint, moment, 1);
@@ -120,7 +141,7 @@ Balance balance_at(const Scope& scope, Time time, std::optional<Bytes> footprint
                              : std::clamp(static_cast<double>(balance.footprint->count - before.value) /
                                               static_cast<double>(after.value - before.value),
                                           0.0, 1.0);
-    for (const Category category : all_categories) {
+    for (const Category category : host_categories) {
         if (const Series series = scope.ledger(metric_of(category), moment, 1); !series.empty()) {
             const auto value_at = [&](const Point& survey) {
                 const auto point = point_at(series, survey.time);

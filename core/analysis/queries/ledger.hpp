@@ -10,8 +10,13 @@ struct Balance {
     std::optional<Bytes> footprint;
     /// They add up to the footprint. All are unknown if no survey was taken, and AllocatorFree is without stacks.
     PerCategory<std::optional<Bytes>> categories;
+    Device device;
 
-    bool has_ledger() const { return categories[Category::Unexplained].has_value(); }
+    bool has_ledger() const { return categories[device.is_gpu ? Category::Cached : Category::Unexplained].has_value(); }
+    /// Those of its device, or none without a ledger.
+    std::span<const Category> kinds() const {
+        return categories_of(device).first(has_ledger() ? categories_of(device).size() : 0);
+    }
 };
 
 /// Exact at the time of a survey. Between two it is estimated from both and from the live blocks. `footprint` is

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/queries/default_range.hpp"
+#include "analysis/queries/processes.hpp"
 #include "analysis/queries/tally.hpp"
 #include "model/error.hpp"
 
@@ -117,7 +118,7 @@ std::vector<RankRow> ranks_in(const Scope& scope, TimeRange range) {
             add(own.footprint(running, points_per_rank), own.ledger(Metric::Files, running, points_per_rank), -1);
         std::tie(row.footprint, row.growth) = level_and_growth(curve, running);
         std::tie(row.gpu, row.gpu_growth) =
-            level_and_growth(own.gpu_use(Metric::GpuProcessUsed, running, points_per_rank), running);
+            level_and_growth(own.gpu_use(Metric::GpuProcessFootprint, running, points_per_rank), running);
         ranks.push_back(std::move(row));
     }
     return ranks;

@@ -77,21 +77,32 @@ Series Scope::process_series(Metric metric, TimeRange range, std::size_t points,
 }
 
 Series Scope::ledger(Metric metric, TimeRange range, std::size_t points) const {
+    if (device().is_gpu) {
+        return gpu_ledger(metric, range, points);
+    }
     return whole_tree() ? capture_.series(metric, {}, range, points) : process_series(metric, range, points);
 }
 
 std::vector<Series> Scope::ledger(std::span<const Metric> metrics, TimeRange range, std::size_t points) const {
-    if (whole_tree()) {
+    if (whole_tree() && !device().is_gpu) {
         return capture_.series_together(metrics, {}, range, points);
     }
     std::vector<Series> all;
     for (const Metric metric : metrics) {
-        all.push_back(process_series(metric, range, points));
+        all.push_back(ledger(metric, range, points));
     }
     return all;
 }
 
+Series Scope::gpu_ledger(Metric metric, TimeRange range, std::size_t points) const {
+    metric = metric == Metric::Footprint ? Metric::GpuProcessFootprint : metric;
+    return info_of(metric).family == Family::GpuProcess ? gpu_use(metric, range, points, device().gpu) : Series{};
+}
+
 Series Scope::footprint(TimeRange range, std::size_t points) const {
+    if (device().is_gpu) {
+        return gpu_ledger(Metric::Footprint, range, points);
+    }
     if (whole_tree()) {
         return capture_.series(Metric::TreeFootprint, {}, range, points);
     }
@@ -110,13 +121,34 @@ Series Scope::footprint(TimeRange range, std::size_t points) const {
     return sum;
 }
 
+bool Scope::has_allocator(Subject user) const {
+    const std::vector<Gpu> gpus = capture_.gpus();
+    return std::ranges::any_of(gpus, [&](const Gpu& gpu) {
+        return (gpu.id == user.gpu || gpu.uuid.empty()) &&
+               !capture_.series(Metric::GpuProcessAllocated, {user.image, gpu.id}, lifetime(), 1).empty();
+    });
+}
+
 Series Scope::gpu_use(Metric metric, TimeRange range, std::size_t points, GpuId gpu) const {
+    Time last_end{};
+    for (const Image& image : images_) {
+        last_end = std::max(last_end, image.ended.value_or(Time::max()));
+    }
     std::vector<std::pair<Series, Time>> parts;
     for (const Subject& user : capture_.subjects(Family::GpuProcess)) {
         const auto image = std::ranges::lower_bound(images_, user.image, {}, &Image::id);
-        if (image != images_.end() && image->id == user.image && (!gpu || gpu == user.gpu)) {
-            parts.emplace_back(capture_.series(metric, user, range, points), image->ended.value_or(Time::max()));
+        if (image == images_.end() || image->id != user.image || (gpu && gpu != user.gpu)) {
+            continue;
         }
+        Series part = capture_.series(metric, user, range, points);
+        // Where no allocator was seen into, the driver's figure is all there is.
+        const bool is_whole = metric == Metric::GpuProcessFootprint;
+        if (part.empty() && (is_whole || metric == Metric::GpuProcessOutside) &&
+            ((gpu && is_whole) || !has_allocator(user))) {
+            part = capture_.series(Metric::GpuProcessUsed, user, range, points);
+        }
+        // As on the host, a capture ends on what the last process held.
+        parts.emplace_back(std::move(part), image->ended.value_or(last_end) < last_end ? *image->ended : Time::max());
     }
     return sum_of_steps(parts);
 }
@@ -124,8 +156,8 @@ Series Scope::gpu_use(Metric metric, TimeRange range, std::size_t points, GpuId 
 std::optional<Point> highest_snapshot(const Scope& scope, TimeRange range) {
     const std::span<const Point> snapshots = points_in(scope.tracked(), range);
     const auto highest = highest_point(snapshots);
-    if (!highest) {
-        return std::nullopt;
+    if (!highest || scope.device().is_gpu) {
+        return highest;
     }
     const Series footprint = scope.footprint(range, 2000);
     const auto resident_at = [&](const Point& point) {

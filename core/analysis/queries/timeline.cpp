@@ -17,6 +17,9 @@ public:
         using enum Metric;
         switch (kind) {
             case LaneKind::Memory:
+                if (scope_.device().is_gpu) {
+                    return {memory_on_gpus()};
+                }
                 return {{.kind = kind,
                          .curves = {{CurveKind::Footprint, scope_.footprint(request_.range, request_.points)},
                                     {CurveKind::Tracked, of_job(TreeTracked, Tracked)},
@@ -46,6 +49,22 @@ public:
     }
 
 private:
+    Lane memory_on_gpus() const {
+        Lane lane{.curves = {{CurveKind::GpuJob, scope_.footprint(request_.range, request_.points)}},
+                  .bands = memory_bands(scope_, request_),
+                  .is_of_gpus = true};
+        std::vector<Gpu> gpus = scope_.capture().gpus();
+        const std::vector<Subject> uses = scope_.capture().subjects(Family::GpuProcess);
+        std::erase_if(gpus, [&](const Gpu& gpu) {
+            return !scope_.device().includes(gpu.id) || std::ranges::count(uses, gpu.id, &Subject::gpu) == 0;
+        });
+        if (gpus.size() == 1) {
+            lane.gpu = gpus.front();
+            lane.limit = gpu_limit(scope_.capture(), lane.gpu, request_.range.to);
+        }
+        return lane;
+    }
+
     Series of_machine(Metric metric, GpuId gpu = {}) const {
         return scope_.capture().series(metric, {.gpu = gpu}, request_.range, request_.points);
     }
@@ -90,7 +109,7 @@ private:
             const auto of_users = [&](Metric metric) {
                 return scope_.gpu_use(metric, request_.range, request_.points, gpu.id);
             };
-            lane.curves = {{CurveKind::GpuJob, of_users(Metric::GpuProcessUsed)},
+            lane.curves = {{CurveKind::GpuJob, of_users(Metric::GpuProcessFootprint)},
                            {CurveKind::GpuAllocated, of_users(Metric::GpuProcessAllocated)},
                            {CurveKind::GpuDevice, of_machine(Metric::GpuUsed, gpu.id)}};
             lane.limit = gpu_limit(scope_.capture(), gpu, request_.range.to);
@@ -147,7 +166,8 @@ std::set<LaneKind> lanes_with_content(const Scope& scope) {
     if (!scope.tracked().empty()) {
         kinds.insert(Site);
     }
-    for (const LaneKind kind : {Shared, Gpu, GpuBusy, Swap, Threads, Descriptors}) {
+    for (const LaneKind kind :
+         scope.device().is_gpu ? std::vector{GpuBusy} : std::vector{Shared, Gpu, GpuBusy, Swap, Threads, Descriptors}) {
         if (std::ranges::any_of(LaneReader(scope, whole).read(kind),
                                 [&](const Lane& lane) { return has_content(scope, lane); })) {
             kinds.insert(kind);

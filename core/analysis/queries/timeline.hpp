@@ -52,6 +52,8 @@ struct Lane {
     /// Bottom to top, without those that are empty throughout.
     std::vector<Band> bands;
     std::optional<Limit> limit;
+    /// A memory lane that shows one GPU, or all of them if `gpu` is empty.
+    bool is_of_gpus = false;
 };
 
 enum class StackBy { Category, Process, Site };

@@ -17,7 +17,9 @@ const VariableSnapshot* snapshot_near(const Scope& scope, std::span<const Variab
         return before != nullptr ? before : after;
     }
     const auto level_at = [&](Time moment) {
-        const Series levels = scope.capture().series(Metric::Rss, {.image = image.id}, {moment, moment}, 1);
+        const Series levels = scope.device().is_gpu
+                                  ? scope.capture().live_totals(image.id)
+                                  : scope.capture().series(Metric::Rss, {.image = image.id}, {moment, moment}, 1);
         return point_at(levels, moment).value_or(Point{}).value;
     };
     const std::int64_t level = level_at(time);

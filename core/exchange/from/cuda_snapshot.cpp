@@ -19,13 +19,20 @@ constexpr std::size_t stretch_count = 400;
 struct Change {
     Time time{};
     GpuId gpu;
+    std::uint64_t address = 0;
+    /// Of a refused request, only the stack.
     Holding block;
     std::int64_t reserved = 0;
+    /// Pages that are mapped into an expandable segment are none.
+    bool is_segment = false;
     /// What a refused request asked for.
     std::optional<Bytes> refused;
 };
 
-struct Device {
+struct Allocator {
+    GpuHeap heap;
+    std::optional<GpuError> error;
+    std::int64_t allocations_since_error = 0;
     std::int64_t reserved = 0;
     std::int64_t allocated = 0;
     std::int64_t highest = 0;
@@ -38,8 +45,12 @@ public:
 
     void add_segment(Value segment) {
         const GpuId gpu = gpu_of(pickle_.integer(pickle_.member(segment, "device")));
-        devices_[gpu].reserved += pickle_.size(pickle_.member(segment, "total_size"));
         std::int64_t address = pickle_.integer(pickle_.member(segment, "address"));
+        apply({.gpu = gpu,
+               .address = static_cast<std::uint64_t>(address),
+               .reserved = pickle_.size(pickle_.member(segment, "total_size")),
+               .is_segment = pickle_.integer(pickle_.member(segment, "is_expandable")) == 0},
+              1);
         for (const Value block : pickle_.items(pickle_.member(segment, "blocks"))) {
             const Value own_address = pickle_.member(block, "address");
             address = own_address ? pickle_.integer(own_address) : address;
@@ -47,7 +58,7 @@ public:
             // As in memory_allocated(), a block whose free is only pending does not count.
             if (pickle_.string(pickle_.member(block, "state")) == "active_allocated") {
                 const std::vector<Value> history = pickle_.items(pickle_.member(block, "history"));
-                final_blocks_[{gpu, address}] = {stack_of(history.empty() ? block : history.front()), size, 1};
+                final_blocks_[{gpu, address}] = {stack_of(gpu, history.empty() ? block : history.front()), size, 1};
             }
             address += size;
         }
@@ -61,19 +72,22 @@ public:
             const std::int64_t size = pickle_.size(pickle_.member(event, "size"));
             // Events carry the size that was asked for, and the allocator rounds that up.
             const std::int64_t rounded = (size + 511) / 512 * 512;
-            Change change{time_of(event, static_cast<std::size_t>(&event - events.data()), events.size()), gpu};
+            Change change{time_of(event, static_cast<std::size_t>(&event - events.data()), events.size()), gpu,
+                          static_cast<std::uint64_t>(address)};
             if (action == "alloc") {
                 open[address] = changes_.size();
-                change.block = {stack_of(event), rounded, 1};
+                change.block = {stack_of(gpu, event), rounded, 1};
             } else if (action == "free_requested" || action == "free" ||
                        (action == "free_completed" && open.contains(address))) {
                 const auto made = open.extract(address);
-                const Holding block = made ? changes_[made.mapped()].block : Holding{before_history(), rounded, 1};
+                const Holding block = made ? changes_[made.mapped()].block : Holding{before_history(gpu), rounded, 1};
                 change.block = {block.stack, -block.bytes, -1};
             } else if (action.starts_with("segment_")) {
                 change.reserved = action == "segment_alloc" || action == "segment_map" ? size : -size;
+                change.is_segment = !action.ends_with("map");
             } else if (action == "oom") {
                 change.refused = Bytes{size};
+                change.block.stack = stack_of(gpu, event);
             } else {
                 continue;
             }
@@ -103,9 +117,9 @@ public:
             changes_[index].time = std::max(changes_[index].time, changes_[index - 1].time + Time{1});
         }
         for (const auto& [place, block] : final_blocks_) {
-            apply({.gpu = place.first, .block = block}, 1);
+            apply({.gpu = place.first, .address = static_cast<std::uint64_t>(place.second), .block = block}, 1);
         }
-        for (const Change& change : changes_) {
+        for (const Change& change : changes_ | std::views::reverse) {
             apply(change, -1);
         }
         keep_state(changes_.empty() ? Time{} : changes_.front().time - Time{1});
@@ -115,6 +129,10 @@ public:
         }
         for (const auto& [gpu, device] : devices_) {
             source_.gpus[gpu] = {.id = gpu, .name = fmt::format("cuda:{}", gpu.value - 1)};
+            if (device.error) {
+                source_.errors.emplace_back(*device.error).went_on =
+                    device.allocations_since_error >= GpuError::allocations_of_going_on;
+            }
         }
         if (changes_.empty()) {
             input_.note(
@@ -138,8 +156,8 @@ private:
         return Time{time.at};
     }
 
-    StackId before_history() {
-        return code_.add({{code_.add(Frame{.function = "(allocated before the history began)"})}, Domain::Gpu});
+    StackId before_history(GpuId gpu) {
+        return code_.add({{code_.add(Frame{.function = "(allocated before the history began)"})}, Domain::Gpu, gpu});
     }
 
     FrameId frame_of(Value frame) {
@@ -150,7 +168,8 @@ private:
             return code_.add_python(file, line, name);
         }
         const bool allocates = name.starts_with("c10::cuda::") || name.starts_with("torch::unwind") ||
-                               name.starts_with("torch::CapturedTraceback");
+                               name.starts_with("torch::CapturedTraceback") ||
+                               name.find("gather_with_cpp") != std::string_view::npos;
         return code_.add(Frame{.function = std::string(name),
                                .file = std::string(file == "??" ? "" : file),
                                .line = static_cast<int>(std::clamp<std::int64_t>(line, 0, gib)),
@@ -158,11 +177,11 @@ private:
     }
 
     /// Events share their lists of frames, and lists their frames.
-    StackId stack_of(Value owner) {
+    StackId stack_of(GpuId gpu, Value owner) {
         const Value frames = pickle_.member(owner, "frames");
-        StackId& stack = stacks_[{frames.kind, frames.at}];
+        StackId& stack = stacks_[{gpu, frames.kind, frames.at}];
         if (!stack) {
-            Code::Stack read{.domain = Domain::Gpu};
+            Code::Stack read{.domain = Domain::Gpu, .gpu = gpu};
             for (const Value frame : pickle_.items(frames)) {
                 FrameId& id = frames_[frame.at];
                 id = id ? id : frame_of(frame);
@@ -190,20 +209,40 @@ private:
     }
 
     void apply(const Change& change, int sign) {
-        devices_[change.gpu].reserved += sign * change.reserved;
-        devices_[change.gpu].allocated += sign * change.block.bytes;
+        Allocator& device = devices_[change.gpu];
+        device.reserved += sign * change.reserved;
+        device.allocated += sign * change.block.bytes;
         add(live_, change.block, sign);
+        if (change.is_segment) {
+            sign* change.reserved > 0 ? device.heap.add_segment(change.address, {std::abs(change.reserved)})
+                                      : void(device.heap.remove_segment(change.address));
+        } else if (change.block.bytes != 0) {
+            sign* change.block.bytes > 0
+                ? device.heap.add_block({change.address, {std::abs(change.block.bytes)}, change.block.stack})
+                : void(device.heap.remove_block(change.address));
+        }
     }
 
     void replay(const Change& change, bool kept) {
         apply(change, 1);
         add(allocated_, change.block.blocks > 0 ? change.block : Holding{}, 1);
+        Allocator& device = devices_[change.gpu];
+        device.allocations_since_error += change.block.blocks > 0 ? 1 : 0;
         if (change.refused) {
             source_.marks.push_back({change.time, MarkKind::OutOfMemory,
                                      fmt::format("GPU {} out of memory, asked for {}", change.gpu.value - 1,
                                                  format_bytes(*change.refused))});
+            device.error = GpuError{.gpu = change.gpu,
+                                    .time = change.time,
+                                    .device = fmt::format("cuda:{}", change.gpu.value - 1),
+                                    .requested = *change.refused,
+                                    .stack = change.block.stack,
+                                    .allocated = {device.allocated},
+                                    .reserved = {std::max(device.reserved, device.allocated)},
+                                    .map = device.heap.map({device.reserved})};
+            device.allocations_since_error = 0;
         }
-        if (const Device& device = devices_[change.gpu]; kept) {
+        if (kept || change.refused) {
             keep_state(change.time);
         } else if (change.reserved != 0 || device.allocated > device.highest) {
             keep_levels(change.time, change.gpu);
@@ -211,11 +250,18 @@ private:
     }
 
     void keep_levels(Time time, GpuId gpu) {
-        Device& device = devices_[gpu];
+        Allocator& device = devices_[gpu];
         device.highest = std::max(device.highest, device.allocated);
-        source_.curves[{Metric::GpuProcessUsed, {}, gpu}].push_back({time, std::max<std::int64_t>(device.reserved, 0)});
-        source_.curves[{Metric::GpuProcessAllocated, {}, gpu}].push_back(
-            {time, std::max<std::int64_t>(device.allocated, 0)});
+        const auto keep = [&](Metric metric, std::int64_t bytes) {
+            source_.curves[{metric, {}, gpu}].push_back({time, std::max<std::int64_t>(bytes, 0)});
+        };
+        const std::int64_t free = device.reserved - device.allocated;
+        const std::int64_t cached = std::min(free, device.heap.cached({device.reserved}).value_or(Bytes{free}).count);
+        keep(Metric::GpuProcessUsed, device.reserved);
+        keep(Metric::GpuProcessFootprint, std::max(device.reserved, device.allocated));
+        keep(Metric::GpuProcessAllocated, device.allocated);
+        keep(Metric::GpuProcessCached, cached);
+        keep(Metric::GpuProcessStranded, free - cached);
     }
 
     void keep_state(Time time) {
@@ -244,11 +290,11 @@ private:
     const Pickle& pickle_;
     Code& code_;
     Source source_{.format = "a PyTorch CUDA snapshot"};
-    std::map<std::pair<Value::Kind, std::int64_t>, StackId> stacks_;
+    std::map<std::tuple<GpuId, Value::Kind, std::int64_t>, StackId> stacks_;
     std::map<std::int64_t, FrameId> frames_;
     std::map<std::pair<GpuId, std::int64_t>, Holding> final_blocks_;
     std::vector<Change> changes_;
-    std::map<GpuId, Device> devices_;
+    std::map<GpuId, Allocator> devices_;
     std::map<StackId, Holding> live_;
     std::map<StackId, Holding> allocated_;
     std::size_t rows_ = 0;

@@ -51,14 +51,14 @@ std::string to_timeline_csv(const store::CaptureReader& capture, const analysis:
     std::ranges::for_each(highest, [](Point& point) { point.value = point.max; });
     columns.emplace_back("footprint_max", std::move(highest));
     columns.emplace_back("tracked", scope.tracked());
-    for (const Category category : all_categories) {
+    for (const Category category : categories_of(scope.device())) {
         columns.emplace_back(name_of(category), scope.ledger(metric_of(category), range, exported_points));
     }
     const std::size_t first_gpu = columns.size();
     for (const Gpu& gpu : capture.gpus()) {
         const std::string name = fmt::format("gpu{}_", gpu.id.value - 1);
         columns.emplace_back(name + "device", capture.series(Metric::GpuUsed, {.gpu = gpu.id}, range, exported_points));
-        columns.emplace_back(name + "job", scope.gpu_use(Metric::GpuProcessUsed, range, exported_points, gpu.id));
+        columns.emplace_back(name + "job", scope.gpu_use(Metric::GpuProcessFootprint, range, exported_points, gpu.id));
         columns.emplace_back(name + "allocated",
                              scope.gpu_use(Metric::GpuProcessAllocated, range, exported_points, gpu.id));
     }

@@ -80,7 +80,7 @@ private:
 void add_job(Trace& trace, const analysis::Scope& scope, const analysis::Report& report, TimeRange range) {
     trace.name_process(whole_job, scope.whole_tree() ? "whole job" : "chosen processes");
     trace.add_counter(whole_job, "footprint", scope.footprint(range, exported_points));
-    for (const Category category : all_categories) {
+    for (const Category category : categories_of(scope.device())) {
         trace.add_counter(whole_job, "ledger: " + std::string(name_of(category)),
                           scope.ledger(metric_of(category), range, exported_points));
     }
@@ -96,7 +96,7 @@ void add_job(Trace& trace, const analysis::Scope& scope, const analysis::Report&
         trace.add_counter(whole_job, name + " whole device",
                           scope.capture().series(Metric::GpuUsed, {.gpu = gpu.id}, range, exported_points));
         trace.add_counter(whole_job, name + " job",
-                          scope.gpu_use(Metric::GpuProcessUsed, range, exported_points, gpu.id));
+                          scope.gpu_use(Metric::GpuProcessFootprint, range, exported_points, gpu.id));
         trace.add_counter(whole_job, name + " allocated",
                           scope.gpu_use(Metric::GpuProcessAllocated, range, exported_points, gpu.id));
     }

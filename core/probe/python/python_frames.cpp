@@ -125,18 +125,43 @@ bool describe(const Interpreter& python, Address frame, FrameMemo* memo, PythonF
     return true;
 }
 
-}  // namespace
-
-std::span<PythonFrame> read_python_frames(const Interpreter& python, const void* thread_state, FrameMemo* memo,
-                                          std::span<PythonFrame> frames) {
+/// With the structure in the C frame that runs it, where the version has one.
+std::pair<Address, Address> innermost_frame(const Interpreter& python, const void* thread_state) {
     const Layout& layout = python.layout;
     const Address thread = address_of(thread_state);
     Address cframe = layout.thread_cframe == cpython::absent ? 0 : pointer_at(thread, layout.thread_cframe);
     // The thread's state may have been freed since the caller looked, and then that was no pointer.
     cframe = python.is_finalizing() == 0 ? cframe : 0;
-    Address frame = layout.thread_frame != cpython::absent ? pointer_at(thread, layout.thread_frame)
-                    : is_plausible(cframe)                 ? pointer_at(cframe, layout.cframe_frame)
-                                                           : 0;
+    return {layout.thread_frame != cpython::absent ? pointer_at(thread, layout.thread_frame)
+            : is_plausible(cframe)                 ? pointer_at(cframe, layout.cframe_frame)
+                                                   : 0,
+            cframe};
+}
+
+}  // namespace
+
+std::uint64_t fingerprint_python_frames(const Interpreter& python, const void* thread_state) {
+    constexpr int most_frames = 512;
+    const Layout& layout = python.layout;
+    std::uint64_t hash = 0;
+    Address frame = innermost_frame(python, thread_state).first;
+    for (int depth = 0; depth < most_frames && is_plausible(frame) && python.is_finalizing() == 0;
+         ++depth, frame = pointer_at(frame, layout.frame_previous)) {
+        if (layout.anchoring != cpython::Anchoring::Shims ||
+            load<char>(frame + layout.frame_owner) < cpython::first_shim_owner) {
+            const Address instruction = layout.instruction_size != 0
+                                            ? load<std::uint32_t>(frame + layout.frame_instruction)
+                                            : pointer_at(frame, layout.frame_instruction);
+            hash = mix(hash + pointer_at(frame, layout.frame_code), instruction);
+        }
+    }
+    return hash;
+}
+
+std::span<PythonFrame> read_python_frames(const Interpreter& python, const void* thread_state, FrameMemo* memo,
+                                          std::span<PythonFrame> frames) {
+    const Layout& layout = python.layout;
+    auto [frame, cframe] = innermost_frame(python, thread_state);
     std::size_t count = 0;
     std::size_t anchored = 0;
     if (memo != nullptr) {

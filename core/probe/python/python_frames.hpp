@@ -36,6 +36,9 @@ struct FrameMemo {
 std::span<PythonFrame> read_python_frames(const Interpreter& python, const void* thread_state, FrameMemo* memo,
                                           std::span<PythonFrame> frames);
 
+/// A hash of where each of those frames is, which costs far less than their names. 0 if there are none.
+std::uint64_t fingerprint_python_frames(const Interpreter& python, const void* thread_state);
+
 /// Both write UTF-8, cut to fit, and return its length.
 std::size_t copy_function_name(const Interpreter& python, const PythonFrame& frame, std::span<char> text);
 std::size_t copy_file_name(const Interpreter& python, const PythonFrame& frame, std::span<char> text);

@@ -117,8 +117,8 @@ std::uint64_t Torch::depth_of_graph(Address node) {
     return 0;
 }
 
-std::vector<system::AddressRange> Torch::saved_in_graph(Address node, std::unordered_set<Address>& seen, int& budget) {
-    std::vector<system::AddressRange> buffers;
+std::vector<Payload> Torch::saved_in_graph(Address node, std::unordered_set<Address>& seen, int& budget) {
+    std::vector<Payload> buffers;
     std::vector<Address> waiting{node};
     while (!waiting.empty() && budget > 0) {
         const Address next = waiting.back();
@@ -133,11 +133,10 @@ std::vector<system::AddressRange> Torch::saved_in_graph(Address node, std::unord
         const std::uint64_t chunk = heap_.word(next - 8) / 16 * 16;
         const std::uint64_t size = chunk > 128 && chunk < 4 * kib ? chunk - 16 : 768;
         // The node's own address is in `seen`.
-        buffers.push_back({next + 8, next + size});
+        buffers.push_back({.buffer = {next + 8, next + size}});
         for (Address field = next + node_base_size; field < next + size; field += 8) {
             if (class_of(heap_.word(field)) == Class::TensorImpl) {
-                const Payload saved = payload_of(heap_.word(field));
-                buffers.push_back(saved.on_device ? system::AddressRange{} : saved.buffer);
+                buffers.push_back(payload_of(heap_.word(field)));
             }
         }
     }

@@ -19,7 +19,7 @@ public:
     std::uint64_t depth_of_graph(Address node);
     /// A graph's nodes and the buffers that they have saved, as far as its nodes are not in `seen`. Each node takes one
     /// from `budget`.
-    std::vector<system::AddressRange> saved_in_graph(Address node, std::unordered_set<Address>& seen, int& budget);
+    std::vector<Payload> saved_in_graph(Address node, std::unordered_set<Address>& seen, int& budget);
 
 private:
     enum class Class { Other, TensorImpl, Storage, AutogradMeta, Node, Mapping };

@@ -14,6 +14,7 @@ struct CensusRequest : CensusOrder {
     Clock clock;
     Time time{};
     Bytes own_memory;
+    Bytes on_gpus;
     /// In order of address. Empty unless the order is with blocks.
     std::vector<pyheap::SampledBlock> blocks;
     std::vector<WatchedRelease> releases;

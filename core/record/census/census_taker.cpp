@@ -38,15 +38,21 @@ const Member* CensusTaker::member_of(ImageId image) const {
     return found != tree_.members().end() ? &found->second : nullptr;
 }
 
+GpuUse CensusTaker::gpu_use_of(const Member& member) const {
+    const Bytes by_driver = gpus_.used_by(member.image.pid);
+    return probes_.gpu_use_of(member.image.id).value_or(GpuUse{by_driver, by_driver});
+}
+
 void CensusTaker::advance() {
     constexpr Time start_up = 600ms;
     const Time now = clock_.now();
     std::vector<CensusSchedule::Reading> readings;
     for (const auto& [pid, member] : tree_.members()) {
         const auto level = sampler_.level_of(member.image.id);
+        const GpuUse gpus = gpu_use_of(member);
         readings.push_back({member.image.id,
-                            level && now - member.image.started > start_up ? *level + gpus_.used_by(pid) : Bytes{},
-                            sampler_.own_memory_of(member.image.id)});
+                            level && now - member.image.started > start_up ? *level + gpus.allocated : Bytes{},
+                            sampler_.own_memory_of(member.image.id) + gpus.highest});
     }
     for (const ImageId stopped : schedule_.observe(readings, now, !round_->busy())) {
         if (const auto census = censuses_.find(stopped); census != censuses_.end()) {
@@ -69,7 +75,7 @@ CensusTaker::Task CensusTaker::prepare(const CensusOrder& order, const Member& m
         census = std::make_shared<ProcessCensus>(member.image.pid, member.forked, own_packages_,
                                                  UsersSource(sources_, clock_.on_calendar(member.program_started)));
     }
-    Task task{census, {order, clock_, now, sampler_.own_memory_of(order.image)}};
+    Task task{census, {order, clock_, now, sampler_.own_memory_of(order.image), gpu_use_of(member).highest}};
     for (const LiveBlock& block : order.with_blocks ? probes_.blocks_of(order.image) : std::vector<LiveBlock>{}) {
         task.request.blocks.push_back({block.range, block.weight, block.domain, block.stack, block.born});
     }

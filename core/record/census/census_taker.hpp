@@ -4,8 +4,8 @@
 
 #include "record/background.hpp"
 #include "record/census/census_schedule.hpp"
-#include "record/counters/gpu_sampler.hpp"
 #include "record/counters/process_sampler.hpp"
+#include "record/gpu/gpu_sampler.hpp"
 
 namespace memtide::record {
 
@@ -34,6 +34,7 @@ private:
     void start_round(Time now);
     void apply(Round round);
     bool have_outlived_the_scan(const Task& task) const;
+    GpuUse gpu_use_of(const Member& member) const;
     const Member* member_of(ImageId image) const;
 
     const Clock& clock_;

@@ -29,7 +29,7 @@ void drop_sizes_if_ending(CensusPass& pass) {
 ProcessCensus::ProcessCensus(Pid pid, bool forked, std::string_view own_packages, UsersSource source)
     : python_(pid, own_packages),
       source_(std::move(source)),
-      variables_(forked ? PageFilter::Private : PageFilter::Resident, source_, keeping_lines_),
+      variables_({.pages = forked ? PageFilter::Private : PageFilter::Resident}, source_, keeping_lines_),
       native_(pid) {}
 
 CensusOutcome ProcessCensus::take(const CensusRequest& request, HolderId& last_id, std::vector<Message>& found) {
@@ -63,6 +63,13 @@ CensusOutcome ProcessCensus::take(const CensusRequest& request, HolderId& last_i
     keeping_lines_.check_watches(pass);
     CensusOutcome outcome = CensusOutcome::Done;
     if (request.kind == CensusKind::Variables) {
+        if (request.on_gpus > Bytes{} && !gpu_variables_) {
+            gpu_variables_.emplace(WalkPlan{.on_gpus = true}, source_, keeping_lines_);
+        }
+        // A GPU's peak passes sooner.
+        if (gpu_variables_) {
+            gpu_variables_->take(pass);
+        }
         variables_.take(pass);
     } else if (request.walk || (request.watch && !watchlists_.empty())) {
         outcome = follow_containers(pass);

@@ -37,6 +37,8 @@ private:
     std::map<pyheap::RootSet, Watchlist> watchlists_;
     TrackedHolders tracked_{watchlists_, keeping_lines_};
     VariableCensus variables_;
+    /// Once it has memory there.
+    std::optional<VariableCensus> gpu_variables_;
     NativeCensus native_;
     GarbageWatch garbage_;
     std::optional<std::int64_t> collections_;

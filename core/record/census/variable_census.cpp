@@ -14,25 +14,26 @@ using namespace pyheap;
 /// The libraries are walked once memory has grown much without the variables that are known.
 void VariableCensus::choose_libraries(const CensusRequest& request) {
     const Bytes known = unexplained_in_libraries_.value_or(Bytes{});
-    plan_.all_libraries = request.asked || (unexplained_ && (*unexplained_ - known).count >
-                                                                std::max(32 * mib, request.own_memory.count / 3));
+    plan_.all_libraries = request.asked || (!plan_.on_gpus && unexplained_ &&
+                                            (*unexplained_ - known).count > std::max(32 * mib, level_.count / 3));
 }
 
 void VariableCensus::take(CensusPass& pass) {
     const CensusRequest& request = pass.request;
+    level_ = plan_.on_gpus ? request.on_gpus : request.own_memory;
     choose_libraries(request);
     const Time now = request.clock.now();
     const RetainedTree tree = walk_variables(pass.objects, pass.roots, request.blocks, plan_);
     const Variables variables(pass.objects, pass.roots, tree);
-    VariableSnapshot snapshot{pass.image, now, request.own_memory, variables.total(), variables.roles()};
-    for (Variables::Listed& listed : variables.list({std::max(mib, request.own_memory.count / 1000)})) {
+    VariableSnapshot snapshot{pass.image, now, level_, variables.total(), variables.roles(), {}, plan_.on_gpus};
+    for (Variables::Listed& listed : variables.list({std::max(mib, level_.count / 1000)})) {
         if (listed.variable.has(IsOfLibrary) && listed.root.code == 0) {
             plan_.libraries.insert(listed.root.globals);
         }
         note_last_use(pass, listed);
         snapshot.variables.push_back(std::move(listed.variable));
     }
-    unexplained_ = request.own_memory - snapshot.total;
+    unexplained_ = level_ - snapshot.total;
     // What is new after many imports is mostly their code.
     const bool has_imported = tree.roots.size() > std::exchange(roots_seen_, tree.roots.size()) + 20;
     unexplained_in_libraries_ = plan_.all_libraries || has_imported ? unexplained_ : unexplained_in_libraries_;
@@ -65,7 +66,7 @@ void VariableCensus::note_last_use(CensusPass& pass, Variables::Listed& listed) 
     const bool is_script = listed.root.distance == 0 && variable.module != "__main__";
     if (frame == pass.roots.frames().end() || variable.has(IsOfLibrary) || !variable.shared_with.empty() ||
         (listed.root.code == 0 && !is_script) || variable.expression.find_first_of(".[") != std::string::npos ||
-        variable.bytes.count < pass.request.own_memory.count / 32) {
+        variable.bytes.count < level_.count / 32) {
         return;
     }
     if (const auto source = source_.read_if_it_has(pass.roots.file_of(frame->code), variable.expression)) {
@@ -136,7 +137,8 @@ void VariableCensus::report_holder(CensusPass& pass, const Variables& variables,
     holder.id = entry->second = added ? HolderId{++pass.last_id.value} : entry->second;
     holder.image = pass.image;
     holder.type = holder.type.empty() ? pass.objects.type_of(destination->object)->name : holder.type;
-    holder.traits = IsMeasuredInBytes | (destination->object != object.address ? StandsForMany : 0U) |
+    holder.traits = IsMeasuredInBytes | (plan_.on_gpus ? OnDevice : 0U) |
+                    (destination->object != object.address ? StandsForMany : 0U) |
                     (destination->root.is_users() ? 0U : BelongsToLibrary);
     holder.item_size = {1};
     holder.links = variables.links_of(grown.node);

@@ -9,8 +9,8 @@ namespace memtide::record {
 /// holder, even if no length of it changes.
 class VariableCensus {
 public:
-    VariableCensus(pyheap::PageFilter pages, UsersSource& source, KeepingLines& keeping_lines)
-        : plan_{.pages = pages}, source_(source), keeping_lines_(keeping_lines) {}
+    VariableCensus(pyheap::WalkPlan plan, UsersSource& source, KeepingLines& keeping_lines)
+        : plan_(std::move(plan)), source_(source), keeping_lines_(keeping_lines) {}
 
     void take(CensusPass& pass);
     /// The stacks of which the last walk has reached much.
@@ -49,6 +49,8 @@ private:
     std::optional<Bytes> unexplained_;
     std::optional<Bytes> unexplained_in_libraries_;
     std::size_t roots_seen_ = 0;
+    /// What the process holds where the plan looks, in the present pass.
+    Bytes level_;
 };
 
 }  // namespace memtide::record

@@ -21,6 +21,8 @@ public:
     /// Nothing for an image without a probe.
     virtual std::optional<ProbeUse> use_of(ImageId image) const = 0;
     virtual std::vector<LiveBlock> blocks_of(ImageId image) const = 0;
+    /// Nothing unless its allocator for GPUs has been seen at work.
+    virtual std::optional<GpuUse> gpu_use_of(ImageId image) const = 0;
     virtual void watch(ImageId image, const Watches& watches) = 0;
     virtual std::vector<WatchedRelease> take_watched_releases(ImageId image) = 0;
     /// Adds what the probes know. Takes a snapshot too, and gives the request its time, so that sites and ledger agree.

@@ -163,7 +163,7 @@ Bytes hand_over(Account& giver, Account& taker, Account mix, Bytes bytes) {
     mix.bytes[Category::Copied] = {};
     Account moved;
     moved.add(mix, ratio(bytes, mix.total()));
-    for (const Category category : all_categories) {
+    for (const Category category : host_categories) {
         moved.bytes[category] = std::min(moved.bytes[category], giver.bytes[category]);
     }
     moved.free_in_python = std::min(moved.free_in_python, giver.free_in_python);
@@ -230,7 +230,7 @@ Bytes Account::total() const {
 }
 
 void Account::add(const Account& other, double factor) {
-    for (const Category category : all_categories) {
+    for (const Category category : host_categories) {
         bytes[category] += scaled(other.bytes[category], factor);
     }
     free_in_python += scaled(other.free_in_python, factor);

@@ -23,6 +23,12 @@ struct LiveBlock {
     wire::HeapId heap = 0;
 };
 
+/// What an image's tensors hold on all its GPUs, now and at most.
+struct GpuUse {
+    Bytes allocated;
+    Bytes highest;
+};
+
 /// The release of a block that the recorder has had watched.
 struct WatchedRelease {
     std::uint64_t watch = 0;

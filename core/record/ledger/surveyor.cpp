@@ -21,7 +21,7 @@ private:
 Sample ledger_sample(ImageId image, Time time, const Account& account, bool knows_live) {
     Sample sample{.family = Family::Ledger, .subject = {image}, .time = time};
     sample.set(Metric::Footprint, account.total().count);
-    for (const Category category : all_categories) {
+    for (const Category category : host_categories) {
         sample.set(metric_of(category), account.bytes[category].count);
     }
     sample.set(Metric::MappingsUnseen, account.mappings_unseen.count);

@@ -25,12 +25,13 @@ std::string absolute_if_present(std::string_view file, Pid pid) {
 
 }  // namespace
 
-AllocationTracker::AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices)
+AllocationTracker::AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices, GpuDirectory& gpus)
     : clock_(clock),
       sink_(sink),
       notices_(notices),
       builder_(sink, std::bind_front(&AllocationTracker::resident_size, this)),
-      heaps_(builder_) {}
+      heaps_(builder_),
+      gpus_(builder_, sink, gpus) {}
 
 void AllocationTracker::add(const Image& image, Time program_started, MappedRing ring) {
     if (!started_) {
@@ -72,7 +73,9 @@ Bytes AllocationTracker::drain(std::span<Image> ended) {
         turns.pop();
         builder_.advance_to(time);
         if (const wire::Record* record = source->reader.peek()) {
-            handle(*source, *record);
+            if (!handle_on_gpu(*source, *record)) {
+                handle(*source, *record);
+            }
             source->reader.pop();
             if (const auto next = next_time(*source, now)) {
                 turns.emplace(*next, source);
@@ -133,6 +136,7 @@ std::optional<Time> AllocationTracker::next_time(Source& source, Time now) const
 
 void AllocationTracker::end(Source& source) {
     heaps_.end(source.image);
+    gpus_.end(source.image);
     source.ending->ended = builder_.now();
     source.ending->python_version = source.python_version;
     builder_.advance_to(builder_.now() + Time{1});
@@ -191,6 +195,28 @@ void AllocationTracker::handle(Source& source, const wire::Record& record) {
     }
 }
 
+bool AllocationTracker::handle_on_gpu(const Source& source, const wire::Record& record) {
+    const wire::RecordType type = record.type();
+    if (const auto event = type == wire::RecordType::GpuEvent ? record.as<wire::GpuEvent>() : std::nullopt) {
+        gpus_.apply(source.image, source.pid, *event);
+    } else if (const auto gpus =
+                   type == wire::RecordType::VisibleGpus ? record.as<wire::VisibleGpus>() : std::nullopt) {
+        gpus_.introduce(source.image, *gpus, record.tail<wire::VisibleGpus>());
+    } else if (const auto release = type == wire::RecordType::Release ? record.as<wire::Release>() : std::nullopt;
+               release && (release->address & wire::gpu_bit) != 0) {
+        gpus_.release(source.image, release->address & ~wire::gpu_bit);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+std::vector<LiveBlock> AllocationTracker::blocks_of(ImageId image) const {
+    std::vector<LiveBlock> blocks = heaps_.view_of(image).blocks;
+    gpus_.add_blocks_of(image, blocks);
+    return blocks;
+}
+
 void AllocationTracker::handle_definition(Source& source, const wire::Record& record) {
     // All of them start with their key.
     const auto key = record.as<std::uint64_t>();
@@ -220,11 +246,13 @@ void AllocationTracker::snapshot_if_due() {
     const Time now = builder_.now();
     if (started_ && snapshots_.is_due(now)) {
         builder_.take_snapshot(SnapshotReason::Periodic);
+        gpus_.take_snapshot(SnapshotReason::Periodic);
         snapshots_.done(now);
     }
     if (lives_.is_due(now)) {
         const Time before = thread_cpu_time();
         heaps_.flush_lives(sink_);
+        gpus_.flush_lives();
         lives_.done(now, 500 * (thread_cpu_time() - before));
     }
     if (histograms_.is_due(now)) {
@@ -235,6 +263,7 @@ void AllocationTracker::snapshot_if_due() {
 
 Time AllocationTracker::snapshot_now() {
     if (started_) {
+        gpus_.take_snapshot(SnapshotReason::Periodic);
         builder_.take_snapshot(SnapshotReason::Periodic);
         builder_.flush_histograms();
     }
@@ -246,6 +275,10 @@ void AllocationTracker::finish() {
     if (!sources_.empty() || builder_.has_unsaved_allocations()) {
         builder_.take_snapshot(SnapshotReason::Periodic);
     }
+    if (!sources_.empty()) {
+        gpus_.take_snapshot(SnapshotReason::Periodic);
+    }
+    gpus_.flush_lives();
     builder_.flush_histograms();
     builder_.flush_requests();
     heaps_.flush_lives(sink_);

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "record/counters/process_sampler.hpp"
+#include "record/gpu/gpu_model.hpp"
 #include "record/stacks/heap_model.hpp"
 #include "record/stacks/probe_link.hpp"
 #include "record/stacks/probe_notices.hpp"
@@ -13,7 +14,7 @@ namespace memtide::record {
 /// Drains all rings as one stream, in order of time.
 class AllocationTracker final : public ProbeFacts {
 public:
-    AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices);
+    AllocationTracker(const Clock& clock, MessageSink& sink, ProbeNotices& notices, GpuDirectory& gpus);
 
     /// `program_started` counts from 1970.
     void add(const Image& image, Time program_started, MappedRing ring);
@@ -32,7 +33,8 @@ public:
     void finish();
 
     std::optional<ProbeUse> use_of(ImageId image) const override;
-    std::vector<LiveBlock> blocks_of(ImageId image) const override { return heaps_.view_of(image).blocks; }
+    std::vector<LiveBlock> blocks_of(ImageId image) const override;
+    std::optional<GpuUse> gpu_use_of(ImageId image) const override { return gpus_.use_of(image); }
     void watch(ImageId image, const Watches& watches) override;
     std::vector<WatchedRelease> take_watched_releases(ImageId image) override;
     void fill_in(SurveyRequest& request) override;
@@ -63,6 +65,8 @@ private:
     std::optional<Time> next_time(Source& source, Time now) const;
     UntouchedEstimate::Resident resident_size(ImageId image, SnapshotReason reason);
     void handle(Source& source, const wire::Record& record);
+    /// False if the record is not about a GPU.
+    bool handle_on_gpu(const Source& source, const wire::Record& record);
     void handle_definition(Source& source, const wire::Record& record);
     void end(Source& source);
 
@@ -71,6 +75,7 @@ private:
     ProbeNotices& notices_;
     SnapshotBuilder builder_;
     HeapModel heaps_;
+    GpuModel gpus_;
     std::map<ImageId, Source> sources_;
     /// Of modules, functions and stacks. Every image sends its own, and most are the same.
     boost::unordered_flat_set<std::uint64_t> known_keys_;

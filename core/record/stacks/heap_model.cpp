@@ -283,7 +283,9 @@ void HeapModel::flush_lives(MessageSink& sink) {
     for (auto& entry : heaps_) {
         entry.second.live.change_each([&](Block& block) { lives_.note_alive(entry.first, block, builder_.now()); });
     }
-    lives_.flush(sink);
+    if (BlockLives lives = lives_.take(); !lives.empty()) {
+        sink.post(std::move(lives));
+    }
 }
 
 void HeapModel::end(ImageId image) {

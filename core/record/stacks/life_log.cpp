@@ -34,10 +34,4 @@ void LifeLog::add(ImageId image, const Block& block, std::optional<Time> died) {
     }
 }
 
-void LifeLog::flush(MessageSink& sink) {
-    if (!lives_.empty()) {
-        sink.post(std::exchange(lives_, {}));
-    }
-}
-
 }  // namespace memtide::record

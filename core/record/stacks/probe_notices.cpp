@@ -22,6 +22,8 @@ constexpr auto limitations = std::to_array<std::pair<wire::Limitation, std::stri
     {wire::UnknownArrow,
      "uses a version of Arrow whose memory pool memtide does not know, so Arrow's buffers have no lines. Set "
      "ARROW_DEFAULT_MEMORY_POOL=system to get them."},
+    {wire::UnknownTorch,
+     "uses a build of PyTorch whose allocator for GPUs memtide cannot hook, so GPU memory has no lines."},
     {wire::OwnFilter,
      "added a seccomp filter, which might kill it for the probe's system calls. From then on it and its children have "
      "a timeline but no new stacks."},

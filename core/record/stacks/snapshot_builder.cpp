@@ -14,11 +14,16 @@ std::uint64_t pack(std::int32_t high, std::int32_t low) {
 }  // namespace
 
 StackId SnapshotBuilder::stack_id(std::uint64_t key, Domain domain, const std::string& heap) {
-    const std::uint64_t salt = heap.empty() ? 0 : std::hash<std::string>()(heap);
+    return stack_id({key, domain, heap});
+}
+
+StackId SnapshotBuilder::stack_id(const StackUse& use) {
+    const std::uint64_t salt =
+        (use.heap.empty() ? 0 : std::hash<std::string>()(use.heap)) + 3 * use.caller + index_of(use.gpu);
     const auto [entry, added] =
-        stack_ids_.try_emplace({key ^ salt, domain}, StackId{static_cast<std::int32_t>(stack_ids_.size() + 1)});
+        stack_ids_.try_emplace({use.key ^ salt, use.domain}, StackId{static_cast<std::int32_t>(stack_ids_.size() + 1)});
     if (added) {
-        sink_.post(StackUse{key, domain, heap});
+        sink_.post(use);
     }
     return entry->second;
 }

@@ -25,6 +25,8 @@ public:
     /// `heap` is the name of an inner heap, if the block is from one.
     StackId stack_id(std::uint64_t key, Domain domain, const std::string& heap = {});
 
+    StackId stack_id(const StackUse& use);
+    void count_size(const Block& block) { add_to_histogram(block, HistogramKind::Size, block.size); }
     void count_allocation(ImageId image, const Block& block, std::uint64_t size);
     /// Keeps each image's last large request and its last refused one, for the next snapshot.
     void note_request(ImageId image, StackId stack, std::uint64_t size, bool refused);

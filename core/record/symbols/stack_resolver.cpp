@@ -84,6 +84,16 @@ void StackResolver::add(const RawStack& stack) {
     }
 }
 
+std::vector<FrameId> StackResolver::frames_on_gpu(const StackUse& use) {
+    const ResolvedStack& own = stacks_[use.key];
+    std::vector<FrameId> frames = use.key != 0 ? own.frames : std::vector<FrameId>{};
+    if (use.caller != 0 &&
+        std::ranges::any_of(frames, [&](FrameId frame) { return autograd_threads_.contains(frame); })) {
+        std::ranges::copy(stacks_[use.caller].frames, std::back_inserter(frames));
+    }
+    return frames.empty() ? std::vector{writer_.stacks().add_frame({.function = "(allocated unseen)"})} : frames;
+}
+
 void StackResolver::add(const StackUse& use) {
     store::StackWriter& stacks = writer_.stacks();
     ResolvedStack& resolved = stacks_[use.key];
@@ -92,9 +102,10 @@ void StackResolver::add(const StackUse& use) {
     }
     // The interpreter takes some memory straight from malloc, and under PYTHONMALLOC=malloc all of it.
     const Domain domain = use.domain == Domain::Heap && resolved.starts_in_python ? Domain::Python : use.domain;
-    const StackId id = stored_ids_.emplace_back(stacks.add_stack(resolved.frames, domain, use.heap));
+    const StackId id = stored_ids_.emplace_back(
+        stacks.add_stack(use.gpu ? frames_on_gpu(use) : resolved.frames, domain, use.heap, use.gpu));
     if (const auto site = without_source_.extract(stacks.facts_of(id).site)) {
-        program_started_ = resolved.program_started;
+        program_started_ = stacks_[use.key].program_started;
         store_source(site.mapped().first->frame.file, site.mapped().second, 0);
     }
 }
@@ -124,6 +135,9 @@ const std::vector<FrameId>& StackResolver::frames_at(const wire::StackFrame& raw
     }
     for (const Frame& frame : describe(code, raw.position)) {
         const FrameId id = entry->second.emplace_back(writer_.stacks().add_frame(frame));
+        if (frame.function.starts_with("torch::autograd::Engine::thread_init")) {
+            autograd_threads_.insert(id);
+        }
         if (frame.origin == Origin::User) {
             store_source(frame.file, frame.line, lines_around);
         } else if (frame.language == Language::Python) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <set>
 #include <unordered_map>
 
 #include "record/messages.hpp"
@@ -49,6 +50,8 @@ private:
 
     const std::vector<FrameId>& frames_at(const wire::StackFrame& raw);
     std::vector<Frame> describe(Code& code, std::uint64_t position);
+    /// Those of a thread that works for a backward pass go on into the stack that waits for it.
+    std::vector<FrameId> frames_on_gpu(const StackUse& use);
     void store_source(const std::string& file, int line, int context);
 
     void store_cell(const std::string& file);
@@ -71,6 +74,8 @@ private:
     };
     boost::unordered_flat_map<std::uint64_t, ResolvedStack> stacks_;
     std::vector<StackId> stored_ids_;
+    /// The frames with which such threads begin.
+    std::set<FrameId> autograd_threads_;
     /// Python frames outside the user's code, whose source is stored only if one turns out to be a site.
     std::unordered_map<FrameId, std::pair<const Code*, int>> without_source_;
 };

@@ -27,11 +27,13 @@ void CaptureMerger::copy_all() {
         for (const Table* table : std::initializer_list<const Table*>{
                  &all.segments, &all.segment_uses, &all.listings, &all.requests, &all.components, &all.holders,
                  &all.holder_lengths, &all.holder_links, &all.censuses, &all.census_types, &all.full_collections,
-                 &all.block_lives, &all.shutdowns, &all.keeping_stacks, &all.variable_snapshots, &all.variables}) {
+                 &all.host_blocks.lives, &all.gpu_blocks.lives, &all.gpu_errors, &all.gpu_error_maps, &all.shutdowns,
+                 &all.keeping_stacks, &all.variable_snapshots, &all.variables}) {
             copy_table(part, *table);
         }
     }
-    copy_snapshots();
+    copy_snapshots(false);
+    copy_snapshots(true);
     copy_series();
 }
 

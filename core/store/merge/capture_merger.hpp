@@ -47,7 +47,7 @@ private:
     void copy_table(const Part& part, const Table& table, std::string_view clause = {});
 
     void copy_stacks(Part& part);
-    void copy_snapshots();
+    void copy_snapshots(bool on_gpus);
 
     void copy_series();
     /// `metrics` belong to one family.

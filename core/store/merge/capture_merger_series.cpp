@@ -90,7 +90,7 @@ void CaptureMerger::add_up_ledgers() {
             }
         }
         std::int64_t rest = sum.get(Metric::Footprint).value_or(0);
-        for (const Category category : all_categories) {
+        for (const Category category : host_categories) {
             rest -= sum.get(metric_of(category)).value_or(0);
         }
         // Rounding is not to keep the categories from adding up.

@@ -4,6 +4,7 @@
 #include "store/merge/capture_merger.hpp"
 #include "store/read/element.hpp"
 #include "store/read/track_reader.hpp"
+#include "store/tables.hpp"
 
 // The same code in two parts becomes the same frames and stacks, so that a site is one row for all ranks.
 
@@ -37,8 +38,9 @@ void CaptureMerger::copy_stacks(Part& part) {
         path.clear();
         std::ranges::transform(own, std::back_inserter(path),
                                [&](FrameId frame) { return frame_ids[index_of(frame)]; });
-        part.stacks[index_of(stack)] =
-            writer.add_stack(path, stacks[index_of(stack)].domain, stacks[index_of(stack)].heap);
+        const StackInfo& info = stacks[index_of(stack)];
+        part.stacks[index_of(stack)] = writer.add_stack(
+            path, info.domain, info.heap, part.gpus.contains(info.gpu) ? part.gpus.at(info.gpu) : GpuId{});
     });
     if (std::ranges::count(part.stacks, StackId{}) > 1) {
         part.database().fail_damaged("a stack is missing");
@@ -57,11 +59,12 @@ void CaptureMerger::copy_stacks(Part& part) {
     }
 }
 
-void CaptureMerger::copy_snapshots() {
+void CaptureMerger::copy_snapshots(bool on_gpus) {
+    const BlockTables& blocks = tables().blocks(on_gpus);
     std::vector<Turn> turns;
     for (std::size_t index = 0; index < parts_.size(); ++index) {
         const Part& part = parts_[index];
-        const std::vector<SnapshotInfo> snapshots = part.capture->snapshots();
+        const std::vector<SnapshotInfo> snapshots = blocks.snapshots.read(part.database(), "ORDER BY time_us");
         for (const SnapshotInfo& snapshot : snapshots) {
             turns.push_back({part.start + snapshot.time, index, snapshot.reason});
         }
@@ -71,11 +74,11 @@ void CaptureMerger::copy_snapshots() {
     }
     std::ranges::stable_sort(turns, {}, &Turn::time);
 
-    Snapshot snapshot;
+    Snapshot snapshot{.on_gpus = on_gpus};
     const auto add = [&](const Part& part, Track track, ImageId image, std::span<const TrackEntry> entries, bool gone) {
         for (const auto& [stack, amount] : entries) {
             StackChange change{part.image(image), element(part.database(), part.stacks, stack.value)};
-            (track == Track::Live ? change.live : change.allocated) = gone ? -amount : amount;
+            (track == blocks.live ? change.live : change.allocated) = gone ? -amount : amount;
             snapshot.changes.push_back(change);
         }
     };
@@ -85,24 +88,25 @@ void CaptureMerger::copy_snapshots() {
         const Part& part = parts_[turn->part];
         const Time until = turn->time - part.start;
         for (Query row = part.database().query(
-                 "SELECT track, image, data FROM track_changes WHERE track IN (0, 1) AND time_us > ? AND time_us <= ?",
-                 std::exchange(copied_until[turn->part], until), until);
+                 "SELECT track, image, data FROM track_changes WHERE track IN (?, ?) AND time_us > ? AND time_us <= ?",
+                 blocks.live, blocks.allocated, std::exchange(copied_until[turn->part], until), until);
              row.next();) {
             std::vector<TrackEntry> entries;
             decode_or_fail(part.database(), row.blob(2), entries);
             add(part, row.get<Track>(0), row.get<ImageId>(1), entries, false);
         }
         for (const Image& image : turn->is_end ? part.capture->images() : std::vector<Image>{}) {
-            replay_track(part.database(), Track::Live, image.id, until,
-                         [&](std::span<const TrackEntry> entries) { add(part, Track::Live, image.id, entries, true); });
+            replay_track(part.database(), blocks.live, image.id, until,
+                         [&](std::span<const TrackEntry> entries) { add(part, blocks.live, image.id, entries, true); });
         }
         snapshot.time = turn->time;
         snapshot.reason = std::max(snapshot.reason, turn->reason);
         const bool is_due = snapshot.reason != SnapshotReason::Periodic || !written ||
                             turn->time - *written >= end_ / most_periodic_snapshots;
-        if (turn + 1 == turns.end() || (is_due && turn[1].time > turn->time)) {
+        if (turn + 1 == turns.end() || (is_due && turn[1].time > turn->time) ||
+            turn[1].time - turn->time > end_ / most_periodic_snapshots) {
             written = turn->time;
-            writer_.add_snapshot(std::exchange(snapshot, {}));
+            writer_.add_snapshot(std::exchange(snapshot, {.on_gpus = on_gpus}));
         }
     }
 }

@@ -27,12 +27,13 @@ EntrySink adder(const Database& database, StackAmounts& amounts, double factor) 
 }
 
 /// Adds `sign` times what the image had allocated by `time`.
-void add_allocated(const Database& database, const Image& image, Time time, double sign, StackAmounts& amounts) {
-    replay_track(database, Track::Allocated, image.id, time, adder(database, amounts, sign));
+void add_allocated(const Database& database, Track track, const Image& image, Time time, double sign,
+                   StackAmounts& amounts) {
+    replay_track(database, track, image.id, time, adder(database, amounts, sign));
     Query next = database.query(
         "SELECT since_us, time_us, data FROM track_changes WHERE track = ? AND image = ? AND time_us > ? "
         "ORDER BY time_us LIMIT 1",
-        Track::Allocated, image.id, time);
+        track, image.id, time);
     if (!next.next()) {
         return;
     }
@@ -50,8 +51,11 @@ void add_allocated(const Database& database, const Image& image, Time time, doub
 
 CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token stop) : database_(open_capture(path)) {
     database_->give_up_on(std::move(stop));
+    device_.is_gpu =
+        has_gpu_blocks() && !database_->scalar("SELECT 1 FROM tree_samples WHERE footprint NOT NULL LIMIT 1");
 }
 CaptureReader::CaptureReader(CaptureReader&& other) noexcept = default;
+CaptureReader::CaptureReader(const CaptureReader& other) = default;
 CaptureReader::~CaptureReader() = default;
 
 RunInfo CaptureReader::run() const {
@@ -98,14 +102,36 @@ std::vector<Subject> CaptureReader::subjects(Family family) const {
 }
 
 std::vector<SnapshotInfo> CaptureReader::snapshots() const {
-    return tables().snapshots.read(*database_, "ORDER BY time_us");
+    std::vector<SnapshotInfo> all = tables().blocks(device_.is_gpu).snapshots.read(*database_, "ORDER BY time_us");
+    if (left_out_.empty()) {
+        return all;
+    }
+    std::map<Time, std::int64_t> changes;
+    for (const Image& image : images()) {
+        replay_live(image.id, {Time{-1}, Time::max()},
+                    [&](Time time, StackId /*stack*/, Bytes change) { changes[time] += change.count; });
+    }
+    Bytes live;
+    for (SnapshotInfo& snapshot : all) {
+        snapshot.live = live += Bytes{changes[snapshot.time]};
+        snapshot.imported = std::min(snapshot.imported, live);
+    }
+    return all;
 }
 
 Series CaptureReader::live_totals(ImageId image) const {
     Series totals;
+    if (!left_out_.empty()) {
+        replay_live(image, {Time{-1}, Time::max()}, [&](Time time, StackId /*stack*/, Bytes change) {
+            const std::int64_t total = (totals.empty() ? 0 : totals.back().value) + change.count;
+            totals.resize(totals.size() + (totals.empty() || totals.back().time != time ? 1 : 0));
+            totals.back() = {time, total, total, total};
+        });
+        return totals;
+    }
     for (Query row =
              database_->query("SELECT time_us, total FROM track_changes WHERE track = ? AND image = ? ORDER BY time_us",
-                              Track::Live, image);
+                              tables().blocks(device_.is_gpu).live, image);
          row.next();) {
         totals.push_back({row.get<Time>(0), row.integer(1), row.integer(1), row.integer(1)});
     }
@@ -116,10 +142,11 @@ StackAmounts CaptureReader::live_at(Time time, std::span<const Image> images) co
     StackAmounts amounts(id_limit("stacks"));
     for (const Image& image : images) {
         if (image.probed && time <= image.ended.value_or(time)) {
-            replay_track(*database_, Track::Live, image.id, time, adder(*database_, amounts, 1));
+            replay_track(*database_, tables().blocks(device_.is_gpu).live, image.id, time,
+                         adder(*database_, amounts, 1));
         }
     }
-    return amounts;
+    return without_other_gpus(std::move(amounts));
 }
 
 void CaptureReader::replay_live(ImageId image, TimeRange range,
@@ -127,14 +154,16 @@ void CaptureReader::replay_live(ImageId image, TimeRange range,
     Time time = range.from;
     const auto feed = [&](std::span<const TrackEntry> entries) {
         for (const auto& [stack, amount] : entries) {
-            visit(time, stack, Bytes{amount.bytes});
+            if (!is_left_out(stack)) {
+                visit(time, stack, Bytes{amount.bytes});
+            }
         }
     };
-    replay_track(*database_, Track::Live, image, time, feed);
+    replay_track(*database_, tables().blocks(device_.is_gpu).live, image, time, feed);
     std::vector<TrackEntry> entries;
     for (Query row = database_->query("SELECT time_us, data FROM track_changes WHERE track = ? AND image = ? "
                                       "AND time_us > ? AND time_us <= ? ORDER BY time_us",
-                                      Track::Live, image, range.from, range.to);
+                                      tables().blocks(device_.is_gpu).live, image, range.from, range.to);
          row.next();) {
         time = row.get<Time>(0);
         entries.clear();
@@ -147,19 +176,24 @@ StackAmounts CaptureReader::allocated_in(TimeRange range, std::span<const Image>
     StackAmounts amounts(id_limit("stacks"));
     for (const Image& image : images) {
         if (image.probed && range.from < range.to && range.from < image.ended.value_or(Time::max())) {
-            add_allocated(*database_, image, range.to, 1, amounts);
-            add_allocated(*database_, image, range.from, -1, amounts);
+            add_allocated(*database_, tables().blocks(device_.is_gpu).allocated, image, range.to, 1, amounts);
+            add_allocated(*database_, tables().blocks(device_.is_gpu).allocated, image, range.from, -1, amounts);
         }
     }
-    return amounts;
+    return without_other_gpus(std::move(amounts));
 }
 
 std::vector<BlockLife> CaptureReader::block_lives(TimeRange range) const {
     constexpr std::int64_t largest = std::int64_t{1} << 47U;
-    return tables().block_lives.read(*database_,
-                                     "WHERE born_us BETWEEN 0 AND ? AND ifnull(died_us >= max(?, born_us), TRUE) AND "
-                                     "stack BETWEEN 1 AND ? AND bytes BETWEEN 1 AND ? AND size BETWEEN 0 AND bytes",
-                                     range.to, range.from, id_limit("stacks") - 1, largest);
+    std::vector<BlockLife> lives =
+        tables()
+            .blocks(device_.is_gpu)
+            .lives.read(*database_,
+                        "WHERE born_us BETWEEN 0 AND ? AND ifnull(died_us >= max(?, born_us), TRUE) AND "
+                        "stack BETWEEN 1 AND ? AND bytes BETWEEN 1 AND ? AND size BETWEEN 0 AND bytes",
+                        range.to, range.from, id_limit("stacks") - 1, largest);
+    std::erase_if(lives, [&](const BlockLife& life) { return is_left_out(life.stack); });
+    return lives;
 }
 
 std::size_t CaptureReader::id_limit(std::string_view table) const {

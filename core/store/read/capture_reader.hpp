@@ -33,8 +33,9 @@ struct StackInfo {
     FrameId owner;
     Domain domain = Domain::Heap;
     bool importing = false;
-    /// The inner heap that its blocks come from, if any.
+    /// The inner heap that its blocks come from, if any, or the job's name for their GPU.
     std::string heap;
+    GpuId gpu;
 };
 
 /// Indexed by stack id, as is the list that CaptureReader::stacks returns.
@@ -52,6 +53,15 @@ public:
     /// From now on the frames of these installed packages count as the user's code, and sites are chosen anew. Throws
     /// Error if one of them has no frame.
     void treat_as_own(std::span<const std::string> packages);
+
+    /// The same view, in which snapshots, live blocks, lives and variables are those of the device. A new reader is on
+    /// the host, unless the capture has nothing but the blocks of GPUs. Throws Error if it lacks that GPU.
+    CaptureReader on(std::optional<Device> chosen) const;
+    Device device() const { return device_; }
+    bool has_gpu_blocks() const;
+    /// The latest first, and without their maps.
+    std::vector<GpuError> gpu_errors() const;
+    std::vector<GpuExtent> map_at(const GpuError& error) const;
 
     RunInfo run() const;
     /// In order of id.
@@ -142,7 +152,14 @@ private:
     /// One more than the table's highest id.
     std::size_t id_limit(std::string_view table) const;
 
-    std::unique_ptr<Database> database_;
+    CaptureReader(const CaptureReader& other);
+    bool is_left_out(StackId stack) const { return index_of(stack) < left_out_.size() && left_out_[index_of(stack)]; }
+    StackAmounts without_other_gpus(StackAmounts amounts) const;
+
+    std::shared_ptr<Database> database_;
+    Device device_;
+    /// Indexed by stack id. Empty unless some lie on other GPUs than the one chosen.
+    std::vector<bool> left_out_;
     std::vector<std::string> own_packages_;
     /// Indexed by stack id. Empty unless there are own packages.
     std::vector<FrameId> chosen_sites_;

@@ -68,8 +68,12 @@ std::vector<StackInfo> CaptureReader::stacks() const {
             database_->fail_damaged("a stack's site is missing");
         }
         element(*database_, stacks, stack.id.value) = {
-            chosen_sites_.empty() ? stack.site : element(*database_, chosen_sites_, stack.id.value), stack.owner,
-            stack.domain, stack.importing, stack.heap};
+            chosen_sites_.empty() ? stack.site : element(*database_, chosen_sites_, stack.id.value),
+            stack.owner,
+            stack.domain,
+            stack.importing,
+            stack.heap,
+            stack.gpu};
     }
     if (std::ranges::count(stacks, FrameId{}, &StackInfo::site) > 1) {
         database_->fail_damaged("some stacks are missing");

@@ -34,7 +34,7 @@ std::vector<Holder> CaptureReader::holders() const {
 }
 
 std::vector<VariableSnapshot> CaptureReader::variable_snapshots() const {
-    return tables().variable_snapshots.read(*database_, "ORDER BY time_us");
+    return tables().variable_snapshots.read(*database_, "WHERE on_gpus = ? ORDER BY time_us", device_.is_gpu);
 }
 
 std::vector<Variable> CaptureReader::variables_at(const VariableSnapshot& snapshot) const {

@@ -36,8 +36,10 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, const RunInfo& r
       database_(path.string(), access_for(storage)),
       series_(begin_capture(database_, storage)),
       stacks_(database_),
-      snapshots_(database_, stacks_, budget),
-      lives_(database_, budget.lives) {
+      snapshots_(database_, tables().host_blocks, stacks_, budget),
+      lives_(database_, tables().host_blocks.lives, budget.lives),
+      gpu_snapshots_(database_, tables().gpu_blocks, stacks_, budget),
+      gpu_lives_(database_, tables().gpu_blocks.lives, budget.lives) {
     RunInfo begun = run;
     begun.complete = false;
     begun.exit = {};
@@ -55,6 +57,17 @@ void CaptureWriter::put_image(const Image& image) {
 
 void CaptureWriter::put_gpu(const Gpu& gpu) {
     tables().gpus.put(database_, gpu);
+}
+
+void CaptureWriter::put_gpu_error(const GpuError& error) {
+    tables().gpu_errors.put(database_, error);
+    if (!error.went_on || !error.map.empty()) {
+        database_.run("DELETE FROM gpu_error_maps WHERE image = ? AND gpu = ?", error.image, error.gpu);
+    }
+    int rank = 0;
+    for (const GpuExtent& extent : error.map) {
+        tables().gpu_error_maps.put(database_, {extent, error.image, error.gpu, rank++});
+    }
 }
 
 void CaptureWriter::put_notice(std::string_view topic, std::string_view text) {
@@ -123,6 +136,8 @@ void CaptureWriter::commit(Time now) {
     series_.expire(now);
     snapshots_.fit_budget();
     lives_.fit_budget();
+    gpu_snapshots_.fit_budget();
+    gpu_lives_.fit_budget();
     database_.run("UPDATE run SET duration_us = ?", now);
     if (database_.try_commit()) {
         begin_transaction();

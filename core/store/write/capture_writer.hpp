@@ -38,8 +38,12 @@ public:
     /// A later notice on the same topic replaces the earlier one.
     void put_notice(std::string_view topic, std::string_view text);
     void add_sample(const Sample& sample) { series_.add(sample); }
-    void add_snapshot(const Snapshot& snapshot) { snapshots_.add(snapshot); }
-    void put_block_lives(std::span<const BlockLife> lives) { lives_.put(lives); }
+    void add_snapshot(const Snapshot& snapshot) { (snapshot.on_gpus ? gpu_snapshots_ : snapshots_).add(snapshot); }
+    void put_block_lives(std::span<const BlockLife> lives, bool on_gpus = false) {
+        (on_gpus ? gpu_lives_ : lives_).put(lives);
+    }
+    /// Replaces that of the same image and GPU. One that `went_on` and has no map keeps the map that is stored.
+    void put_gpu_error(const GpuError& error);
     /// Adds to the counts already stored.
     void add_histograms(std::span<const HistogramBucket> buckets);
     /// Past a limit, a segment that has vanished after a short life is forgotten.
@@ -83,6 +87,8 @@ private:
     StackWriter stacks_;
     SnapshotWriter snapshots_;
     LifeWriter lives_;
+    SnapshotWriter gpu_snapshots_;
+    LifeWriter gpu_lives_;
     std::int64_t brief_segments_ = 0;
     std::int64_t full_collections_ = 0;
     std::int64_t output_lines_ = 0;

@@ -5,6 +5,7 @@
 
 #include "model/snapshot.hpp"
 #include "store/sqlite.hpp"
+#include "store/table.hpp"
 
 namespace memtide::store {
 
@@ -13,7 +14,8 @@ namespace memtide::store {
 /// does not cost a slow leak its samples.
 class LifeWriter {
 public:
-    LifeWriter(Database& database, std::int64_t most_rows) : database_(database), most_rows_(most_rows) {}
+    LifeWriter(Database& database, const RowTable<BlockLife>& table, std::int64_t most_rows)
+        : database_(database), table_(table), most_rows_(most_rows) {}
 
     /// Each replaces what was known of its block.
     void put(std::span<const BlockLife> lives);
@@ -23,6 +25,7 @@ private:
     void thin(bool dead);
 
     Database& database_;
+    const RowTable<BlockLife>& table_;
     std::int64_t most_rows_;
     std::int64_t rows_since_count_ = 0;
     /// For the living and for the dead: the least that a row stands for.

@@ -14,12 +14,14 @@ constexpr std::int64_t plain_rows_size = 32 + 26 * top_site_count;
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter(Database& database, const StackWriter& stacks, SnapshotBudget budget)
+SnapshotWriter::SnapshotWriter(Database& database, const BlockTables& tables, const StackWriter& stacks,
+                               SnapshotBudget budget)
     : database_(database),
+      tables_(tables),
       stacks_(stacks),
       budget_(budget),
-      live_(database, Track::Live),
-      allocated_(database, Track::Allocated),
+      live_(database, tables.live),
+      allocated_(database, tables.allocated),
       live_thinning_(Thinning::Keep::Extremes,
                      {.size =
                           [this] {
@@ -61,7 +63,7 @@ void SnapshotWriter::add(const Snapshot& snapshot) {
 
     latest_.time = snapshot.time;
     latest_.reason = snapshot.reason;
-    tables().snapshots.put(database_, latest_);
+    tables_.snapshots.put(database_, latest_);
     write_top_sites();
     live_thinning_.add(latest_);
     allocated_thinning_.add(latest_);
@@ -85,15 +87,16 @@ void SnapshotWriter::write_top_sites() {
     std::ranges::partial_sort(sites, sites.begin() + static_cast<std::ptrdiff_t>(count), std::greater{},
                               [&](std::size_t site) { return live_by_site_[site].bytes; });
     for (const std::size_t site : std::span(sites).first(count)) {
-        tables().snapshot_sites.insert(database_, latest_.time, site, live_by_site_[site].bytes,
-                                       live_by_site_[site].blocks);
+        tables_.snapshot_sites.insert(database_, latest_.time, site, live_by_site_[site].bytes,
+                                      live_by_site_[site].blocks);
     }
 }
 
 void SnapshotWriter::give_up_between(Time after, Time until) {
     live_.merge(after, until);
-    database_.run("DELETE FROM snapshots WHERE time_us > ? AND time_us < ?", after, until);
-    database_.run("DELETE FROM snapshot_sites WHERE time_us > ? AND time_us < ?", after, until);
+    for (const std::string& table : {tables_.snapshots.name(), tables_.snapshot_sites.name()}) {
+        database_.run("DELETE FROM " + table + " WHERE time_us > ? AND time_us < ?", after, until);
+    }
 }
 
 }  // namespace memtide::store

@@ -6,6 +6,8 @@
 
 namespace memtide::store {
 
+struct BlockTables;
+
 /// The space that snapshots may take after 24 hours. It grows with the square root of the run's length, from a
 /// quarter of this.
 struct SnapshotBudget {
@@ -19,7 +21,7 @@ struct SnapshotBudget {
 /// few differ in what is live, so live history can stay much finer for the same space.
 class SnapshotWriter {
 public:
-    SnapshotWriter(Database& database, const StackWriter& stacks, SnapshotBudget budget);
+    SnapshotWriter(Database& database, const BlockTables& tables, const StackWriter& stacks, SnapshotBudget budget);
     SnapshotWriter(const SnapshotWriter&) = delete;
     SnapshotWriter& operator=(const SnapshotWriter&) = delete;
 
@@ -32,6 +34,7 @@ private:
     void give_up_between(Time after, Time until);
 
     Database& database_;
+    const BlockTables& tables_;
     const StackWriter& stacks_;
     SnapshotBudget budget_;
     TrackWriter live_;

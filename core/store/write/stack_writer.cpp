@@ -42,10 +42,11 @@ FrameId StackWriter::add_frame(const Frame& frame) {
     return entry->second;
 }
 
-StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap) {
+StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap, GpuId gpu) {
     const std::string_view bytes(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
-    const std::size_t key =
-        std::hash<std::string_view>()(bytes) + 8 * std::hash<std::string>()(heap) + static_cast<std::size_t>(domain);
+    const std::size_t key = std::hash<std::string_view>()(bytes) +
+                            8 * (std::hash<std::string>()(heap) + 0x9E3779B9 * index_of(gpu)) +
+                            static_cast<std::size_t>(domain);
     const StackId id{static_cast<std::int32_t>(stacks_.size() + 1)};
     if (const auto [entry, added] = stack_ids_.try_emplace(key, id); !added) {
         return entry->second;
@@ -68,7 +69,7 @@ StackId StackWriter::add_stack(std::span<const FrameId> frames, Domain domain, c
         path += path.empty() ? '[' : ',';
         path.append(digits.data(), digits.size());
     }
-    tables().stacks.put(database_, {id, facts.site, owner, domain, facts.importing, heap});
+    tables().stacks.put(database_, {id, facts.site, owner, domain, facts.importing, heap, gpu});
     tables().stack_paths.insert(database_, id, path + ']');
     stacks_.push_back(facts);
     return id;

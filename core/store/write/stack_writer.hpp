@@ -21,7 +21,7 @@ public:
 
     FrameId add_frame(const Frame& frame);
     /// `frames` is innermost first and not empty. `heap` names the inner heap that the blocks come from, if any.
-    StackId add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap = {});
+    StackId add_stack(std::span<const FrameId> frames, Domain domain, const std::string& heap = {}, GpuId gpu = {});
     void add_source(const std::string& file, std::span<const SourceLine> lines);
     void remove_source(const std::string& file);
 

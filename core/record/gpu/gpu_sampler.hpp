@@ -1,13 +1,14 @@
 #pragma once
 
 #include "record/background.hpp"
+#include "record/gpu/gpu_directory.hpp"
 #include "record/process_tree.hpp"
 #include "system/gpu/drm.hpp"
 #include "system/gpu/nvml.hpp"
 
 namespace memtide::record {
 
-class GpuSampler {
+class GpuSampler final : public GpuDirectory {
 public:
     GpuSampler(const Clock& clock, MessageSink& sink, ProcessTree& tree) : clock_(clock), sink_(sink), tree_(tree) {}
 
@@ -15,7 +16,10 @@ public:
     /// On all GPUs, at the last reading.
     Bytes used_by(Pid pid) const;
     /// Waits a moment for a reading that is under way, and says what could not be recorded.
-    void finish();
+    void finish(bool has_probes);
+
+    GpuId identify(Pid pid, const JobsGpu& gpu) override;
+    std::optional<DriverReading> last_reading(Pid pid, GpuId gpu) const override;
 
 private:
     /// Handed to the thread that reads, and back.
@@ -36,6 +40,9 @@ private:
 
     static Result read(Drivers drivers, std::span<const Pid> pids, const Clock& clock);
     void collect(Time patience);
+    /// Gives the device its id, the same for the same key, and posts it the first time.
+    GpuId enter(const std::string& key, Gpu gpu, GpuId preferred = {});
+    std::optional<GpuId> find_in_nvml(std::string_view name, bool in_bus_order) const;
     void say_unrecorded(std::string_view reason);
     bool is_of_job(Pid pid, bool from_nvml);
     std::optional<std::int64_t> unattributed(const system::GpuReading& reading);
@@ -54,9 +61,14 @@ private:
     struct User {
         ImageId image;
         Bytes used;
+        Time time{};
+        std::optional<Bytes> others;
     };
     /// Who had memory at the last reading, and so needs a zero once it has none.
     std::map<GpuId, std::map<Pid, User>> users_;
+    /// With the numbers that NVML gives them.
+    std::vector<Gpu> nvml_gpus_;
+    bool saw_allocator_ = false;
     bool saw_job_ = false;
     bool saw_device_open_ = false;
     bool is_in_container_ = !system::Proc().shows_host_pids();

@@ -1,11 +1,15 @@
-#include "record/counters/gpu_sampler.hpp"
+#include "record/gpu/gpu_sampler.hpp"
 
 #include <fmt/core.h>
+
+#include <boost/algorithm/string/split.hpp>
+#include <charconv>
 
 #include <algorithm>
 #include <ranges>
 
 #include "model/error.hpp"
+#include "model/text.hpp"
 #include "system/proc/kernel_text.hpp"
 
 namespace memtide::record {
@@ -49,13 +53,18 @@ void GpuSampler::sample_if_due(Time now) {
     reading_.start([drivers = drivers_, pids, clock = clock_] { return read(drivers, pids, clock); });
 }
 
-void GpuSampler::finish() {
+void GpuSampler::finish(bool has_probes) {
     if (!answered_) {
         sample_if_due(clock_.now());
     }
     collect(std::chrono::milliseconds(100));
     if (!answered_) {
         say_unrecorded("the job ended before the NVIDIA driver answered");
+    }
+    if (has_probes && saw_job_ && !saw_allocator_) {
+        sink_.post(Notice{"gpu lines",
+                          "GPU memory has the driver's totals but no lines. memtide sees into PyTorch's allocator "
+                          "only, and the job made no tensor on a GPU with that."});
     }
     if (saw_device_open_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",
@@ -81,13 +90,11 @@ void GpuSampler::collect(Time patience) {
     for (system::GpuReading& reading : result->readings) {
         const bool from_nvml = static_cast<bool>(reading.gpu.id);
         // NVML numbers its own devices, and has named them all before any other is.
-        const auto [entry, added] =
-            ids_.try_emplace(from_nvml ? std::to_string(reading.gpu.id.value) : reading.gpu.uuid,
-                             GpuId{static_cast<std::int32_t>(ids_.size() + 1)});
-        reading.gpu.id = entry->second;
-        if (added) {
-            sink_.post(reading.gpu);
+        const std::string key = from_nvml ? std::to_string(reading.gpu.id.value) : reading.gpu.uuid;
+        if (from_nvml && !ids_.contains(key)) {
+            nvml_gpus_.push_back(reading.gpu);
         }
+        reading.gpu.id = enter(key, reading.gpu);
         if (reading.processes) {
             post_processes(reading, from_nvml, result->time);
         }
@@ -99,6 +106,60 @@ void GpuSampler::collect(Time patience) {
         sink_.post(sample);
     }
     cadence_.done(result->time, result->rest);
+}
+
+GpuId GpuSampler::enter(const std::string& key, Gpu gpu, GpuId preferred) {
+    if (const auto known = ids_.find(key); known != ids_.end()) {
+        return known->second;
+    }
+    gpu.id = preferred ? preferred : GpuId{1};
+    while (std::ranges::count(ids_ | std::views::values, gpu.id) > 0) {
+        ++gpu.id.value;
+    }
+    sink_.post(gpu);
+    return ids_[key] = gpu.id;
+}
+
+/// By default CUDA counts from the fastest device and NVML by the bus, which is the same only if they are all alike.
+std::optional<GpuId> GpuSampler::find_in_nvml(std::string_view name, bool in_bus_order) const {
+    const bool count_alike = in_bus_order || std::ranges::all_of(nvml_gpus_, [&](const Gpu& gpu) {
+                                 return gpu.name == nvml_gpus_.front().name;
+                             });
+    const auto found = std::ranges::find_if(nvml_gpus_, [&](const Gpu& gpu) {
+        return (name.size() > 4 && gpu.uuid.starts_with(name)) ||
+               (count_alike && std::to_string(gpu.id.value - 1) == name);
+    });
+    return found != nvml_gpus_.end() ? std::optional(ids_.at(std::to_string(found->id.value))) : std::nullopt;
+}
+
+GpuId GpuSampler::identify(Pid pid, const JobsGpu& gpu) {
+    saw_allocator_ = true;
+    collect(answered_ ? Time{} : std::chrono::seconds(1));
+    std::vector<std::string> visible;
+    boost::split(visible, gpu.visible, [](char letter) { return letter == ','; });
+    const bool is_listed = !gpu.visible.empty() && gpu.index < std::ssize(visible);
+    const std::string name =
+        is_listed ? std::string(trim(visible[static_cast<std::size_t>(gpu.index)])) : std::to_string(gpu.index);
+    if (const auto found =
+            gpu.platform == wire::GpuPlatform::Cuda ? find_in_nvml(name, gpu.in_bus_order) : std::nullopt) {
+        return *found;
+    }
+    // Any other device of the process may come later, so only one that it can have no other beside is taken by its use.
+    const auto is_used = [&](const auto& each) { return each.second.contains(pid); };
+    if (std::ranges::count_if(users_, is_used) == 1 && (users_.size() == 1 || (is_listed && visible.size() == 1)) &&
+        gpu.index == 0) {
+        return std::ranges::find_if(users_, is_used)->first;
+    }
+    std::uint8_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    return enter("of the job " + name, {.name = JobsGpu{gpu.platform, number}.name()}, GpuId{number + 1});
+}
+
+std::optional<DriverReading> GpuSampler::last_reading(Pid pid, GpuId gpu) const {
+    const auto users = users_.find(gpu);
+    const User* user = users != users_.end() && users->second.contains(pid) ? &users->second.at(pid) : nullptr;
+    return user != nullptr && user->used > Bytes{} ? std::optional(DriverReading{user->time, user->used, user->others})
+                                                   : std::nullopt;
 }
 
 Bytes GpuSampler::used_by(Pid pid) const {
@@ -146,7 +207,9 @@ void GpuSampler::post_processes(const system::GpuReading& reading, bool from_nvm
     for (const auto& [pid, use] : *reading.processes) {
         if (const Member* member = is_of_job(pid, from_nvml) ? tree_.find(pid) : nullptr) {
             post(member->image.id, use);
-            users[pid] = {member->image.id, Bytes{use.bytes.value_or(0)}};
+            const auto others = system::difference(reading.device.bytes, use.bytes);
+            users[pid] = {member->image.id, Bytes{use.bytes.value_or(0)}, time,
+                          others ? std::optional(Bytes{*others}) : std::nullopt};
             saw_job_ = true;
         }
     }
