@@ -81,3 +81,18 @@ def probe_memory(setting):
         job = setting.job("resident", mebibytes)
         bare, recorded = (int(setting.output_of(command).split()[0]) for command in (job, setting.recorded(job)))
         row(f"The probe, with a heap of {mebibytes} MiB", f"{(recorded - bare) / MIB:.1f} MiB")
+
+
+def gpu(setting):
+    """Needs a --python with PyTorch's CUDA build. The job times itself, so that its start does not count."""
+    job = setting.job("gpu_events", 0)
+    commands = {"bare": job, "memtide": setting.recorded(job), "memory history": setting.job("gpu_events", 1)}
+    costs = {name: [] for name in commands}
+    for _ in range(setting.rounds):
+        for name, command in commands.items():
+            costs[name].append([float(word) for word in setting.output_of(command).split()])
+    row("bare", *(spread(values, ".1f") for values in zip(*costs["bare"])))
+    for name in list(commands)[1:]:
+        added = [[own - bare for own, bare in zip(*pair)] for pair in zip(costs[name], costs["bare"])]
+        median, step, _ = zip(*added)
+        row(name, f"{spread(median, '.2f')} µs for each event", f"{spread(step, '.2f')} ms for each step")

@@ -94,4 +94,37 @@ def large(seconds, mebibytes):
     return kept
 
 
+def gpu_events(keeps_history):
+    """Prints the median microseconds of an allocation or a release, and a training step's milliseconds and events."""
+    import statistics
+
+    import torch
+
+    def median_time(work, count):
+        times = []
+        for _ in range(count):
+            began = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - began)
+        return statistics.median(times)
+
+    def step():
+        optimizer.zero_grad()
+        model(torch.empty(32, 4, 128, device="cuda")).sum().backward()
+        optimizer.step()
+
+    def events():
+        return sum(torch.cuda.memory_stats()[f"allocation.all.{kind}"] for kind in ("allocated", "freed"))
+
+    if keeps_history:
+        torch.cuda.memory._record_memory_history(max_entries=100_000)
+    model = torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(128, 4, 512) for _ in range(12))).cuda()
+    optimizer = torch.optim.AdamW(model.parameters())
+    median_time(step, 100)
+    before = events()
+    step_time = median_time(step, 100)
+    per_step = (events() - before) / 100
+    print(1e6 * median_time(lambda: torch.empty(1000, device="cuda"), 20_000) / 2, 1e3 * step_time, per_step)
+
+
 globals()[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -19,6 +19,7 @@ PARTS = {
         job_cost.finish,
         job_cost.short_processes,
         job_cost.probe_memory,
+        job_cost.gpu,
         recorder_cost.recorder,
         recorder_cost.wide,
         recorder_cost.census,
@@ -30,7 +31,7 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=[name for name in PARTS if name != "gpu"])
     parser.add_argument("--workloads", type=Path, help="a folder of .py and .cpp programs, for overhead and peers")
     parser.add_argument("--python", default=sys.executable, help="with PyTorch, pandas and memray")
     parser.add_argument("--rounds", type=int, default=20)

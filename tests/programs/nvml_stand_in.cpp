@@ -90,6 +90,25 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
     return index == 1 ? Success : NoPermission;
 }
 
+/// PyTorch wants these four to be there.
+int nvmlDeviceGetHandleByPciBusId_v2(const char* /*id*/, Device* device) {
+    *device = &whole;
+    return Success;
+}
+
+int nvmlDeviceGetNvLinkRemoteDeviceType() {
+    return NotSupported;
+}
+
+int nvmlDeviceGetNvLinkRemotePciInfo_v2() {
+    return NotSupported;
+}
+
+int nvmlSystemGetCudaDriverVersion_v2(int* version) {
+    *version = 12090;
+    return Success;
+}
+
 int nvmlDeviceGetName(Device device, char* text, unsigned length) {
     std::snprintf(text, length, "%s", device->name);
     return Success;

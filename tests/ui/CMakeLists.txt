@@ -15,6 +15,7 @@ foreach(use capture compare files live)
         PYTHON=${MEMTIDE_PYTHON}
         TESTS=${PROJECT_SOURCE_DIR}/tests
         DEMO=${PROJECT_SOURCE_DIR}/resources/demo/image_service.py
+        ENVIRONMENTS=${MEMTIDE_TEST_ENVIRONMENTS}
         NVML_FOLDER=$<TARGET_FILE_DIR:nvml-stand-in>
         QT_QPA_PLATFORM=xcb
         # Qt and fontconfig keep their caches to the end.

@@ -375,6 +375,24 @@ private slots:
         QVERIFY(session().report()->after.footprint > Bytes{280 * mib});
     }
 
+    void a_leak_on_a_gpu_opens_on_its_timeline_by_line() {
+        if (qEnvironmentVariableIsEmpty("ENVIRONMENTS")) {
+            QSKIP("It needs the environment with PyTorch's CUDA build.");
+        }
+        record("cuda", {qEnvironmentVariable("ENVIRONMENTS") + "/cuda/bin/python",
+                        qEnvironmentVariable("TESTS") + "/gpu/jobs.py", "kept_outputs"});
+        open("cuda");
+        QVERIFY(lane_titles().front().startsWith("GPU 0") && source_line().endsWith("# MADE"));
+        QVERIFY(pixels_of(timeline(), series_colour(0)) > 10'000);
+        click("Kept at");
+        QVERIFY(source_line().endsWith("# KEPT"));
+        pick("Stack by", "By category");
+        QVERIFY(pixels_of(timeline(), style_of(Category::Allocated).colour) > 10'000);
+        pick("Device", "Host");
+        QCOMPARE(lane_titles().front(), "Memory");
+        QVERIFY(row_with("Top sites", "import torch").isValid());
+    }
+
     void a_gpu_gets_a_lane_and_no_stacks_an_explanation() {
         qputenv("LD_LIBRARY_PATH", qgetenv("NVML_FOLDER"));
         qputenv("NVML_STAND_IN_STATE", path("gpu state").toUtf8());
