@@ -29,7 +29,8 @@ memtide_fuzz(ring ring 20000 2000)
 # The rest of that layer would take minutes to compile.
 file(GLOB stacks ${PROJECT_SOURCE_DIR}/core/record/stacks/*.cpp)
 target_sources(fuzz-ring PRIVATE
-    ${stacks} ${PROJECT_SOURCE_DIR}/core/record/abstract_socket.cpp ${PROJECT_SOURCE_DIR}/core/record/ledger/region_map.cpp)
+    ${stacks} ${PROJECT_SOURCE_DIR}/core/record/abstract_socket.cpp ${PROJECT_SOURCE_DIR}/core/record/ledger/region_map.cpp
+    ${PROJECT_SOURCE_DIR}/core/record/gpu/gpu_history.cpp ${PROJECT_SOURCE_DIR}/core/record/gpu/gpu_model.cpp)
 memtide_fuzz(capture capture 600 60)
 
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
