@@ -116,6 +116,8 @@ def gpu_events(keeps_history):
     def events():
         return sum(torch.cuda.memory_stats()[f"allocation.all.{kind}"] for kind in ("allocated", "freed"))
 
+    # The fused kernels of attention need a real GPU.
+    torch.backends.cuda.enable_mem_efficient_sdp(False)
     if keeps_history:
         torch.cuda.memory._record_memory_history(max_entries=100_000)
     model = torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(128, 4, 512) for _ in range(12))).cuda()
