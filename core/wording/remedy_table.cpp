@@ -5,7 +5,7 @@ namespace memtide::wording {
 // NOLINTNEXTLINE(readability-function-size): it is one table.
 std::span<const Remedy> remedies() {
     static constexpr auto table = std::to_array<Remedy>({
-        {.holder = R"(Gcf\.figs\b)",
+        {.holder = R"(\bGcf\b.*\.figs\b|Gcf\.figs\b)",
          .advice = "pyplot keeps every figure until it is closed. Call plt.close(figure) after saving each one."},
         {.holder = R"(^Axes\w* .*\._children )",
          .advice = "Each plot() or imshow() adds an artist to the axes. Update one with set_data(), or call "

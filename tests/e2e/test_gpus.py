@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENTS, MEMTIDE, MIB, PROGRAMS, TESTS, environment, memtide, started, wait_until
+from injection import injected
+from support import ENVIRONMENTS, MEMTIDE, MIB, PROGRAMS, TESTS, environment, memtide, started
 
 sys.path.append(str(TESTS / "gpu"))
 
@@ -67,14 +68,11 @@ def test_an_injection_has_exact_totals_and_the_lines_of_later_blocks(capture):
         assert job.stdout.readline() == "ready\n"
         variables = json.loads(memtide("top", job.pid, "--json").stdout)["gpu_variables"]
         assert (variables[0]["path"], variables[0]["bytes"]) == ("jobs.waits_then_keeps:weights", 128 * MIB)
-        with started(MEMTIDE, "attach", "--inject", job.pid, "-o", capture.path) as recorder:
-            wait_until(lambda: capture.path.exists() and capture.query("SELECT 1 FROM v_processes WHERE probed"))
+        with injected(capture, job.pid):
             for _ in range(5):
                 job.stdin.write("\n")
                 allocated = int(job.stdout.readline())
             capture.wait_for_more()
-            recorder.terminate()
-            recorder.wait()
     report = capture.report("--device", "gpu", "--at", "end")
     assert report["ledger"]["allocated"]["bytes"] == allocated
     assert [site["bytes"] for site in report["sites"]] == [128 * MIB, 20 * MIB]

@@ -1,6 +1,7 @@
 #include "record/census/python_source.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/text.hpp"
 
