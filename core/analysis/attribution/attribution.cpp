@@ -153,7 +153,7 @@ void attribute_remainder(const DetectorContext& context, const JudgedSites& site
     Findings& findings = attribution.findings;
     double explained = 0;
     for (const Finding& finding : findings) {
-        explained += finding.kind <= FindingKind::Filling && !finding.on_gpu
+        explained += finding.kind <= FindingKind::Buildup && !finding.on_gpu
                          ? static_cast<double>(finding.bytes.value_or(Bytes{}).count)
                          : 0;
     }

@@ -218,12 +218,12 @@ void attribute_heap(const DetectorContext& context, const JudgedSites& sites, At
 
     if (heap.free.grows() && heap.resident.grows() && heap.resident.rate > explained) {
         const Trend retained = at_rate(heap.resident, std::min(heap.resident.rate - explained, heap.free.rate));
-        // What a buildup has freed stays with the allocator, for the next round.
+        // What a buildup has freed stays with the allocator for the next round, and so do the holes between its blocks.
         double of_buildups = 0;
         for (const JudgedSite& site : sites.buildups) {
             of_buildups += site.trend.growth;
         }
-        if (retained.growth - of_buildups >= heap.least_retention && retained.rate > explained / 4) {
+        if (retained.growth - 2 * of_buildups >= heap.least_retention && retained.rate > explained / 4) {
             findings.push_back(describe_retention(context, retained));
         }
     }
