@@ -39,9 +39,11 @@ HeapTrends judge_heap(const DetectorContext& context, const JudgedSites& sites) 
     using enum Metric;
     const Points within = points_in(context.scope().tracked(), context.range());
     const Series tracked(within.begin(), within.end());
-    // Churn leaves holes in proportion, until its blocks are so large that each is mapped for itself.
-    HeapTrends heap{.least_retention = std::max(
-                        {2 * least_growth, 3 * sites.error, std::min<double>(largest_fall(tracked) / 2, 32 * mib)})};
+    const auto size = static_cast<double>(highest_point(context.footprint()).value_or(Point{}).max);
+    // Holes come in proportion to the churn and to the job, until blocks are so large that each is mapped for itself.
+    HeapTrends heap{.least_retention =
+                        std::max({2 * least_growth, 3 * sites.error,
+                                  std::min<double>(std::max(largest_fall(tracked) / 2, size / 16), 32 * mib)})};
     if (!sites.growing_curve.empty()) {
         const Series before_attach = context.ledger({BeforeAttach});
         Series rest = add(add(tracked, sites.growing_curve, -1), before_attach);
