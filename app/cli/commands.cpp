@@ -50,6 +50,14 @@ analysis::ReportRequest Selection::request_for(const store::CaptureReader& captu
     analysis::ReportRequest whole = request;
     whole.filter.hidden = hidden_sites(show_hidden);
     whole.pids = rank ? analysis::pids_of_rank(capture, *rank) : whole.pids;
+    whole.pids = role ? analysis::pids_of_role(capture, *role) : whole.pids;
+    whole.from = from ? std::optional(analysis::range_named(capture, *from).from) : std::nullopt;
+    whole.to = to ? std::optional(analysis::range_named(capture, *to).to) : std::nullopt;
+    whole.at_peak = at == "peak";
+    whole.at_end = at == "end";
+    if (at && !whole.at_peak && !whole.at_end) {
+        whole.from = whole.to = analysis::range_named(capture, *at).to;
+    }
     return whole;
 }
 

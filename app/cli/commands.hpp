@@ -73,7 +73,11 @@ int top(const TopArguments& arguments);
 
 struct CompareArguments {
     std::string before;
+    /// Empty to compare two moments of one run.
     std::string after;
+    /// Each is "peak", "end", a time or a name.
+    std::optional<std::string> before_at;
+    std::optional<std::string> after_at;
     bool json = false;
     bool show_hidden = false;
     std::optional<Device> device;
@@ -86,13 +90,18 @@ struct Selection {
     /// Several are taken together as one job.
     std::vector<std::string> files;
     std::optional<int> rank;
+    std::optional<std::string> role;
+    /// Each is a time or a name, and `at` may also be "peak" or "end".
+    std::optional<std::string> from;
+    std::optional<std::string> to;
+    std::optional<std::string> at;
     std::optional<Device> device;
     bool show_hidden = false;
     std::vector<std::string> own_packages;
     analysis::ReportRequest request;
 
     store::CaptureReader open(const exchange::OneCapture& job, const std::stop_token& stop) const;
-    /// With the rank's processes and the hidden sites filled in.
+    /// With the times, the processes and the hidden sites filled in.
     analysis::ReportRequest request_for(const store::CaptureReader& capture) const;
 };
 

@@ -35,6 +35,16 @@ Json site_json(const analysis::SiteChange& site) {
     return json;
 }
 
+Json periods_json(std::span<const analysis::PeriodChange> changes) {
+    Json json = Json::array();
+    for (const auto& [before, after] : changes) {
+        json.push_back({{"name", before.name},
+                        {"peak", change_json(before.peak, after.peak)},
+                        {"growth", change_json(before.growth, after.growth)}});
+    }
+    return json;
+}
+
 }  // namespace
 
 std::string as_json(const analysis::Comparison& comparison) {
@@ -48,6 +58,8 @@ std::string as_json(const analysis::Comparison& comparison) {
               {"ledger", Json::object()},
               {"sites", Json::array()},
               {"holders", Json::array()},
+              {"phases", periods_json(comparison.phases)},
+              {"epochs", periods_json(comparison.epochs)},
               {"at_peaks", comparison.at_peaks},
               {"variables", Json::array()},
               {"differences", Json::array()},

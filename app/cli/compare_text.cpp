@@ -25,9 +25,13 @@ void add_change(Lines& lines, std::optional<Bytes> before, std::optional<Bytes> 
     lines.add("{:>10} {:>10} {:>11}  {}", size(before), size(after), change ? format_growth(*change) : "", name);
 }
 
-void add_ledger(Lines& lines, const analysis::ComparedRun& before, const analysis::ComparedRun& after) {
+void add_ledger(Lines& lines, const analysis::Comparison& comparison) {
+    const analysis::ComparedRun& before = comparison.before;
+    const analysis::ComparedRun& after = comparison.after;
     lines.add("{:>10} {:>10} {:>11}", "before", "after", "change");
-    add_change(lines, before.peak, after.peak, "peak");
+    if (!comparison.is_one_run) {
+        add_change(lines, before.peak, after.peak, "peak");
+    }
     add_change(lines, before.balance.footprint, after.balance.footprint, "footprint");
     for (const Category category : categories_of(after.balance.device)) {
         const auto earlier = before.balance.categories[category];
@@ -51,12 +55,27 @@ void add_sites(Lines& lines, const analysis::Comparison& comparison) {
     }
 }
 
-void add_variables(Lines& lines, std::span<const analysis::VariableChange> variables) {
+void add_variables(Lines& lines, std::span<const analysis::VariableChange> variables, bool at_peaks) {
     constexpr std::size_t most_variables = 10;
     lines.add("");
-    lines.add("Variables at the peaks, by change");
+    lines.add("Variables{}, by change", at_peaks ? " at the peaks" : "");
     for (const analysis::VariableChange& each : variables.first(std::min(variables.size(), most_variables))) {
         add_change(lines, each.before, each.after, fmt::format("{} ({})", elide(each.path, 200), elide(each.type, 40)));
+    }
+}
+
+void add_period_changes(Lines& lines, std::string_view kind, std::span<const analysis::PeriodChange> changes) {
+    constexpr std::size_t most_rows = 6;
+    if (changes.size() < 2) {
+        return;
+    }
+    lines.add("");
+    lines.add("The peak of each {} that both runs have", kind);
+    for (std::size_t row = 0; row < std::min(changes.size(), most_rows); ++row) {
+        // Of many, they are spread from the first to the last.
+        const analysis::PeriodChange& change =
+            changes[changes.size() <= most_rows ? row : row * (changes.size() - 1) / (most_rows - 1)];
+        add_change(lines, change.before.peak, change.after.peak, elide(change.before.name, 60));
     }
 }
 
@@ -77,12 +96,16 @@ std::string as_text(const analysis::Comparison& comparison) {
     Lines lines;
     lines.add_paragraph("", wording::summarise(comparison));
     lines.add("");
-    add_run(lines, "Before", comparison.before, comparison.at_peaks);
-    add_run(lines, "After", comparison.after, comparison.at_peaks);
-    lines.add("");
-    add_ledger(lines, comparison.before, comparison.after);
+    if (!comparison.is_one_run) {
+        add_run(lines, "Before", comparison.before, comparison.at_peaks);
+        add_run(lines, "After", comparison.after, comparison.at_peaks);
+        lines.add("");
+    }
+    add_ledger(lines, comparison);
+    add_period_changes(lines, "phase", comparison.phases);
+    add_period_changes(lines, "epoch", comparison.epochs);
     if (!comparison.variables.empty()) {
-        add_variables(lines, comparison.variables);
+        add_variables(lines, comparison.variables, !comparison.is_one_run);
     }
     if (!comparison.sites.empty()) {
         add_sites(lines, comparison);
@@ -90,8 +113,11 @@ std::string as_text(const analysis::Comparison& comparison) {
     if (!comparison.holders.empty()) {
         add_holders(lines, comparison.holders);
     }
-    lines.add("");
-    lines.add("{}", comparison.differences.empty() ? "Command, Python and libraries are the same." : "What differed");
+    if (!comparison.is_one_run) {
+        lines.add("");
+        lines.add("{}",
+                  comparison.differences.empty() ? "Command, Python and libraries are the same." : "What differed");
+    }
     for (const analysis::Difference& difference : comparison.differences) {
         lines.add("  {}: {}  ->  {}", difference.what, elide(difference.before, 200), elide(difference.after, 200));
     }

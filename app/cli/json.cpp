@@ -119,6 +119,27 @@ Json to_json(const Frame& frame) {
             {"language", name_of(frame.language)}};
 }
 
+Json to_json(const std::optional<LoopPlace>& loop) {
+    return loop ? Json{{"unit", analysis::name_of_step(*loop)},
+                       {"function", loop->function},
+                       {"file", loop->file},
+                       {"line", loop->first_line}}
+                : Json();
+}
+
+Json to_json(const std::vector<analysis::PeriodRow>& rows) {
+    Json json = Json::array();
+    for (const analysis::PeriodRow& row : rows) {
+        json.push_back({{"name", row.name},
+                        {"count", row.count},
+                        {"seconds", known(row.length)},
+                        {"range", known(row.range)},
+                        {"peak_bytes", known(row.peak)},
+                        {"growth_bytes", known(row.growth)}});
+    }
+    return json;
+}
+
 Json to_json(std::span<const Pid> pids) {
     Json json = Json::array();
     for (const Pid pid : pids) {
@@ -161,6 +182,7 @@ Json to_json(const analysis::Finding& finding) {
             {"count", known(finding.count)},
             {"count_per_s", known(finding.count_rates.per_second)},
             {"count_per_step", known(finding.count_rates.per_step)},
+            {"loop", to_json(finding.loop)},
             {"timing", finding.timing ? Json(name_of(*finding.timing)) : Json()},
             {"phase", finding.phase ? Json(finding.phase->label) : Json()},
             {"range", known(finding.range)},

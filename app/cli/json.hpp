@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/finding.hpp"
+#include "analysis/queries/periods.hpp"
 
 // What the JSON of all commands has in common. An unknown value is null, never 0 or "".
 
@@ -45,6 +46,8 @@ inline Json whole(std::optional<double> bytes) {
 }
 
 Json to_json(const Frame& frame);
+Json to_json(const std::optional<LoopPlace>& loop);
+Json to_json(const std::vector<analysis::PeriodRow>& rows);
 Json to_json(std::span<const Pid> pids);
 Json to_json(const std::optional<analysis::Forecast>& forecast);
 Json to_json(const analysis::HolderRow& row);

@@ -29,6 +29,7 @@ void add_keep_secrets(CLI::App& command, bool& masks) {
 
 void add_omissions(CLI::App& command, record::Omissions& omissions) {
     command.add_flag("--no-holders", omissions.holders, "Do not look for the Python containers that grow");
+    command.add_flag("--no-loops", omissions.loops, "Do not look for loops, phases and the roles of processes");
     command.add_flag("--no-source", omissions.source, "Leave source lines out of the capture");
     add_keep_secrets(command, omissions.secrets);
 }
@@ -103,21 +104,19 @@ void add_selection(CLI::App& command, Selection& selection, const char* top_help
     using analysis::SortBy;
     analysis::ReportRequest& request = selection.request;
     command.add_option("FILE", selection.files, captures_help)->required();
-    CLI::Option* from = add_time(command, "--from", request.from, "Start of the range (default: the end of warm-up)");
-    CLI::Option* to = add_time(command, "--to", request.to, "End of the range (default: just before tear-down)");
-    const auto at = [&](const std::string& text) {
-        request.at_peak = text == "peak";
-        request.at_end = text == "end";
-        request.from = request.to = request.at_peak || request.at_end ? std::nullopt : std::optional(parse_time(text));
-    };
-    command.add_option_function<std::string>("--at", at, "One moment instead of a range")
-        ->type_name("TIME|peak|end")
-        ->excludes(from, to);
+    CLI::Option* from =
+        add_text(command, "--from", selection.from, "TIME|NAME", "Start of the range (default: the end of warm-up)");
+    CLI::Option* to =
+        add_text(command, "--to", selection.to, "TIME|NAME", "End of the range (default: just before tear-down)");
+    add_text(command, "--at", selection.at, "TIME|NAME|peak|end", "One moment instead of a range")->excludes(from, to);
     CLI::Option* pid =
         add_count(command, "--pid", [&](int number) { request.pids = {Pid{number}}; }, "Only this process");
-    add_count(
-        command, "--rank", [&](int number) { selection.rank = number; }, "Only this rank and its workers", 0)
-        ->excludes(pid);
+    CLI::Option* rank =
+        add_count(
+            command, "--rank", [&](int number) { selection.rank = number; }, "Only this rank and its workers", 0)
+            ->excludes(pid);
+    add_text(command, "--role", selection.role, "ROLE", "Only these processes, such as main or loader_worker")
+        ->excludes(pid, rank);
     add_device(command, selection.device);
     add_own_packages(command, selection.own_packages);
     add_site_options(command, request.top, request.filter, selection.show_hidden, top_help);
@@ -132,7 +131,9 @@ void add_selection(CLI::App& command, Selection& selection, const char* top_help
                                   {"library", GroupBy::Library},
                                   {"stack", GroupBy::Stack}},
                                  "What makes a row (default: line)");
-    command.footer("Times count from the start of the recording: 90, 1.5s, 250ms, 2min, 1h30m or 1:30:00.");
+    command.footer(
+        "Times count from the start of the recording: 90, 1.5s, 250ms, 2min, 1h30m or 1:30:00.\n"
+        "A name is that of a mark or a phase, or 'epoch 3' or 'step 500'.");
 }
 
 CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
@@ -235,16 +236,18 @@ CLI::App* declare(CLI::App& app, MergeArguments& arguments) {
 CLI::App* declare(CLI::App& app, CompareArguments& arguments) {
     using analysis::GroupBy;
     analysis::CompareRequest& request = arguments.request;
-    CLI::App* command = app.add_subcommand("compare", "Say what changed between two runs");
+    CLI::App* command =
+        app.add_subcommand("compare", "Say what changed between two runs, or between two epochs of one");
     command->add_option("BEFORE", arguments.before, "The earlier capture")->required();
-    command->add_option("AFTER", arguments.after, "The later capture")->required();
+    command->add_option("AFTER", arguments.after, "The later capture; without it, two moments of one run are compared");
     command->add_flag("--json", arguments.json, "Print JSON");
-    const auto at = [&](const std::string& text) {
-        request.at_peak = text == "peak";
-        request.before_at = request.after_at = request.at_peak || text == "end" ? Time::max() : parse_time(text);
-    };
-    command->add_option_function<std::string>("--at", at, "The moment compared (default: just before tear-down)")
-        ->type_name("TIME|peak|end");
+    const auto both = [&](const std::string& text) { arguments.before_at = arguments.after_at = text; };
+    CLI::Option* at =
+        command->add_option_function<std::string>("--at", both, "The moment compared (default: just before tear-down)")
+            ->type_name("TIME|NAME|peak|end");
+    add_text(*command, "--from", arguments.before_at, "TIME|NAME", "That of the earlier side alone, such as 'epoch 1'")
+        ->excludes(at);
+    add_text(*command, "--to", arguments.after_at, "TIME|NAME", "That of the later side alone")->excludes(at);
     add_device(*command, arguments.device);
     add_site_options(*command, request.top, request.filter, arguments.show_hidden);
     add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,

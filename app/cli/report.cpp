@@ -10,13 +10,10 @@ std::string render(const ReportArguments& arguments) {
     const Interruption interruption;
     const exchange::OneCapture job = as_one_job(arguments.selection.files, interruption.token());
     const store::CaptureReader capture = arguments.selection.open(job, interruption.token());
-    const analysis::ReportRequest request = arguments.selection.request_for(capture);
-    const analysis::Report made = analysis::make_report(capture, request);
-    const analysis::Diagnosis diagnosis = analysis::make_diagnosis(capture, request);
-    const auto peak = analysis::make_peak(capture, request);
-    return arguments.json       ? as_json(made, diagnosis, peak, capture)
-           : arguments.markdown ? as_markdown(made, diagnosis, peak, capture)
-                                : as_text(made, diagnosis, peak, capture);
+    const analysis::FullReport full = analysis::make_full_report(capture, arguments.selection.request_for(capture));
+    return arguments.json       ? as_json(full, capture)
+           : arguments.markdown ? as_markdown(full, capture)
+                                : as_text(full, capture);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/json.hpp"
 #include "cli/report_formats.hpp"
 #include "wording/diagnosis.hpp"
+#include "wording/outline.hpp"
 #include "wording/peak.hpp"
 
 namespace memtide::cli {
@@ -29,17 +30,29 @@ Json to_json(const analysis::Site& site, const analysis::Report& report, const s
 }
 
 Json to_json(const analysis::Process& process, const RunInfo& run) {
-    return {{"pid", known(process.pid)},
-            {"parent", known(process.parent_pid)},
-            {"command", known(process.command)},
-            {"peak_rss_bytes", known(process.peak_rss)},
-            {"name", known(process.name)},
-            {"started_s", known(process.started)},
-            {"ended_s", known(process.ended)},
-            {"python", known(process.python_version)},
-            {"has_stacks", process.probed},
-            {"rank", known(process.rank)},
-            {"host", known(process.host.empty() ? run.host : process.host)}};
+    return {{"pid", known(process.pid)},         {"parent", known(process.parent_pid)},
+            {"command", known(process.command)}, {"peak_rss_bytes", known(process.peak_rss)},
+            {"name", known(process.name)},       {"started_s", known(process.started)},
+            {"ended_s", known(process.ended)},   {"python", known(process.python_version)},
+            {"has_stacks", process.probed},      {"role", name_of(process.role)},
+            {"rank", known(process.rank)},       {"host", known(process.host.empty() ? run.host : process.host)}};
+}
+
+Json to_json(const analysis::GroupRow& row) {
+    const auto& [group, each] = row;
+    std::vector<Pid> pids;
+    std::ranges::transform(group.members, std::back_inserter(pids), &analysis::Process::pid);
+    return {{"name", group.name},
+            {"role", name_of(group.role)},
+            {"pids", to_json(pids)},
+            {"at_a_time", group.at_a_time},
+            {"lifetime_s", known(group.usual_lifetime)},
+            {"forked", group.members.front().is_fork},
+            {"private_bytes", each ? known(each->own) : Json()},
+            {"shared_bytes", each ? known(each->shared) : Json()},
+            {"copied_bytes", each ? known(each->copied) : Json()},
+            {"imports_bytes", each ? known(each->imports) : Json()},
+            {"explanation", known(wording::explain_size(row))}};
 }
 
 Json to_json(const analysis::RankRow& row, const RunInfo& run) {
@@ -121,8 +134,8 @@ Json tracked_json(const analysis::SiteTable& table) {
 
 }  // namespace
 
-std::string as_json(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                    const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
+std::string as_json(const analysis::FullReport& full, const store::CaptureReader& capture) {
+    const auto& [report, diagnosis, peak, periods, groups] = full;
     const RunInfo& run = report.run;
     Json json{
         {"format", 1},
@@ -155,12 +168,19 @@ std::string as_json(const analysis::Report& report, const analysis::Diagnosis& d
         {"detectable_bytes_per_s", whole(diagnosis.detectable_rate())},
         {"limit", to_json(diagnosis.forecast)},
         {"steps", known(diagnosis.steps)},
+        {"loop", to_json(diagnosis.loop)},
+        {"phases", to_json(periods.phases)},
+        {"epochs", to_json(periods.epochs)},
+        {"process_groups", Json::array()},
         {"mark_name", known(diagnosis.mark_name)},
         {"marks", Json::array()},
         {"findings", Json::array()},
         {"notices", report.notices}};
     for (const analysis::Process& process : report.processes) {
         json["processes"].push_back(to_json(process, run));
+    }
+    for (const analysis::GroupRow& row : groups) {
+        json["process_groups"].push_back(to_json(row));
     }
     for (const analysis::RankRow& row : diagnosis.ranks) {
         json["ranks"].push_back(to_json(row, run));

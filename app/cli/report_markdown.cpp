@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "analysis/queries/describe.hpp"
 #include "cli/lines.hpp"
@@ -7,6 +8,7 @@
 #include "model/quantities.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
+#include "wording/outline.hpp"
 #include "wording/peak.hpp"
 #include "wording/words.hpp"
 
@@ -126,6 +128,31 @@ void add_ledger_section(Lines& lines, const analysis::Report& report) {
     }
 }
 
+void add_periods_section(Lines& lines, std::string_view title, std::span<const analysis::PeriodRow* const> rows) {
+    if (rows.empty()) {
+        return;
+    }
+    add_heading(lines, title);
+    lines.add("| Name | Times | Time | Peak | Growth |");
+    lines.add("|---|--:|--:|--:|--:|");
+    for (const analysis::PeriodRow* row : rows) {
+        lines.add("| {} | {} | {} | {} | {} |", code(elide(row->name, 60), true), format_count(row->count),
+                  format_time(row->length), size_or_unknown(row->peak), growth_or_blank(row->growth));
+    }
+}
+
+void add_workers_section(Lines& lines, std::span<const analysis::GroupRow> groups) {
+    bool has_heading = false;
+    for (const analysis::GroupRow& row : groups) {
+        if (const std::string text = wording::explain_size(row); !text.empty()) {
+            if (!std::exchange(has_heading, true)) {
+                add_heading(lines, "Workers");
+            }
+            lines.add("- {}", prose(fmt::format("{} There were {}.", text, wording::count_members(row.group))));
+        }
+    }
+}
+
 void add_ranks_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     if (diagnosis.ranks.empty()) {
         return;
@@ -191,8 +218,8 @@ void add_setting(Lines& lines, const analysis::Report& report, const analysis::D
 
 }  // namespace
 
-std::string as_markdown(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                        const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
+std::string as_markdown(const analysis::FullReport& full, const store::CaptureReader& capture) {
+    const auto& [report, diagnosis, peak, periods, groups] = full;
     Lines lines;
     lines.add("## Memory of {}", code(elide(analysis::short_command(report.run.command), 200)));
     lines.add("");
@@ -202,6 +229,9 @@ std::string as_markdown(const analysis::Report& report, const analysis::Diagnosi
         add_peak_section(lines, *peak);
     }
     add_ledger_section(lines, report);
+    add_periods_section(lines, "Phases", telling_phases(periods.phases));
+    add_periods_section(lines, "Epochs", telling_epochs(periods.epochs));
+    add_workers_section(lines, groups);
     add_ranks_section(lines, diagnosis);
     add_sites_section(lines, report, capture);
     add_setting(lines, report, diagnosis, capture);

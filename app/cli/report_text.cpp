@@ -4,6 +4,7 @@
 
 #include "analysis/queries/describe.hpp"
 #include "cli/lines.hpp"
+#include "cli/outline_lines.hpp"
 #include "cli/report_formats.hpp"
 #include "cli/report_words.hpp"
 #include "cli/variable_lines.hpp"
@@ -21,8 +22,6 @@ namespace {
 
 using analysis::GroupBy;
 using analysis::SortBy;
-
-constexpr std::size_t most_processes = 8;
 
 void add_heading(Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
@@ -259,34 +258,10 @@ void add_holders(Lines& lines, const analysis::Report& report, const analysis::D
     }
 }
 
-void add_processes(Lines& lines, const analysis::Report& report) {
-    if (std::ranges::none_of(report.processes,
-                             [](const analysis::Process& process) { return static_cast<bool>(process.pid); })) {
-        return;
-    }
-    std::vector<const analysis::Process*> shown;
-    for (const analysis::Process& process : report.processes) {
-        shown.push_back(&process);
-    }
-    std::ranges::stable_sort(shown, std::greater{}, &analysis::Process::peak_rss);
-    shown.resize(std::min(shown.size(), most_processes));
-    std::ranges::sort(shown);
-    lines.add("");
-    lines.add("{:>8} {:>8} {:>10}  command", "pid", "parent", "peak RSS");
-    for (const analysis::Process* process : shown) {
-        lines.add("{:>8} {:>8} {:>10}  {}", process->pid ? std::to_string(process->pid.value) : "",
-                  process->parent && process->parent_pid ? std::to_string(process->parent_pid->value) : "",
-                  size_or_unknown(process->peak_rss), elide(analysis::label_of(report.processes, *process), 70));
-    }
-    if (shown.size() < report.processes.size()) {
-        lines.add("  and {} smaller processes", format_count(std::ssize(report.processes) - std::ssize(shown)));
-    }
-}
-
 }  // namespace
 
-std::string as_text(const analysis::Report& report, const analysis::Diagnosis& diagnosis,
-                    const std::optional<analysis::Peak>& peak, const store::CaptureReader& capture) {
+std::string as_text(const analysis::FullReport& full, const store::CaptureReader& capture) {
+    const auto& [report, diagnosis, peak, periods, groups] = full;
     Lines lines;
     add_heading(lines, report);
     add_findings(lines, diagnosis);
@@ -297,11 +272,12 @@ std::string as_text(const analysis::Report& report, const analysis::Diagnosis& d
                                                                  : report.query.top);
     }
     add_ledger(lines, report);
+    add_periods(lines, periods);
     add_ranks(lines, diagnosis);
     add_sites(lines, report, capture);
     add_holders(lines, report, diagnosis);
     add_segments(lines, report);
-    add_processes(lines, report);
+    add_processes(lines, groups);
     const std::vector<std::string> notes = notes_of(report, diagnosis);
     if (!notes.empty()) {
         lines.add("");

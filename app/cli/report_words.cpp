@@ -9,6 +9,16 @@
 #include "wording/diagnosis.hpp"
 
 namespace memtide::cli {
+namespace {
+
+template <class Row>
+std::vector<const Row*> pointers_to(std::span<const Row> rows) {
+    std::vector<const Row*> pointers;
+    std::ranges::transform(rows, std::back_inserter(pointers), [](const Row& row) { return &row; });
+    return pointers;
+}
+
+}  // namespace
 
 std::string size_or_unknown(std::optional<Bytes> bytes) {
     return bytes ? format_bytes(*bytes) : "unknown";
@@ -76,6 +86,40 @@ TellingParts telling_parts(const analysis::Peak& peak, std::size_t most) {
     }
     std::ranges::stable_sort(parts.categories, std::greater{}, [](const auto& each) { return each.second; });
     return parts;
+}
+
+std::vector<const analysis::PeriodRow*> telling_phases(std::span<const analysis::PeriodRow> phases) {
+    constexpr std::size_t most_of_each = 4;
+    if (phases.size() - static_cast<std::size_t>(std::ranges::count(phases, "imports", &analysis::PeriodRow::name)) <
+        2) {
+        return {};
+    }
+    std::vector<const analysis::PeriodRow*> rows = pointers_to(phases);
+    std::ranges::stable_sort(rows, std::greater{}, &analysis::PeriodRow::length);
+    const auto rest = std::span(rows).subspan(std::min(rows.size(), most_of_each));
+    std::ranges::stable_sort(rest, std::greater{}, &analysis::PeriodRow::growth);
+    rows.resize(std::min(rows.size(), 2 * most_of_each));
+    std::ranges::sort(rows);
+    return rows;
+}
+
+std::vector<const analysis::PeriodRow*> telling_epochs(std::span<const analysis::PeriodRow> epochs) {
+    constexpr std::ptrdiff_t most_at_each_end = 3;
+    std::vector<const analysis::PeriodRow*> rows = pointers_to(epochs);
+    if (std::ssize(rows) > 2 * most_at_each_end + 1) {
+        rows.erase(rows.begin() + most_at_each_end, rows.end() - most_at_each_end);
+    }
+    return rows;
+}
+
+std::vector<const analysis::GroupRow*> largest_groups(std::span<const analysis::GroupRow> groups, std::size_t most) {
+    std::vector<const analysis::GroupRow*> rows = pointers_to(groups);
+    std::ranges::stable_sort(rows, std::greater{}, [](const analysis::GroupRow* row) {
+        return std::ranges::max(row->group.members, {}, &analysis::Process::peak_rss).peak_rss;
+    });
+    rows.resize(std::min(rows.size(), most));
+    std::ranges::sort(rows);
+    return rows;
 }
 
 std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis) {

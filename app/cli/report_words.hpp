@@ -26,6 +26,13 @@ struct TellingParts {
 };
 TellingParts telling_parts(const analysis::Peak& peak, std::size_t most);
 
+/// Those that take most time or grow most, in their order. None for a job that only imports and then does one thing.
+std::vector<const analysis::PeriodRow*> telling_phases(std::span<const analysis::PeriodRow> phases);
+/// The first and the last few.
+std::vector<const analysis::PeriodRow*> telling_epochs(std::span<const analysis::PeriodRow> epochs);
+/// In their order.
+std::vector<const analysis::GroupRow*> largest_groups(std::span<const analysis::GroupRow> groups, std::size_t most);
+
 /// The notices, and then the remarks.
 std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis);
 

@@ -2,7 +2,8 @@ memtide_layer(analysis
     SOURCES
         diagnosis.cpp finding.cpp remarks.cpp report.cpp
         attribution/attribution.cpp attribution/forecasts.cpp attribution/gpus.cpp attribution/heap.cpp
-        attribution/holder_choice.cpp attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/other_holders.cpp
+        attribution/holder_choice.cpp attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/loops.cpp
+        attribution/other_holders.cpp
         compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
         compare/line_match.cpp
         curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
@@ -17,5 +18,6 @@ memtide_layer(analysis
         queries/default_range.cpp queries/describe.cpp queries/history.cpp queries/holders.cpp queries/ledger.cpp
         queries/limits.cpp queries/neighbours.cpp queries/pace.cpp queries/processes.cpp queries/ranks.cpp
         queries/scope.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
-        queries/gpu_errors.cpp queries/torch_code.cpp queries/variables.cpp
+        queries/gpu_errors.cpp queries/loops.cpp queries/outline.cpp queries/periods.cpp queries/process_groups.cpp
+        queries/torch_code.cpp queries/variables.cpp
     USES files model store)

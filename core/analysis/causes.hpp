@@ -40,6 +40,12 @@ struct BlamedHolder {
     std::optional<double> items_per_step;
 };
 
+struct StackShare {
+    StackId stack;
+    double bytes = 0;
+    std::int64_t blocks = 0;
+};
+
 struct SiteShare {
     BlamedSite site;
     Bytes bytes;

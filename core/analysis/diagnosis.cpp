@@ -131,6 +131,12 @@ Rates Diagnosis::growth_rates(bool on_gpus) const {
             fastest.*rate = std::max(fastest.*rate, sum);
         }
     }
+    // Each cause may have a loop of its own, and then their steps do not add up.
+    if (loop || !steps) {
+        fastest.per_step = steps && fastest.per_second
+                               ? std::optional(*fastest.per_second * to_seconds(range.length()) / *steps)
+                               : std::nullopt;
+    }
     return fastest;
 }
 
@@ -148,6 +154,10 @@ Diagnosis diagnose(const Scope& asked, std::optional<TimeRange> given, const Sup
                         .detectable_growth = least_growth,
                         .steps = context.pace().steps_in(context.range()),
                         .mark_name = context.pace().mark_name()};
+    if (const Loop* loop = context.pace().loop_through(context.range())) {
+        diagnosis.steps = context.pace().passes_in(*loop, context.range());
+        diagnosis.loop = diagnosis.steps ? std::optional<LoopPlace>(*loop) : std::nullopt;
+    }
     Findings& findings = diagnosis.findings;
     bool long_enough =
         (!gpus || !host.context.footprint().empty()) && judge_each_recording(host.context, given, hidden, diagnosis);
@@ -155,6 +165,9 @@ Diagnosis diagnose(const Scope& asked, std::optional<TimeRange> given, const Sup
     if (gpus) {
         long_enough = judge_each_recording(gpus->context, given, hidden, diagnosis) || long_enough;
         attribute_gpu_error(gpus->context, findings);
+    }
+    for (Finding& finding : findings) {
+        attribute_to_loop(gpus && finding.on_gpu ? gpus->context : host.context, finding);
     }
     std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
         return std::tuple(finding.is_failure(), finding.is_growth(), finding.kind < FindingKind::Spike, finding.bytes);

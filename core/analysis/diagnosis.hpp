@@ -54,6 +54,8 @@ struct Diagnosis {
     /// The nearest limit, with all causes taken together.
     std::optional<Forecast> forecast;
     std::optional<double> steps;
+    /// The loop whose passes those are, unless the user gave them.
+    std::optional<LoopPlace> loop;
     std::string mark_name;
     std::vector<Remark> remarks;
     std::vector<RankRow> ranks;

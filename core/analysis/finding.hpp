@@ -54,6 +54,8 @@ struct Finding {
     /// Those most to blame first.
     std::vector<ProcessShare> processes;
     std::optional<BlamedSite> site;
+    /// Those that its bytes came from, where more is known than the site's own.
+    std::vector<StackShare> stacks;
     std::optional<BlamedHolder> holder;
 
     /// All the resident growth that is due to this cause.
@@ -62,6 +64,8 @@ struct Finding {
     /// Of blocks, threads, descriptors, segments or processes.
     std::optional<std::int64_t> count;
     Rates count_rates;
+    /// The loop whose passes its steps are, unless the user gave those.
+    std::optional<LoopPlace> loop;
     std::string mark_name;
     std::optional<Timing> timing;
     std::optional<PhaseShare> phase;

@@ -106,6 +106,51 @@ Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportReques
     return diagnose(scope, given.length() > Time{} ? std::optional(given) : std::nullopt, request.filter.hidden);
 }
 
+std::vector<GroupRow> group_rows(const Scope& scope) {
+    constexpr std::size_t most_measured = 30;
+    // A process's role depends on its relatives, whether they were chosen or not.
+    const std::vector<Process> all = processes_of(scope.whole_tree() ? scope.images() : scope.capture().images());
+    std::vector<GroupRow> rows;
+    for (ProcessGroup& group : groups_of(all, scope.run().duration)) {
+        std::erase_if(group.members, [&](const Process& member) {
+            return !member.pid || (!scope.whole_tree() && std::ranges::count(scope.pids(), member.pid) == 0);
+        });
+        group.at_a_time = std::min(group.at_a_time, group.members.size());
+        if (!group.members.empty()) {
+            rows.push_back({std::move(group)});
+        }
+    }
+    std::vector<GroupRow*> largest;
+    std::ranges::transform(rows, std::back_inserter(largest), [](GroupRow& row) { return &row; });
+    std::ranges::stable_sort(largest, std::greater{},
+                             [](const GroupRow* row) { return row->group.members.front().peak_rss; });
+    const store::CaptureReader host = scope.capture().on(Device::host());
+    for (GroupRow* row : std::span(largest).first(std::min(largest.size(), most_measured))) {
+        row->each = memory_of_member(host, row->group);
+    }
+    return rows;
+}
+
+void drop_savings_of_leaks(const Diagnosis& diagnosis, Peak& peak) {
+    const auto is_as_large = [&](const Saving& saving) {
+        return saving.kind == Saving::Kind::SmallerBatch &&
+               std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
+                   return each.kind == FindingKind::Leak && each.bytes > saving.bytes;
+               });
+    };
+    std::erase_if(peak.savings, is_as_large);
+}
+
+FullReport make_full_report(const store::CaptureReader& capture, const ReportRequest& request) {
+    const Scope scope(capture, request.pids);
+    FullReport full{make_report(capture, request), make_diagnosis(capture, request), make_peak(capture, request),
+                    period_tables(scope), group_rows(scope)};
+    if (full.peak) {
+        drop_savings_of_leaks(full.diagnosis, *full.peak);
+    }
+    return full;
+}
+
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after) {
     return before && after ? std::optional(*after - *before) : std::nullopt;
 }

@@ -3,7 +3,8 @@
 #include "analysis/diagnosis.hpp"
 #include "analysis/peak/moment.hpp"
 #include "analysis/peak/peak.hpp"
-#include "analysis/queries/processes.hpp"
+#include "analysis/queries/periods.hpp"
+#include "analysis/queries/process_groups.hpp"
 #include "analysis/queries/sites.hpp"
 
 namespace memtide::analysis {
@@ -68,6 +69,26 @@ Diagnosis make_diagnosis(const store::CaptureReader& capture, const ReportReques
 
 /// Of the whole capture, whatever the request's range.
 std::optional<Peak> make_peak(const store::CaptureReader& capture, const ReportRequest& request);
+
+struct GroupRow {
+    ProcessGroup group;
+    std::optional<MemberMemory> each;
+};
+
+/// All that `memtide report` prints.
+struct FullReport {
+    Report report;
+    Diagnosis diagnosis;
+    std::optional<Peak> peak;
+    PeriodTables periods;
+    /// Past the first few dozen by size, they come without their memory.
+    std::vector<GroupRow> groups;
+};
+
+FullReport make_full_report(const store::CaptureReader& capture, const ReportRequest& request);
+/// Outputs that are kept were made as activations are, but a smaller batch would not help with them.
+void drop_savings_of_leaks(const Diagnosis& diagnosis, Peak& peak);
+std::vector<GroupRow> group_rows(const Scope& scope);
 
 std::optional<Bytes> growth_between(std::optional<Bytes> before, std::optional<Bytes> after);
 

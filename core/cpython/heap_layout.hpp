@@ -49,6 +49,13 @@ struct HeapLayout {
     /// This state and those above.
     Offset generator_finished = absent;
 
+    /// What a `for` and each item of a `with` keep on their frame's stack of values.
+    int slots_of_for = 1;
+    int slots_of_with = 1;
+    /// Up to 3.11 a range's iterator has an index, a start, a step and a length. Later it moves its start and counts
+    /// its length down.
+    bool range_has_index = true;
+
     /// The thread that is shutting the runtime down. From 3.13 the runtime states where that is.
     Offset runtime_finalizing = 16;
     Offset runtime_finalizing_offset = absent;
@@ -136,6 +143,21 @@ constexpr Offset stream_data = 16;
 constexpr Offset stream_length = 32;
 constexpr Offset stream_capacity = 40;
 
+// Nor are these iterators. tests/e2e/test_loops.py runs each on every version.
+constexpr Offset iterator_fields = 16;
+constexpr Offset sequence_iterator_index = 16;
+constexpr Offset sequence_iterator_sequence = 24;
+constexpr Offset table_iterator_length = 24;
+constexpr Offset dict_iterator_left = 48;
+constexpr Offset set_iterator_left = 40;
+constexpr Offset enumerate_index = 16;
+constexpr Offset enumerate_iterator = 24;
+constexpr Offset zip_iterators = 24;
+constexpr Offset map_iterators = 16;
+constexpr Offset count_next = 16;
+constexpr Offset islice_step = 40;
+constexpr Offset islice_taken = 48;
+
 /// PyMemberDef
 struct Member {
     std::uint64_t name;
@@ -188,6 +210,7 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.frame_locals = 40;
         layout.generator_frame = 72;
         layout.generator_state = 67;
+        layout.range_has_index = false;
     }
     if (minor >= 13) {
         layout.instance_values = InstanceValues::Inline;
@@ -199,6 +222,7 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.tuple_items = 32;
         layout.frame_variables = 80;
         layout.collector_statistics = 144;
+        layout.slots_of_with = 2;
     }
     if (minor >= 15) {
         layout.type_cached_keys = 888;
@@ -207,6 +231,7 @@ constexpr HeapLayout heap_layout_of(int minor) {
         layout.collector_statistics = 96;
         layout.statistics_count = 928;
         layout.statistics_stride = 64;
+        layout.slots_of_for = 2;
     }
     return layout;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -49,6 +50,29 @@ struct RunInfo {
     bool was_injected() const { return attached && detail != Detail::Counters; }
 };
 
+/// What a process does for its job. The numbers are stored in captures, but for the last.
+enum class ProcessRole {
+    Unknown = 0,
+    LoaderWorker = 1,
+    PoolWorker = 2,
+    ServerWorker = 3,
+    /// Any other child that runs the job's own code.
+    Worker = 4,
+    Rank = 5,
+    Helper = 6,
+    Main
+};
+
+constexpr std::string_view name_of(ProcessRole role) {
+    return std::array{"other", "loader_worker", "pool_worker", "server_worker", "worker", "rank", "helper", "main"}.at(
+        static_cast<std::size_t>(role));
+}
+
+/// One of several that take tasks or requests from their parent.
+constexpr bool is_worker(ProcessRole role) {
+    return role >= ProcessRole::LoaderWorker && role <= ProcessRole::ServerWorker;
+}
+
 struct Image {
     ImageId id;
     Pid pid;
@@ -72,6 +96,8 @@ struct Image {
     std::optional<int> rank;
     /// Only in a capture that was merged from several hosts.
     std::string host;
+    /// As its Python frames showed it.
+    ProcessRole role = ProcessRole::Unknown;
 };
 
 struct Gpu {

@@ -17,7 +17,12 @@ HeapReader::HeapReader(const Memory& memory) : memory_(memory) {
         }
     }
     bool after_heap = false;
+    Address last_end = mappings.empty() ? 0 : mappings.front().range.start;
     for (const system::Mapping& mapping : mappings) {
+        if (const AddressRange gap{std::exchange(last_end, mapping.range.end), mapping.range.start};
+            gap.start < gap.end) {
+            gaps_.push_back(gap);
+        }
         if (std::exchange(after_heap, mapping.path == "[heap]") && !regions_.empty()) {
             // It grows during the pass, and the newest objects are at its end.
             regions_.back().range.end = std::min(regions_.back().range.end + 256 * mib, mapping.range.start);
@@ -27,6 +32,13 @@ HeapReader::HeapReader(const Memory& memory) : memory_(memory) {
             regions_.push_back({mapping.range, mapping.has_file(), mapping.path == "[stack]"});
         }
     }
+}
+
+void HeapReader::admit_new_mappings() {
+    for (const AddressRange gap : std::exchange(gaps_, {})) {
+        regions_.push_back({gap});
+    }
+    std::ranges::sort(regions_, {}, [](const Region& each) { return std::pair(each.range.end, each.range.start); });
 }
 
 const HeapReader::Region* HeapReader::region_at(Address address) const {

@@ -21,6 +21,9 @@ public:
     bool is_in_module(Address address) const;
     /// In memory that an allocator may have handed out.
     bool is_in_heap(Address address) const;
+    /// Also reads where nothing was mapped when it was made, so that it can be used for longer than one pass. That is
+    /// only for pointers that the interpreter has, and never for guesses.
+    void admit_new_mappings();
     /// What is read from here on is read anew.
     void forget() {
         pages_.clear();
@@ -54,6 +57,7 @@ private:
 
     const Memory& memory_;
     std::vector<Region> regions_;
+    std::vector<AddressRange> gaps_;
     std::pair<Address, const char*> latest_{};
     boost::unordered_flat_map<Address, std::unique_ptr<Page>> pages_;
 };

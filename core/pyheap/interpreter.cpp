@@ -114,30 +114,41 @@ std::optional<Interpreter> find_interpreter(Objects& objects, const Runtime& run
     return found;
 }
 
-std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Interpreter& interpreter) {
+Address main_thread_of(Objects& objects, const Interpreter& interpreter) {
     HeapReader& heap = objects.heap;
-    const Layout& layout = objects.layout;
     Address thread = some_thread_of(heap, interpreter.state);
     for (std::size_t steps = 0; steps < most_threads && heap.word(thread + thread_next) != 0; ++steps) {
         thread = heap.word(thread + thread_next);
     }
-    // From the oldest, which is the main thread.
-    std::vector<std::vector<Address>> threads;
-    for (std::size_t all = 0; threads.size() < most_threads && all < most_frames_of_all &&
-                              heap.word(thread + thread_interpreter) == interpreter.state;
-         thread = heap.word(thread + thread_previous)) {
-        Address frame = layout.thread_frame != absent
-                            ? heap.word(thread + layout.thread_frame)
-                            : heap.word(heap.word(thread + layout.thread_cframe) + layout.cframe_frame);
-        std::vector<Address>& frames = threads.emplace_back();
-        for (std::size_t steps = 0; frame != 0 && steps < most_frames;
-             ++steps, frame = heap.word(frame + layout.frame_previous)) {
-            if (layout.anchoring != Anchoring::Shims || heap.get<char>(frame + layout.frame_owner) < first_shim_owner) {
-                frames.push_back(frame);
-            }
+    return thread;
+}
+
+std::vector<Address> frames_of_thread(Objects& objects, Address thread) {
+    HeapReader& heap = objects.heap;
+    const Layout& layout = objects.layout;
+    Address frame = layout.thread_frame != absent
+                        ? heap.word(thread + layout.thread_frame)
+                        : heap.word(heap.word(thread + layout.thread_cframe) + layout.cframe_frame);
+    std::vector<Address> frames;
+    for (std::size_t steps = 0; frame != 0 && steps < most_frames;
+         ++steps, frame = heap.word(frame + layout.frame_previous)) {
+        if (layout.anchoring != Anchoring::Shims || heap.get<char>(frame + layout.frame_owner) < first_shim_owner) {
+            frames.push_back(frame);
         }
-        std::ranges::reverse(frames);
-        all += frames.size();
+    }
+    std::ranges::reverse(frames);
+    return frames;
+}
+
+std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Interpreter& interpreter) {
+    HeapReader& heap = objects.heap;
+    std::vector<std::vector<Address>> threads;
+    std::size_t all = 0;
+    for (Address thread = main_thread_of(objects, interpreter);
+         threads.size() < most_threads && all < most_frames_of_all &&
+         heap.word(thread + thread_interpreter) == interpreter.state;
+         thread = heap.word(thread + thread_previous)) {
+        all += threads.emplace_back(frames_of_thread(objects, thread)).size();
     }
     return threads;
 }

@@ -29,6 +29,10 @@ struct Interpreter {
 /// Nothing before it has started.
 std::optional<Interpreter> find_interpreter(Objects& objects, const Runtime& runtime);
 
+/// The state of the oldest thread, or 0.
+Address main_thread_of(Objects& objects, const Interpreter& interpreter);
+/// From the outside in. Those of a thread that is running may be of different moments.
+std::vector<Address> frames_of_thread(Objects& objects, Address thread);
 /// For each thread, its frames from the outside in.
 std::vector<std::vector<Address>> frames_by_thread(Objects& objects, const Interpreter& interpreter);
 

@@ -119,19 +119,6 @@ struct AttributeStore {
     }
 };
 
-std::vector<Address> variable_names(Objects& objects, Address code) {
-    const HeapLayout& layout = objects.heap_layout;
-    std::vector<Address> names;
-    for (const Offset field : {layout.code_variables, layout.code_cell_variables, layout.code_free_variables}) {
-        const Address tuple = field != absent ? objects.heap.word(code + field) : 0;
-        const Type* type = objects.type_of(tuple);
-        for (const Reference& name : type != nullptr ? items_of(objects, tuple, *type, 2000) : References{}) {
-            names.push_back(name.target);
-        }
-    }
-    return names;
-}
-
 void add_function(Objects& objects, Address function, References& found) {
     const Address closure = function + objects.heap_layout.function_closure;
     found.push_back({{Form::Defaults, 0}, objects.heap.word(function + objects.heap_layout.function_defaults)});
@@ -239,6 +226,19 @@ Address frame_of(Objects& objects, Address object, const Type& type) {
 
 Address code_of_frame(Objects& objects, Address frame) {
     return objects.heap.word(frame + objects.layout.frame_code) & ~reference_tag_bits;
+}
+
+std::vector<Address> variable_names(Objects& objects, Address code) {
+    const HeapLayout& layout = objects.heap_layout;
+    std::vector<Address> names;
+    for (const Offset field : {layout.code_variables, layout.code_cell_variables, layout.code_free_variables}) {
+        const Address tuple = field != absent ? objects.heap.word(code + field) : 0;
+        const Type* type = objects.type_of(tuple);
+        for (const Reference& name : type != nullptr ? items_of(objects, tuple, *type, 2000) : References{}) {
+            names.push_back(name.target);
+        }
+    }
+    return names;
 }
 
 References variables_of(Objects& objects, Address frame) {

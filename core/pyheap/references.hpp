@@ -52,6 +52,8 @@ References attributes_of(Objects& objects, Address object, const Type& type);
 /// The structure of a frame object's or a generator's frame, which is an object itself only up to 3.10. Otherwise 0.
 Address frame_of(Objects& objects, Address object, const Type& type);
 Address code_of_frame(Objects& objects, Address frame);
+/// In the order in which a frame has them. Its stack of values follows the last.
+std::vector<Address> variable_names(Objects& objects, Address code);
 References variables_of(Objects& objects, Address frame);
 /// A dict's values as attributes.
 References namespace_of(Objects& objects, Address dict);

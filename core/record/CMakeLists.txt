@@ -16,6 +16,8 @@ memtide_layer(record
         inject/target_runtime.cpp inject/thread_chooser.cpp
         ledger/accounts.cpp ledger/freed_chunks.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
         ledger/segment_book.cpp ledger/surveyor.cpp
+        loops/code_index.cpp loops/loop_log.cpp loops/loop_statements.cpp loops/loop_watcher.cpp loops/phase_log.cpp
+        loops/stack_sampler.cpp
         progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp
         progress/progress_log.cpp progress/progress_thread.cpp
         stacks/allocation_tracker.cpp stacks/heap_model.cpp stacks/life_log.cpp stacks/live_set.cpp

@@ -160,6 +160,9 @@ void CaptureThread::write(Message& message) {
             },
             [&](Step& step) { writer_.add_step(step); },
             [&](Mark& mark) { writer_.add_mark(mark); },
+            [&](Loop& loop) { writer_.put_loop(loop); },
+            [&](LoopCount& count) { writer_.add_loop_count(count); },
+            [&](FoundPhase& phase) { writer_.put_phase(phase); },
             [&](PrintedLine& line) { writer_.add_output(line); },
             [&](Holder& holder) {
                 with_stored_ids(holder.links);

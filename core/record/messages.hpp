@@ -4,6 +4,7 @@
 
 #include "model/holder.hpp"
 #include "model/ledger.hpp"
+#include "model/loop.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
@@ -73,7 +74,7 @@ struct GpuBlockLives {
 using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
                              Histograms, BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine,
                              Holder, HolderLength, Census, FullCollection, Shutdown, NotebookCell, KeepingStack,
-                             KeepingLine, VariableSnapshot, GpuBlockLives, GpuError>;
+                             KeepingLine, VariableSnapshot, GpuBlockLives, GpuError, Loop, LoopCount, FoundPhase>;
 
 class MessageSink {
 public:

@@ -6,6 +6,7 @@ namespace memtide::record {
 struct Omissions {
     bool source = false;
     bool holders = false;
+    bool loops = false;
     bool secrets = true;
 };
 

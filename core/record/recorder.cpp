@@ -11,6 +11,7 @@
 #include "record/counters/process_sampler.hpp"
 #include "record/gpu/gpu_sampler.hpp"
 #include "record/inject/injections.hpp"
+#include "record/loops/loop_watcher.hpp"
 #include "record/process_setup.hpp"
 #include "record/stacks/allocation_tracker.hpp"
 
@@ -18,9 +19,9 @@ namespace memtide::record {
 
 using namespace std::chrono_literals;
 
-class Recorder::Loop {
+class Recorder::Recording {
 public:
-    explicit Loop(RecorderSetup setup)
+    explicit Recording(RecorderSetup setup)
         : setup_(std::move(setup)),
           capture_(setup_.capture, setup_.run, setup_.omissions, setup_.progress.marks->name()) {
         for (const Notice& notice : setup_.notices) {
@@ -37,6 +38,9 @@ public:
         }
         if (!setup_.omissions.holders) {
             censuses_.emplace(clock_, capture_, tree_, processes_, gpus_, tracker_, setup_.run.own_packages);
+        }
+        if (!setup_.omissions.loops) {
+            loops_.emplace(clock_, capture_, tree_, setup_.run.own_packages);
         }
         if (setup_.injector != nullptr) {
             injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);
@@ -89,6 +93,9 @@ public:
         processes_.finish();
         if (censuses_) {
             censuses_->finish();
+        }
+        if (loops_) {
+            loops_->finish();
         }
         tracker_.finish();
         gpus_.finish(setup_.listener != nullptr);
@@ -191,6 +198,9 @@ private:
             if (censuses_) {
                 censuses_->advance();
             }
+            if (loops_) {
+                loops_->advance();
+            }
             machine_->sample_if_due(now);
             gpus_.sample_if_due(now);
             // A capture ends on what was live at the last death, not on an empty snapshot after it.
@@ -261,6 +271,7 @@ private:
     std::optional<MachineSampler> machine_;
     std::optional<Injections> injections_;
     std::optional<CensusTaker> censuses_;
+    std::optional<LoopWatcher> loops_;
     Cadence samples_{20ms, 250ms};
     Pid root_;
     /// The root's last image, once it has exited.
@@ -269,15 +280,15 @@ private:
     bool killed_on_order_ = false;
 };
 
-Recorder::Recorder(RecorderSetup setup) : loop_(std::make_unique<Loop>(std::move(setup))) {}
+Recorder::Recorder(RecorderSetup setup) : recording_(std::make_unique<Recording>(std::move(setup))) {}
 Recorder::~Recorder() = default;
 
 bool Recorder::record(Pid root, Time deadline) {
-    return loop_->record(root, deadline);
+    return recording_->record(root, deadline);
 }
 
 std::filesystem::path Recorder::finish(const RootExit& root) {
-    return loop_->finish(root);
+    return recording_->finish(root);
 }
 
 }  // namespace memtide::record

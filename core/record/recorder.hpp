@@ -62,8 +62,8 @@ public:
     std::filesystem::path finish(const RootExit& root);
 
 private:
-    class Loop;
-    std::unique_ptr<Loop> loop_;
+    class Recording;
+    std::unique_ptr<Recording> recording_;
 };
 
 }  // namespace memtide::record

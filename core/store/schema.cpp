@@ -26,7 +26,9 @@ SELECT command, directory, host, memtide_version, allocator_settings, started_un
 FROM run;
 CREATE VIEW v_processes AS
 SELECT id AS image, pid, parent_pid, exec_count, command, name, started_us / 1e6 AS started_s,
-       ended_us / 1e6 AS ended_s, peak_rss, probed, python_version, rank, ifnull(host, (SELECT host FROM run)) AS host
+       ended_us / 1e6 AS ended_s, peak_rss, probed, python_version, rank, ifnull(host, (SELECT host FROM run)) AS host,
+       CASE role WHEN 1 THEN 'loader_worker' WHEN 2 THEN 'pool_worker' WHEN 3 THEN 'server_worker' WHEN 4 THEN 'worker'
+                 WHEN 5 THEN 'rank' WHEN 6 THEN 'helper' END AS role
 FROM images;
 CREATE VIEW v_gpus AS SELECT id AS gpu, uuid, name, total FROM gpus;
 CREATE VIEW v_notices AS SELECT text FROM notices;
@@ -102,6 +104,16 @@ SELECT time_us / 1e6 AS time_s,
                  WHEN 4 THEN 'large_allocation' WHEN 5 THEN 'out_of_memory' WHEN 6 THEN 'restart' END AS kind,
        label, late
 FROM marks;
+CREATE VIEW v_loops AS
+SELECT image, pid, number AS loop, nullif(loops.parent, 0) AS parent, function, file, first_line AS line, unit, counted,
+       loops.started_us / 1e6 AS started_s, loops.ended_us / 1e6 AS ended_s, running_ms / 1e3 AS running_s
+FROM loops JOIN images ON images.id = image;
+CREATE VIEW v_loop_counts AS
+SELECT time_us / 1e6 AS time_s, image, loop, count, number FROM loop_counts
+JOIN (SELECT image, number AS loop FROM loops WHERE counted) USING (image, loop);
+CREATE VIEW v_phases AS
+SELECT image, pid, depth, phases.name, from_us / 1e6 AS from_s, to_us / 1e6 AS to_s
+FROM phases JOIN images ON images.id = image;
 CREATE VIEW v_holders AS
 SELECT holders.id AS holder, image, pid, module || ifnull('.' || function, '') || ':' || expression AS path, type,
        item_type, item_bytes, traits & 1 > 0 AS has_graph, traits & 2 > 0 AS in_shared_memory,

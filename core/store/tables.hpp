@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/component.hpp"
+#include "model/loop.hpp"
 #include "model/progress.hpp"
 #include "model/snapshot.hpp"
 #include "model/variable.hpp"
@@ -113,6 +114,9 @@ struct Tables {
     RowTable<Request> requests;
     RowTable<Step> steps;
     RowTable<Mark> marks;
+    RowTable<Loop> loops;
+    RowTable<LoopCount> loop_counts;
+    RowTable<FoundPhase> phases;
     RowTable<PrintedLine> output;
 
     RowTable<Holder> holders;

@@ -42,7 +42,8 @@ std::string subject_of(const Finding& finding) {
 
 /// By step where both runs have steps, since a job that merely got faster leaks more each second.
 std::string describe_fate(const Finding& before, const Finding& after) {
-    const bool by_step = before.byte_rates.per_step && after.byte_rates.per_step;
+    const bool by_step =
+        before.byte_rates.per_step && after.byte_rates.per_step && analysis::are_same_steps(before.loop, after.loop);
     const auto earlier = by_step ? before.byte_rates.per_step : before.byte_rates.per_second;
     const auto later = by_step ? after.byte_rates.per_step : after.byte_rates.per_second;
     if (!earlier || !later || std::max(*earlier, *later) < 1.3 * std::min(*earlier, *later)) {
@@ -50,7 +51,9 @@ std::string describe_fate(const Finding& before, const Finding& after) {
     }
     return fmt::format("{} from {} to {} per {}", *later < *earlier ? "slowed" : "sped up",
                        format_bytes({std::llround(*earlier)}), format_bytes({std::llround(*later)}),
-                       by_step ? "step" : "second");
+                       !by_step     ? "second"
+                       : after.loop ? analysis::name_of_step(*after.loop)
+                                    : "step");
 }
 
 std::string describe_change(const analysis::CauseChange& change, const Diagnosis& before, const Diagnosis& after) {
@@ -96,9 +99,30 @@ std::string name_variable(const analysis::Comparison& comparison) {
                     : "";
 }
 
+std::string summarise_moments(const analysis::Comparison& comparison) {
+    const auto change =
+        analysis::growth_between(comparison.before.balance.footprint, comparison.after.balance.footprint);
+    const std::string span =
+        fmt::format("From {} to {}", format_time(comparison.before.at), format_time(comparison.after.at));
+    if (!change) {
+        return span + " the footprint is not known.";
+    }
+    const bool has_line = !comparison.sites.empty() && analysis::is_significant(comparison.sites.front().tally);
+    return fmt::format("{} the footprint {} by {}{}.", span, change->count < 0 ? "fell" : "rose",
+                       format_bytes({std::abs(change->count)}),
+                       has_line
+                           ? fmt::format("; the largest change is {} at {}",
+                                         format_growth(comparison.sites.front().tally.by(analysis::SortBy::Growth)),
+                                         elide(analysis::short_place(comparison.sites.front().place), 60))
+                           : "");
+}
+
 }  // namespace
 
 std::string summarise(const analysis::Comparison& comparison) {
+    if (comparison.is_one_run) {
+        return summarise_moments(comparison);
+    }
     const analysis::ComparedRun& before = comparison.before;
     const analysis::ComparedRun& after = comparison.after;
     std::vector<std::string> clauses;

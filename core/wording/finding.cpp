@@ -11,6 +11,7 @@
 #include "wording/causes.hpp"
 #include "wording/holders.hpp"
 #include "wording/limits.hpp"
+#include "wording/outline.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::wording {
@@ -23,11 +24,13 @@ std::string count_of(double count) {
     return count < 100 ? fmt::format("{:.{}g}", count, count < 10 ? 2 : 3) : format_count(std::llround(count));
 }
 
-std::string describe_rates(const analysis::Rates& rates, std::string_view mark_name, std::string (*amount)(double)) {
+std::string describe_rates(const analysis::Rates& rates, const Finding& finding, std::string (*amount)(double)) {
+    const std::string_view step = finding.loop ? analysis::name_of_step(*finding.loop) : "step";
+    const auto per_mark = rates.per_step && step == finding.mark_name ? std::nullopt : rates.per_mark;
     std::vector<std::string> parts;
     for (const auto& [rate, unit] :
-         std::initializer_list<std::pair<std::optional<double>, std::string_view>>{{rates.per_step, "step"},
-                                                                                   {rates.per_mark, mark_name},
+         std::initializer_list<std::pair<std::optional<double>, std::string_view>>{{rates.per_step, step},
+                                                                                   {per_mark, finding.mark_name},
                                                                                    {rates.per_second, "second"},
                                                                                    {rates.per_reading, "reading"}}) {
         if (rate) {
@@ -41,8 +44,8 @@ std::string headline_of(const Finding& finding) {
     const bool is_count = finding.count_rates.per_second &&
                           (finding.kind == FindingKind::Threads || finding.kind == FindingKind::Descriptors);
     return fmt::format("{}: {}{}.", title_of(finding.kind),
-                       is_count ? "up by " + describe_rates(finding.count_rates, finding.mark_name, count_of)
-                                : describe_rates(finding.byte_rates, finding.mark_name, size_of),
+                       is_count ? "up by " + describe_rates(finding.count_rates, finding, count_of)
+                                : describe_rates(finding.byte_rates, finding, size_of),
                        finding.phase ? ", during " + elide(finding.phase->label, 60) : "");
 }
 
@@ -77,7 +80,10 @@ void add_timing(const Finding& finding, std::vector<std::string>& evidence) {
         evidence.push_back(
             fmt::format(fmt::runtime(sentences.at(static_cast<std::size_t>(*finding.timing))), finding.mark_name));
     }
-    if (const auto& phase = finding.phase) {
+    if (const auto& loop = finding.loop) {
+        evidence.push_back(describe(*loop));
+    }
+    if (const auto& phase = finding.phase; phase && phase->growth > 0) {
         evidence.push_back(fmt::format("{:.0f}% of it comes in the phase \"{}\", which takes {:.0f}% of the time.",
                                        100 * phase->growth, phase->label, 100 * phase->time));
     }

@@ -34,7 +34,9 @@ def faults_of_cause(report, answer):
     place = place_of(first["site"])
     if answer.get("site") and place not in answer["guilty"]:
         yield "wrong line" if place else "no line", f"{place}, not {' or '.join(answer['guilty'])}"
-    rate = answer.get("bytes_per_step")
+    if answer.get("phase", "") not in (first["phase"] or ""):
+        yield "wrong phase", f"{first['phase']}, not {answer['phase']}"
+    rate = answer.get("bytes_per_step", answer.get("bytes_per_loop"))
     if rate and abs((first["bytes_per_step"] or 0) - rate) > rate / 4:
         yield "wrong rate", f"{first['bytes_per_step']} bytes per step, not {rate}"
     if "says" in answer and not re.search(answer["says"], first["advice"]):

@@ -12,7 +12,7 @@ foreach(module IN LISTS modules)
         MEMTIDE_TEST_ENVIRONMENTS=${MEMTIDE_TEST_ENVIRONMENTS})
 endforeach()
 # The longest start first, so that none runs alone at the end.
-set_tests_properties(e2e.test_holders e2e.test_gpus e2e.test_clusters e2e.test_allocators e2e.test_leaks PROPERTIES COST 300)
+set_tests_properties(e2e.test_holders e2e.test_gpus e2e.test_loops e2e.test_clusters e2e.test_allocators e2e.test_leaks PROPERTIES COST 300)
 if(MEMTIDE_GUI)
     # libdbus, which Qt loads, keeps a buffer to the end.
     set_property(TEST e2e.test_open APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

@@ -64,6 +64,22 @@ def test_the_parts_of_a_finding_add_up_within_the_reports_range(reports):
             assert sum(site["bytes"] for site in parts["sites"]) + parts["holes_bytes"] == leak["bytes"]
 
 
+def test_the_steps_that_were_found_give_the_rates_that_the_users_steps_do(folder, reports, tmp_path):
+    def rate_without_given_steps(name):
+        copy = shutil.copy(folder / f"{name}.memtide", tmp_path / name.replace("/", "-"))
+        with contextlib.closing(sqlite3.connect(copy)) as database, database:
+            database.execute("DELETE FROM steps")
+        return (report_of(MEMTIDE, copy)["findings"] or [{}])[0].get("bytes_per_step")
+
+    firsts = {name: report["findings"][0] for name, report in reports.items() if report["findings"]}
+    given = {
+        name: first["bytes_per_step"] for name, first in firsts.items() if first["bytes_per_step"] and not first["loop"]
+    }
+    found = {name: rate for name, rate in for_each(rate_without_given_steps, given).items() if rate}
+    assert len(found) >= 5
+    assert found == {name: pytest.approx(given[name], rel=0.25) for name in found}
+
+
 def rename(database, _):
     """Gives the job's functions and its file names that are those of threads and libraries."""
     database.executescript("""

@@ -94,7 +94,7 @@ def test_the_real_holder_is_blamed_also_in_a_worker_whose_main_thread_waits(tmp_
         assert b"secret value  " not in capture.path.read_bytes()
     text = " ".join(memtide("report", plain.path).stdout.split())
     assert "Held by the list `records` in records()" in text
-    assert "scores" not in text
+    assert "records:scores" not in text
     assert plain.value("SELECT count(*) FROM v_holder_lengths WHERE path LIKE '%:records'") > 5
 
 

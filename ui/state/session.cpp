@@ -21,7 +21,7 @@ std::vector<Step> steps_for_axis(const CaptureReader& capture) {
     constexpr int moments = 10'000;
     const std::optional<Step> last = capture.steps_around(Time::max()).first;
     if (!last || last->count <= most_steps) {
-        return capture.steps();
+        return analysis::steps_of(capture);
     }
     std::vector<Step> steps;
     const auto keep = [&](const std::optional<Step>& step) {

@@ -26,6 +26,9 @@ void attribute_events(const DetectorContext& context, bool was_judged, Findings&
 /// Shares the growth of the heap out among leaks, pools, the allocator and what has no stacks.
 void attribute_heap(const DetectorContext& context, const JudgedSites& sites, Attribution& attribution);
 
+/// Gives a finding the phase and the loop that its stacks pass through, unless the user has given phases or steps.
+void attribute_to_loop(const DetectorContext& context, Finding& finding);
+
 /// Moves each forecast up to the first of `ulimit -v` and `ulimit -d` that its processes will meet.
 void forecast_process_limits(const DetectorContext& context, Findings& findings);
 /// Several causes fill the same RAM together.

@@ -99,6 +99,7 @@ Finding finding_of(const DetectorContext& context, const LeakGroup& group, HeapS
         cause.holes -= cause.sites.emplace_back(part.blamed, Bytes{std::llround(part.bytes() * share.factor)}).bytes;
         for (const StackShare& stack : part.stacks) {
             blocks += stack.blocks;
+            finding.stacks.push_back(stack);
         }
     }
     // Rounding is no hole.
@@ -168,6 +169,7 @@ Findings findings_of_buildups(const DetectorContext& context, std::span<const Ju
         finding.range = {rise.from, top};
         finding.began.reset();
         finding.site = is_a_place(share.site.place) ? std::optional(share.site) : std::nullopt;
+        finding.stacks = site->stacks;
         finding.holder = holder;
         finding.processes = context.shares_of(images);
     }

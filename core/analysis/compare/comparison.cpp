@@ -144,13 +144,15 @@ std::vector<std::string> notices_on(const Side& before, const Side& after, const
             fmt::format("The footprints are not of one kind. Before: {}. After: {}.", kind_of(before), kind_of(after)));
     }
     const auto [shorter, longer] = std::minmax(before.run.at, after.run.at);
-    if (request.before_at < Time::max() && (request.before_at > before.run.at || request.after_at > after.run.at)) {
+    if (request.before_at < Time::max() && request.after_at < Time::max() &&
+        (request.before_at > before.run.at || request.after_at > after.run.at)) {
         notices.push_back(fmt::format("A run ends before that moment, so they are taken at {} and {}.",
                                       format_time(before.run.at), format_time(after.run.at)));
     }
     if (!request.before_at && !request.at_peak && longer > shorter * 3 / 2) {
         notices.push_back(fmt::format(
-            "One run is taken at {} and the other at {}, so whatever grows with time differs for that alone.",
+            "One run is taken at {} and the other at {}, so whatever grows with time differs for that alone. Give --at "
+            "a time, a step or an epoch that both have.",
             format_time(before.run.at), format_time(after.run.at)));
     }
     if (before.live.hidden != Tally{} || after.live.hidden != Tally{}) {
@@ -182,13 +184,12 @@ std::vector<HolderChange> holder_changes(const Side& earlier, const Side& later)
     return changes;
 }
 
-std::vector<VariableChange> variable_changes(const Scope& earlier, const Scope& later) {
+std::vector<VariableChange> variable_changes(const Side& earlier, const Side& later, bool at_peaks) {
     std::map<std::string, VariableChange> by_name;
-    for (const auto& [scope, bytes] :
-         {std::pair{&later, &VariableChange::after}, {&earlier, &VariableChange::before}}) {
-        const VariableTable table = variables_near(*scope, moment_of_peak(*scope));
+    for (const auto& [side, bytes] : {std::pair{&later, &VariableChange::after}, {&earlier, &VariableChange::before}}) {
+        const VariableTable table = variables_near(side->scope, at_peaks ? moment_of_peak(side->scope) : side->run.at);
         // A run that is too small to be read has no large variable.
-        if (!table.time && highest_footprint(*scope) > Bytes{48 * mib}) {
+        if (!table.time && highest_footprint(side->scope) > Bytes{48 * mib}) {
             return {};
         }
         for (const auto& [variable, image, pid] : table.rows) {
@@ -206,6 +207,20 @@ std::vector<VariableChange> variable_changes(const Scope& earlier, const Scope& 
     }
     std::ranges::stable_sort(changes, std::greater{}, size_of);
     return changes;
+}
+
+std::vector<PeriodChange> pair_by_name(std::span<const PeriodRow> before, std::span<const PeriodRow> after) {
+    std::multimap<std::string_view, const PeriodRow*> later;
+    for (const PeriodRow& row : after) {
+        later.emplace(row.name, &row);
+    }
+    std::vector<PeriodChange> pairs;
+    for (const PeriodRow& row : before) {
+        if (const auto same = later.lower_bound(row.name); same != later.end() && same->first == row.name) {
+            pairs.push_back({row, *later.extract(same).mapped()});
+        }
+    }
+    return pairs;
 }
 
 /// The ends of the two steady ranges would not show it.
@@ -244,10 +259,17 @@ Comparison compare(const store::CaptureReader& before, const store::CaptureReade
                           .after = later.run,
                           .causes = compare_causes(earlier.run.diagnosis, later.run.diagnosis, same_site),
                           .holders = holder_changes(earlier, later),
-                          .variables = variable_changes(earlier.scope, later.scope),
+                          .variables = variable_changes(earlier, later, !request.is_one_run),
+                          .is_one_run = request.is_one_run,
                           .at_peaks = request.at_peak,
                           .differences = differences_between(earlier.scope, later.scope),
                           .notices = notices_on(earlier, later, request)};
+    if (!request.is_one_run) {
+        const PeriodTables earlier_periods = period_tables(earlier.scope);
+        const PeriodTables later_periods = period_tables(later.scope);
+        comparison.phases = pair_by_name(earlier_periods.phases, later_periods.phases);
+        comparison.epochs = pair_by_name(earlier_periods.epochs, later_periods.epochs);
+    }
     if (earlier.run.has_stacks && later.run.has_stacks) {
         comparison.sites = site_changes(earlier, later, request.group_by);
         comparison.site_count = comparison.sites.size();

@@ -12,6 +12,8 @@ struct CompareRequest {
     std::optional<Time> before_at;
     std::optional<Time> after_at;
     bool at_peak = false;
+    /// Both captures are the same run, which is compared at two moments.
+    bool is_one_run = false;
     /// By line, function, file or library.
     GroupBy group_by = GroupBy::Line;
     std::size_t top = 10;
@@ -71,6 +73,12 @@ struct VariableChange {
     Bytes after;
 };
 
+/// A phase or an epoch that both runs have.
+struct PeriodChange {
+    PeriodRow before;
+    PeriodRow after;
+};
+
 struct Comparison {
     ComparedRun before;
     ComparedRun after;
@@ -83,6 +91,10 @@ struct Comparison {
     std::vector<HolderChange> holders;
     /// Those that differ at the two peaks, the largest change first. Empty unless both runs have variables.
     std::vector<VariableChange> variables;
+    std::vector<PeriodChange> phases;
+    std::vector<PeriodChange> epochs;
+    /// Then `variables` are those of the two moments.
+    bool is_one_run = false;
     /// The runs were taken at their peaks.
     bool at_peaks = false;
     std::vector<Difference> differences;

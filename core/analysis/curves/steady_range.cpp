@@ -167,6 +167,7 @@ TimeRange steady_range(const Curves& curves) {
         }
     }
     if (curves.saw_start) {
+        keep({curves.imports_ended.value_or(Time{}), Time::max()});
         keep({end_of_imports(points_in(curves.imported, ends_of(points)), memory), Time::max()});
     }
     if (curves.steps) {

@@ -18,6 +18,8 @@ struct Curves {
     Series footprint;
     /// Live bytes allocated by imports.
     Series imported;
+    /// When the job was seen to leave the imports that it begins with. A slow disk can make those pause for long.
+    std::optional<Time> imports_ended;
     /// From the first step to the last, if there are enough and they came on time.
     std::optional<TimeRange> steps;
     /// When the largest process began to shut down, if that was seen and ended the job.

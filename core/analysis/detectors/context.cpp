@@ -22,6 +22,13 @@ Series within(const Series& series, TimeRange range) {
     return {inside.begin(), inside.end() - (ends_in_a_dip ? 1 : 0)};
 }
 
+StepsIn steps_by(const Pace& pace, TimeRange whole) {
+    const Loop* loop = pace.loop_through(whole);
+    return [&pace, loop](TimeRange range) {
+        return loop != nullptr ? pace.passes_in(*loop, range) : pace.steps_in(range);
+    };
+}
+
 }  // namespace
 
 DetectorContext::DetectorContext(const Scope& scope, TimeRange range, Suppressions hidden)
@@ -29,7 +36,7 @@ DetectorContext::DetectorContext(const Scope& scope, TimeRange range, Suppressio
       range_(range),
       hidden_(std::move(hidden)),
       pace_(scope.capture()),
-      progress_(range, std::bind_front(&Pace::steps_in, &pace_)),
+      progress_(range, steps_by(pace_, range)),
       processes_(processes_of(scope.whole_tree() ? scope.images() : scope.capture().images())),
       stacks_(scope.capture().stacks()) {
     constexpr std::size_t fewest_surveys = 5;
@@ -156,7 +163,10 @@ std::string DetectorContext::name(const Image& image) const {
     if (!image.pid) {
         return elide(label, 40);
     }
-    return fmt::format("{} (pid {}{})", label == "fork" ? "a forked worker" : elide(label, 40 + where.size()),
+    return fmt::format("{} (pid {}{})",
+                       label == "fork"                                           ? "a forked worker"
+                       : process != processes_.end() && is_worker(process->role) ? "a " + label
+                                                                                 : elide(label, 40 + where.size()),
                        image.pid.value, label.starts_with(where) ? "" : ", " + where);
 }
 

@@ -4,12 +4,6 @@
 
 namespace memtide::analysis {
 
-struct StackShare {
-    StackId stack;
-    double bytes = 0;
-    std::int64_t blocks = 0;
-};
-
 /// What one line of code did over the range.
 struct JudgedSite {
     /// Those that have a part in it, largest first.

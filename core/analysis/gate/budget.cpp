@@ -123,7 +123,7 @@ BudgetCheck compare_peaks(const Comparison& both, double tolerance) {
 BudgetCheck compare_growth(const Comparison& both, double tolerance) {
     const Diagnosis& before = both.before.diagnosis;
     const Diagnosis& after = both.after.diagnosis;
-    const bool by_step = before.steps && after.steps;
+    const bool by_step = before.steps && after.steps && are_same_steps(before.loop, after.loop);
     BudgetCheck check{
         .name = "baseline_growth", .facts = BaselineGrowthCheck{both, by_step}, .outcome = BudgetCheck::Unknown};
     if (after.is_undecided()) {
@@ -190,8 +190,11 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
             checks.push_back(compare_peaks(both, budget.tolerance));
         }
         if (on_gpus) {
+            // A snapshot that was imported into format 4 has the blocks of its GPU in the host's tables.
+            const bool are_apart = budget.baseline->has_gpu_blocks() || capture.has_gpu_blocks();
             checks.push_back(compare_sizes("baseline_gpu_peak", {.on_gpu = true, .baseline = both.before.gpu_peak},
-                                           *both.after.gpu_peak, compare_on(Device::gpus()), budget.tolerance));
+                                           *both.after.gpu_peak, are_apart ? compare_on(Device::gpus()) : both,
+                                           budget.tolerance));
         }
         // A job that is always brief has only its peak to compare.
         if (both.before.diagnosis.verdict != Verdict::TooShort || both.after.diagnosis.verdict != Verdict::TooShort) {

@@ -4,22 +4,10 @@
 #include <cmath>
 
 #include "analysis/peak/moment.hpp"
+#include "analysis/queries/outline.hpp"
 
 namespace memtide::analysis {
 namespace {
-
-std::string phase_at(const store::CaptureReader& capture, Time time) {
-    std::vector<std::string> open;
-    for (const Mark& mark : capture.marks()) {
-        if (mark.time <= time && mark.kind == MarkKind::PhaseStart) {
-            open.push_back(mark.label);
-        } else if (const auto start = std::ranges::find(open, mark.label);
-                   mark.time < time && mark.kind == MarkKind::PhaseEnd && start != open.end()) {
-            open.erase(start);
-        }
-    }
-    return open.empty() ? "" : open.back();
-}
 
 /// Estimates can overshoot, and each process counts a file or a segment that they share.
 void fit_within(std::vector<VariableRow>& rows, Bytes limit) {
@@ -45,7 +33,7 @@ std::optional<Peak> explain_peak(const Scope& scope, const Suppressions& hidden,
     Peak peak{
         .time = time,
         .bytes = *bytes,
-        .phase = phase_at(scope.capture(), time),
+        .phase = phases_in(scope.capture(), scope.capture().marks(), Loops(scope.capture())).at(time),
         .balance = balance_at(scope, time, bytes),
         .sites =
             top_sites(scope,

@@ -7,6 +7,7 @@
 
 #include "analysis/queries/concurrent_recordings.hpp"
 #include "analysis/queries/gpu_errors.hpp"
+#include "analysis/queries/outline.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -153,6 +154,7 @@ Time start_of_spawning(const Scope& scope) {
 
 Curves curves_of(const Scope& scope) {
     Curves curves{.footprint = scope.footprint(scope.lifetime(), points_per_curve),
+                  .imports_ended = end_of_first_imports(scope),
                   .steps = span_of_steps(scope.capture()),
                   .shutdown = shutdown_of(scope),
                   .saw_start = !scope.run().attached,

@@ -86,6 +86,12 @@ std::string_view describe(Domain domain) {
     return words.at(static_cast<std::size_t>(domain));
 }
 
+std::string_view describe(ProcessRole role) {
+    return std::array{"process", "loader worker", "pool worker", "server worker",
+                      "worker",  "rank",          "helper",      "main process"}
+        .at(static_cast<std::size_t>(role));
+}
+
 std::string describe_ending(const RunInfo& run) {
     if (run.is_imported()) {
         return "imported from " + run.imported_from;

@@ -31,6 +31,9 @@ std::string_view describe(Category category);
 /// What the category holds, in a line.
 std::string_view explain(Category category);
 
+/// "loader worker", "rank", ...
+std::string_view describe(ProcessRole role);
+
 /// "exited with 0", "killed by signal 9 (out of memory)", ...
 std::string describe_ending(const RunInfo& run);
 

@@ -14,19 +14,6 @@ double part_of(Time part, Time whole) {
     return whole > Time{} ? to_seconds(part) / to_seconds(whole) : 0;
 }
 
-/// "epoch" from "epoch */*:".
-std::string name_in(std::string pattern) {
-    std::ranges::replace(pattern, '*', ' ');
-    const auto is_word = [](unsigned char letter) { return std::isalpha(letter) != 0 || letter > 127; };
-    const auto first = std::ranges::find_if(pattern, is_word);
-    const auto last = std::find_if(first, pattern.end(), [&](unsigned char letter) {
-        return !is_word(letter) && letter != ' ' && letter != '_' && letter != '-';
-    });
-    const std::string name(first, last);
-    const std::string words = name.substr(0, name.find("  "));
-    return words.empty() ? "mark" : elide(words.substr(0, words.find_last_not_of(" _-") + 1), 30);
-}
-
 /// The points that enclose the range.
 std::pair<Point, Point> enclosing(const Series& curve, TimeRange range) {
     const auto after = std::ranges::lower_bound(curve, range.to, {}, &Point::time);
@@ -35,25 +22,29 @@ std::pair<Point, Point> enclosing(const Series& curve, TimeRange range) {
 
 }  // namespace
 
-Pace::Pace(const store::CaptureReader& capture) : capture_(capture), all_marks_(capture.marks()) {
-    std::map<std::string, std::vector<Time>> series;
-    std::size_t late = 0;
-    for (const Mark& mark : all_marks_) {
-        late += mark.late ? 1 : 0;
-        if (mark.kind == MarkKind::Moment) {
-            series[without_numbers(mark.label)].push_back(mark.time);
-        }
+Pace::Pace(const store::CaptureReader& capture) : capture_(capture), loops_(capture) {
+    const std::vector<Mark> marks = capture.marks();
+    phases_ = phases_in(capture, marks, loops_);
+    epochs_ = epochs_in(capture, marks, loops_);
+    has_given_steps_ = capture.steps_around(Time::max()).first.has_value();
+    for (const Period& epoch : epochs_.periods) {
+        marks_.push_back(epoch.range.from);
     }
-    for (auto& [pattern, times] : series) {
-        // Every rank of a job announces the same epoch.
-        const Time together = (times.back() - times.front()) / std::ssize(times) / 10;
-        const auto repeats = std::ranges::unique(times, [&](Time kept, Time next) { return next - kept <= together; });
-        times.erase(repeats.begin(), repeats.end());
-        if (times.size() > std::max<std::size_t>(marks_.size(), 1) && 2 * late <= all_marks_.size()) {
-            marks_ = std::move(times);
-            mark_name_ = name_in(pattern);
-        }
-    }
+}
+
+const Loop* Pace::loop_through(TimeRange range) const {
+    const Loop* loop = has_given_steps_ ? nullptr : loops_.steps_in(range);
+    const Time covered =
+        loop != nullptr ? std::min(range.to, loop->ended) - std::max(range.from, loop->started) : Time{};
+    return covered > range.length() / 5 * 4 ? loop : nullptr;
+}
+
+std::optional<double> Pace::passes_in(const Loop& loop, TimeRange range) const {
+    const Time middle = range.from + range.length() / 2;
+    const double early = loops_.passes_in(loop, {range.from, middle});
+    const double late = loops_.passes_in(loop, {middle, range.to});
+    return early + late >= 2 && std::min(early, late) > (early + late) / 50 ? std::optional(early + late)
+                                                                            : std::nullopt;
 }
 
 std::optional<double> Pace::steps_in(TimeRange range) const {
@@ -73,6 +64,10 @@ std::optional<double> Pace::steps_in(TimeRange range) const {
 }
 
 std::optional<double> Pace::marks_in(TimeRange range) const {
+    if (epochs_.loop) {
+        const double passes = loops_.passes_in(*epochs_.loop, range);
+        return passes >= 1 ? std::optional(passes) : std::nullopt;
+    }
     if (marks_.empty()) {
         return std::nullopt;
     }
@@ -98,6 +93,11 @@ TimeRange Pace::border_around(Time mark, Time period) const {
 
 std::optional<Timing> Pace::timing_of(Points curve) const {
     constexpr std::size_t most_borders = 200;
+    // Where the epochs are the steps, there is nothing between their borders.
+    const Loop* steps = loop_through({curve.front().time, curve.back().time});
+    if (epochs_.loop && steps != nullptr && steps->number == epochs_.loop->number) {
+        return std::nullopt;
+    }
     const auto first = std::ranges::upper_bound(marks_, curve.front().time);
     const std::span<const Time> marks(first, std::lower_bound(first, marks_.end(), curve.back().time));
     const Series floor = floor_of(curve);
@@ -132,30 +132,21 @@ std::optional<Timing> Pace::timing_of(Points curve) const {
 
 std::optional<PhaseShare> Pace::phase_of(Points curve) const {
     struct PhaseTotals {
-        int depth = 0;
-        Time since{};
         Point counted_to;
         PhaseShare share;
     };
     const Series floor = floor_of(curve);
     const auto total = static_cast<double>(floor.back().value - floor.front().value);
     std::map<std::string, PhaseTotals> phases;
-    for (const Mark& mark : all_marks_) {
-        if ((mark.kind != MarkKind::PhaseStart && mark.kind != MarkKind::PhaseEnd) || total <= 0) {
-            continue;
-        }
-        const std::string pattern = without_numbers(mark.label);
-        PhaseTotals& phase =
-            phases.try_emplace(pattern, PhaseTotals{.counted_to = floor.front(), .share = {pattern}}).first->second;
-        if (mark.kind == MarkKind::PhaseStart) {
-            phase.since = phase.depth++ == 0 ? mark.time : phase.since;
-        } else if (std::exchange(phase.depth, std::max(phase.depth - 1, 0)) == 1) {
-            const auto [start, end] = enclosing(floor, {std::max(phase.since, phase.counted_to.time), mark.time});
-            if (end.time > start.time) {
-                phase.share.growth += static_cast<double>(end.value - start.value) / total;
-                phase.share.time += part_of(end.time - start.time, span_of(floor));
-                phase.counted_to = end;
-            }
+    for (const Period& period : total > 0 ? std::span(phases_.periods) : std::span<const Period>{}) {
+        const std::string name = phases_.were_given ? without_numbers(period.name) : period.name;
+        PhaseTotals& phase = phases.try_emplace(name, PhaseTotals{floor.front(), {name}}).first->second;
+        const auto [start, end] =
+            enclosing(floor, {std::max(period.range.from, phase.counted_to.time), period.range.to});
+        if (end.time > start.time) {
+            phase.share.growth += static_cast<double>(end.value - start.value) / total;
+            phase.share.time += part_of(end.time - start.time, span_of(floor));
+            phase.counted_to = end;
         }
     }
     std::optional<PhaseShare> best;
@@ -163,6 +154,9 @@ std::optional<PhaseShare> Pace::phase_of(Points curve) const {
         const auto lead = [](const PhaseShare& share) { return share.growth - share.time; };
         if (phase.share.growth > 0.6 && lead(phase.share) > (best ? lead(*best) : 0.15)) {
             best = phase.share;
+        } else if (!best && !phases_.were_given && std::min(phase.share.growth, phase.share.time) > 0.95 &&
+                   phases.size() < 3) {
+            best = PhaseShare{phase.share.label};
         }
     }
     return best;

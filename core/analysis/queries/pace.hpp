@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/queries/scope.hpp"
+#include "analysis/queries/outline.hpp"
 
 namespace memtide::analysis {
 
@@ -8,7 +8,7 @@ enum class Timing { WithinMarks, AtMarks, Both };
 
 struct PhaseShare {
     std::string label;
-    /// Of the growth, and of the time.
+    /// Of the growth, and of the time. Both are 0 where the phase is known from the stacks.
     double growth = 0;
     double time = 0;
 };
@@ -18,11 +18,20 @@ class Pace {
 public:
     explicit Pace(const store::CaptureReader& capture);
 
-    /// Nothing if there are too few, or if they arrived late.
-    std::optional<double> steps_in(TimeRange range) const;
+    const Loops& loops() const { return loops_; }
+    const Phases& phases() const { return phases_; }
+    const Epochs& epochs() const { return epochs_; }
 
-    /// What the commonest marks have in common, such as "epoch". Empty without at least two that are alike.
-    const std::string& mark_name() const { return mark_name_; }
+    /// Those that the user gave. Nothing if there are too few, or if they arrived late.
+    std::optional<double> steps_in(TimeRange range) const;
+    /// Where the user gave no steps, the loop that was found to run through most of the range.
+    const Loop* loop_through(TimeRange range) const;
+    /// Nothing unless the loop made at least two passes in the range, and some in both of its halves.
+    std::optional<double> passes_in(const Loop& loop, TimeRange range) const;
+    bool has_given_steps() const { return has_given_steps_; }
+
+    /// What the commonest marks have in common, or else the passes of an outer loop, such as "epoch".
+    const std::string& mark_name() const { return epochs_.name; }
     std::optional<double> marks_in(TimeRange range) const;
 
     /// Where between those marks the floor of the curve rises. Nothing if it is too coarse to tell.
@@ -35,8 +44,11 @@ private:
     TimeRange border_around(Time mark, Time period) const;
 
     const store::CaptureReader& capture_;
-    std::vector<Mark> all_marks_;
-    std::string mark_name_;
+    Loops loops_;
+    Phases phases_;
+    Epochs epochs_;
+    bool has_given_steps_ = false;
+    /// Where the epochs begin.
     std::vector<Time> marks_;
 };
 

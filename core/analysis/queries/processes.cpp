@@ -1,8 +1,10 @@
 #include "analysis/queries/processes.hpp"
 
+#include <map>
 #include <unordered_map>
 
 #include "analysis/queries/describe.hpp"
+#include "model/text.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -21,7 +23,46 @@ void unrank_launchers(std::vector<Process>& processes) {
     }
 }
 
+ProcessRole role_by_name(std::span<const Process> processes, const Process& process) {
+    const auto has = [&](std::string_view text) { return process.command.find(text) != std::string::npos; };
+    if (process.rank && (!process.parent || processes[*process.parent].rank != process.rank)) {
+        return ProcessRole::Rank;
+    }
+    if (!process.parent) {
+        return ProcessRole::Main;
+    }
+    if (process.name == "pt_data_worker") {
+        return ProcessRole::LoaderWorker;
+    }
+    const bool helps = has("resource_tracker") || has("torch_shm_manager") || has("multiprocessing.forkserver");
+    return process.role == ProcessRole::Unknown && helps && !process.is_fork ? ProcessRole::Helper : process.role;
+}
+
+/// A worker that was over too soon to be looked at is taken for what its siblings were, if those agree.
+void complete_roles(std::vector<Process>& processes) {
+    const auto kind_of = [](const Process& process) {
+        return std::tuple(process.parent, process.name, without_numbers(process.command));
+    };
+    std::map<std::invoke_result_t<decltype(kind_of), Process>, ProcessRole> of_siblings;
+    for (Process& process : processes) {
+        process.role = role_by_name(processes, process);
+        if (process.role != ProcessRole::Unknown && process.role <= ProcessRole::Worker) {
+            ProcessRole& role = of_siblings.try_emplace(kind_of(process), process.role).first->second;
+            role = role == process.role ? role : ProcessRole::Unknown;
+        }
+    }
+    for (Process& process : of_siblings.empty() ? std::span<Process>{} : processes) {
+        if (const auto known = of_siblings.find(kind_of(process));
+            process.role == ProcessRole::Unknown && known != of_siblings.end()) {
+            process.role = known->second;
+        }
+    }
+}
+
 std::string plain_label_of(std::span<const Process> processes, const Process& process) {
+    if (is_worker(process.role)) {
+        return std::string(describe(process.role));
+    }
     if (process.parent && processes[*process.parent].command == process.command) {
         const bool renamed = !process.name.empty() && process.name != processes[*process.parent].name;
         return renamed ? process.name : "fork";
@@ -56,8 +97,12 @@ std::vector<Process> processes_of(std::span<const Image> images) {
         process.probed = image.probed;
         process.rank = image.rank;
         process.host = image.host;
+        process.role = image.role;
+        process.image = image.id;
+        process.is_fork = process.parent && !image.replaces && processes[*process.parent].command == image.command;
     }
     unrank_launchers(processes);
+    complete_roles(processes);
     return processes;
 }
 

@@ -101,7 +101,7 @@ void add_job(Trace& trace, const analysis::Scope& scope, const analysis::Report&
                           scope.gpu_use(Metric::GpuProcessAllocated, range, exported_points, gpu.id));
     }
     Series steps;
-    for (const Step& step : scope.capture().steps()) {
+    for (const Step& step : analysis::steps_of(scope.capture())) {
         steps.push_back({step.time, step.count, step.count, step.count});
     }
     trace.add_counter(whole_job, "steps", steps, "count");
@@ -127,8 +127,14 @@ std::string to_perfetto(const store::CaptureReader& capture, const analysis::Rep
                 life.from <= life.to ? capture.series(metric, {image.id}, life, exported_points) : Series{});
         }
     }
-    for (const Mark& mark : capture.marks()) {
+    const std::vector<Mark> marks = capture.marks();
+    for (const Mark& mark : marks) {
         trace.add_mark(mark);
+    }
+    const analysis::Phases phases = analysis::phases_in(capture, marks, analysis::Loops(capture));
+    for (const analysis::Period& phase : phases.were_given ? std::vector<analysis::Period>{} : phases.periods) {
+        trace.add_mark({phase.range.from, MarkKind::PhaseStart, phase.name});
+        trace.add_mark({phase.range.to, MarkKind::PhaseEnd, phase.name});
     }
     return trace.text();
 }

@@ -133,7 +133,10 @@ const CensusSchedule::Process* CensusSchedule::next_to_walk(CensusKind kind, Tim
             highest = urgency;
         }
     }
-    return time_left(kind, now) > policy.reserve ? chosen : nullptr;
+    // A slow rise can use up the advance, and the walk after its end is the one that explains the peak.
+    const bool is_after_rise =
+        kind == CensusKind::Variables && chosen != nullptr && now - chosen->stepped >= 5 * window;
+    return time_left(kind, now) > (is_after_rise ? -policy.advance : policy.reserve) ? chosen : nullptr;
 }
 
 void CensusSchedule::plan_containers(CensusKind kind, Time now, std::vector<CensusOrder>& orders) {

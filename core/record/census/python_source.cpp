@@ -57,13 +57,6 @@ private:
     int brackets_ = 0;
 };
 
-std::string_view take_name(std::string_view& code) {
-    code = trim(code);
-    const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_word_letter));
-    code.remove_prefix(word.size());
-    return word;
-}
-
 /// What holds for the statements beneath this one, if it opens a function, a class or a loop.
 std::optional<Statement> scope_opened_by(const Statement& statement, bool is_in_class) {
     std::string_view code = statement.code;
@@ -87,6 +80,13 @@ std::optional<Statement> scope_opened_by(const Statement& statement, bool is_in_
 }
 
 }  // namespace
+
+std::string_view take_name(std::string_view& code) {
+    code = trim(code);
+    const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_word_letter));
+    code.remove_prefix(word.size());
+    return word;
+}
 
 bool has_word(std::string_view text, std::string_view word) {
     for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
@@ -112,6 +112,7 @@ PythonSource::PythonSource(std::span<const std::string> lines) {
         }
         Statement& statement = statements_.emplace_back(scopes.back().second);
         statement.first_line = static_cast<int>(line - lines.begin()) + 1;
+        statement.indent = indent;
         LineJoiner joiner;
         for (bool is_whole = false; !is_whole && line != lines.end(); ++line) {
             is_whole = joiner.append(trim(*line), statement);

@@ -13,6 +13,7 @@ public:
     struct Statement {
         int first_line = 0;
         int last_line = 0;
+        std::size_t indent = 0;
         /// On one line, and without comments.
         std::string text;
         /// The same, with blanks for what is inside strings.
@@ -38,6 +39,8 @@ private:
     std::vector<Statement> statements_;
 };
 
+/// Takes the name or keyword that the code begins with off it. Empty if it begins with neither.
+std::string_view take_name(std::string_view& code);
 /// Whether the text has it as a whole word.
 bool has_word(std::string_view text, std::string_view word);
 

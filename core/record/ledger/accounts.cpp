@@ -158,23 +158,6 @@ Account take_from_copied(Account& account, Account live) {
     return live;
 }
 
-/// Moves up to `bytes` in the proportions of `mix`, as far as the giver has them. Copies stay where they were made.
-Bytes hand_over(Account& giver, Account& taker, Account mix, Bytes bytes) {
-    mix.bytes[Category::Copied] = {};
-    Account moved;
-    moved.add(mix, ratio(bytes, mix.total()));
-    for (const Category category : host_categories) {
-        moved.bytes[category] = std::min(moved.bytes[category], giver.bytes[category]);
-    }
-    moved.free_in_python = std::min(moved.free_in_python, giver.free_in_python);
-    moved.free_in_thread_arenas = std::min(moved.free_in_thread_arenas, giver.free_in_thread_arenas);
-    moved.free_in_inner_heaps = std::min(moved.free_in_inner_heaps, giver.free_in_inner_heaps);
-    moved.mappings_unseen = std::min(moved.mappings_unseen, giver.mappings_unseen);
-    giver.add(moved, -1);
-    taker.add(moved);
-    return moved.total();
-}
-
 /// With one child, a page that the parent wrote looks just like one that the child did. Where the parent has new blocks
 /// on it, the child holds no copy but the original, which was free then.
 void return_to_parent(Account& child, Account& parent, Account& unplaced) {
@@ -183,9 +166,9 @@ void return_to_parent(Account& child, Account& parent, Account& unplaced) {
     unplaced = take_from_copied(taken, unplaced);
     child.bytes[Category::Copied] = std::exchange(taken.bytes[Category::Copied], {});
     parent.add(taken);
-    Account free;
-    free.bytes[Category::AllocatorFree] = taken.total();
-    hand_over(parent, child, free, taken.total());
+    const Bytes free = std::min(taken.total(), parent.bytes[Category::AllocatorFree]);
+    parent.bytes[Category::AllocatorFree] -= free;
+    child.bytes[Category::AllocatorFree] += free;
 }
 
 /// What a parent's children have of its pages.
@@ -195,22 +178,10 @@ struct Offspring {
     Time first_fork = Time::max();
 };
 
-void share_out(std::span<const Relative> family, std::vector<Account>& accounts) {
+/// The walk and the kernel's count are not of one moment, and the walk cannot tell all versions of a page apart.
+void book_remainder(std::span<const Relative> family, std::vector<Account>& accounts) {
     Account& first = accounts.front();
     const system::AnonymousPages& pages = family.front().pages;
-    // Only what is shared: a parent's later growth is none of its children's.
-    const Account shared = family.size() > 1
-                               ? account_for_originals(family.front(), pages.held - pages.exclusive, {}, Time::max())
-                               : Account{};
-    for (std::size_t index = 1; index < family.size(); ++index) {
-        Account& own = accounts[index];
-        if (const Bytes owed = family[index].share - own.total(); owed > Bytes{}) {
-            const Bytes missing = owed - hand_over(first, own, shared, owed);
-            hand_over(first, own, first, std::max(missing, Bytes{}));
-        } else {
-            hand_over(own, first, own, Bytes{} - owed);
-        }
-    }
     Bytes rest;
     for (std::size_t index = 0; index < family.size(); ++index) {
         rest += family[index].share - accounts[index].total();
@@ -287,7 +258,7 @@ std::vector<Account> account_for(std::span<const Relative> family) {
             return_to_parent(account, accounts[*relative.parent], unplaced[*relative.parent]);
         }
     }
-    share_out(family, accounts);
+    book_remainder(family, accounts);
     return accounts;
 }
 

@@ -44,8 +44,8 @@ system::PageSet find_inherited(const system::AnonymousPages& child, const system
                                const system::PageSet* known);
 
 /// Splits each relative's anonymous memory into categories. Every physical page is counted once: an original where
-/// its blocks are counted, in the eldest holder, and any further version as copied. The originals are then shared
-/// out as the kernel shares them, so that each account comes to its relative's `share`.
+/// its blocks are counted, in the eldest holder, and any further version as copied. So a fork takes nothing
+/// from the parent's account. Together the accounts come to the sum of the relatives' shares.
 std::vector<Account> account_for(std::span<const Relative> family);
 
 }  // namespace memtide::record

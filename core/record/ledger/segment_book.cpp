@@ -100,7 +100,7 @@ void SegmentBook::measure(Entry& entry, const system::MemoryFile& file) {
 void SegmentBook::note_process(const Image& image, const system::AddressSpace& space,
                                std::span<const system::MemoryFile> held) {
     images_[image.pid] = image.id;
-    surveyed_.insert(image.id);
+    surveyed_[image.id] = image.parent;
     root_ = root_.empty() ? system::Proc().path(image.pid, "root") : root_;
     for (const system::MemoryFile& file : held) {
         // An old file in a /tmp that happens to be a tmpfs is only being read, like one on a disk.
@@ -233,16 +233,19 @@ std::map<ImageId, SegmentBook::Share> SegmentBook::end(Bytes written, MessageSin
             next = entries_.erase(next);
             continue;
         }
-        const auto give = [&](ImageId image, std::int64_t parts) {
-            shares[image].bytes.count += entry.segment.size.count / parts;
+        const auto give = [&](ImageId image) {
+            shares[image].bytes += entry.segment.size;
             ++shares[image].segments;
         };
-        give(ImageId{}, 1);
-        for (const auto& [image, user] : entry.users) {
-            give(image, std::ssize(entry.users));
+        give(ImageId{});
+        const auto is_eldest = [&](const auto& user) { return !entry.users.contains(surveyed_.at(user.first)); };
+        const auto eldest = std::ranges::count_if(entry.users, is_eldest);
+        for (const auto& user : entry.users) {
+            shares[user.first].bytes.count += is_eldest(user) ? entry.segment.size.count / eldest : 0;
+            ++shares[user.first].segments;
         }
         if (entry.users.empty() && surveyed_.contains(entry.segment.creator)) {
-            give(entry.segment.creator, 1);
+            give(entry.segment.creator);
         }
         ++next;
     }

@@ -10,7 +10,8 @@ namespace memtide::record {
 /// Follows the job's shared memory from survey to survey: whatever it maps or holds, and whatever it has left behind.
 class SegmentBook {
 public:
-    /// What falls to one process. A segment is split evenly among its users, or else goes to its creator.
+    /// What falls to one process. A segment is split evenly among those of its users whose parent does not use it, or
+    /// else goes to its creator.
     struct Share {
         Bytes bytes;
         std::int64_t segments = 0;
@@ -65,7 +66,8 @@ private:
     std::map<Key, Entry> entries_;
     SegmentId last_id_;
     std::map<Pid, ImageId> images_;
-    std::set<ImageId> surveyed_;
+    /// With the parent of each.
+    std::map<ImageId, ImageId> surveyed_;
     std::map<system::FileId, ImageId> mapped_lately_;
     /// New files in /dev/shm that nothing links to the job so far, and their sizes.
     std::map<system::FileId, Bytes> strangers_;

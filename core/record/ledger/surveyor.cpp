@@ -53,6 +53,15 @@ struct Surveyor::Look {
     const ProbeView* probe() const { return target->probe ? &*target->probe : nullptr; }
     Bytes pss(Metric metric) const { return {reading.sample.get(metric).value_or(0)}; }
 
+    /// The kernel splits the pages of libraries among all who have touched them, which would show as a fall at a fork.
+    void take_back_files(Look& child) {
+        const Bytes resident = Bytes{reading.rss - reading.rss_anon} - pss(Metric::PssShared);
+        const Bytes taken =
+            std::clamp(resident - account.bytes[Category::Files], Bytes{}, child.account.bytes[Category::Files]);
+        account.bytes[Category::Files] += taken;
+        child.account.bytes[Category::Files] -= taken;
+    }
+
     const system::Mapping* shared_mapping_at(std::uint64_t address) const {
         const auto found =
             std::ranges::upper_bound(mappings, address, {}, [](const auto& each) { return each.range.end; });
@@ -185,6 +194,7 @@ void Surveyor::account_for_families(std::vector<Look>& looks) {
         inherited = find_inherited(look.relative.pages, (*family)[*look.relative.parent]->relative.pages,
                                    inherited ? &*inherited : nullptr);
         look.relative.inherited = *inherited;
+        family->front()->take_back_files(look);
         family->push_back(&look);
     }
     for (const std::vector<Look*>& family : families) {

@@ -9,6 +9,7 @@
 #include "model/component.hpp"
 #include "model/holder.hpp"
 #include "model/ledger.hpp"
+#include "model/loop.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
 #include "model/snapshot.hpp"
@@ -97,6 +98,15 @@ public:
     std::vector<Mark> marks() const;
     std::vector<Step> steps() const;
     std::vector<PrintedLine> output() const;
+
+    /// In order of image and number, so a loop follows the one that it ran inside.
+    std::vector<Loop> loops() const;
+    /// In order of time.
+    std::vector<LoopCount> counts_of(const Loop& loop) const;
+    /// The last count at or before `time`, and the first after it.
+    std::pair<std::optional<LoopCount>, std::optional<LoopCount>> counts_around(const Loop& loop, Time time) const;
+    /// In order of image, start and depth.
+    std::vector<FoundPhase> found_phases() const;
 
     /// In order of id.
     std::vector<Holder> holders() const;

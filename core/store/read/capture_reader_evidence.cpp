@@ -1,7 +1,7 @@
 #include "store/read/capture_reader.hpp"
 #include "store/tables.hpp"
 
-// What findings draw on beside series and stacks: segments, listings, requests, steps, marks and output.
+// What findings draw on beside series and stacks: segments, listings, requests, steps, marks, loops and output.
 
 namespace memtide::store {
 
@@ -41,6 +41,28 @@ std::vector<Mark> CaptureReader::marks() const {
 
 std::vector<Step> CaptureReader::steps() const {
     return tables().steps.read(*database_, "ORDER BY time_us");
+}
+
+std::vector<Loop> CaptureReader::loops() const {
+    return tables().loops.read(*database_, "ORDER BY image, number");
+}
+
+std::vector<LoopCount> CaptureReader::counts_of(const Loop& loop) const {
+    return tables().loop_counts.read(*database_, "WHERE image = ? AND loop = ? ORDER BY time_us", loop.image,
+                                     loop.number);
+}
+
+std::pair<std::optional<LoopCount>, std::optional<LoopCount>> CaptureReader::counts_around(const Loop& loop,
+                                                                                           Time time) const {
+    const auto find = [&](const std::string& clause) {
+        return tables().loop_counts.find(*database_, "WHERE image = ? AND loop = ? AND " + clause, loop.image,
+                                         loop.number, time);
+    };
+    return {find("time_us <= ? ORDER BY time_us DESC"), find("time_us > ? ORDER BY time_us")};
+}
+
+std::vector<FoundPhase> CaptureReader::found_phases() const {
+    return tables().phases.read(*database_, "ORDER BY image, from_us, depth");
 }
 
 std::vector<PrintedLine> CaptureReader::output() const {

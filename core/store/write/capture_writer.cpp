@@ -112,6 +112,18 @@ void CaptureWriter::add_step(const Step& step) {
     tables().steps.put(database_, step);
 }
 
+void CaptureWriter::put_loop(const Loop& loop) {
+    tables().loops.put(database_, loop);
+}
+
+void CaptureWriter::put_phase(const FoundPhase& phase) {
+    tables().phases.put(database_, phase);
+}
+
+void CaptureWriter::add_loop_count(const LoopCount& count) {
+    tables().loop_counts.put(database_, count);
+}
+
 void CaptureWriter::add_mark(const Mark& mark) {
     tables().marks.put(database_, mark);
 }

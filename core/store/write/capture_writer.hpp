@@ -5,6 +5,7 @@
 #include "model/component.hpp"
 #include "model/holder.hpp"
 #include "model/ledger.hpp"
+#include "model/loop.hpp"
 #include "model/progress.hpp"
 #include "model/run.hpp"
 #include "model/variable.hpp"
@@ -53,6 +54,10 @@ public:
     void put_request(const Request& request);
     void add_step(const Step& step);
     void add_mark(const Mark& mark);
+    /// These two replace what was known of the same loop or phase.
+    void put_loop(const Loop& loop);
+    void put_phase(const FoundPhase& phase);
+    void add_loop_count(const LoopCount& count);
     /// Past a limit, the oldest lines after the first few thousand are forgotten.
     void add_output(const PrintedLine& line);
     void put_component(const Component& component);
