@@ -70,7 +70,9 @@ std::optional<std::int64_t> count_inner(std::int64_t batches, Time per_batch, Ti
     for (const LoopCount& each : kept.all<LoopCount>()) {
         count = each.loop == 2 ? std::optional(each.count) : count;
     }
-    return count;
+    std::vector<Loop> loops = kept.all<Loop>();
+    std::erase_if(loops, [](const Loop& loop) { return loop.number != 2; });
+    return loops.back().is_counted ? count : std::nullopt;
 }
 
 TEST(LoopLog, ALoopIsCountedRightOrNotAtAll) {
