@@ -188,8 +188,7 @@ def test_garbage_that_waits_for_the_collector(tmp_path, python):
         assert reason in finding["summary"]
     assert finding["bytes"] == roughly(20 * 6 * 600 << 10)
     assert 2 <= old.value("SELECT count(*) FROM v_full_collections") <= 7
-    # The interpreter's own, as it ends, may be seen.
-    assert off.value("SELECT count(*) FROM v_full_collections") <= 1
+    assert off.value("SELECT count(*) FROM v_full_collections") == 0
 
 
 @pytest.mark.parametrize("python", OLDEST_AND_NEWEST)

@@ -218,7 +218,10 @@ def test_flipped_bytes_never_crash(tmp_path):
 
 def test_wrong_values_never_crash(tmp_path):
     damaged, codes = tmp_path / "damaged", set()
-    for seed in range(60):
+    for seed in range(400):
+        # Few wrong values make a capture unreadable, so the search goes on until one has.
+        if seed >= 60 and codes == {0, 2}:
+            break
         done = subprocess.check_output([PYTHON, SOURCES / "damage.py", FIXTURES[-1], damaged, str(seed)])
         for words in (["report", damaged], ["compare", FIXTURES[-1], damaged]):
             result = memtide(*words, timeout=60)

@@ -40,8 +40,7 @@ CensusOutcome ProcessCensus::take(const CensusRequest& request, HolderId& last_i
         }
         return CensusOutcome::Done;
     }
-    note_collections(request, found);
-    note_shutdown(request, found);
+    note_collections_and_shutdown(request, found);
     if (!request.walk && (!request.watch || watchlists_.empty()) && !keeping_lines_.has_releases()) {
         return CensusOutcome::Done;
     }
@@ -106,20 +105,17 @@ void ProcessCensus::rest() {
     garbage_.forget();
 }
 
-void ProcessCensus::note_collections(const CensusRequest& request, std::vector<Message>& found) {
-    const auto count = python_.interpreter() ? count_full_collections(python_.memory().remote(), *python_.runtime(),
-                                                                      *python_.interpreter())
-                                             : std::nullopt;
-    if (count && collections_ && count > collections_) {
+void ProcessCensus::note_collections_and_shutdown(const CensusRequest& request, std::vector<Message>& found) {
+    const auto& interpreter = python_.interpreter();
+    const auto count = interpreter ? count_full_collections(python_.memory().remote(), *python_.runtime(), *interpreter)
+                                   : std::nullopt;
+    const auto finalizing =
+        interpreter ? python_.memory().remote().read<Address>(interpreter->finalizing) : std::nullopt;
+    // An interpreter collects several times as it ends, whatever the job has asked of its collector.
+    if (count && collections_ && count > collections_ && finalizing == Address{0}) {
         found.emplace_back(FullCollection{request.image, request.time});
     }
     collections_ = count;
-}
-
-void ProcessCensus::note_shutdown(const CensusRequest& request, std::vector<Message>& found) {
-    const auto finalizing = python_.interpreter()
-                                ? python_.memory().remote().read<Address>(python_.interpreter()->finalizing)
-                                : std::nullopt;
     if (finalizing == Address{0}) {
         last_seen_running_ = request.time;
     } else if (finalizing && last_seen_running_) {

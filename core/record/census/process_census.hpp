@@ -25,8 +25,7 @@ public:
     const std::vector<pyheap::SampledBlock>& lost_blocks() const { return native_.lost_blocks(); }
 
 private:
-    void note_collections(const CensusRequest& request, std::vector<Message>& found);
-    void note_shutdown(const CensusRequest& request, std::vector<Message>& found);
+    void note_collections_and_shutdown(const CensusRequest& request, std::vector<Message>& found);
     void read_cells(CensusPass& pass);
     CensusOutcome follow_containers(CensusPass& pass);
     void walk(CensusPass& pass);
