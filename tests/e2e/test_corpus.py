@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import MEMTIDE, TESTS
+from support import MEMTIDE, TESTS, memtide
 
 sys.path.append(str(TESTS / "corpus"))
 
@@ -78,6 +78,14 @@ def test_the_steps_that_were_found_give_the_rates_that_the_users_steps_do(folder
     found = {name: rate for name, rate in for_each(rate_without_given_steps, given).items() if rate}
     assert len(found) >= 5
     assert found == {name: pytest.approx(given[name], rel=0.25) for name in found}
+
+
+def test_a_block_that_comes_and_goes_between_snapshots_is_explained(folder, reports):
+    name = "field-loaded/evaluation_logits"
+    for back in range(30):
+        moment = f"{reports[name]['range']['to_s'] - 0.27 * back:.3f}"
+        report = json.loads(memtide("report", folder / f"{name}.memtide", "--json", "--at", moment).stdout)
+        assert abs(report["ledger"]["unexplained"]["bytes"]) < report["footprint"]["bytes"] / 20, moment
 
 
 def rename(database, _):

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "analysis/queries/blocks.hpp"
 #include "analysis/queries/default_range.hpp"
 
 namespace memtide::analysis {
@@ -28,6 +29,29 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
         change[category_of(stacks[stack].domain)].count += after[stack].bytes - before[stack].bytes;
     }
     return change;
+}
+
+/// One block for each stack that made very large ones near the moment. Such a block can be filled and freed between two
+/// snapshots, as the result of a concatenation is. Churn of small blocks proves no such size.
+PerCategory<Bytes> passing_blocks(const Scope& scope, Time time, Bytes least) {
+    const auto [before, after] = neighbours(scope.tracked(), time);
+    const auto made =
+        scope.capture().allocated_in({before.time - (after.time - before.time), after.time}, scope.images());
+    const auto stacks = scope.capture().stacks();
+    PerCategory<Bytes> blocks;
+    for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
+        // A line's small objects are sampled too, and each stands for thousands.
+        const auto sizes =
+            made[stack].bytes >= least.count
+                ? block_profile(scope.capture(), std::array{StackId{static_cast<std::int32_t>(stack)}}).sizes
+                : std::map<int, std::int64_t>{};
+        if (const std::int64_t largest =
+                sizes.empty() ? 0 : std::int64_t{1} << std::clamp(sizes.rbegin()->first, 0, 62);
+            largest >= least.count) {
+            blocks[category_of(stacks[stack].domain)].count += std::min(largest, made[stack].bytes);
+        }
+    }
+    return blocks;
 }
 
 /// A block is reported as freed before its pages go, which takes a while if it is large. Meanwhile they would pass for
@@ -79,6 +103,12 @@ void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, B
         }
         for (const Category category : host_categories) {
             book(category, change[category]);
+        }
+    }
+    if (is_large(rest) && rest > Bytes{} && !scope.tracked().empty()) {
+        const auto passing = passing_blocks(scope, time, Bytes{rest.count / 4});
+        for (const Category category : host_categories) {
+            book(category, passing[category]);
         }
     }
     // Memory that has gone cannot be unexplained: processes are exiting.
