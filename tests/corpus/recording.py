@@ -58,12 +58,12 @@ def anonymise(capture, folders):
 
 
 def slim(capture):
-    """Drops what no diagnosis reads: the callers of imports, histograms, and the source of libraries."""
+    """Drops what no diagnosis reads: the callers of imports, the sizes of small blocks, and the source of libraries."""
     with closing(sqlite3.connect(capture)) as database:
         database.executescript("""
             UPDATE stack_paths SET frames = (SELECT json_array(site) FROM stacks WHERE id = stack)
                 WHERE stack IN (SELECT id FROM stacks WHERE importing);
-            DELETE FROM histograms;
+            DELETE FROM histograms WHERE bucket < 22;
             DELETE FROM snapshot_sites;
             DELETE FROM output;
             DELETE FROM source_lines WHERE file NOT IN (SELECT id FROM names WHERE text LIKE '/job/%');
