@@ -1,24 +1,26 @@
 memtide_check_includes(ui analysis exchange files model secrets wording)
 
 add_library(memtide_ui STATIC
-    icons.cpp layout.cpp main_window.cpp main_window_files.cpp menus.cpp text.cpp theme.cpp
+    icons.cpp layout.cpp live_controls.cpp main_window.cpp main_window_files.cpp main_window_tabs.cpp menus.cpp
+    sharing.cpp text.cpp theme.cpp
     calls/call_text.cpp calls/flame_graph.cpp calls/flame_panel.cpp
-    capture/banner.cpp capture/blocks_view.cpp capture/call_views.cpp capture/capture_page.cpp capture/findings_view.cpp
-    capture/hidden_sites.cpp capture/holders_view.cpp capture/ledger_view.cpp capture/live_controls.cpp
-    capture/neighbours_view.cpp capture/peak_view.cpp
-    capture/output_view.cpp capture/process_view.cpp capture/segments_view.cpp capture/selection_bar.cpp
-    capture/sites_view.cpp capture/source_view.cpp capture/stack_view.cpp capture/summary.cpp capture/timeline.cpp
-    compare/change_views.cpp compare/compare_page.cpp compare/pair_timeline.cpp
+    capture/banner.cpp capture/call_views.cpp capture/capture_page.cpp capture/gpu_map_view.cpp
+    capture/hidden_sites.cpp capture/inspector.cpp capture/ledger_view.cpp capture/neighbours_view.cpp
+    capture/output_view.cpp capture/periods_view.cpp capture/segments_view.cpp capture/selection_bar.cpp
+    capture/sites_view.cpp capture/summary.cpp capture/timeline.cpp capture/tracks.cpp capture/variables_view.cpp
+    code/blocks_view.cpp code/inspector.cpp code/source_view.cpp code/stack_view.cpp
+    compare/change_notes.cpp compare/change_views.cpp compare/compare_page.cpp compare/pair_timeline.cpp
     models/row_model.cpp models/table_text.cpp
-    plot/annotations.cpp plot/canvas.cpp plot/curve_plottable.cpp plot/lanes.cpp plot/legend.cpp plot/overview_strip.cpp
-    plot/read_out.cpp plot/scene.cpp plot/tickers.cpp plot/time_plot.cpp plot/viewport.cpp
+    plot/annotations.cpp plot/canvas.cpp plot/curve_plottable.cpp plot/lanes.cpp plot/legend.cpp
+    plot/overview_strip.cpp plot/period_strip.cpp plot/read_out.cpp plot/scene.cpp plot/tickers.cpp plot/time_plot.cpp
+    plot/viewport.cpp
     source/editor.cpp source/highlighter.cpp source/source_page.cpp
     start/attach_dialog.cpp start/choose_captures.cpp start/job_dialog.cpp start/launch_dialog.cpp
     start/process_list.cpp start/start_page.cpp
-    state/invocation.cpp state/job.cpp state/opening.cpp state/recordings.cpp state/run_pair.cpp state/session.cpp
-    state/settings.cpp state/tasks.cpp
-    widgets/banner.cpp widgets/chip.cpp widgets/list_view.cpp widgets/parts.cpp widgets/progress_bar.cpp
-    widgets/saving.cpp)
+    state/chosen_code.cpp state/invocation.cpp state/job.cpp state/live_poll.cpp state/opening.cpp state/overview.cpp
+    state/recordings.cpp state/run_pair.cpp state/selection.cpp state/session.cpp state/settings.cpp state/tasks.cpp
+    widgets/banner.cpp widgets/chip.cpp widgets/device_choice.cpp widgets/list_view.cpp widgets/notes.cpp
+    widgets/parts.cpp widgets/progress_bar.cpp widgets/regions.cpp widgets/saving.cpp widgets/tab_stops.cpp widgets/treemap.cpp)
 qt_add_resources(memtide_ui icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
     FILES ${PROJECT_SOURCE_DIR}/resources/icons/memtide.svg)
 set_target_properties(memtide_ui PROPERTIES AUTOMOC ON)

@@ -12,7 +12,7 @@ namespace {
 
 /// SVG paths on a grid of 16, in the order of Icon.
 constexpr std::array outlines{
-    "M2 8 8 2.5 14 8M3.5 7V13.5H6.5V10H9.5V13.5H12.5V7",
+    "M8 3V13M3 8H13",
     "M4 2.5 13 8 4 13.5Z",
     "M6 1.5V5M10 1.5V5M4 5H12V8A4 4 0 0 1 4 8ZM8 12V14.5",
     "M1.5 13V3H6L7.5 5H13V7M1.5 13 4 7H15L12.5 13Z",
@@ -32,6 +32,9 @@ constexpr std::array outlines{
     "M2 8H10.5M7 4.5 10.5 8 7 11.5M13.5 3V13",
     "M4.5 4.5 11.5 11.5M11.5 4.5 4.5 11.5",
     "M2 5H13.5M10.5 2 13.5 5 10.5 8M14 11H2.5M5.5 8 2.5 11 5.5 14",
+    "M9.5 2.5H13.5V6.5M13.5 2.5 9.5 6.5M6.5 13.5H2.5V9.5M2.5 13.5 6.5 9.5",
+    "M13 8A5 5 0 1 1 11.5 4.5L13 6M13 2.5V6H9.5",
+    "M8 10V2M5 5 8 2 11 5M3 8V13.5H13V8",
     "M2.5 13.5 3.2 10.3 11 2.5 13.5 5 5.7 12.8Z",
 };
 static_assert(outlines.size() == static_cast<std::size_t>(Icon::Edit) + 1);

@@ -5,7 +5,7 @@
 namespace memtide::ui {
 
 enum class Icon {
-    Home,
+    Add,
     Launch,
     Attach,
     Open,
@@ -25,6 +25,9 @@ enum class Icon {
     Follow,
     Remove,
     Swap,
+    Maximise,
+    Again,
+    Share,
     Edit,
 };
 

@@ -1,11 +1,16 @@
 #pragma once
 
-#include <QMainWindow>
+#include <QWidget>
+
+// What is remembered of the window's shape.
 
 namespace memtide::ui {
 
-/// The window's size and place, and that of every splitter in it.
-void save_layout(const QMainWindow& window);
-void restore_layout(QMainWindow& window);
+void save_geometry(const QWidget& window);
+/// It ends up inside its screen, with room for its frame.
+void restore_geometry(QWidget& window, QSize at_first);
+
+void save_splitters(const QWidget& page);
+void restore_splitters(QWidget& page);
 
 }  // namespace memtide::ui

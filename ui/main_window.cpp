@@ -1,19 +1,15 @@
 #include "ui/main_window.hpp"
 
-#include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
+#include <QRegularExpression>
 #include <QStackedWidget>
-#include <QStatusBar>
-#include <QToolBar>
+#include <QTabBar>
 
 #include "analysis/queries/describe.hpp"
 #include "model/error.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
-#include "ui/capture/capture_page.hpp"
-#include "ui/capture/summary.hpp"
-#include "ui/compare/compare_page.hpp"
 #include "ui/icons.hpp"
 #include "ui/layout.hpp"
 #include "ui/menus.hpp"
@@ -24,67 +20,45 @@
 #include "ui/text.hpp"
 #include "ui/widgets/parts.hpp"
 #include "ui/widgets/progress_bar.hpp"
+#include "ui/widgets/tab_stops.hpp"
 
 namespace memtide::ui {
 namespace {
 
 enum Way { Launch, Attach, Open, Compare, Demo };
 
-/// The one with the focus, or else the largest in sight.
-ListView* table_in(const QWidget& page) {
-    QList<ListView*> tables = page.findChildren<ListView*>();
-    tables.removeIf([](const ListView* table) { return !table->isVisible(); });
-    const auto best = std::ranges::max_element(tables, {}, [](const ListView* table) {
-        return std::pair(table->hasFocus(), table->width() * table->height());
-    });
-    return best == tables.end() ? nullptr : *best;
-}
-
 }  // namespace
 
 MainWindow::MainWindow(bool remembers)
     : remembers_(remembers),
+      bar_(new QTabBar),
       pages_(new QStackedWidget),
-      capture_(new CapturePage(session_)),
-      compare_(new ComparePage(pair_)),
-      status_(new ElidedLabel("Status")),
-      summary_(new ElidedLabel("Selection summary")) {
+      status_(make_label("Status")),
+      failure_(make_failure_label("Window failure")) {
     setWindowIcon(application_icon());
     setContextMenuPolicy(Qt::NoContextMenu);
     setAcceptDrops(true);
     const QList<QAction*> ways = make_ways_to_begin();
-    start_ = new StartPage(ways);
-    for (Page* each : std::initializer_list<Page*>{start_, capture_, compare_}) {
-        pages_->addWidget(each);
-    }
-    // Text fields would take a dropped file for its name.
-    for (QWidget* widget : pages_->findChildren<QWidget*>()) {
-        widget->setAcceptDrops(false);
-    }
-    setCentralWidget(pages_);
     make_menus(ways);
-    make_bars(ways);
+    failure_->setContentsMargins(16, 8, 16, 8);
+    setCentralWidget(new QWidget);
+    lay_out(*centralWidget(), make_top_bar(), pages_);
+    static_cast<QBoxLayout*>(centralWidget()->layout())->insertWidget(1, failure_);
 
-    connect(start_, &StartPage::captures_chosen, this, [this](const QStringList& names) {
-        open_names(names, names.size() == 2 ? Taken::Compared : Taken::AsFits);
-    });
-    connect(compare_, &ComparePage::captures_chosen, this, &MainWindow::open_from_comparison);
+    auto* start = new StartPage(ways);
+    connect(start, &StartPage::captures_chosen, this, &MainWindow::open_names);
+    connect(bar_, &QTabBar::currentChanged, this, &MainWindow::follow_tab);
     connect(&recordings_, &Recordings::began, this, [this](const QString& capture) { open_names({capture}); });
     connect(&recordings_, &Recordings::job_finished, this, &MainWindow::show_status);
-    connect(&tasks_, &Tasks::cancelled, this, &MainWindow::show_status);
-    connect(&tasks_, &Tasks::failed, this, &MainWindow::take_failure);
-    connect(&session_, &Session::overview_changed, this, &MainWindow::show_status);
-    connect(&pair_, &RunPair::comparison_changed, this, &MainWindow::note_recent);
-    connect(&session_, &Session::diagnosis_changed, this, &MainWindow::note_recent);
-    connect(&session_, &Session::report_changed, this,
-            [this] { summary_->setText(session_.report() != nullptr ? summary_of(*session_.report()) : ""); });
-    open({});
+    connect(&tasks_, &Tasks::cancelled, this, &MainWindow::show_status, Qt::QueuedConnection);
+    connect(&tasks_, &Tasks::failed, this, &MainWindow::show_failure_line);
+    add_tab({start}, "Start");
 }
 
 MainWindow::~MainWindow() {
-    // The views refer to the session, which would otherwise go first.
+    // They refer to the tasks, which would otherwise go first.
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
-    delete pages_;
+    delete centralWidget();
 }
 
 QList<QAction*> MainWindow::make_ways_to_begin() {
@@ -110,136 +84,132 @@ QList<QAction*> MainWindow::make_ways_to_begin() {
             [this] {
                 open_compare_dialog(*this, [this](const QStringList& names) { open_names(names, Taken::Compared); });
             }),
-        way({"&Demo", {}, "Record a small Python service that leaks", icon_of(Icon::Demo)}, [this] { record_demo(); })};
+        way({"&Demo", {}, "Record a small Python service that leaks", icon_of(Icon::Demo)}, [this] {
+            try {
+                start(demo_invocation());
+            } catch (const Error& error) {
+                show_failure_line(plain(error.what()));
+            }
+        })};
 }
 
 void MainWindow::make_menus(const QList<QAction*>& ways) {
-    home_ = make_action(
-        *this, {"Start &page", {Qt::CTRL | Qt::Key_W}, "Close this and go to the start page", icon_of(Icon::Home)},
-        [this] { open({}); });
-    save_capture_ =
-        make_action(*this, {"Save as a c&apture…", {}, "Keep what was imported or merged"}, [this] { save_capture(); });
-    save_plot_ =
-        make_action(*this, {"&Save plot as PNG or SVG…", {QKeySequence::Save}}, [this] { page().plot_saver()(); });
-    save_table_ = make_action(*this, {"Save &table as CSV…", {Qt::CTRL | Qt::SHIFT | Qt::Key_S}}, [this] {
-        if (ListView* table = table_in(page())) {
-            table->save_as_csv();
-        }
-    });
+    close_tab_ =
+        make_action(*this, {"Close &tab", {Qt::CTRL | Qt::Key_W}}, [this] { close_tab(bar_->currentIndex()); });
+    run_again_ = make_action(
+        *this,
+        {"Run a&gain", {Qt::CTRL | Qt::Key_R}, "Record the same command anew, over this run", icon_of(Icon::Again)},
+        [this] { run_again(); });
+    const auto turn = [this](int step) {
+        return [this, step] {
+            bar_->setCurrentIndex((bar_->currentIndex() + step + bar_->count()) % bar_->count());
+            page().setFocus();
+        };
+    };
     fill_menu(*menuBar()->addMenu("&File"),
-              {ways[Open], ways[Compare], make_action(*this, {"&Reload", {Qt::Key_F5}}, [this] { reload(); }), home_,
-               nullptr, save_capture_, save_plot_, save_table_, nullptr,
+              {ways[Open], ways[Compare], make_action(*this, {"&Reload", {Qt::Key_F5}}, [this] { reload(); }), nullptr,
+               make_action(*this, {"&Next tab", {Qt::CTRL | Qt::Key_PageDown}}, turn(1)),
+               make_action(*this, {"&Previous tab", {Qt::CTRL | Qt::Key_PageUp}}, turn(-1)), close_tab_, nullptr,
                make_action(*this, {"&Editor…"}, [this] { choose_editor(*this); }), nullptr,
                make_action(*this, {"&Quit", {Qt::CTRL | Qt::Key_Q}}, [this] { close(); })});
     fill_menu(*menuBar()->addMenu("&Record"),
-              QList<QAction*>{ways[Launch], ways[Attach], ways[Demo], nullptr} + live_.actions());
+              QList<QAction*>{ways[Launch], run_again_, ways[Attach], ways[Demo], nullptr} + live_.actions());
     view_menu_ = menuBar()->addMenu("&View");
     add_theme_menu(*view_menu_);
+    fill_menu(*menuBar()->addMenu("&Share"), sharing_.actions());
     fill_help_menu(*menuBar()->addMenu("&Help"), *this);
 }
 
-void MainWindow::make_bars(const QList<QAction*>& ways) {
-    QToolBar* tools = addToolBar("Tools");
-    tools->setObjectName("Tools");
-    tools->setMovable(false);
-    tools->setIconSize({16, 16});
-    for (QAction* action : QList{home_} + ways.first(Demo)) {
-        tools->addWidget(make_button(action, action == home_ ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon));
-    }
-    QAction* separator = tools->addSeparator();
-    separator->setVisible(false);
-    connect(live_.buttons().last(), &QAction::enabledChanged, separator, &QAction::setVisible);
-    for (QAction* action : live_.buttons()) {
-        QAction* place = tools->addWidget(make_button(action, Qt::ToolButtonTextBesideIcon));
-        place->setVisible(action->isEnabled());
-        connect(action, &QAction::enabledChanged, place, &QAction::setVisible);
-    }
-    status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    status_->setMinimumWidth(60);
+QLayout* MainWindow::make_top_bar() {
+    name_widget(*bar_, "Runs");
+    bar_->setDocumentMode(true);
+    bar_->setExpanding(false);
+    bar_->setElideMode(Qt::ElideNone);
+    bar_->setSelectionBehaviorOnRemove(QTabBar::SelectPreviousTab);
     status_->setContentsMargins(8, 0, 8, 0);
-    tools->addWidget(status_);
-
-    statusBar()->setSizeGripEnabled(false);
-    statusBar()->addWidget(summary_, 1);
-    statusBar()->addPermanentWidget(new ProgressBar(tasks_));
-    summary_->setContentsMargins(4, 0, 0, 0);
-}
-
-Page& MainWindow::page() const {
-    return *static_cast<Page*>(pages_->currentWidget());
-}
-
-void MainWindow::show_page(Page& page) {
-    pages_->setCurrentWidget(&page);
-    page.setFocus();
-    home_->setEnabled(&page != start_);
-    save_plot_->setEnabled(page.plot_saver() != nullptr);
-    // All but the theme. In the menu, another page's shortcuts would work too.
-    for (QAction* action : view_menu_->actions().mid(1)) {
-        view_menu_->removeAction(action);
+    QHBoxLayout* row = make_row({bar_, new ProgressBar(tasks_), status_});
+    row->setStretch(0, 1);
+    for (QAction* action : live_.icon_buttons()) {
+        row->addWidget(make_button_while_enabled(action, Qt::ToolButtonIconOnly));
     }
-    fill_menu(*view_menu_, QList<QAction*>{nullptr} + page.view_actions());
-}
-
-void MainWindow::record_demo() {
-    try {
-        Job& job = recordings_.add(demo_invocation());
-        connect(&job, &Job::failed, this, [this](const QString& reason) { show_failure(*this, reason); });
-        job.start();
-    } catch (const Error& error) {
-        show_failure(*this, plain(error.what()));
+    for (QAction* action : live_.text_buttons() + QList{run_again_}) {
+        row->addWidget(make_button_while_enabled(action));
     }
+    auto* menu = new QMenu(this);
+    fill_menu(*menu, sharing_.actions());
+    QAction* share =
+        make_action(*this, {"Share", {}, "Copy, save or export what is shown", icon_of(Icon::Share)}, nullptr);
+    QToolButton* button = make_button_while_enabled(share);
+    connect(share, &QAction::triggered, menu, [=] {
+        menu->popup(button->mapToGlobal(button->rect().bottomRight() - QPoint(menu->sizeHint().width(), 0)));
+    });
+    connect(close_tab_, &QAction::enabledChanged, share, &QAction::setEnabled);
+    row->addWidget(button);
+    return row;
 }
 
-void MainWindow::take_failure(const QString& reason) {
-    // Any other failure is told by the view that it has left empty.
-    if ((&page() == start_ && !paths_.empty()) || (&page() == capture_ && session_.overview() == nullptr) ||
-        (&page() == compare_ && pair_.overviews() == nullptr)) {
-        open({});
-        start_->show_failure(reason);
+void MainWindow::show_failure_line(const QString& reason) {
+    set_failure(*failure_, capitalised(reason));
+}
+
+void MainWindow::start(const Invocation& invocation) {
+    Job& job = recordings_.add(invocation);
+    connect(&job, &Job::failed, this, &MainWindow::show_failure_line);
+    job.start();
+}
+
+void MainWindow::run_again() {
+    const QString capture = name_of_path(page().session()->path());
+    const RunInfo run = page().session()->overview()->run;
+    if (!live_.may_run_again(capture)) {
+        return;
+    }
+    // A command from a file is shown before it is run, as the file may be anybody's.
+    if (const std::optional<Invocation> launch = recordings_.launch_of(capture)) {
+        start(repeated(*launch));
     } else {
-        statusBar()->showMessage(capitalised(reason), 10'000);
+        open_launch_dialog(*this, recordings_, &run);
     }
 }
 
 void MainWindow::show_status() {
-    if (session_.overview() == nullptr) {
+    Session* shown = page().session();
+    run_again_->setEnabled(shown != nullptr && shown->overview() != nullptr && !shown->overview()->run.is_imported());
+    // A recording stays in sight, with its buttons, whichever tab is in front.
+    Session* session = shown;
+    for (int index = 0; const Tab& tab : tabs_) {
+        const bool is_live = tab.page->session() != nullptr && tab.page->session()->is_live();
+        session = is_live && (shown == nullptr || !shown->is_live()) ? tab.page->session() : session;
+        const QString text = bar_->tabText(index).remove(QRegularExpression("^● "));
+        bar_->setTabText(index++, is_live ? "● " + text : text);
+    }
+    live_.follow(session);
+    if (session == nullptr || session->overview() == nullptr) {
         status_->setToolTip("");
         return status_->clear();
     }
-    const RunInfo& run = session_.overview()->run;
+    const RunInfo& run = session->overview()->run;
     const bool runs_on = run.complete && !run.attached && !run.exit.code && !run.exit.signal &&
-                         recordings_.job_of(name_of_path(session_.path())) != nullptr;
-    const std::string state = session_.is_paused() ? "recording; the view is paused (F5 resumes)"
-                              : session_.is_live() ? "● recording"
-                              : runs_on            ? "recording stopped; the job runs on"
-                                                   : analysis::describe_ending(run);
-    status_->setText(
-        plain(state + "  ·  " + format_time(run.duration) + "  ·  " + elide(analysis::short_command(run.command), 80)));
+                         recordings_.job_of(name_of_path(session->path())) != nullptr;
+    const std::string state = session->is_paused() ? "recording, view paused (F5 resumes)"
+                              : session->is_live() ? "● recording"
+                              : runs_on            ? "stopped; the job runs on"
+                                                   : elide(analysis::describe_ending(run), 48);
+    status_->setText(plain(state + "  ·  " + format_time(run.duration)));
     status_->setToolTip(tooltip(plain(elide(run.command, 600)) +
                                 (run.is_imported() ? "" : "\nin " + plain(run.directory) + " on " + plain(run.host))));
 }
 
-void MainWindow::note_recent() const {
-    if (remembers_ && !is_temporary(0) && session_.diagnosis() != nullptr && session_.overview() != nullptr) {
-        const RecentCapture now = recent_of(session_.path(), session_.overview()->run, *session_.diagnosis());
-        // Not at every turn of a live capture.
-        const RecentCapture last = recent_captures().value(0);
-        if (!session_.is_live() || last.path != now.path || last.verdict != now.verdict) {
-            remember_capture(now);
-        }
-    }
-    if (const auto& both = pair_.comparison(); remembers_ && both && !is_temporary(0) && !is_temporary(1)) {
-        remember_capture(recent_of(pair_.paths()[0], both->before.run, both->before.diagnosis));
-        remember_capture(recent_of(pair_.paths()[1], both->after.run, both->after.diagnosis));
-    }
+bool MainWindow::focusNextPrevChild(bool next) {
+    move_focus(*centralWidget(), next);
+    return true;
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(live_.may_close());
     if (event->isAccepted() && remembers_) {
-        save_layout(*this);
+        save_geometry(*this);
+        save_splitters(page());
     }
 }
 

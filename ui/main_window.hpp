@@ -2,20 +2,21 @@
 
 #include <QMainWindow>
 
-#include "ui/capture/live_controls.hpp"
+#include "ui/live_controls.hpp"
+#include "ui/sharing.hpp"
 #include "ui/state/opening.hpp"
 #include "ui/state/run_pair.hpp"
 
 class QLabel;
 class QStackedWidget;
+class QTabBar;
 
 namespace memtide::ui {
 
 class CapturePage;
-class ComparePage;
 class Page;
-class StartPage;
 
+/// The start page and any number of runs and comparisons, each in a tab.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
@@ -24,57 +25,68 @@ public:
     explicit MainWindow(bool remembers = true);
     ~MainWindow() override;
 
-    /// None shows the start page. Files that are not captures are imported.
+    /// In a tab of their own, once they have been read. Files that are not captures are imported.
     void open(const std::vector<std::filesystem::path>& paths, Taken taken = Taken::AsFits);
 
     Tasks& tasks() { return tasks_; }
-    Session& session() { return session_; }
-    RunPair& pair() { return pair_; }
+    Page& page() const;
 
 private:
+    struct Tab {
+        Page* page = nullptr;
+        /// As they were asked for, and what was made of them.
+        std::vector<std::filesystem::path> files;
+        Opened opened;
+    };
+
     void closeEvent(QCloseEvent* event) override;
+    bool focusNextPrevChild(bool next) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
     QList<QAction*> make_ways_to_begin();
     void make_menus(const QList<QAction*>& ways);
-    void make_bars(const QList<QAction*>& ways);
-    void open_names(const QStringList& names, Taken taken = Taken::AsFits);
-    void open_from_comparison(const std::vector<std::filesystem::path>& shown);
-    void choose_and_open();
-    void show_opened();
-    void reload();
-    void save_capture();
-    bool is_temporary(std::size_t side) const;
-    void record_demo();
-    void show_page(Page& page);
-    Page& page() const;
+    QLayout* make_top_bar();
+    void show_failure_line(const QString& reason);
     void show_status();
-    void take_failure(const QString& reason);
-    void note_recent() const;
+    void start(const Invocation& invocation);
+    void run_again();
+
+    void open_names(const QStringList& names, Taken taken = Taken::AsFits);
+    void choose_and_open();
+    void reload();
+
+    void show_opened(Tab tab);
+    void add_run(Tab tab);
+    void add_comparison(Tab tab, const std::optional<Both<analysis::Period>>& periods = {});
+    void add_tab(Tab tab, const QString& title);
+    void close_tab(int index);
+    void follow_tab();
+    void find_run_before(CapturePage& page, const Tab& tab);
+    void note_recent(std::span<const std::filesystem::path> files, const RunInfo& run,
+                     const analysis::Diagnosis& diagnosis) const;
 
     bool remembers_;
     Tasks tasks_;
-    /// As they were last asked for.
-    std::vector<std::filesystem::path> paths_;
-    Taken taken_ = Taken::AsFits;
-    Query<Opened> opened_{tasks_, "Reading the files", [this] { show_opened(); }};
-    Session session_{tasks_};
-    RunPair pair_{tasks_};
+    /// In the order of the bar. The first is the start page.
+    std::vector<Tab> tabs_;
+    Query<Tab> opening_{tasks_, "Reading the files", [this] {
+                            if (const auto tab = opening_.answer()) {
+                                opening_.clear();
+                                show_opened(*tab);
+                            }
+                        }};
     Recordings recordings_{tasks_};
-    LiveControls live_{*this, session_, recordings_};
+    LiveControls live_{*this, recordings_};
+    Sharing sharing_{*this, tasks_};
 
+    QTabBar* bar_;
     QStackedWidget* pages_;
-    StartPage* start_ = nullptr;
-    CapturePage* capture_;
-    ComparePage* compare_;
-    QAction* home_ = nullptr;
-    QAction* save_capture_ = nullptr;
-    QAction* save_plot_ = nullptr;
-    QAction* save_table_ = nullptr;
+    QAction* close_tab_ = nullptr;
+    QAction* run_again_ = nullptr;
     QMenu* view_menu_ = nullptr;
     QLabel* status_;
-    QLabel* summary_;
+    QLabel* failure_;
 };
 
 }  // namespace memtide::ui

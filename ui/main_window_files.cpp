@@ -1,15 +1,11 @@
 #include <QDropEvent>
 #include <QFileInfo>
 #include <QMimeData>
+#include <QTabBar>
 
-#include "ui/capture/capture_page.hpp"
-#include "ui/compare/compare_page.hpp"
 #include "ui/main_window.hpp"
 #include "ui/start/choose_captures.hpp"
-#include "ui/start/start_page.hpp"
 #include "ui/text.hpp"
-#include "ui/widgets/parts.hpp"
-#include "ui/widgets/saving.hpp"
 
 // How files get into the window: named, chosen or dropped.
 
@@ -36,65 +32,25 @@ QStringList oldest_first(QStringList files) {
 }  // namespace
 
 void MainWindow::open(const std::vector<std::filesystem::path>& paths, Taken taken) {
-    // The argument may be our own.
-    paths_ = std::vector(paths);
-    taken_ = taken;
-    session_.close();
-    pair_.close();
-    opened_.clear();
-    QStringList names;
-    for (const std::filesystem::path& path : paths_) {
-        names << name_of_path((path.has_filename() ? path : path.parent_path()).filename());
+    show_failure_line("");
+    if (paths.empty()) {
+        return;
     }
-    names = names.size() > 2 ? QStringList{names.front(), QString("%1 more").arg(names.size() - 1)} : names;
-    setWindowTitle(names.isEmpty() ? "memtide" : names.join(" and ").replace("[*]", "[*][*]") + " – memtide");
-    start_->show_failure("");
-    if (paths_.size() == 1 && paths_.front().extension() == ".memtide" && taken != Taken::Compared) {
-        show_page(*capture_);
-        return session_.open(paths_.front());
-    }
-    start_->reload();
-    show_page(*start_);
-    if (!paths_.empty()) {
-        opened_.ask([files = paths_, taken](const std::stop_token& stop) { return prepare(files, taken, stop); });
-    }
-}
-
-void MainWindow::show_opened() {
-    const std::size_t count = opened_.answer() ? opened_.answer()->size() : 0;
-    save_capture_->setEnabled(count == 1 && is_temporary(0));
-    if (count == 1) {
-        show_page(*capture_);
-        session_.open(opened_.answer()->front()->path());
-    } else if (count == 2) {
-        show_page(*compare_);
-        pair_.open({opened_.answer()->front()->path(), opened_.answer()->back()->path()});
-    }
-}
-
-bool MainWindow::is_temporary(std::size_t side) const {
-    return opened_.answer() && opened_.answer()->at(side)->is_temporary();
-}
-
-void MainWindow::open_from_comparison(const std::vector<std::filesystem::path>& shown) {
-    // A temporary capture goes when the comparison does, so it is made again from its file.
-    std::vector<std::filesystem::path> paths;
-    for (const std::filesystem::path& path : shown) {
-        paths.push_back(path == pair_.paths()[0] ? paths_.front() : paths_.back());
-    }
-    open(paths, paths.size() == 2 ? Taken::Compared : Taken::AsFits);
+    opening_.ask([paths, taken](const std::stop_token& stop) {
+        const Opened opened = prepare(paths, taken, stop);
+        // What cannot be read gets no tab, and the one in front stays as it is.
+        for (const auto& capture : opened) {
+            store::CaptureReader(capture->path(), stop).run();
+        }
+        return Tab{.files = paths, .opened = opened};
+    });
 }
 
 void MainWindow::reload() {
-    save_capture_->isEnabled() ? open(paths_, taken_) : page().reload();
-}
-
-void MainWindow::save_capture() {
-    if (QFile file(name_of_path(session_.path())); file.open(QFile::ReadOnly)) {
-        save_text(*this, "capture", "memtide", file.readAll());
-    } else {
-        show_failure(*this, "The capture cannot be read: " + file.errorString());
-    }
+    const Tab& tab = tabs_.at(static_cast<std::size_t>(bar_->currentIndex()));
+    show_failure_line("");
+    tab.opened.size() == 1 && tab.opened.front()->is_temporary() ? open(tab.files, Taken::Together)
+                                                                 : tab.page->reload();
 }
 
 void MainWindow::open_names(const QStringList& names, Taken taken) {

@@ -21,8 +21,8 @@ QString glossary() {
         rows += "<tr><td style='white-space: nowrap'><b>" + term.toHtmlEscaped() + "</b>&nbsp;&nbsp;</td><td>" +
                 meaning.toHtmlEscaped() + "</td></tr>";
     };
-    for (const auto kind : {analysis::CurveKind::Footprint, analysis::CurveKind::Rss, analysis::CurveKind::Tracked}) {
-        add(style_of(kind, false).name, style_of(kind, false).explanation);
+    for (const auto kind : {analysis::CurveKind::Footprint, analysis::CurveKind::Tracked}) {
+        add(style_of(kind).name, style_of(kind).explanation);
     }
     for (const Device device : {Device::host(), Device::gpus()}) {
         for (const Category category : categories_of(device)) {
@@ -38,12 +38,16 @@ constexpr const char* gestures = R"(<table cellspacing=3>
 <tr><td>Wheel</td><td>Zoom</td></tr>
 <tr><td>Right-drag, Shift-drag, ← →&nbsp;&nbsp;</td><td>Pan</td></tr>
 <tr><td>Enter</td><td>Select what is in view</td></tr>
-<tr><td>Click a name in the legend</td><td>Select that category, process or site</td></tr>
+<tr><td>Click a name at the right edge</td><td>Select that line, kind or group</td></tr>
+<tr><td>Click an epoch or a phase; ← → ↑ ↓</td><td>Select it. C compares it with another</td></tr>
+<tr><th align=left colspan=2>Tracks</th></tr>
+<tr><td>Click, ↑ ↓; → ←</td><td>Select processes; open and close a group</td></tr>
+<tr><td>Click, Enter</td><td>Go to a GPU, or open any other track as a lane</td></tr>
 <tr><th align=left colspan=2>Flame graph</th></tr>
 <tr><td>Click, arrow keys</td><td>Choose a call</td></tr>
 <tr><td>Double-click, Enter; Backspace&nbsp;&nbsp;</td><td>Zoom in; zoom out</td></tr>
 <tr><th align=left colspan=2>Tables</th></tr>
-<tr><td>Right-click</td><td>Copy, save as CSV, hide a site</td></tr>
+<tr><td>Right-click</td><td>Copy, save as CSV, hide a line, show all columns</td></tr>
 </table><p>The menus show all other keys.</p>)";
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 namespace memtide::ui {
 
-/// What fills the window.
+class Session;
+
+/// What one tab shows.
 class Page : public QWidget {
 public:
     /// For the View menu. A null one is a separator.
@@ -12,6 +14,8 @@ public:
     virtual void reload() = 0;
     /// Null if it has none.
     virtual std::function<void()> plot_saver() { return nullptr; }
+    /// Null unless it shows one run.
+    virtual Session* session() { return nullptr; }
 };
 
 }  // namespace memtide::ui

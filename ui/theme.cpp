@@ -1,6 +1,7 @@
 #include "ui/theme.hpp"
 
 #include <QApplication>
+#include <QFontDatabase>
 #include <QPainter>
 #include <QPalette>
 #include <QProxyStyle>
@@ -13,8 +14,9 @@
 namespace memtide::ui {
 namespace {
 
-constexpr QRgb blue = 0x0072B2;
-constexpr QRgb sky_blue = 0x56B4E9;
+constexpr QRgb violet = 0x9A86D1;
+constexpr QRgb teal = 0x5FA8A0;
+constexpr QRgb olive = 0x999933;
 constexpr QRgb green = 0x009E73;
 constexpr QRgb orange = 0xE69F00;
 constexpr QRgb vermilion = 0xD55E00;
@@ -26,6 +28,9 @@ public:
 
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override {
+        if (element == PE_FrameTabBarBase) {
+            return;
+        }
         QProxyStyle::drawPrimitive(element, option, painter, widget);
         // Fusion outlines it in a darker shade of the window, which cannot be seen in the dark.
         if (element == PE_IndicatorCheckBox && is_dark()) {
@@ -34,6 +39,34 @@ public:
             painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
             painter->restore();
         }
+    }
+
+    void drawControl(ControlElement element, const QStyleOption* option, QPainter* painter,
+                     const QWidget* widget) const override {
+        if (element == CE_Splitter) {
+            return painter->fillRect(option->rect, hairline_colour());
+        }
+        const bool is_current = option->state.testFlag(State_Selected);
+        const auto* tab = qstyleoption_cast<const QStyleOptionTab*>(option);
+        if (element != CE_TabBarTabShape || tab == nullptr) {
+            return QProxyStyle::drawControl(element, option, painter, widget);
+        }
+        // A flat tab, with a line beneath the current one.
+        const QRect box = option->rect;
+        if (is_current || option->state.testFlag(State_MouseOver)) {
+            painter->fillRect(box, option->palette.base());
+        }
+        if (is_current) {
+            painter->fillRect(tab->shape == QTabBar::RoundedWest ? box.adjusted(box.width() - 2, 0, 0, 0)
+                                                                 : box.adjusted(0, box.height() - 2, 0, 0),
+                              selection_colour());
+        }
+    }
+
+    int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
+        const auto* tab = qstyleoption_cast<const QStyleOptionTab*>(option);
+        const bool is_upright = metric == PM_TabBarTabHSpace && tab != nullptr && tab->shape == QTabBar::RoundedWest;
+        return is_upright ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
     }
 
     int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
@@ -55,7 +88,7 @@ QPalette make_palette(bool dark) {
     palette.setColor(QPalette::PlaceholderText, pick(0x6B6F76, 0x9DA1A8));
     palette.setColor(QPalette::Highlight, pick(0x2F6FB3, 0x35649A));
     palette.setColor(QPalette::HighlightedText, Qt::white);
-    palette.setColor(QPalette::Link, pick(blue, sky_blue));
+    palette.setColor(QPalette::Link, palette.text().color());
     return palette;
 }
 
@@ -72,11 +105,15 @@ void apply_theme(Theme theme) {
     QToolTip::setPalette(palette);
 }
 
+QString fixed_family() {
+    return QFontDatabase::systemFont(QFontDatabase::FixedFont).family();
+}
+
 bool is_dark() {
     return QApplication::palette().base().color().lightness() < 128;
 }
 
-CurveStyle style_of(analysis::CurveKind kind, bool whole_tree) {
+CurveStyle style_of(analysis::CurveKind kind) {
     using enum analysis::CurveKind;
     switch (kind) {
         case Footprint:
@@ -84,25 +121,21 @@ CurveStyle style_of(analysis::CurveKind kind, bool whole_tree) {
                     "PSS (resident memory, with each shared page divided among those who share it), swap, and shared "
                     "memory that nobody has mapped",
                     QApplication::palette().text().color(), true};
-        case Rss:
-            return {whole_tree ? "RSS, summed" : "RSS",
-                    "resident memory, counting shared pages in full in every process", muted_text()};
         case Tracked:
             return {"Tracked", "live blocks and mappings that the sites account for", vermilion};
-        case Site:
-            return {"Live", "what the chosen site or call holds", vermilion, true};
         case Shared:
             return {"Touched by the job", "resident pages of the shared memory that the job has mapped", purple, true};
         case DevShm:
             return {"/dev/shm in use", "all of /dev/shm, whoever uses it and whether it is mapped or not",
                     muted_text()};
         case GpuJob:
-            return {"This job", "device memory that the driver attributes to these processes", 0x117733, true};
+            return {"This job", "device memory that the driver attributes to these processes",
+                    QApplication::palette().text().color(), true};
         case GpuAllocated:
             return {"Allocated", "the part of that which tensors hold; the framework keeps the rest for reuse",
                     vermilion};
         case GpuBusy:
-            return {"Whole device", "the share of time in which a kernel was running", 0x117733, true};
+            return {"Whole device", "the share of time in which a kernel was running", teal, true};
         case Swap:
             return {"Swapped out", "memory of these processes that is on disk", 0x999933, true};
         case Threads:
@@ -119,10 +152,10 @@ CurveStyle style_of(Category category) {
     constexpr QRgb yellow = 0xF0E442;
     constexpr QRgb sand = 0xB8A888;
     // The causes of growth get the palette, and the fixed costs get greys.
-    const std::array<QColor, category_count> colours{sky_blue,
-                                                     blue,
+    const std::array<QColor, category_count> colours{violet,
+                                                     teal,
                                                      yellow,
-                                                     green,
+                                                     olive,
                                                      orange,
                                                      purple,
                                                      tinted(muted_text(), 0.35),
@@ -131,7 +164,7 @@ CurveStyle style_of(Category category) {
                                                      muted_text(),
                                                      sand,
                                                      vermilion,
-                                                     green,
+                                                     teal,
                                                      tinted(muted_text(), 0.35),
                                                      yellow,
                                                      sand};
@@ -140,12 +173,12 @@ CurveStyle style_of(Category category) {
 }
 
 QColor series_colour(std::size_t index) {
-    constexpr std::array<QRgb, 7> colours{0xCC6677, 0x44AA99, 0xDDCC77, 0x6655BB, 0x999933, 0xAA4499, 0x88CCEE};
+    constexpr std::array<QRgb, 5> colours{violet, teal, 0xCDBB7A, 0xC490A8, 0x9CA866};
     return colours.at(index % colours.size());
 }
 
 QColor rest_colour() {
-    return tinted(muted_text(), 0.35);
+    return tinted(muted_text(), 0.22);
 }
 
 QColor own_code_colour() {
@@ -153,11 +186,11 @@ QColor own_code_colour() {
 }
 
 QColor before_colour() {
-    return 0x8877DD;
+    return 0xA77BCA;
 }
 
 QColor after_colour() {
-    return 0x2A9D8F;
+    return 0xA89530;
 }
 
 QColor limit_colour() {
@@ -165,11 +198,19 @@ QColor limit_colour() {
 }
 
 QColor growth_colour(double growth) {
-    return growth < 0 ? blue : vermilion;
+    return growth < 0 ? green : vermilion;
 }
 
 QColor selection_colour() {
-    return orange;
+    return is_dark() ? 0x3D7CC4 : 0x2F6FB3;
+}
+
+QColor hairline_colour() {
+    return tinted(muted_text(), 0.3);
+}
+
+QColor colour_of(wording::Headline::Tone tone) {
+    return std::array<QRgb, 4>{0x6B6F76, 0x1E7D4F, 0xC25400, 0xB3261E}.at(static_cast<std::size_t>(tone));
 }
 
 QColor muted_text() {

@@ -4,8 +4,8 @@ find_package(nlohmann_json REQUIRED)
 memtide_check_includes(cli analysis common exchange files model record secrets store system wording)
 add_executable(memtide
     attach.cpp check.cpp commands.cpp compare.cpp compare_json.cpp compare_text.cpp control.cpp export.cpp import.cpp
-    json.cpp main.cpp mark.cpp merge.cpp open.cpp outline_lines.cpp ps.cpp recording.cpp report.cpp report_json.cpp report_markdown.cpp
-    report_text.cpp report_words.cpp run.cpp saving.cpp top.cpp variable_lines.cpp)
+    json.cpp main.cpp mark.cpp merge.cpp open.cpp outline_lines.cpp output.cpp ps.cpp recording.cpp report.cpp report_json.cpp
+    report_text.cpp run.cpp saving.cpp top.cpp variable_lines.cpp)
 target_link_libraries(memtide PRIVATE
     memtide_app memtide_exchange memtide_record CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 memtide_compile_by_folder(memtide)

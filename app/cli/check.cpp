@@ -3,10 +3,10 @@
 #include "analysis/queries/describe.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/lines.hpp"
 #include "common/interruption.hpp"
 #include "model/error.hpp"
 #include "wording/budget.hpp"
+#include "wording/lines.hpp"
 
 namespace memtide::cli {
 namespace {
@@ -16,7 +16,7 @@ using analysis::BudgetCheck;
 constexpr int over_budget = 1;
 
 std::string checks_as_text(std::span<const BudgetCheck> checks, std::span<const std::string> notices) {
-    Lines lines;
+    wording::Lines lines;
     for (const BudgetCheck& check : checks) {
         std::string name(check.name);
         std::ranges::replace(name, '_', ' ');

@@ -109,6 +109,7 @@ struct ReportArguments {
     Selection selection;
     bool json = false;
     bool markdown = false;
+    OutputArguments html;
 };
 int report(const ReportArguments& arguments);
 

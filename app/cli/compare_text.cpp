@@ -1,15 +1,15 @@
 #include "analysis/queries/describe.hpp"
 #include "cli/compare_formats.hpp"
-#include "cli/lines.hpp"
 #include "model/quantities.hpp"
 #include "wording/comparison.hpp"
 #include "wording/finding.hpp"
+#include "wording/lines.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::cli {
 namespace {
 
-void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& run, bool at_peak) {
+void add_run(wording::Lines& lines, std::string_view name, const analysis::ComparedRun& run, bool at_peak) {
     lines.add("{:<7} {}", name, elide(run.run.command, 200));
     lines.add("        {}, {}; {}; taken at {}{}", format_time(run.run.duration), analysis::describe_ending(run.run),
               wording::describe(run.diagnosis.verdict), format_time(run.at), at_peak ? ", its peak" : "");
@@ -19,13 +19,13 @@ void add_run(Lines& lines, std::string_view name, const analysis::ComparedRun& r
     }
 }
 
-void add_change(Lines& lines, std::optional<Bytes> before, std::optional<Bytes> after, std::string_view name) {
+void add_change(wording::Lines& lines, std::optional<Bytes> before, std::optional<Bytes> after, std::string_view name) {
     const auto size = [](std::optional<Bytes> bytes) { return bytes ? format_bytes(*bytes) : "unknown"; };
     const auto change = analysis::growth_between(before, after);
     lines.add("{:>10} {:>10} {:>11}  {}", size(before), size(after), change ? format_growth(*change) : "", name);
 }
 
-void add_ledger(Lines& lines, const analysis::Comparison& comparison) {
+void add_ledger(wording::Lines& lines, const analysis::Comparison& comparison) {
     const analysis::ComparedRun& before = comparison.before;
     const analysis::ComparedRun& after = comparison.after;
     lines.add("{:>10} {:>10} {:>11}", "before", "after", "change");
@@ -42,7 +42,7 @@ void add_ledger(Lines& lines, const analysis::Comparison& comparison) {
     }
 }
 
-void add_sites(Lines& lines, const analysis::Comparison& comparison) {
+void add_sites(wording::Lines& lines, const analysis::Comparison& comparison) {
     lines.add("");
     lines.add("Sites by change ({} of {}); ~ is within sampling error", comparison.sites.size(), comparison.site_count);
     for (const analysis::SiteChange& site : comparison.sites) {
@@ -55,7 +55,7 @@ void add_sites(Lines& lines, const analysis::Comparison& comparison) {
     }
 }
 
-void add_variables(Lines& lines, std::span<const analysis::VariableChange> variables, bool at_peaks) {
+void add_variables(wording::Lines& lines, std::span<const analysis::VariableChange> variables, bool at_peaks) {
     constexpr std::size_t most_variables = 10;
     lines.add("");
     lines.add("Variables{}, by change", at_peaks ? " at the peaks" : "");
@@ -64,7 +64,7 @@ void add_variables(Lines& lines, std::span<const analysis::VariableChange> varia
     }
 }
 
-void add_period_changes(Lines& lines, std::string_view kind, std::span<const analysis::PeriodChange> changes) {
+void add_period_changes(wording::Lines& lines, std::string_view kind, std::span<const analysis::PeriodChange> changes) {
     constexpr std::size_t most_rows = 6;
     if (changes.size() < 2) {
         return;
@@ -79,7 +79,7 @@ void add_period_changes(Lines& lines, std::string_view kind, std::span<const ana
     }
 }
 
-void add_holders(Lines& lines, std::span<const analysis::HolderChange> holders) {
+void add_holders(wording::Lines& lines, std::span<const analysis::HolderChange> holders) {
     constexpr std::size_t most_holders = 10;
     const auto items = [](std::optional<std::int64_t> count) { return count ? format_count(*count) : "-"; };
     lines.add("");
@@ -93,7 +93,7 @@ void add_holders(Lines& lines, std::span<const analysis::HolderChange> holders) 
 }  // namespace
 
 std::string as_text(const analysis::Comparison& comparison) {
-    Lines lines;
+    wording::Lines lines;
     lines.add_paragraph("", wording::summarise(comparison));
     lines.add("");
     if (!comparison.is_one_run) {

@@ -1,17 +1,11 @@
 #include <unistd.h>
 
-#include <cstring>
-#include <fstream>
-
 #include "cli/commands.hpp"
-#include "common/interruption.hpp"
+#include "cli/output.hpp"
 #include "exchange/to/writers.hpp"
-#include "files/draft.hpp"
 
 namespace memtide::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string render(const ExportArguments& arguments, const std::stop_token& stop) {
     const exchange::OneCapture job = as_one_job(arguments.selection.files, stop);
@@ -35,43 +29,14 @@ std::string render(const ExportArguments& arguments, const std::stop_token& stop
                                                              : exchange::to_sites_csv(capture, request);
 }
 
-/// A pipe or a device has no content to lose, and is not to be replaced.
-bool is_stream(const fs::path& path) {
-    std::error_code ignored;
-    return fs::is_other(path, ignored);
-}
-
-void write_to_stream(const std::string& path, const std::string& bytes) {
-    if (!std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush()) {
-        throw Error("cannot write " + path + ": " + std::strerror(errno));
-    }
-}
-
 }  // namespace
 
 int export_capture(const ExportArguments& arguments) {
-    const OutputArguments& output = arguments.output;
-    const bool to_file = !output.file.empty() && output.file != "-" && output.file != "/dev/stdout";
-    if (!to_file && arguments.format == ExportFormat::Pprof && isatty(STDOUT_FILENO) != 0) {
+    if (is_standard_output(arguments.output) && arguments.format == ExportFormat::Pprof && isatty(STDOUT_FILENO) != 0) {
         throw Error("a pprof profile is binary: name a file with -o, such as heap.pb.gz");
     }
-    refuse_overwriting(output.file, arguments.selection.files);
-    std::optional<Interruption> interruption(std::in_place);
-    std::optional<files::Draft> draft;
-    if (std::error_code ignored; to_file && !is_stream(output.file)) {
-        // An empty file is one that mktemp has made for this.
-        draft.emplace(output.file, output.force || fs::is_empty(output.file, ignored));
-    }
-    const std::string bytes = render(arguments, interruption->token());
-    if (draft) {
-        draft->write(bytes);
-        draft->publish();
-    } else {
-        // A reader that has stopped reading must not keep Ctrl-C from working.
-        interruption.reset();
-        to_file ? write_to_stream(output.file, bytes) : print(bytes);
-    }
-    if (bytes.empty()) {
+    refuse_overwriting(arguments.output.file, arguments.selection.files);
+    if (write_output(arguments.output, [&](const std::stop_token& stop) { return render(arguments, stop); }) == 0) {
         say("no stack has any bytes here, so the export is empty: try --at peak");
     }
     return 0;

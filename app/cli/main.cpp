@@ -140,7 +140,14 @@ CLI::App* declare(CLI::App& app, ReportArguments& arguments) {
     CLI::App* command =
         app.add_subcommand("report", "Say why memory grows, where every byte is, and which lines hold it");
     CLI::Option* json = command->add_flag("--json", arguments.json, "Print JSON");
-    command->add_flag("--markdown", arguments.markdown, "Print Markdown, to paste into a bug report")->excludes(json);
+    CLI::Option* markdown =
+        command->add_flag("--markdown", arguments.markdown, "Print Markdown, to paste into a bug report")
+            ->excludes(json);
+    CLI::Option* html =
+        command->add_option("--html", arguments.html.file, "Write one page that needs nothing else, to share")
+            ->type_name("FILE")
+            ->excludes(json, markdown);
+    command->add_flag("--force", arguments.html.force, "Replace that file if it exists")->needs(html);
     add_selection(*command, arguments.selection, "How many sites (default: 10)",
                   "The order (default: growth, or live for a moment)");
     return command;

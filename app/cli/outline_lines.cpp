@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "cli/report_words.hpp"
 #include "model/quantities.hpp"
 #include "wording/outline.hpp"
+#include "wording/report_parts.hpp"
 
 namespace memtide::cli {
 namespace {
 
 constexpr std::size_t most_groups = 8;
 
-void add_period_table(Lines& lines, std::string_view title, std::span<const analysis::PeriodRow> all,
+void add_period_table(wording::Lines& lines, std::string_view title, std::span<const analysis::PeriodRow> all,
                       std::span<const analysis::PeriodRow* const> shown) {
     if (shown.empty()) {
         return;
@@ -20,7 +20,7 @@ void add_period_table(Lines& lines, std::string_view title, std::span<const anal
     lines.add("{:>10} {:>10} {:>11}  {}{}", "time", "peak", "growth", title,
               shown.size() < all.size() ? fmt::format(" ({} of {})", shown.size(), format_count(std::ssize(all))) : "");
     for (const analysis::PeriodRow* row : shown) {
-        lines.add("{:>10} {:>10} {:>11}  {}{}", format_time(row->length), size_or_unknown(row->peak),
+        lines.add("{:>10} {:>10} {:>11}  {}{}", format_time(row->length), wording::size_or_unknown(row->peak),
                   row->growth ? format_growth(*row->growth) : "", elide(row->name, 60),
                   row->count > 1 ? fmt::format(", {} times", format_count(row->count)) : "");
     }
@@ -28,16 +28,16 @@ void add_period_table(Lines& lines, std::string_view title, std::span<const anal
 
 }  // namespace
 
-void add_periods(Lines& lines, const analysis::PeriodTables& periods) {
-    add_period_table(lines, "phase", periods.phases, telling_phases(periods.phases));
-    add_period_table(lines, "epoch", periods.epochs, telling_epochs(periods.epochs));
+void add_periods(wording::Lines& lines, const analysis::PeriodTables& periods) {
+    add_period_table(lines, "phase", periods.phases, wording::telling_phases(periods.phases));
+    add_period_table(lines, "epoch", periods.epochs, wording::telling_epochs(periods.epochs));
 }
 
-void add_processes(Lines& lines, std::span<const analysis::GroupRow> groups) {
+void add_processes(wording::Lines& lines, std::span<const analysis::GroupRow> groups) {
     if (groups.empty()) {
         return;
     }
-    const std::vector<const analysis::GroupRow*> shown = largest_groups(groups, most_groups);
+    const std::vector<const analysis::GroupRow*> shown = wording::largest_groups(groups, most_groups);
     lines.add("");
     lines.add("{:>8} {:>10} {:>10} {:>10} {:>10} {:>8}  process", "pid", "peak RSS", "private", "shared", "copied",
               "lives");
@@ -45,10 +45,10 @@ void add_processes(Lines& lines, std::span<const analysis::GroupRow> groups) {
         const auto& [group, each] = *row;
         const auto usual =
             each ? std::ranges::find(group.members, each->pid, &analysis::Process::pid) : group.members.begin();
-        lines.add("{:>8} {:>10} {:>10} {:>10} {:>10} {:>8}  {}{}", usual->pid.value, size_or_unknown(usual->peak_rss),
-                  each ? format_bytes(each->own) : "", each ? format_bytes(each->shared) : "",
-                  each && each->copied ? format_bytes(*each->copied) : "", format_time(group.usual_lifetime),
-                  elide(group.name, 60),
+        lines.add("{:>8} {:>10} {:>10} {:>10} {:>10} {:>8}  {}{}", usual->pid.value,
+                  wording::size_or_unknown(usual->peak_rss), each ? format_bytes(each->own) : "",
+                  each ? format_bytes(each->shared) : "", each && each->copied ? format_bytes(*each->copied) : "",
+                  format_time(group.usual_lifetime), elide(group.name, 60),
                   group.members.size() > 1 ? fmt::format(" ({}), each", wording::count_members(group)) : "");
     }
     if (shown.size() < groups.size()) {

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/lines.hpp"
 #include "model/quantities.hpp"
 #include "record/running_processes.hpp"
+#include "wording/lines.hpp"
 
 namespace memtide::cli {
 
@@ -12,7 +12,7 @@ int ps(bool json) {
     std::vector<record::RunningProcess> processes = record::running_processes();
     std::ranges::stable_sort(processes, std::greater{}, &record::RunningProcess::rss);
     Json list = Json::array();
-    Lines lines;
+    wording::Lines lines;
     lines.add("{:>8} {:>8} {:>10}  {:<8} command", "pid", "parent", "RSS", "kind");
     for (const record::RunningProcess& process : processes) {
         list.push_back({{"pid", known(process.pid)},

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "analysis/queries/describe.hpp"
-#include "cli/report_words.hpp"
 #include "model/command_line.hpp"
 #include "model/quantities.hpp"
 #include "model/rank.hpp"
@@ -16,6 +15,7 @@
 #include "system/proc/proc.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
+#include "wording/report_parts.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::cli {
@@ -135,7 +135,7 @@ void print_summary(const fs::path& capture) noexcept {
         const auto report = analysis::make_report(reader, request);
         const std::size_t count = report.processes.size();
         say(report.run.is_imported() || report.run.recordings > 1
-                ? describe_extent(report)
+                ? wording::describe_extent(report)
                 : fmt::format("recorded {} of {} process{}{}; {}", format_time(report.run.duration), count,
                               count == 1 ? "" : "es", report.peak ? ", peak " + format_bytes(*report.peak) : "",
                               analysis::describe_ending(report.run)));
@@ -148,7 +148,7 @@ void print_summary(const fs::path& capture) noexcept {
             say_passing_peak(reader, report.query);
         }
         say_survivors(report, reader.images());
-        std::ranges::for_each(notes_of(report, diagnosis), say);
+        std::ranges::for_each(wording::notes_of(report, diagnosis), say);
         const std::string name = capture.string();
         const std::string quoted = shell_join(std::array{name.starts_with('-') ? "./" + name : name});
         say(fmt::format("see more with: memtide open {0}   or: memtide report {0}", quoted));

@@ -5,8 +5,6 @@
 namespace memtide::cli {
 
 std::string as_text(const analysis::FullReport& full, const store::CaptureReader& capture);
-/// For a bug report.
-std::string as_markdown(const analysis::FullReport& full, const store::CaptureReader& capture);
 std::string as_json(const analysis::FullReport& full, const store::CaptureReader& capture);
 
 }  // namespace memtide::cli

@@ -3,18 +3,18 @@
 #include <algorithm>
 
 #include "analysis/queries/describe.hpp"
-#include "cli/lines.hpp"
 #include "cli/outline_lines.hpp"
 #include "cli/report_formats.hpp"
-#include "cli/report_words.hpp"
 #include "cli/variable_lines.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
 #include "wording/holders.hpp"
+#include "wording/lines.hpp"
 #include "wording/peak.hpp"
 #include "wording/report.hpp"
+#include "wording/report_parts.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::cli {
@@ -23,12 +23,12 @@ namespace {
 using analysis::GroupBy;
 using analysis::SortBy;
 
-void add_heading(Lines& lines, const analysis::Report& report) {
+void add_heading(wording::Lines& lines, const analysis::Report& report) {
     lines.add("{}", elide(report.run.command, 300));
-    lines.add("{}", describe_extent(report));
+    lines.add("{}", wording::describe_extent(report));
 }
 
-void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_findings(wording::Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
     lines.add_paragraph(
         "", fmt::format("Verdict: {}. {}", wording::describe(diagnosis.verdict), wording::explain(diagnosis)));
@@ -54,8 +54,8 @@ void add_findings(Lines& lines, const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void add_peak(Lines& lines, const analysis::Report& report, const analysis::Peak& peak, std::size_t most) {
-    const TellingParts parts = telling_parts(peak, most);
+void add_peak(wording::Lines& lines, const analysis::Report& report, const analysis::Peak& peak, std::size_t most) {
+    const wording::TellingParts parts = wording::telling_parts(peak, most);
     lines.add("");
     lines.add("{}", wording::headline_of(peak));
     std::vector<std::string> kinds;
@@ -89,7 +89,7 @@ void add_peak(Lines& lines, const analysis::Report& report, const analysis::Peak
     }
 }
 
-void add_ledger(Lines& lines, const analysis::Report& report) {
+void add_ledger(wording::Lines& lines, const analysis::Report& report) {
     const TimeRange range = report.query.range;
     lines.add("");
     if (report.query.is_moment()) {
@@ -97,11 +97,11 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     } else {
         lines.add("From {} to {}", format_time(range.from), format_time(range.to));
     }
-    for (const LedgerRow& row : ledger_rows(report)) {
+    for (const wording::LedgerRow& row : wording::ledger_rows(report)) {
         const std::string change =
             report.query.is_moment() ? "" : fmt::format(" {:>11}", row.growth ? format_growth(*row.growth) : "");
-        lines.add("  {:<16} {:>10}{}   {}", (row.is_part ? "  " : "") + row.name, size_or_unknown(row.bytes), change,
-                  row.meaning);
+        lines.add("  {:<16} {:>10}{}   {}", (row.is_part ? "  " : "") + row.name, wording::size_or_unknown(row.bytes),
+                  change, row.meaning);
     }
     if (analysis::has_passing_peak(report) && report.query.sort_by != SortBy::Peak) {
         lines.add("  at peak {}; --sort peak shows what held it", format_bytes(report.table.total.at_peak));
@@ -110,7 +110,7 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
         lines.add("  {}", caveat);
     }
     for (const analysis::GpuSummary& gpu : report.gpus) {
-        lines.add("  {}", describe_peaks(gpu));
+        lines.add("  {}", wording::describe_peaks(gpu));
     }
     if (!report.after.device.is_gpu && !report.run.is_imported() &&
         std::ranges::any_of(report.gpus, [](const auto& gpu) { return gpu.allocated_peak.has_value(); })) {
@@ -118,14 +118,14 @@ void add_ledger(Lines& lines, const analysis::Report& report) {
     }
 }
 
-void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_ranks(wording::Lines& lines, const analysis::Diagnosis& diagnosis) {
     if (diagnosis.ranks.empty()) {
         return;
     }
     const bool gpus =
         std::ranges::any_of(diagnosis.ranks, [](const analysis::RankRow& row) { return row.gpu.has_value(); });
     const auto sizes = [](std::optional<Bytes> level, std::optional<Bytes> growth) {
-        return fmt::format(" {:>10} {:>11}", size_or_unknown(level), growth ? format_growth(*growth) : "");
+        return fmt::format(" {:>10} {:>11}", wording::size_or_unknown(level), growth ? format_growth(*growth) : "");
     };
     lines.add("");
     lines.add("{:>8} {:>10} {:>11}{}", "rank", "memory", "growth",
@@ -137,7 +137,7 @@ void add_ranks(Lines& lines, const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void add_segments(Lines& lines, const analysis::Report& report) {
+void add_segments(wording::Lines& lines, const analysis::Report& report) {
     constexpr std::size_t most_segments = 5;
     const auto& rows = report.segments;
     if (report.after.categories[Category::Shared].value_or(Bytes{mib}).count < mib || report.after.device.is_gpu ||
@@ -185,7 +185,7 @@ std::string describe_sizes(const analysis::Report& report, const analysis::Site&
     return text;
 }
 
-void add_stack(Lines& lines, const store::CaptureReader& capture, StackId stack) {
+void add_stack(wording::Lines& lines, const store::CaptureReader& capture, StackId stack) {
     for (const auto& [id, frame, is_site] : analysis::frames_of(capture, stack)) {
         lines.add("    {} {}", is_site ? '>' : ' ', analysis::describe(frame));
         for (const SourceLine& line : capture.source(id, frame.line, frame.line)) {
@@ -194,18 +194,18 @@ void add_stack(Lines& lines, const store::CaptureReader& capture, StackId stack)
     }
 }
 
-void add_sites(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
+void add_sites(wording::Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
     const analysis::SiteTable& table = report.table;
     lines.add("");
     if (table.sites.empty()) {
         return lines.add("{}", wording::explain_empty_table(report));
     }
     const GroupBy group_by = report.query.group_by;
-    const auto sites = telling_sites(report);
+    const auto sites = wording::telling_sites(report);
     if (sites.empty()) {
         return lines.add("No line grew by more than the noise. --sort live shows what holds the memory.");
     }
-    lines.add("{}", title_of_sites(report));
+    lines.add("{}", wording::title_of_sites(report));
     int rank = 0;
     for (const analysis::Site& site : sites) {
         const bool one_place = group_by == GroupBy::Line || group_by == GroupBy::Stack;
@@ -221,7 +221,7 @@ void add_sites(Lines& lines, const analysis::Report& report, const store::Captur
 }
 
 /// Registries that fill during imports are small, and a finding has named its own holder.
-void add_holders(Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
+void add_holders(wording::Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
     std::vector<analysis::HolderRow> rows = report.holders;
     std::erase_if(rows, [&](const analysis::HolderRow& row) {
         const bool is_named = std::ranges::any_of(diagnosis.findings, [&](const analysis::Finding& finding) {
@@ -262,7 +262,7 @@ void add_holders(Lines& lines, const analysis::Report& report, const analysis::D
 
 std::string as_text(const analysis::FullReport& full, const store::CaptureReader& capture) {
     const auto& [report, diagnosis, peak, periods, groups] = full;
-    Lines lines;
+    wording::Lines lines;
     add_heading(lines, report);
     add_findings(lines, diagnosis);
     if (peak && (peak->balance.has_ledger() || !peak->sites.empty())) {
@@ -278,7 +278,7 @@ std::string as_text(const analysis::FullReport& full, const store::CaptureReader
     add_holders(lines, report, diagnosis);
     add_segments(lines, report);
     add_processes(lines, groups);
-    const std::vector<std::string> notes = notes_of(report, diagnosis);
+    const std::vector<std::string> notes = wording::notes_of(report, diagnosis);
     if (!notes.empty()) {
         lines.add("");
     }

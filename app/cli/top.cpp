@@ -14,7 +14,7 @@ namespace {
 
 using record::RunningVariables;
 
-void add_snapshot(Lines& lines, const VariableSnapshot& snapshot) {
+void add_snapshot(wording::Lines& lines, const VariableSnapshot& snapshot) {
     for (const Variable& variable : snapshot.variables) {
         add_variable(lines, variable);
     }
@@ -24,7 +24,7 @@ void add_snapshot(Lines& lines, const VariableSnapshot& snapshot) {
 }
 
 std::string variables_as_text(std::span<const RunningVariables> processes) {
-    Lines lines;
+    wording::Lines lines;
     for (const auto& [process, snapshot, on_gpus] : processes) {
         if (&process != &processes.front().process) {
             lines.add("");

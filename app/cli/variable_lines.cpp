@@ -7,12 +7,12 @@
 
 namespace memtide::cli {
 
-void add_variable(Lines& lines, const Variable& variable, Pid pid) {
+void add_variable(wording::Lines& lines, const Variable& variable, Pid pid) {
     lines.add("  {:>10}  {:<36}  {}{}", wording::size_of(variable), elide(variable.path(), 160),
               wording::describe_contents(variable), pid ? fmt::format(" (pid {})", pid.value) : "");
 }
 
-void add_roles(Lines& lines, const Roles& roles) {
+void add_roles(wording::Lines& lines, const Roles& roles) {
     std::vector<std::string> parts;
     for (const Role role : all_roles) {
         if (roles[role] > Bytes{}) {

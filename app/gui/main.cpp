@@ -4,7 +4,6 @@
 #include <QFile>
 #include <QFileInfo>
 #include <QImageReader>
-#include <QScreen>
 #include <cstdio>
 
 #include "common/interruption.hpp"
@@ -126,10 +125,7 @@ int main(int count, char** arguments) {
     memtide::ui::apply_theme(memtide::ui::chosen_theme());
     memtide::ui::MainWindow window(!parser.isSet(screenshot));
     const QSize wanted(1400, 860);
-    window.resize(parser.isSet(screenshot) ? wanted : wanted.boundedTo(window.screen()->availableSize()));
-    if (!parser.isSet(screenshot)) {
-        memtide::ui::restore_layout(window);
-    }
+    parser.isSet(screenshot) ? window.resize(wanted) : memtide::ui::restore_geometry(window, wanted);
     window.show();
     std::vector<std::filesystem::path> paths;
     for (const QString& file : parser.positionalArguments()) {

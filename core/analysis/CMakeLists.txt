@@ -5,7 +5,7 @@ memtide_layer(analysis
         attribution/holder_choice.cpp attribution/kept_blocks.cpp attribution/leak_groups.cpp attribution/loops.cpp
         attribution/other_holders.cpp
         compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
-        compare/line_match.cpp
+        compare/line_match.cpp compare/source_changes.cpp
         curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
         detectors/context.cpp detectors/copy_on_write.cpp detectors/cycles.cpp detectors/descriptors.cpp
         detectors/file_cache.cpp detectors/gpu.cpp detectors/gpu_error.cpp detectors/heap.cpp
@@ -17,7 +17,8 @@ memtide_layer(analysis
         queries/bands.cpp queries/blocks.cpp queries/call_path.cpp queries/call_tree.cpp queries/concurrent_recordings.cpp
         queries/default_range.cpp queries/describe.cpp queries/history.cpp queries/holders.cpp queries/ledger.cpp
         queries/limits.cpp queries/neighbours.cpp queries/pace.cpp queries/processes.cpp queries/ranks.cpp
-        queries/scope.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
+        queries/scope.cpp queries/segment_map.cpp queries/sites.cpp queries/suppressions.cpp queries/tally.cpp queries/timeline.cpp
         queries/gpu_errors.cpp queries/loops.cpp queries/outline.cpp queries/periods.cpp queries/process_groups.cpp
-        queries/torch_code.cpp queries/variables.cpp
+        queries/torch_code.cpp
+    queries/tracks.cpp queries/variables.cpp
     USES files model store)

@@ -56,6 +56,15 @@ struct GpuError {
     static constexpr std::int64_t allocations_of_going_on = 16;
 };
 
+/// What one image had on one GPU at a moment.
+struct GpuMap {
+    ImageId image;
+    GpuId gpu;
+    Time time{};
+    /// As GpuError::map.
+    std::vector<GpuExtent> extents;
+};
+
 /// The segments and blocks of one allocator on one GPU.
 class GpuHeap {
 public:

@@ -151,6 +151,10 @@ void CaptureThread::write(Message& message) {
                 with_stored_ids(error.map);
                 writer_.put_gpu_error(error);
             },
+            [&](GpuMap& map) {
+                with_stored_ids(map.extents);
+                writer_.add_gpu_map(map);
+            },
             [&](Segment& segment) { writer_.put_segment(segment); },
             [&](SegmentUse& use) { writer_.put_segment_use(use); },
             [&](Listing& listing) { writer_.add_listing(listing); },

@@ -71,10 +71,11 @@ struct GpuBlockLives {
     BlockLives lives;
 };
 
-using Message = std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot,
-                             Histograms, BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine,
-                             Holder, HolderLength, Census, FullCollection, Shutdown, NotebookCell, KeepingStack,
-                             KeepingLine, VariableSnapshot, GpuBlockLives, GpuError, Loop, LoopCount, FoundPhase>;
+using Message =
+    std::variant<Image, Gpu, Notice, Sample, RawModule, RawFunction, RawStack, StackUse, Snapshot, Histograms,
+                 BlockLives, Segment, SegmentUse, Listing, Request, Step, Mark, PrintedLine, Holder, HolderLength,
+                 Census, FullCollection, Shutdown, NotebookCell, KeepingStack, KeepingLine, VariableSnapshot,
+                 GpuBlockLives, GpuError, GpuMap, Loop, LoopCount, FoundPhase>;
 
 class MessageSink {
 public:

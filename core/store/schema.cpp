@@ -68,6 +68,7 @@ UNION ALL SELECT * FROM v_gpu_top_sites WHERE NOT EXISTS (SELECT 1 FROM snapshot
 CREATE VIEW v_gpu_errors AS
 SELECT time_us / 1e6 AS time_s, image, pid, gpu, device, requested, stack, allocated, reserved, outside, others, went_on
 FROM gpu_errors JOIN images ON images.id = image;
+CREATE VIEW v_gpu_maps AS SELECT time_us / 1e6 AS time_s, image, gpu, address, size, stack FROM gpu_maps;
 CREATE VIEW v_gpu_error_maps AS SELECT image, gpu, address, size, stack FROM gpu_error_maps;
 
 CREATE VIEW v_block_sizes AS

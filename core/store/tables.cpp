@@ -386,6 +386,15 @@ const Tables& tables() {
                             {"size", required_integer, &GpuExtentRow::size},
                             {"stack", integer, &GpuExtentRow::stack, nullable}},
                            "image, gpu, rank"},
+        .gpu_maps = {"gpu_maps",
+                     {Field<GpuMapRow>("image", integer, &GpuMapRow::image).since(5),
+                      {"gpu", integer, &GpuMapRow::gpu},
+                      {"time_us", integer, &GpuMapRow::time},
+                      {"rank", integer, &GpuMapRow::rank},
+                      {"address", required_integer, &GpuMapRow::address},
+                      {"size", required_integer, &GpuMapRow::size},
+                      {"stack", integer, &GpuMapRow::stack, nullable}},
+                     "image, gpu, time_us, rank"},
     };
     return all;
 }
@@ -427,7 +436,8 @@ std::vector<const Table*> Tables::all() const {
                                    &variable_snapshots,
                                    &variables,
                                    &gpu_errors,
-                                   &gpu_error_maps};
+                                   &gpu_error_maps,
+                                   &gpu_maps};
     for (const BlockTables* blocks : {&host_blocks, &gpu_blocks}) {
         list.insert(list.end(), {&blocks->snapshots, &blocks->snapshot_sites, &blocks->lives});
     }

@@ -75,6 +75,10 @@ struct GpuExtentRow : GpuExtent {
     int rank = 0;
 };
 
+struct GpuMapRow : GpuExtentRow {
+    Time time{};
+};
+
 /// The history of live blocks. The host has one, and the GPUs together have another.
 struct BlockTables {
     RowTable<SnapshotInfo> snapshots;
@@ -131,6 +135,7 @@ struct Tables {
     RowTable<VariableRow> variables;
     RowTable<GpuError> gpu_errors;
     RowTable<GpuExtentRow> gpu_error_maps;
+    RowTable<GpuMapRow> gpu_maps;
 
     const BlockTables& blocks(bool on_gpus) const { return on_gpus ? gpu_blocks : host_blocks; }
     const Table& samples_of(Family family) const { return samples.at(static_cast<std::size_t>(family)); }

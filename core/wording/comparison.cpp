@@ -119,6 +119,30 @@ std::string summarise_moments(const analysis::Comparison& comparison) {
 
 }  // namespace
 
+Headline headline_of(const analysis::Comparison& comparison) {
+    using enum Headline::Tone;
+    const analysis::Diagnosis& before = comparison.before.diagnosis;
+    const analysis::Diagnosis& after = comparison.after.diagnosis;
+    if (comparison.is_one_run) {
+        const auto change =
+            analysis::growth_between(comparison.before.balance.footprint, comparison.after.balance.footprint);
+        return {"Change", change ? format_growth(*change) : "Not known"};
+    }
+    std::string figure = comparison.causes.empty() ? describe_peaks(comparison.before.peak, comparison.after.peak)
+                                                   : describe_change(comparison.causes.front(), before, after);
+    figure.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(figure.front())));
+    const bool grew = before.verdict == analysis::Verdict::Growing;
+    const bool is_certain = std::ranges::all_of(comparison.causes, &analysis::CauseChange::is_certain);
+    if (after.verdict == analysis::Verdict::Growing) {
+        return {grew ? "Still grows" : "Grows", figure, Warning};
+    }
+    if (const Headline own = headline_of(after); own.tone == Failure) {
+        return {own.word, figure, Failure};
+    }
+    return grew && is_certain && after.verdict == analysis::Verdict::Stable ? Headline{"Fixed", figure, Good}
+                                                                            : Headline{"Compared", figure};
+}
+
 std::string summarise(const analysis::Comparison& comparison) {
     if (comparison.is_one_run) {
         return summarise_moments(comparison);

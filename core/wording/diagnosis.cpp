@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
@@ -172,6 +173,35 @@ std::string explain(const Diagnosis& diagnosis) {
             break;
     }
     return explain_unclear(diagnosis);
+}
+
+Headline headline_of(const Diagnosis& diagnosis) {
+    using enum Headline::Tone;
+    const analysis::Finding* first = diagnosis.findings.empty() ? nullptr : &diagnosis.findings.front();
+    if (first != nullptr && (first->is_failure() || first->is_growth())) {
+        return {std::string(title_of(first->kind)), figure_of(*first), first->is_failure() ? Failure : Warning};
+    }
+    const Exit& exit = diagnosis.run.exit;
+    if (exit.signal || exit.code.value_or(0) != 0) {
+        const bool was_ended = exit.signal == SIGINT || exit.signal == SIGTERM || exit.signal == SIGKILL;
+        if (!was_ended || diagnosis.verdict == analysis::Verdict::TooShort) {
+            return {was_ended ? "Ended" : "Crashed",
+                    "The job " + std::string(exit.signal ? "was " : "") + analysis::describe_ending(diagnosis.run),
+                    was_ended ? Neutral : Failure};
+        }
+    }
+    switch (diagnosis.verdict) {
+        case analysis::Verdict::TooShort:
+            return {diagnosis.is_live ? "Watching" : "Short run", "Too short to tell whether it grows"};
+        case analysis::Verdict::Unclear:
+            return {"Unclear", format_growth(diagnosis.doubt->bytes) + ", which may level off"};
+        default:
+            return {"Stable",
+                    first != nullptr    ? fmt::format("{} of {}", title_of(first->kind), figure_of(*first))
+                    : diagnosis.is_live ? "Nothing has kept growing so far"
+                                        : "Nothing keeps growing",
+                    Good};
+    }
 }
 
 std::vector<std::string> remarks_of(const Diagnosis& diagnosis) {

@@ -12,4 +12,15 @@ std::vector<std::string> remarks_of(const analysis::Diagnosis& diagnosis);
 std::string describe(const analysis::OddRank& odd);
 std::string describe(const analysis::UnjudgedCapture& capture);
 
+/// The answer in a word and a few more, for the top of a page.
+struct Headline {
+    enum class Tone { Neutral, Good, Warning, Failure };
+
+    /// "Leak", "Stable", "Crashed"
+    std::string word;
+    std::string figure;
+    Tone tone = Tone::Neutral;
+};
+Headline headline_of(const analysis::Diagnosis& diagnosis);
+
 }  // namespace memtide::wording

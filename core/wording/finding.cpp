@@ -91,6 +91,25 @@ void add_timing(const Finding& finding, std::vector<std::string>& evidence) {
 
 }  // namespace
 
+std::string figure_of(const Finding& finding) {
+    const bool is_count = finding.kind == FindingKind::Threads || finding.kind == FindingKind::Descriptors;
+    const analysis::Rates& all = is_count ? finding.count_rates : finding.byte_rates;
+    // What happens in one phase is understood best by the epoch.
+    const bool by_epoch = all.per_mark && (!all.per_step || (finding.loop && finding.phase));
+    const analysis::Rates best = by_epoch       ? analysis::Rates{.per_mark = all.per_mark}
+                                 : all.per_step ? analysis::Rates{.per_step = all.per_step}
+                                                : all;
+    const std::string rate = describe_rates(best, finding, is_count ? count_of : size_of);
+    const std::string figure = finding.is_growth() && !rate.empty()     ? "+" + rate
+                               : finding.bytes && !finding.is_failure() ? format_bytes(*finding.bytes)
+                                                                        : "";
+    if (figure.empty()) {
+        const std::string headline = text_of(finding).headline;
+        return std::string(trim(headline.substr(headline.find(": ") < 30 ? headline.find(": ") + 1 : 0)));
+    }
+    return figure + (finding.phase ? ", during " + elide(finding.phase->label, 40) : "");
+}
+
 FindingText text_of(const Finding& finding) {
     CauseText own = text_of_cause(finding);
     FindingText text{.headline = own.headline.empty() ? headline_of(finding) : own.headline,

@@ -28,6 +28,8 @@ struct FindingText {
     std::string summary() const { return headline + " " + cause + (forecast.empty() ? "" : " " + forecast); }
 };
 
+/// The one figure that says most, such as "+45.0 MiB per epoch, during validation".
+std::string figure_of(const analysis::Finding& finding);
 FindingText text_of(const analysis::Finding& finding);
 
 }  // namespace memtide::wording

@@ -8,9 +8,10 @@
 #include "model/quantities.hpp"
 
 namespace memtide::wording {
-namespace {
 
-std::string describe_spans(Time soonest, Time latest) {
+std::string describe_time_left(const analysis::Forecast& forecast) {
+    const Time soonest = forecast.soonest;
+    const Time latest = forecast.latest;
     constexpr std::array<std::pair<double, std::string_view>, 4> units{
         {{86400, "days"}, {3600, "h"}, {60, "min"}, {1, "s"}}};
     const auto* unit = std::find_if(units.begin(), units.end() - 1,
@@ -20,8 +21,6 @@ std::string describe_spans(Time soonest, Time latest) {
     return low == 0 ? fmt::format("within {} {}", high, unit->second)
                     : fmt::format("in {} to {} {}", low, high, unit->second);
 }
-
-}  // namespace
 
 std::string describe(const analysis::Limit& limit) {
     using analysis::LimitKind;
@@ -46,7 +45,7 @@ std::string describe(const analysis::Limit& limit) {
 }
 
 std::string describe(const analysis::Forecast& forecast) {
-    return fmt::format("Reaches {} {}.", describe(forecast.limit), describe_spans(forecast.soonest, forecast.latest));
+    return fmt::format("Reaches {} {}.", describe(forecast.limit), describe_time_left(forecast));
 }
 
 }  // namespace memtide::wording

@@ -9,4 +9,7 @@ std::string describe(const analysis::Limit& limit);
 /// "Reaches the cgroup's limit of 8.00 GiB in 5 to 7 min."
 std::string describe(const analysis::Forecast& forecast);
 
+/// "in 19 to 24 min"
+std::string describe_time_left(const analysis::Forecast& forecast);
+
 }  // namespace memtide::wording

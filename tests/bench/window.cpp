@@ -86,12 +86,13 @@ int main(int count, char** arguments) {
     window.open({arguments[1]});
     settle(window);
     const double opening = milliseconds_of(since_start);
-    if (window.session().report() == nullptr || window.session().diagnosis() == nullptr) {
+    const Session* session = window.page().session();
+    if (session == nullptr || session->report() == nullptr || session->diagnosis() == nullptr) {
         std::fputs("the capture did not open\n", stderr);
         return 2;
     }
-    fmt::print("from the start to a filled window with {} findings: {:.0f} ms\n",
-               window.session().diagnosis()->findings.size(), opening);
+    fmt::print("from the start to a filled window with {} findings: {:.0f} ms\n", session->diagnosis()->findings.size(),
+               opening);
 
     auto* stacking = window.findChild<QComboBox*>("Stack by");
     for (int index = 0; index < stacking->count(); ++index) {

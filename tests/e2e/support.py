@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("MEMTIDE_BUILD", TESTS.parent / "build" / "release")
 ENVIRONMENTS = os.environ.get("MEMTIDE_TEST_ENVIRONMENTS")
 MEMTIDE = BUILD / "bin" / "memtide"
 SOURCES = TESTS / "programs"
+FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = sys.executable
 SANITIZED = bool(os.environ.get("MEMTIDE_SANITIZERS"))

@@ -8,9 +8,8 @@ import sqlite3
 import struct
 
 import pytest
-from support import MIB, SANITIZED, TESTS, memtide
+from support import FIXTURES, MIB, SANITIZED, memtide
 
-FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 ENDLESS = "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM endless)"
 
 

@@ -10,9 +10,8 @@ import time
 
 import pytest
 from injection import read_until
-from support import MEMTIDE, MIB, PYTHON, TESTS, Capture, children_of, memtide, started, wait_until
+from support import FIXTURES, MEMTIDE, MIB, PYTHON, Capture, children_of, memtide, started, wait_until
 
-FIXTURES = [TESTS / "fixtures" / f"format-{number}.memtide" for number in (4, 5)]
 PAUSE = "print(flush=True); input()"
 JOB = f"\nearly = b'x' * (60 << 20)\n{PAUSE}\nlate = b'x' * (30 << 20)"
 

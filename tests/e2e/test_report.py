@@ -8,12 +8,11 @@ import sqlite3
 import subprocess
 
 import pytest
-from support import MIB, PYTHON, SOURCES, TESTS, Capture, environment, memtide
+from support import FIXTURES, MIB, PYTHON, SOURCES, TESTS, Capture, environment, memtide
 
 DEMO = TESTS.parent / "resources" / "demo" / "image_service.py"
 COPY = "response[:THUMBNAIL_BYTES]"
 GUILTY = f"thumbnail = {COPY}"
-FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 
 
 @pytest.fixture(scope="module")

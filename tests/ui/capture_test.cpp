@@ -3,9 +3,10 @@
 #include <QClipboard>
 #include <QHeaderView>
 #include <QLabel>
-#include <QMenu>
 #include <QSemaphore>
 #include <QSplitter>
+#include <QTabBar>
+#include <QTabWidget>
 #include <QTextBlock>
 #include <QXmlStreamReader>
 
@@ -24,7 +25,7 @@ class CaptureTest : public Driver {
     Time share(double part) const { return from_seconds(to_seconds(session().overview()->run.duration) * part); }
     QPoint point_at(double part) const { return timeline().position_of(share(part)); }
     bool is_near(Time actual, Time expected) const { return std::chrono::abs(actual - expected) < share(0.005); }
-    QString top_code() const { return cell("Top sites", 0, "Code"); }
+    QString top_code() const { return cell("Lines", 0, "Code"); }
 
     QStringList lane_titles() const {
         QStringList titles;
@@ -32,12 +33,16 @@ class CaptureTest : public Driver {
         return titles;
     }
 
-    QString band_names() const {
-        QString names;
-        for (const Trace& trace : timeline().scene().lanes.front().traces) {
-            names += trace.is_band ? trace.style.name + '\n' : "";
+    void show_calls(const QString& view) {
+        click_tab("Detail", "Calls");
+        click_tab("Call views", view);
+    }
+
+    void visit_all_views() {
+        for (int tab = 7; tab >= 0; --tab) {
+            press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
+            press(static_cast<Qt::Key>(Qt::Key_4 + tab % 3), Qt::AltModifier);
         }
-        return names;
     }
 
     QPoint box_of(const QString& name) const {
@@ -59,16 +64,21 @@ private slots:
 
     void opens_on_the_answer() {
         QCOMPARE(window->size(), QSize(1280, 720));
-        QVERIFY(label("Verdict").contains("Leak") && label("Verdict").contains("Gallery.serve"));
-        QVERIFY(label("Selection summary").contains("(Gallery.serve) grew most"));
+        QVERIFY(verdict().contains("Leak") && verdict().contains("Gallery.serve"));
+        QVERIFY(label("Verdict figure").contains("per step") && label("Caption 1") == "Peak");
+        QVERIFY2(timeline().height() - 3 * window->fontMetrics().height() / 2 >= window->height() * 2 / 5,
+                 qPrintable(QString::number(timeline().height())));
+        QCOMPARE(list("Lines").header()->count() - list("Lines").header()->hiddenSectionCount(), 4);
+        QVERIFY(list("Lines").rows().rowCount() < 4 && row_with("Lines", "within the noise").isValid());
         QVERIFY(label("Status").contains("exited with 0"));
         QVERIFY(source_line().contains("thumbnail = response"));
         const auto& source = find<SourcePage>("Source");
-        QCOMPARE(source.size_text(source.textCursor().blockNumber()), cell("Top sites", 0, "Growth"));
+        QCOMPARE(source.size_text(source.textCursor().blockNumber()), cell("Lines", 0, "Growth"));
         QVERIFY(!source.textCursor().block().next().layout()->formats().isEmpty());
-        QVERIFY(pixels_of(timeline(), style_of(Category::PythonObjects).colour) > 10'000);
-        QCOMPARE(lane_titles(), QStringList({"Memory", cell("Top sites", 0, "Site"), "Shared memory"}));
-        const std::vector<double> trend = list("Top sites").rows().cell_at(list("Top sites").rows().index(0, 2)).trend;
+        QVERIFY(pixels_of(timeline(), growth_colour(1)) > 10'000);
+        QVERIFY(lane_titles().size() == 1 && trace_names().size() <= 7 &&
+                trace_names().contains(cell("Lines", 0, "Line")));
+        const std::vector<double> trend = list("Lines").rows().cell_at(list("Lines").rows().index(0, 2)).trend;
         QVERIFY(trend.size() > 10 && trend.front() < 0.5 && trend.back() > 0.95);
     }
 
@@ -78,52 +88,41 @@ private slots:
         QVERIFY(is_near(range.from, share(0.15)) && is_near(range.to, share(0.85)));
         QVERIFY(top_code().startsWith("thumbnail ="));
 
-        click("Top sites", row_with("Top sites", "frame = mmap"));
+        click("Lines", row_with("Lines", "frame = mmap"));
         QVERIFY(source_line().contains("frame = mmap.mmap"));
-        QCOMPARE(analysis::point_at(timeline().scene().lanes.at(1).traces.front().points, share(0.6))->value, 12 * mib);
-        click("Top sites", row_with("Top sites", "thumbnail ="));
+        click("Lines", row_with("Lines", "thumbnail ="));
+        click_tab("Code", "Stack");
         click("Stack", row_with("Stack", "main"));
         QVERIFY(source_line().contains("gallery.serve("));
         QVERIFY(list("Stack").rows().hasChildren(row_with("Stack", " frames")));
     }
 
     void the_holder_is_named_and_leads_to_the_line_that_keeps() {
-        QVERIFY(label("Verdict").contains("gallery.thumbnails"));
-        click("Kept at");
+        QVERIFY(verdict().contains("gallery.thumbnails"));
+        click("Go to the line");
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
-        click("Top sites", row_with("Top sites", "frame = mmap"));
-        press(Qt::Key_8, Qt::ControlModifier);
-        QCOMPARE(cell("Holders", 0, "Holder"), "image_service.main:gallery.thumbnails");
-        QVERIFY(cell("Holders", 0, "Contents").startsWith("dict of"));
-        QCOMPARE(cell("Python types", 0, "Python type"), "bytes");
-        const std::vector<double> trend = list("Holders").rows().cell_at(list("Holders").rows().index(0, 2)).trend;
+        click("Lines", row_with("Lines", "frame = mmap"));
+        click_link(session().diagnosis()->findings.front().holder->row.kept_at->place.function.c_str());
+        QVERIFY(source_line().contains("self.thumbnails[number] ="));
+        click("Lines", row_with("Lines", "frame = mmap"));
+        press(Qt::Key_2, Qt::ControlModifier);
+        const QModelIndex holder = row_with("Variables", "image_service.main:gallery.thumbnails");
+        QCOMPARE(holder.parent().data().toString(), "Growing");
+        QVERIFY(holder.siblingAtColumn(1).data().toString().startsWith("dict of"));
+        QCOMPARE(list("Variables").rows().index(0, 0, row_with("Variables", "By Python type")).data().toString(),
+                 "bytes");
+        const std::vector<double> trend = list("Variables").rows().cell_at(holder.siblingAtColumn(2)).trend;
         QVERIFY(std::ranges::is_sorted(trend) && trend.front() < 1);
         QCOMPARE(trend.back(), 1.0);
-        click("Holders", row_with("Holders", "thumbnails"));
+        click("Variables", holder);
         QVERIFY(source_line().contains("self.thumbnails[number] ="));
-        session().select_range(TimeRange{Time{}, std::chrono::milliseconds(10)});
-        settle();
-        QVERIFY(list("Holders").explanation().startsWith("No container"));
-    }
-
-    void a_run_with_no_finding_opens_on_its_peak() {
-        const std::string job = folder.write(
-            "healthy.py", "import time\ntable = b't' * (90 << 20)\nindex = b'i' * (30 << 20)\ntime.sleep(3)\n");
-        record("healthy", {python, job.c_str()});
-        open("healthy");
-        QVERIFY(list("Peak").isVisible() && label("Peak headline").startsWith("Peak: 1"));
-        const QModelIndex table = row_with("Peak", "healthy:table");
-        QVERIFY(list("Peak").isExpanded(table.parent()));
-        QCOMPARE(table.siblingAtColumn(1).data().toString(), "90.0 MiB");
-        click("Peak", row_with("Peak", "index = "));
-        QVERIFY(source_line().startsWith("index = "));
     }
 
     void clicking_shows_a_moment_and_escape_goes_back() {
         const TimeRange steady = session().report()->query.range;
         drag(timeline(), point_at(0.5), point_at(0.5) + QPoint(2, 0));
         QVERIFY(chip("Range chip").startsWith("At "));
-        QVERIFY(list("Top sites").isColumnHidden(3));
+        QVERIFY(list("Lines").isColumnHidden(3));
         const Bytes earlier = session().report()->table.total.live;
         press(Qt::Key_P);
         QVERIFY(chip("Range chip").startsWith("Peak") && session().report()->table.total.live > earlier);
@@ -164,62 +163,70 @@ private slots:
             QApplication::sendEvent(&timeline(), &move);
             return timeline().read_out();
         };
-        QCOMPARE(read_out().filter(QRegularExpression("^(Footprint|Python objects) [0-9]")).size(), 2);
+        QCOMPARE(read_out().filter(QRegularExpression("^(Footprint|other) [0-9]")).size(), 2);
         pick("Time axis", "Steps");
         QVERIFY(read_out().front().contains(QRegularExpression("step [0-9]{2}")));
-        pick("Time axis", "Clock time");
+        pick("Time axis", "Clock");
         QVERIFY(read_out().front().contains(QRegularExpression("^[0-9]{4}-[0-9]{2}-")));
         pick("Stack by", "By process");
-        QCOMPARE(band_names().count("fork"), 2);
-        pick("Stack by", "By top sites");
-        QVERIFY(band_names().contains(cell("Top sites", 0, "Site")));
-        QCOMPARE(timeline().scene().events.size(), 5U);
+        QCOMPARE(trace_names().filter("workers").size(), 1);
+        pick("Stack by", "By kind");
+        QVERIFY(trace_names().contains("Python objects") && trace_names().size() <= 7);
+    }
 
-        when_asked([](QWidget& widget) {
-            auto& menu = dynamic_cast<QMenu&>(widget);
-            QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().last()).center());
-        });
-        click("Lanes");
-        QCOMPARE(lane_titles().last(), "Descriptors");
+    void a_track_opens_as_a_lane_and_closes_again() {
+        click("Tracks", row_with("Tracks", "Shared memory").siblingAtColumn(2));
+        QCOMPARE(lane_titles().mid(1), QStringList{"Shared memory"});
+        press(Qt::Key_Return);
+        QCOMPARE(lane_titles().size(), 1);
+    }
+
+    void any_region_is_maximised() {
+        const QSize usual = list("Lines").size();
+        click("Maximise detail");
+        QVERIFY(!timeline().isVisible() && list("Lines").height() > 500 && list("Lines").width() == 1280);
+        press(Qt::Key_1, Qt::AltModifier);
+        QVERIFY(!list("Lines").isVisible() && timeline().height() > 450);
+        press(Qt::Key_1, Qt::AltModifier);
+        QCOMPARE(list("Lines").size(), usual);
     }
 
     void every_part_of_the_selection_is_a_chip() {
         const std::size_t all = session().report()->table.site_count;
-        click_tab("Breakdown", "Processes");
-        const QModelIndex worker = row_with("Processes", "fork");
-        click("Processes", worker);
-        click("Processes", worker.siblingAtRow(1), Qt::ControlModifier);
+        click("Tracks", row_with("Tracks", "workers"));
         QCOMPARE(chip("Process chip"), "2 processes");
-        const QHeaderView& header = *list("Top sites").header();
+        window->findChild<QAction*>("All columns")->trigger();
+        settle();
+        const QHeaderView& header = *list("Lines").header();
         click(*header.viewport(), {header.sectionViewportPosition(9) + 30, 5});
         pick("Group by", "By function");
         QCOMPARE(top_code(), "decode_images");
         click("Process chip");
-        QCOMPARE(list("Processes").selectionModel()->selectedRows().value(0).data().toString(), "Whole job");
+        QVERIFY(!list("Tracks").selectionModel()->hasSelection());
         pick("Group by", "By line");
         pick("Measure", "Growth");
 
-        click_tab("Breakdown", "Ledger");
-        click("Ledger", row_with("Ledger", "Shared"));
+        click_tab("Detail", "Kinds");
+        click("Kinds", row_with("Kinds", "Shared"));
         QCOMPARE(chip("Category chip"), "Shared");
-        QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Top sites", "thumbnail =").isValid());
+        QVERIFY(top_code().startsWith("frame = mmap") && !row_with("Lines", "thumbnail =").isValid());
         type("Filter", "THUMBNAIL =");
-        QVERIFY(!list("Top sites").explanation().isEmpty());
+        QVERIFY(!list("Lines").explanation().isEmpty());
         click("Category chip");
-        QCOMPARE(list("Top sites").rows().rowCount(), 1);
-        click("Text chip");
+        QCOMPARE(list("Lines").rows().rowCount(), 1);
+        press(Qt::Key_Escape);
         QCOMPARE(session().report()->table.site_count, all);
-        QCOMPARE(chip("Process chip") + chip("Category chip") + chip("Text chip"), "");
+        QCOMPARE(chip("Process chip") + chip("Category chip"), "");
     }
 
     void the_flame_graph_zooms_and_searches() {
         pick("Measure", "Live");
-        press(Qt::Key_2, Qt::ControlModifier);
+        show_calls("Flame");
         auto& graph = find<FlameGraph>("Flame graph");
         click(graph, box_of("main"));
         QVERIFY(source_line().contains("gallery.serve("));
         press(Qt::Key_Down);
-        QVERIFY(lane_titles().at(1).startsWith("Gallery.serve"));
+        QVERIFY(session().code().focus()->name.startsWith("Gallery.serve"));
         type("Search calls", "gallery");
         QVERIFY(graph.share_found() > 0.5 && graph.share_found() < 0.99);
 
@@ -239,13 +246,13 @@ private slots:
     }
 
     void trees_and_neighbours_lead_from_call_to_call() {
-        click_tab("Drill-down", "Call tree");
+        show_calls("Tree");
         const QModelIndex serve = row_with("Call tree", "Gallery.serve");
         QVERIFY(serve.parent().data().toString().startsWith("main") && list("Call tree").isExpanded(serve.parent()));
         click(find("Bottom-up"), {8, 10});
         QVERIFY(row_with("Call tree", "main  ").parent().data().toString().startsWith("Gallery.serve"));
 
-        click_tab("Drill-down", "Callers");
+        show_calls("Callers");
         QCOMPARE(cell("Callers", 0, "Callers"), "main");
         QCOMPARE(cell("Callers", 0, "Size"), label("Function").section(": ", 1).section(" with", 0, 0));
         double_click(*list("Callers").viewport(), list("Callers").visualRect(row_with("Callers", "main")).center());
@@ -256,23 +263,24 @@ private slots:
 
     void churn_is_told_from_survivors() {
         pick("Measure", "Allocated");
-        click("Top sites", row_with("Top sites", "sharpened = "));
-        click_tab("Drill-down", "Blocks");
+        click("Lines", row_with("Lines", "sharpened = "));
+        click_tab("Code", "Blocks");
         QVERIFY(label("Churn or survivors").contains("Churn"));
         // Now and then one of a line's small objects is sampled too, and stands for thousands.
-        QCOMPARE(cell("Block sizes", row_with("Block sizes", "4.00 MiB to 8.00 MiB").row(), "Blocks"), "100");
-        click_tab("Drill-down", "Top sites");
-        click("Top sites", row_with("Top sites", "thumbnail ="));
-        click_tab("Drill-down", "Blocks");
+        const QModelIndex large = row_with("Blocks", "4.00 MiB to 8.00 MiB");
+        QCOMPARE(large.siblingAtColumn(1).data().toString(), "100");
+        QVERIFY(list("Blocks").rows().cell_at(large.siblingAtColumn(2)).bar > 0.95);
+        click("Lines", row_with("Lines", "thumbnail ="));
+        click_tab("Code", "Blocks");
         QVERIFY2(label("Churn or survivors").contains("survivors", Qt::CaseInsensitive),
                  qPrintable(label("Churn or survivors")));
     }
 
     void segments_and_output_are_linked_to_time() {
-        click_tab("Drill-down", "Shared segments");
+        click_tab("Detail", "Shared");
         QCOMPARE(list("Shared segments").rows().rowCount(), 2);
         QCOMPARE(cell("Shared segments", 0, "Size"), "6.00 MiB");
-        click_tab("Drill-down", "Output");
+        click_tab("Detail", "Output");
         click("Output", row_with("Output", "image 10 of"));
         const auto cursor = timeline().scene().cursor;
         QVERIFY(cursor > Time{});
@@ -284,10 +292,19 @@ private slots:
         QVERIFY(list("Output").rows().row_at(row_with("Output", "served 100")).muted);
     }
 
-    void a_hidden_site_is_hidden_from_the_command_line_too() {
-        list("Top sites").setFocus();
+    void delete_hides_a_line_in_this_view_alone() {
+        list("Lines").setFocus();
         press(Qt::Key_Delete);
-        QVERIFY(!row_with("Top sites", "thumbnail =").isValid() && !label("Verdict").contains("Gallery.serve"));
+        QVERIFY(!row_with("Lines", "thumbnail =").isValid() && chip("Hidden sites chip").endsWith("MiB hidden"));
+        QVERIFY(label("Verdict") == "Leak" && content_of("suppressions").isEmpty());
+        press(Qt::Key_Z, Qt::ControlModifier);
+        QVERIFY(top_code().startsWith("thumbnail ="));
+    }
+
+    void a_line_can_be_hidden_from_the_command_line_too() {
+        window->findChild<QAction*>("Hide in every capture")->trigger();
+        settle();
+        QVERIFY(!row_with("Lines", "thumbnail =").isValid() && !verdict().contains("Gallery.serve"));
         QVERIFY(chip("Hidden sites chip").endsWith("MiB hidden"));
         QProcess report;
         report.start(memtide_program(), {"report", path("demo"), "--sort", "live"});
@@ -307,14 +324,15 @@ private slots:
     }
 
     void rows_and_plots_can_be_taken_away() {
-        list("Top sites").setFocus();
+        list("Lines").setFocus();
         press(Qt::Key_C, Qt::ControlModifier);
         QVERIFY(QApplication::clipboard()->text().contains("\tthumbnail ="));
+        QVERIFY(QApplication::clipboard()->text().startsWith("Line\tCode\tGrowth\n"));
         when_asked_to_save("sites.csv");
         press(Qt::Key_S, Qt::ControlModifier | Qt::ShiftModifier);
         const QByteArray growth =
             QByteArray::number(qint64{session().report()->table.sites.front().sizes.growth.count});
-        QVERIFY(content_of("sites.csv").split('\n').value(1).contains(',' + growth + ','));
+        QVERIFY(content_of("sites.csv").split('\n').value(1).contains(',' + growth + '\r'));
 
         when_asked_to_save("plot.png");
         press(Qt::Key_S, Qt::ControlModifier);
@@ -323,11 +341,11 @@ private slots:
         press(Qt::Key_S, Qt::ControlModifier);
         QXmlStreamReader svg(content_of("plot.svg"));
         QVERIFY(svg.readNextStartElement());
-        QVERIFY(svg.readElementText(QXmlStreamReader::IncludeChildElements).contains("Python objects"));
+        QVERIFY(svg.readElementText(QXmlStreamReader::IncludeChildElements).contains("Footprint"));
         QVERIFY(!svg.hasError());
     }
 
-    void a_finding_leads_to_its_range_process_and_site() {
+    void a_finding_leads_to_its_range_and_site() {
         const std::string job = folder.write("job.py",
                                              "import os, time\n"
                                              "if os.fork() == 0:\n"
@@ -343,29 +361,14 @@ private slots:
         record("leak", {python, job.c_str()});
         qunsetenv("MEMTIDE_CGROUP");
         open("leak");
-        QVERIFY(find<QPlainTextEdit>("Evidence and next step").toPlainText().contains("Fix: "));
+        QVERIFY(notes().contains("\nFix\n") && label("Caption 2").startsWith("Full"));
         const PlotLane memory = timeline().scene().lanes.front();
         QVERIFY(memory.limit && memory.limit->size == 300'000'000 && memory.forecast);
 
-        for (const bool by_banner : {true, false}) {
-            press(Qt::Key_Escape);
-            drag(timeline(), point_at(0), point_at(0));
-            by_banner ? click("Show") : click("Findings", row_with("Findings", "Leak"));
-            QVERIFY(session().report()->query.range == session().diagnosis()->findings.front().range);
-            QCOMPARE(chip("Process chip"), QString("Process %1").arg(session().overview()->processes.at(1).pid.value));
-            QVERIFY(source_line().contains("kept.append"));
-        }
-    }
-
-    void lanes_come_and_go_in_a_crowded_plot() {
-        for (const int lane : {4, 5, 6, 0, 0, 1, 0, 1, 0}) {
-            when_asked([lane](QWidget& widget) {
-                auto& menu = dynamic_cast<QMenu&>(widget);
-                QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().at(lane)).center());
-            });
-            click("Lanes");
-        }
-        QCOMPARE(lane_titles().mid(2), QStringList({"Shared memory", "Swap", "Threads", "Descriptors"}));
+        drag(timeline(), point_at(0), point_at(0));
+        click("Select");
+        QVERIFY(session().report()->query.range == session().diagnosis()->findings.front().range);
+        QVERIFY(chip("Process chip").isEmpty() && source_line().contains("kept.append"));
     }
 
     void the_peak_is_where_the_block_has_been_touched() {
@@ -383,31 +386,28 @@ private slots:
                         qEnvironmentVariable("TESTS") + "/gpu/jobs.py", "kept_outputs"});
         open("cuda");
         QVERIFY(lane_titles().front().startsWith("GPU 0") && source_line().endsWith("# MADE"));
-        QVERIFY(pixels_of(timeline(), series_colour(0)) > 10'000);
-        click("Kept at");
+        QVERIFY(pixels_of(timeline(), growth_colour(1)) > 10'000);
+        click("Go to the line");
         QVERIFY(source_line().endsWith("# KEPT"));
-        pick("Stack by", "By category");
+        pick("Stack by", "By kind");
         QVERIFY(pixels_of(timeline(), style_of(Category::Allocated).colour) > 10'000);
         pick("Device", "Host");
-        QCOMPARE(lane_titles().front(), "Memory");
-        QVERIFY(row_with("Top sites", "import torch").isValid());
+        QCOMPARE(lane_titles().front(), "");
+        QVERIFY(row_with("Lines", "import torch").isValid());
     }
 
-    void a_gpu_gets_a_lane_and_no_stacks_an_explanation() {
+    void a_gpu_gets_a_track_and_no_stacks_an_explanation() {
         qputenv("LD_LIBRARY_PATH", qgetenv("NVML_FOLDER"));
         qputenv("NVML_STAND_IN_STATE", path("gpu state").toUtf8());
         record("gpu", {"--no-stacks", "sh", "-c", "echo process $$ 4000000000 > \"$NVML_STAND_IN_STATE\"; sleep 2"});
         qunsetenv("LD_LIBRARY_PATH");
         open("gpu");
-        QVERIFY(!lane_titles().filter("GPU 0: ").isEmpty());
-        QVERIFY(pixels_of(timeline(), style_of(analysis::CurveKind::GpuJob).colour) > 2'000);
-        for (const auto& [tab, table] : {std::pair{"Top sites", "Top sites"},
-                                         {"Call tree", "Call tree"},
-                                         {"Callers", "Callers"},
-                                         {"Blocks", "Block sizes"}}) {
-            click_tab("Drill-down", tab);
-            QVERIFY2(list(table).explanation().contains("--no-stacks"), table);
-        }
+        QCOMPARE(cell("Tracks", 0, "Track") + ' ' + cell("Tracks", 0, "Peak"), "GPU 0 3.73 GiB");
+        click("Tracks", row_with("Tracks", "GPU 0"));
+        QVERIFY(lane_titles().front().startsWith("GPU 0: "));
+        pick("Device", "Host");
+        QVERIFY(list("Lines").explanation().contains("--no-stacks"));
+        QVERIFY(!find<QTabWidget>("Detail").isTabVisible(2) && !find("Code").isVisible());
     }
 
     void names_from_a_capture_stay_text() {
@@ -418,16 +418,14 @@ private slots:
         record("markup", {"--keep-output", python, job});
         open("markup");
         press(Qt::Key_P);
-        for (int tab = 8; tab >= 0; --tab) {
-            press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
-        }
+        visit_all_views();
         for (const QWidget* each : window->findChildren<QWidget*>()) {
             const auto* text = qobject_cast<const QLabel*>(each);
             QVERIFY(text == nullptr || !text->text().contains('<') || text->textFormat() == Qt::PlainText);
             QVERIFY(!each->toolTip().contains("<img"));
         }
-        QVERIFY(label("Selection summary").startsWith(QString::fromStdString(name) + ":2"));
-        QVERIFY(row_with("Top sites", "<img").data(Qt::ToolTipRole).toString().contains("&lt;img"));
+        QVERIFY(notes().contains(QString::fromStdString(name) + ":2"));
+        QVERIFY(row_with("Lines", "<img").data(Qt::ToolTipRole).toString().contains("&lt;img"));
         QVERIFY(source_line().endsWith("# <i>"));
 
         const QString editor =
@@ -441,7 +439,9 @@ private slots:
     void a_bad_file_is_explained_and_a_recent_one_opens() {
         folder.write("empty", "");
         open("empty");
-        QVERIFY(find("Start failure").isVisible() && label("Start failure").contains("is empty"));
+        QVERIFY(find("Window failure").isVisible() && label("Window failure").contains("is empty"));
+        QVERIFY(timeline().isVisible() && top_code().startsWith("thumbnail ="));
+        press(Qt::Key_W, Qt::ControlModifier);
         QCOMPARE(list("Recent captures").rows().rowCount(), 1);
         QCOMPARE(cell("Recent captures", 0, "Verdict"), "Growing");
         click("Recent captures", row_with("Recent captures", "demo"));
@@ -460,13 +460,12 @@ private slots:
             QVERIFY(damage.waitForFinished(patience_ms) && damage.exitCode() == 0);
             qInfo() << damage.readAll().trimmed();
             open("damaged");
-            opened += list("Top sites").rows().rowCount() > 0 ? 1 : 0;
-            for (int tab = 8; tab >= 0; --tab) {
-                press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
-                press(static_cast<Qt::Key>(Qt::Key_1 + tab % 3), Qt::AltModifier);
-            }
+            opened += session().path().filename() == "damaged" && list("Lines").rows().rowCount() > 0 ? 1 : 0;
+            visit_all_views();
             drop({"demo", "damaged"});
-            window->open({});
+            while (find<QTabBar>("Runs").count() > 2) {
+                press(Qt::Key_W, Qt::ControlModifier);
+            }
         }
         QVERIFY(opened > rounds / 2 && opened < rounds);
     }
@@ -481,20 +480,20 @@ private slots:
         });
         EVENTUALLY(find("Progress").isVisible());
         QCOMPARE(label("Work"), "Counting…");
-        session().select_peak();
+        session().selection().select_peak();
         QTest::mouseClick(&find("Cancel"), Qt::LeftButton);
         QVERIFY(!window->tasks().is_busy() && !slow.answer());
-        QVERIFY(list("Top sites").explanation().startsWith("Cancelled"));
+        QVERIFY(list("Lines").explanation().startsWith("Cancelled"));
         press(Qt::Key_F5);
-        QVERIFY(list("Top sites").rows().rowCount() > 0);
+        QVERIFY(list("Lines").rows().rowCount() > 0);
     }
 
     void layout_and_theme_are_remembered() {
-        QSplitter& splitter = find<QSplitter>("Above");
+        QSplitter& splitter = find<QSplitter>("Inspector and the rest");
         const int before = splitter.sizes().front();
-        drag(*splitter.handle(1), {1, 50}, {61, 50});
+        drag(*splitter.handle(1), {1, 50}, {-59, 50});
         const int width = splitter.sizes().front();
-        QVERIFY(width > before + 20);
+        QVERIFY(width < before - 20);
         const QList<QAction*> actions = window->findChildren<QAction*>();
         (*std::ranges::find(actions, "&Dark", &QAction::text))->trigger();
         settle();
@@ -503,7 +502,7 @@ private slots:
         QVERIFY(window->close());
         start_window(true);
         open("demo");
-        QVERIFY(std::abs(find<QSplitter>("Above").sizes().front() - width) < 3);
+        QVERIFY(std::abs(find<QSplitter>("Inspector and the rest").sizes().front() - width) < 3);
     }
 
     void whatever_takes_the_focus_has_a_name() {

@@ -12,8 +12,8 @@ class CompareTest : public Driver {
 
     TimePlot& before() const { return find<TimePlot>("Timeline before"); }
     TimePlot& after() const { return find<TimePlot>("Timeline after"); }
-    const analysis::Comparison& comparison() const { return *window->pair().comparison(); }
-    QString top(const QString& column) const { return cell("Change by site", 0, column); }
+    const analysis::Comparison& comparison() const { return *pair().comparison(); }
+    QString top(const QString& column) const { return cell("Change by line", 0, column); }
 
     void record_job(const std::string& name, const std::string& head) {
         const std::string job =
@@ -42,28 +42,28 @@ private slots:
 
     void one_sentence_says_what_the_fix_did() {
         QCOMPARE(window->size(), QSize(1280, 720));
-        QVERIFY2(label("Summary").startsWith("The leak at job.py:6 (in `kept`) is gone; peak fell"),
-                 qPrintable(label("Summary")));
-        QCOMPARE(top("Site"), "job.py:8");
-        QCOMPARE(top("Note"), "was line 6");
+        QVERIFY2(notes().startsWith("The leak at job.py:6 (in kept) is gone; peak fell"), qPrintable(notes()));
+        QCOMPARE(top("Line"), "job.py:8");
+        QCOMPARE(label("Verdict"), "Fixed");
+        QVERIFY(source_line().contains("kept.append"));
         QVERIFY(top("Change").startsWith("-1"));
-        const RowModel& sites = list("Change by site").rows();
-        QVERIFY(!sites.row_at(sites.index(0, 0)).muted && sites.row_at(row_with("Change by site", "table = ")).muted);
-        QCOMPARE(cell("Change by category", 2, "Category"), "Python objects");
-        QVERIFY(cell("Change by category", 2, "Change").startsWith("-1"));
-        click_tab("Changes", "What differed");
-        QVERIFY(row_with("What differed", "fixed code").isValid());
-        click_tab("Changes", "Holders");
-        QCOMPARE(cell("Changes by holder", 0, "Holder"), "job:kept");
-        QCOMPARE(cell("Changes by holder", 0, "After"), "–");
-        click_tab("Changes", "Variables");
-        QCOMPARE(cell("Changes by variable", 0, "Variable"), "job:kept");
-        QVERIFY(cell("Changes by variable", 0, "Change").startsWith("-1"));
-        click_tab("Changes", "Findings");
-        QVERIFY(row_with("Findings of both", "Stable").isValid() && row_with("Findings of both", "Leak").isValid());
+        const RowModel& sites = list("Change by line").rows();
+        QVERIFY(!sites.row_at(sites.index(0, 0)).muted && sites.row_at(row_with("Change by line", "table = ")).muted);
+        QCOMPARE(cell("Change by kind", 2, "Kind"), "Python objects");
+        QVERIFY(cell("Change by kind", 2, "Change").startsWith("-1"));
+        QVERIFY2(notes().contains("2 − kept = []") && notes().contains("4 + kept = collections.deque"),
+                 qPrintable(notes()));
+        QVERIFY(notes().contains("Stable.") && !notes().contains("fixed code"));
+        click_link("What else differed");
+        QVERIFY(notes().contains("fixed code"));
+        click_tab("Detail", "Variables");
+        QCOMPARE(cell("Change by variable", 0, "Variable"), "job:kept");
+        QVERIFY(cell("Change by variable", 0, "Change").startsWith("-1"));
+        QCOMPARE(row_with("Change by variable", "items in").siblingAtColumn(3).data().toString(), "–");
     }
 
     void the_axes_are_linked() {
+        pick("Arrangement", "Side by side");
         const Viewport& port = before().viewport();
         const TimeRange all = port.view();
         QVERIFY(after().scene().lanes.front().least_height > 200 * mib);
@@ -91,44 +91,47 @@ private slots:
         QVERIFY(second_mark(before()) == Time{} && second_mark(after()) == Time{});
         pick("Alignment", "by step");
         click(before(), before().position_of(std::chrono::seconds(30)));
-        QVERIFY(chip("Moment chip").startsWith("At "));
+        QVERIFY(chip("Range chip").startsWith("At "));
         // 2 MiB at each of 30 steps, as of the snapshot before.
         const std::int64_t leaked = comparison().sites.front().tally.before.bytes;
         QVERIFY(leaked > 30 * mib && leaked < 66 * mib);
-        click("Moment chip");
+        drag(before(), before().position_of(std::chrono::seconds(40)), before().position_of(std::chrono::seconds(80)));
+        const std::int64_t gained = comparison().sites.front().tally.before.bytes;
+        QVERIFY(chip("Range chip").startsWith("Growth") && gained > 50 * mib && gained < 110 * mib);
+        click("Range chip");
         QVERIFY(comparison().sites.front().tally.before.bytes > 150 * mib);
         click("Swap");
         QCOMPARE(find<QComboBox>("Alignment").currentText(), "Aligned by step");
     }
 
     void the_flame_graph_shows_the_direction_and_swapping_turns_it() {
-        press(Qt::Key_2, Qt::ControlModifier);
+        press(Qt::Key_3, Qt::ControlModifier);
         auto& graph = find<FlameGraph>("Differential flame graph");
         QVERIFY(pixels_of(graph, growth_colour(-1)) > 10 * pixels_of(graph, growth_colour(1)) + 10'000);
         click("Swap");
         QVERIFY(pixels_of(graph, growth_colour(1)) > 10 * pixels_of(graph, growth_colour(-1)) + 10'000);
-        QVERIFY(label("Summary").startsWith("The leak at job.py:6 (in `kept`) is new"));
+        QVERIFY(notes().startsWith("The leak at job.py:6 (in kept) is new"));
     }
 
     void changes_are_filtered_and_grouped() {
-        type("Filter changes", "table =");
+        type("Filter", "table =");
         QCOMPARE(top("Change"), "0 B");
         press(Qt::Key_Escape);
-        pick("Group changes by", "By file");
-        QCOMPARE(top("Site"), "job.py");
+        pick("Group by", "By file");
+        QCOMPARE(top("Line"), "job.py");
     }
 
     void two_are_chosen_from_the_start_page() {
         click("Open after");
-        QVERIFY(label("Verdict").startsWith("Stable"));
+        QVERIFY(verdict().startsWith("Stable"));
         open("leaky");
-        click("Start page");
+        click(find("Runs"), {10, 10});
         click("Recent captures", row_with("Recent captures", "leaky"));
         click("Recent captures", row_with("Recent captures", "fixed"), Qt::ControlModifier);
         click("Compare selected");
-        QVERIFY(label("Summary").contains("is gone"));
+        QVERIFY(notes().contains("is gone"));
 
-        click("Start page");
+        click(find("Runs"), {10, 10});
         click("Start: Compare");
         QCOMPARE(find<QComboBox>("Before").currentText(), path("leaky"));
         type("After", path("missing"));
@@ -136,13 +139,14 @@ private slots:
         QVERIFY(label("Failure").startsWith("After: there is no file"));
         type("After", path("leaky"));
         click("Start comparing");
-        QVERIFY(before().isVisible() && label("Summary").contains("job.py:6") && !label("Summary").contains("gone"));
+        QVERIFY(before().isVisible() && notes().contains("job.py:6") && !notes().contains("gone"));
     }
 
     void a_bad_file_is_named() {
         folder.write("notes", "This is no capture, though it is long enough to be taken for one.");
         drop({"leaky", "notes"});
-        QVERIFY(find("Start failure").isVisible() && label("Start failure").contains(path("notes")));
+        QVERIFY(find("Window failure").isVisible() && label("Window failure").contains(path("notes")));
+        QVERIFY(before().isVisible());
     }
 };
 

@@ -10,8 +10,9 @@
 #include <QTabBar>
 #include <QTabWidget>
 #include <QTextBlock>
+#include <QTextBrowser>
 
-#include "ui/layout.hpp"
+#include "ui/compare/compare_page.hpp"
 #include "ui/state/settings.hpp"
 #include "ui/widgets/chip.hpp"
 
@@ -41,7 +42,6 @@ void Driver::start_window(bool remember) {
     apply_theme(Theme::Light);
     window = std::make_unique<MainWindow>();
     window->resize(1280, 720);
-    restore_layout(*window);
     window->show();
     window->activateWindow();
     QVERIFY(QTest::qWaitForWindowActive(window.get(), patience_ms));
@@ -68,6 +68,27 @@ void Driver::settle() {
         QTest::qWait(1);
         QVERIFY(QTest::qWaitFor([this] { return !window->tasks().is_busy(); }, patience_ms));
     }
+}
+
+Session& Driver::session() const {
+    return window->page().session() != nullptr ? *window->page().session()
+                                               : throw std::runtime_error("no run is in front");
+}
+
+RunPair& Driver::pair() const {
+    return dynamic_cast<ComparePage&>(window->page()).pair();
+}
+
+QString Driver::notes() const {
+    return find<QTextBrowser>("Notes").toPlainText();
+}
+
+QStringList Driver::trace_names() const {
+    QStringList names;
+    for (const Trace& trace : find<TimePlot>("Timeline").scene().lanes.front().traces) {
+        names << trace.style.name;
+    }
+    return names;
 }
 
 QString Driver::label(const QString& name) const {
@@ -152,6 +173,15 @@ void Driver::click_tab(const QString& tabs, const QString& title) {
     QFAIL(qPrintable(title));
 }
 
+void Driver::click_link(const QString& text) {
+    auto& page = find<QTextBrowser>("Notes");
+    QTextCursor place = page.document()->find(text);
+    QVERIFY2(!place.isNull(), qPrintable(text));
+    place.setPosition(place.selectionStart() + 1);
+    page.setTextCursor(place);
+    click(*page.viewport(), page.cursorRect(place).center());
+}
+
 void Driver::drag(QWidget& widget, QPoint from, QPoint to, Qt::MouseButton button) {
     QTest::mousePress(&widget, button, {}, from);
     QTest::mouseMove(&widget, (from + to) / 2);
@@ -218,6 +248,10 @@ void Driver::when_asked(const std::function<void(QWidget&)>& act) {
 void Driver::when_asked_to_save(const std::string& name) {
     when_asked([this, name](QWidget& dialog) {
         auto* field = dialog.findChild<QLineEdit*>("fileNameEdit");
+        // The menu that leads to it is still open.
+        if (field == nullptr) {
+            return when_asked_to_save(name);
+        }
         field->setText(path(name));
         QTest::keyClick(field, Qt::Key_Return);
     });

@@ -37,6 +37,8 @@ protected:
     Widget& find(const QString& name) const {
         QWidget* dialog = QApplication::activeModalWidget();
         QList<QWidget*> named = (dialog != nullptr ? dialog : window.get())->findChildren<QWidget*>(name);
+        std::stable_partition(named.begin(), named.end(),
+                              [this](const QWidget* each) { return window->page().isAncestorOf(each); });
         std::stable_partition(named.begin(), named.end(), [](const QWidget* each) { return each->isVisible(); });
         for (QWidget* each : named) {
             if (auto* found = dynamic_cast<Widget*>(each)) {
@@ -45,7 +47,13 @@ protected:
         }
         throw std::runtime_error("there is no " + name.toStdString());
     }
-    Session& session() const { return window->session(); }
+    /// Both are those of the tab in front, and throw if it has none.
+    Session& session() const;
+    RunPair& pair() const;
+    QString notes() const;
+    /// All that the banner and the inspector say.
+    QString verdict() const { return label("Verdict") + ' ' + label("Verdict figure") + '\n' + notes(); }
+    QStringList trace_names() const;
     ListView& list(const QString& name) const { return find<ListView>(name); }
     QString label(const QString& name) const;
     QString chip(const QString& name) const;
@@ -60,6 +68,8 @@ protected:
     void click(const QString& table, const QModelIndex& row, Qt::KeyboardModifiers modifiers = {});
     void double_click(QWidget& widget, QPoint position);
     void click_tab(const QString& tabs, const QString& title);
+    /// The first in the notes with that text.
+    void click_link(const QString& text);
     void drag(QWidget& widget, QPoint from, QPoint to, Qt::MouseButton button = Qt::LeftButton);
     void drop(const std::vector<std::string>& names);
     /// From a combo box's list.
@@ -84,5 +94,6 @@ std::unique_ptr<QObject> make_capture_test();
 std::unique_ptr<QObject> make_live_test();
 std::unique_ptr<QObject> make_compare_test();
 std::unique_ptr<QObject> make_files_test();
+std::unique_ptr<QObject> make_tasks_test();
 
 }  // namespace memtide::ui

@@ -4,7 +4,6 @@
 #include <QComboBox>
 
 #include "ui/driver.hpp"
-#include "ui/state/settings.hpp"
 
 namespace memtide::ui {
 
@@ -36,17 +35,21 @@ private slots:
 
     void snapshots_and_a_log_open_as_one_run_and_can_be_kept() {
         drop({"snapshots", "job.log"});
-        QVERIFY2(session().diagnosis() != nullptr, qPrintable(label("Start failure")));
+        QVERIFY2(session().diagnosis() != nullptr, qPrintable(label("Window failure")));
         QCOMPARE(session().diagnosis()->findings.size(), 2U);
-        QCOMPARE(cell("Top sites", 0, "Site"), "a.py:7");
-        QCOMPARE(find<QComboBox>("Stack by").currentText(), "By top sites");
+        QCOMPARE(cell("Lines", 0, "Line"), "a.py:7");
+        QCOMPARE(find<QComboBox>("Stack by").currentText(), "By line");
         const std::filesystem::path temporary = session().path();
         when_asked_to_save("kept.memtide");
         action("Save as a capture").trigger();
+        press(Qt::Key_W, Qt::ControlModifier);
         open("kept.memtide");
-        QCOMPARE(cell("Top sites", 0, "Site"), "a.py:7");
+        QCOMPARE(cell("Lines", 0, "Line"), "a.py:7");
         QVERIFY(!std::filesystem::exists(temporary.parent_path()) && !action("Save as a capture").isEnabled());
-        QCOMPARE(recent_captures().size(), 1);
+        press(Qt::Key_W, Qt::ControlModifier);
+        click("Recent captures", row_with("Recent captures", "snapshots"));
+        click("Open selected");
+        QCOMPARE(session().diagnosis()->findings.size(), 2U);
     }
 
     void reloading_imports_again() {
@@ -61,8 +64,8 @@ private slots:
     void what_is_ambiguous_is_said() {
         folder.write("bare.csv", "time,memory\n0,110\n");
         open("bare.csv");
-        QVERIFY2(label("Start failure").contains("line 2") && label("Start failure").contains("--unit"),
-                 qPrintable(label("Start failure")));
+        QVERIFY2(label("Window failure").contains("line 2") && label("Window failure").contains("--unit"),
+                 qPrintable(label("Window failure")));
     }
 
     void ranks_open_as_one_job_and_can_be_compared() {
@@ -76,17 +79,17 @@ private slots:
                 (ranks[1].state() == QProcess::NotRunning || ranks[1].waitForFinished(patience_ms)));
         drop({"rank0", "rank1"});
         QVERIFY(session().diagnosis() != nullptr && session().diagnosis()->odd_rank);
-        QVERIFY2(label("Verdict").contains("Rank 1 differs"), qPrintable(label("Verdict")));
-        click_tab("Breakdown", "Processes");
-        click("Processes", row_with("Processes", "rank 1: "));
-        QVERIFY(cell("Top sites", 0, "Site").startsWith("budgeted.py") &&
+        QVERIFY2(verdict().contains("Rank 1 differs"), qPrintable(verdict()));
+        list("Tracks").expandAll();
+        click("Tracks", row_with("Tracks", "rank 1"));
+        QVERIFY(cell("Lines", 0, "Line").startsWith("budgeted.py") &&
                 session().report()->table.total.growth.count > 50 * mib);
 
         window->open({folder / "rank0", folder / "job.log"});
         settle();
-        QVERIFY(window->pair().comparison()->after.run.is_imported());
+        QVERIFY(pair().comparison()->after.run.is_imported());
         press(Qt::Key_X);
-        EVENTUALLY(window->pair().comparison() && window->pair().comparison()->before.run.is_imported());
+        EVENTUALLY(pair().comparison() && pair().comparison()->before.run.is_imported());
     }
 };
 

@@ -84,9 +84,9 @@ private slots:
         launch();
         QVERIFY(command_line_.contains("GREETING='good day' memtide run -o leak-"));
         QVERIFY(command_line_.endsWith(R"(--step '^step (\d+)' -- )" + python + " leak.py 'a b' 'c;d'"));
-        EVENTUALLY(label("Verdict").contains("per step") && label("Verdict").contains("leak.py:5"));
-        EVENTUALLY(cell("Top sites", 0, "Site") == "leak.py:5");
-        click_tab("Drill-down", "Output");
+        EVENTUALLY(verdict().contains("per step") && verdict().contains("leak.py:5"));
+        EVENTUALLY(cell("Lines", 0, "Line") == "leak.py:5");
+        click_tab("Detail", "Output");
         EVENTUALLY(cell("Output", 0, "Line") == "given ['a b', 'c;d'] good day");
         const int lines = list("Output").rows().rowCount();
         EVENTUALLY(list("Output").rows().rowCount() > lines);
@@ -125,7 +125,7 @@ private slots:
         const Viewport& port = timeline().viewport();
         EVENTUALLY(port.extent().to > std::chrono::seconds(2));
         press(Qt::Key_Plus);
-        drag(timeline(), {100, 100}, {700, 100}, Qt::MiddleButton);
+        drag(timeline(), {100, 100}, {600, 100}, Qt::MiddleButton);
         const TimeRange left = port.view();
         const Time seen = port.extent().to;
         EVENTUALLY(port.extent().to > seen + std::chrono::seconds(1));
@@ -135,7 +135,7 @@ private slots:
         EVENTUALLY(port.extent().to > later);
         QVERIFY(port.view().to >= port.extent().to && port.view().from > left.from);
         window->tasks().cancel_all();
-        QVERIFY(label("Status").contains("paused"));
+        EVENTUALLY(label("Status").contains("paused"));
         press(Qt::Key_F5);
         QVERIFY(is_recording());
         answer("Kill it");
@@ -160,7 +160,8 @@ private slots:
         type("Step pattern", "");
         type("Command", "echo one | tr a-z A-Z; exit 3");
         click("Start recording");
-        EVENTUALLY(QApplication::activeModalWidget() == nullptr && label("Verdict").contains("The job exited with 3"));
+        EVENTUALLY(QApplication::activeModalWidget() == nullptr && label("Status").contains("exited with 3"));
+        EVENTUALLY(verdict().startsWith("Crashed The job exited with 3"));
         EVENTUALLY(cell("Output", 0, "Line") == "ONE");
     }
 
@@ -211,7 +212,7 @@ private slots:
         press(Qt::Key_Return);
         EVENTUALLY(QApplication::activeModalWidget() == nullptr && is_recording());
         QCOMPARE(job_pid(), job.processId());
-        click("Stop recording");
+        click("Detach");
         EVENTUALLY(session().overview()->run.complete);
         job.write("\n");
         QVERIFY(job.waitForFinished(patience_ms) && job.exitStatus() == QProcess::NormalExit && job.exitCode() == 0);
@@ -232,8 +233,8 @@ private slots:
         EVENTUALLY(QApplication::activeModalWidget() == nullptr && is_recording());
         EVENTUALLY(store::CaptureReader(session().path()).images().front().probed);
         job.write("\n");
-        EVENTUALLY(cell("Top sites", 0, "Site") == "<string>:2");
-        EVENTUALLY(row_with("Ledger", "Before attach").isValid());
+        EVENTUALLY(cell("Lines", 0, "Line") == "<string>:2");
+        EVENTUALLY(row_with("Kinds", "Before attach").isValid());
         job.write("\n");
         EVENTUALLY(session().overview()->run.complete);
         QVERIFY(job.state() == QProcess::NotRunning || job.waitForFinished(patience_ms));
@@ -246,7 +247,7 @@ private slots:
         open("live");
         EVENTUALLY(is_recording());
         job.write("\n");
-        EVENTUALLY(cell("Top sites", 0, "Site") == "<string>:2");
+        EVENTUALLY(cell("Lines", 0, "Line") == "<string>:2");
         click("Mark now");
         EVENTUALLY(has_mark(MarkKind::Moment, "mark 1"));
         job.write("\n");
@@ -257,7 +258,7 @@ private slots:
 
     void the_demo_finds_its_leak() {
         click("Start: Demo");
-        EVENTUALLY(label("Verdict").contains("Gallery.serve"));
+        EVENTUALLY(is_recording() && verdict().contains("Gallery.serve"));
         answer("End the job");
         const std::filesystem::path capture = session().path();
         QVERIFY(window->close());

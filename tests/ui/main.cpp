@@ -1,4 +1,4 @@
-// window-tests capture|live|compare|files [Qt Test's arguments]
+// window-tests capture|live|compare|files|tasks [Qt Test's arguments]
 
 #include <QApplication>
 
@@ -12,6 +12,7 @@ int main(int count, char** arguments) {
     QApplication::setQuitOnLastWindowClosed(false);
     const auto test = use == "live"      ? make_live_test()
                       : use == "compare" ? make_compare_test()
+                      : use == "tasks"   ? make_tasks_test()
                       : use == "files"   ? make_files_test()
                                          : make_capture_test();
     return QTest::qExec(test.get(), QStringList{arguments[0]} + QApplication::arguments().mid(2));

@@ -2,7 +2,7 @@
 
 #include "store/write/capture_writer.hpp"
 #include "support/temporary_folder.hpp"
-#include "ui/state/session.hpp"
+#include "ui/state/overview.hpp"
 
 namespace memtide::ui {
 namespace {

@@ -36,6 +36,7 @@ FlamePanel::FlamePanel(const QString& name)
     auto* scroller = new QScrollArea;
     scroller->setWidget(graph_);
     scroller->setWidgetResizable(true);
+    scroller->setFrameShape(QFrame::NoFrame);
     scroller->setFocusPolicy(Qt::NoFocus);
     // A bar that came and went would change the width, and so the depth that is worth drawing.
     scroller->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);

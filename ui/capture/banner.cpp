@@ -1,72 +1,71 @@
 #include "ui/widgets/banner.hpp"
 
-#include "ui/capture/summary.hpp"
+#include "analysis/queries/describe.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/parts.hpp"
-#include "wording/diagnosis.hpp"
+#include "wording/limits.hpp"
 
 namespace memtide::ui {
 namespace {
 
-QStringList notices_of(const Session& session) {
-    QStringList lines;
-    const auto add = [&](std::span<const std::string> texts) {
-        for (const std::string& text : texts) {
-            lines << plain(text);
+std::vector<Banner::Figure> figures_of(const Session& session) {
+    std::vector<Banner::Figure> figures;
+    if (const analysis::Report* report = session.report()) {
+        const analysis::ReportRequest& request = session.selection().request();
+        const QString where = report->after.device.is_gpu ? " on GPU" : "";
+        if (report->after.footprint && !request.at_peak && (request.from || session.is_live())) {
+            figures.push_back({request.from ? "Selected" : "Now", plain(format_bytes(*report->after.footprint))});
         }
-    };
-    if (session.overview() != nullptr && !session.overview()->hidden_failure.empty()) {
-        add({&session.overview()->hidden_failure, 1});
+        if (report->peak) {
+            figures.push_back({"Peak" + where, plain(format_bytes(*report->peak))});
+        }
     }
-    if (session.report() != nullptr) {
-        add(session.report()->notices);
+    if (session.diagnosis() != nullptr && session.diagnosis()->forecast) {
+        const QString left = plain(wording::describe_time_left(*session.diagnosis()->forecast));
+        figures.push_back({"Full " + left.section(' ', 0, 0), left.section(' ', 1)});
     }
-    if (session.diagnosis() != nullptr) {
-        add(wording::remarks_of(*session.diagnosis()));
-    }
-    return lines;
-}
-
-QToolButton* make_text_button(const QString& name, const QString& help) {
-    auto* button = new QToolButton;
-    name_widget(*button, name);
-    button->setText(name);
-    button->setToolTip(help);
-    return button;
+    return figures;
 }
 
 }  // namespace
 
-QWidget* make_banner(Session& session, const std::function<void()>& show_findings) {
-    auto* banner = new Banner("Verdict");
-    QToolButton* show = make_text_button("Show", "Select this finding's range, processes and site");
-    QToolButton* more = make_text_button("More findings", "List all findings");
-    QToolButton* kept = make_text_button("Kept at", "Show the line that adds to the variable which holds the memory");
-    banner->add_button(show);
-    banner->add_button(kept);
-    QObject::connect(kept, &QToolButton::clicked, banner,
-                     [&session] { session.choose_holder(session.diagnosis()->findings.front().holder->row); });
-    banner->add_button(more);
-    QObject::connect(more, &QToolButton::clicked, banner, show_findings);
-    QObject::connect(show, &QToolButton::clicked, banner, [&session, show_findings] {
-        session.select_finding(session.diagnosis()->findings.front());
-        show_findings();
-    });
+const Frame* line_to_change(const analysis::Finding& finding) {
+    return finding.holder && finding.holder->row.kept_at ? &finding.holder->row.kept_at->place
+           : finding.site                                ? &finding.site->place
+                                                         : nullptr;
+}
+
+void go_to_site(Session& session, const analysis::Finding& finding) {
+    session.choose({plain(analysis::short_name(finding.site->place)), {finding.site->stack}, finding.site->stack});
+}
+
+void go_to_line(Session& session, const analysis::Finding& finding) {
+    finding.holder&& finding.holder->row.kept_at ? session.choose_holder(finding.holder->row)
+                                                 : go_to_site(session, finding);
+}
+
+Banner* make_banner(Session& session, const std::function<void()>& show_line) {
+    auto* banner = new Banner;
+    QAction* go = make_action(*banner, {"&Go to the line", {Qt::Key_G}, "Show the line that keeps the memory"},
+                              [&session, show_line] {
+                                  go_to_line(session, *session.culprit());
+                                  show_line();
+                              });
+    QToolButton* button = make_button(go, Qt::ToolButtonTextOnly);
+    button->setAutoRaise(false);
+    banner->add_button(button);
     const auto refresh = [=, &session] {
-        const analysis::Diagnosis* diagnosis = session.diagnosis();
-        const bool grows = diagnosis != nullptr && diagnosis->verdict == analysis::Verdict::Growing;
-        const std::size_t findings = diagnosis != nullptr ? diagnosis->findings.size() : 0;
-        banner->show_text(diagnosis == nullptr ? session.why_no_diagnosis()
-                          : grows              ? "▲ " + headline_of(*diagnosis)
-                                               : verdict_of(*diagnosis) + ". " + headline_of(*diagnosis),
-                          grows);
-        banner->show_notices(notices_of(session));
-        show->setVisible(findings > 0);
-        const auto& holder = findings > 0 ? diagnosis->findings.front().holder : std::nullopt;
-        kept->setVisible(holder && holder->row.kept_at);
-        more->setVisible(findings > 1);
-        more->setText(QString("%1 more").arg(findings - 1));
+        banner->show_headline(session.diagnosis() != nullptr
+                                  ? wording::headline_of(*session.diagnosis())
+                                  : wording::Headline{.figure = session.why_no_diagnosis().toStdString()});
+        banner->show_figures(figures_of(session));
+        const Frame* line = session.culprit() != nullptr ? line_to_change(*session.culprit()) : nullptr;
+        go->setEnabled(line != nullptr);
+        go->setIconText(line != nullptr ? "Go to " + button_text(plain(elide(analysis::short_name(*line), 36))) : "");
+        button->setVisible(line != nullptr);
     };
     for (const auto signal : {&Session::overview_changed, &Session::report_changed, &Session::diagnosis_changed}) {
         QObject::connect(&session, signal, banner, refresh);

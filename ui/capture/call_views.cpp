@@ -1,3 +1,4 @@
+#include <QTabBar>
 #include <cmath>
 
 #include "ui/calls/call_text.hpp"
@@ -44,7 +45,6 @@ public:
         const auto load = when_shown(*this, [this] { ask_for_calls(session_, calls_, shape(), true); });
         connect(this, &FlamePanel::shape_changed, this, load);
         connect(&session, &Session::report_changed, this, load);
-        connect(&session, &Session::cleared, this, [this] { calls_.clear(); });
         connect(&graph(), &FlameGraph::chosen, this,
                 [this](const CallTree& tree, const CallNode& node) { session_.choose(focus_on(tree, node)); });
     }
@@ -111,7 +111,6 @@ public:
         connect(bottom_up, &QCheckBox::toggled, this, load);
         connect(fold, &QCheckBox::toggled, this, load);
         connect(&session, &Session::report_changed, this, load);
-        connect(&session, &Session::cleared, this, [this] { calls_.clear(); });
         connect(list_, &ListView::chosen, this, [this](const Row& row) {
             session_.choose(focus_on(calls_.answer()->tree, calls_.answer()->tree.nodes.at(row.item)));
         });
@@ -122,8 +121,10 @@ private:
         const auto& calls = calls_.answer();
         const auto top = calls ? children_of(calls, 0) : nullptr;
         list_->show_rows(top ? top() : std::vector<Row>{}, calls ? why_no_calls(session_) : calls_.why_missing());
-        for (const int column : {1, 4, 5}) {
-            list_->setColumnHidden(column, session_.report() != nullptr && session_.report()->query.is_moment());
+        // Live bytes and blocks, and the measure beside them.
+        for (const auto& [column, measure] :
+             {std::pair{1, SortBy::Growth}, {4, SortBy::Peak}, {5, SortBy::Allocated}}) {
+            list_->setColumnHidden(column, !calls || calls->measure != measure);
         }
         // Open down the heaviest path, unless the user has found a place in the tree.
         for (QModelIndex index = list_->rows().index(0, 0); index.isValid() && !list_->selectionModel()->hasSelection();
@@ -150,6 +151,16 @@ QString why_no_calls(const Session& session) {
            : report->table.sites.empty() ? plain(wording::explain_empty_table(*report))
                                          : "Nothing here has any " + title_of(report->query.sort_by).toLower() +
                                                " to show. Choose another measure, or another range.";
+}
+
+QWidget* make_calls_view(Session& session) {
+    QTabWidget* tabs = make_tabs("Call views", {{"Flame", make_flame_view(session)},
+                                                {"Tree", make_tree_view(session)},
+                                                {"Callers", make_neighbours_view(session)}});
+    // At the side, since the room beneath the timeline is wide and low.
+    tabs->setTabPosition(QTabWidget::West);
+    tabs->setFocusProxy(tabs->tabBar());
+    return tabs;
 }
 
 QWidget* make_flame_view(Session& session) {

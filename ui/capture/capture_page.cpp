@@ -1,67 +1,112 @@
 #include "ui/capture/capture_page.hpp"
 
-#include <QTabWidget>
-
 #include "ui/capture/hidden_sites.hpp"
 #include "ui/capture/timeline.hpp"
 #include "ui/capture/views.hpp"
+#include "ui/code/inspector.hpp"
+#include "ui/icons.hpp"
+#include "ui/widgets/banner.hpp"
 #include "ui/widgets/parts.hpp"
 #include "ui/widgets/saving.hpp"
 
 namespace memtide::ui {
+namespace {
 
-CapturePage::CapturePage(Session& session) : session_(session), timeline_(new Timeline(session)) {
-    QWidget* findings = make_findings_view(session);
-    QWidget* output = make_output_view(session);
-    QWidget* ledger = make_ledger_view(session);
-    QWidget* peak = make_peak_view(session);
-    QTabWidget* side =
-        make_tabs("Breakdown", {{"Findings", findings}, {"Processes", make_process_view(session)}, {"Ledger", ledger}});
-    QTabWidget* views = make_tabs("Drill-down", {{"Top sites", make_sites_view(session)},
-                                                 {"Flame graph", make_flame_view(session)},
-                                                 {"Call tree", make_tree_view(session)},
-                                                 {"Callers and callees", make_neighbours_view(session)},
-                                                 {"Blocks", make_blocks_view(session)},
-                                                 {"Shared segments", make_segments_view(session)},
-                                                 {"Output", output},
-                                                 {"Holders", make_holders_view(session)},
-                                                 {"Peak", peak}});
-    QWidget* selection = make_selection_bar(session);
-    QWidget* source = make_source_view(session);
-    auto* drill_down = new QWidget;
-    lay_out(*drill_down, make_row({selection}), views);
-    QSplitter* detail = make_splitter("Stack and source", Qt::Vertical, {{make_stack_view(session), 38}, {source, 62}});
-    QSplitter* above = make_splitter("Above", Qt::Horizontal, {{side, 26}, {timeline_, 74}});
-    QSplitter* below = make_splitter("Below", Qt::Horizontal, {{drill_down, 68}, {detail, 32}});
+enum View { LinesTab, VariablesTab, CallsTab, PhasesTab, KindsTab, SharedTab, OutputTab, GpuMapTab };
 
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(6, 4, 6, 0);
-    layout->setSpacing(4);
-    layout->addWidget(make_banner(session, [side, findings] { side->setCurrentWidget(findings); }));
-    layout->addWidget(make_splitter("Capture", Qt::Vertical, {{above, 54}, {below, 46}}), 1);
+}  // namespace
+
+CapturePage::CapturePage(Tasks& tasks, const std::filesystem::path& path)
+    : session_(tasks, path),
+      timeline_(new Timeline(session_)),
+      views_(make_tabs("Detail", {{"Lines", make_sites_view(session_)},
+                                  {"Variables", make_variables_view(session_)},
+                                  {"Calls", make_calls_view(session_)},
+                                  {"Phases", make_periods_view(session_)},
+                                  {"Kinds", make_ledger_view(session_)},
+                                  {"Shared", make_segments_view(session_)},
+                                  {"Output", make_output_view(session_)},
+                                  {"GPU map", make_gpu_map_view(session_)}})) {
+    const Region inspector = make_inspector(session_);
+    Banner* banner = make_banner(session_, [inspector] { show_source_in(*inspector.widget); });
+    compare_ = make_action(
+        *this, {"Compare &with the run before", {Qt::CTRL | Qt::SHIFT | Qt::Key_D}, "", icon_of(Icon::Compare)},
+        [this] { emit comparison_wanted(); });
+    compare_->setIconText("Compare runs");
+    compare_->setEnabled(false);
+    banner->add_button(make_button_while_enabled(compare_));
+    QWidget* table_tools = make_table_tools(session_);
+    const QList<QAction*> maximise = arrange_regions(*this, banner, {timeline_, timeline_->tools()},
+                                                     make_detail_region(views_, make_row({table_tools})), inspector);
     setFocusProxy(&timeline_->plot());
 
-    view_actions_ << make_tab_actions(*this, *views, Qt::CTRL) << nullptr << make_tab_actions(*this, *side, Qt::ALT)
-                  << nullptr << timeline_->actions() << nullptr << selection->actions() << source->actions()
+    view_actions_ << banner->actions() << compare_ << nullptr << make_tab_actions(*this, *views_, Qt::CTRL) << nullptr
+                  << timeline_->actions() << nullptr << maximise << inspector.widget->actions() << nullptr
+                  << table_tools->actions()
                   << make_action(*this, {"&Hidden sites…"}, [this] { open_hidden_sites(*this, session_); });
 
-    connect(&session, &Session::cleared, this, [this] { awaits_verdict_ = true; });
-    connect(&session, &Session::diagnosis_changed, this, [=, this] {
-        if (session_.diagnosis() != nullptr && std::exchange(awaits_verdict_, false)) {
-            const bool is_healthy = session_.diagnosis()->findings.empty() && !session_.is_live();
-            side->setCurrentWidget(is_healthy ? ledger : findings);
-            if (is_healthy && session_.overview() != nullptr && !session_.overview()->run.is_imported()) {
-                views->setCurrentWidget(peak);
-            } else if (views->currentWidget() == peak) {
-                views->setCurrentIndex(0);
-            }
+    connect(timeline_, &Timeline::periods_chosen, this, &CapturePage::periods_chosen);
+    connect(&session_, &Session::report_changed, this, &CapturePage::hide_empty_views);
+    connect(&session_, &Session::diagnosis_changed, this, &CapturePage::open_on_the_answer);
+    hide_empty_views();
+}
+
+CapturePage::~CapturePage() {
+    // The views refer to the session, which would otherwise go first.
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+void CapturePage::show_earlier_run(const std::filesystem::path& path) {
+    timeline_->show_earlier_run(path);
+    compare_->setEnabled(true);
+}
+
+void CapturePage::hide_empty_views() {
+    const Overview* overview = session_.overview();
+    const analysis::Report* report = session_.report();
+    const bool is_read = overview != nullptr && report != nullptr;
+    for (const auto& [view, has_content] :
+         {std::pair{VariablesTab, is_read && overview->has_variables},
+          {CallsTab, is_read && report->table.snapshots},
+          {PhasesTab, is_read && overview->phases.size() + overview->epochs.size() > 1},
+          {KindsTab, is_read && report->after.has_ledger()},
+          {SharedTab, is_read && !report->segments.empty() && !report->after.device.is_gpu},
+          {OutputTab, is_read && overview->has_output},
+          {GpuMapTab, is_read && overview->has_gpu_maps && report->after.device.is_gpu}}) {
+        // The one that is being read stays, and says why it is empty.
+        if (const bool wanted = has_content || views_->currentIndex() == view; wanted != views_->isTabVisible(view)) {
+            views_->setTabVisible(view, wanted);
         }
-        // A job that failed at once has said why, and has nothing else to show.
-        if (session_.diagnosis() != nullptr && session_.diagnosis()->verdict == analysis::Verdict::TooShort &&
-            session_.overview() != nullptr && session_.overview()->run.exit.code > 0) {
-            views->setCurrentWidget(output);
+    }
+}
+
+void CapturePage::open_on_the_answer() {
+    const analysis::Diagnosis* diagnosis = session_.diagnosis();
+    Selection& selection = session_.selection();
+    const analysis::Finding* culprit = session_.culprit();
+    if (diagnosis == nullptr || session_.overview() == nullptr || !selection.is_untouched() ||
+        (culprit == nullptr && session_.is_live()) || std::exchange(has_opened_, true)) {
+        return;
+    }
+    const Overview& overview = *session_.overview();
+    const auto show = [this](View view) {
+        if (views_->currentIndex() == LinesTab) {
+            views_->setTabVisible(view, true);
+            views_->setCurrentIndex(view);
         }
-    });
+    };
+    if (culprit != nullptr && culprit->kind == analysis::FindingKind::GpuOom) {
+        selection.select_finding(*culprit);
+        show(overview.has_gpu_maps ? GpuMapTab : LinesTab);
+    } else if (culprit != nullptr && is_shown_on_gpu(*culprit)) {
+        selection.select_device(Device::gpus());
+    } else if (culprit == nullptr && overview.run.exit.code > 0 && overview.has_output) {
+        // A job that failed has mostly said why.
+        show(OutputTab);
+    } else if (culprit == nullptr && !overview.run.is_imported()) {
+        selection.select_peak();
+        show(overview.has_variables ? VariablesTab : LinesTab);
+    }
 }
 
 std::function<void()> CapturePage::plot_saver() {

@@ -39,7 +39,7 @@ public:
 
 private:
     void refresh(const QModelIndexList& to_remove) {
-        QString if_empty = "No site is hidden. To hide one, right-click it in Top sites.";
+        QString if_empty = "No site is hidden. To hide one, right-click it in Lines.";
         try {
             for (const QModelIndex& index : to_remove) {
                 analysis::remove_suppression(analysis::suppressions_path(),
@@ -64,18 +64,18 @@ private:
 
 }  // namespace
 
-void hide_site(QWidget& parent, Session& session, const analysis::Site& site) {
+void hide_everywhere(QWidget& parent, Session& session, const analysis::Suppression& rule) {
     try {
-        analysis::add_suppression(analysis::suppressions_path(),
-                                  analysis::suppression_for(site.place, site.source.value_or("")));
-        session.show_hidden(false);
+        analysis::add_suppression(analysis::suppressions_path(), rule);
+        session.selection().show_saved_hidden(false);
+        session.reload();
     } catch (const Error& error) {
         show_failure(parent, plain(error.what()));
     }
 }
 
 void open_hidden_sites(QWidget& parent, Session& session) {
-    (new HiddenSites(*parent.window(), session))->open();
+    (new HiddenSites(parent, session))->open();
 }
 
 }  // namespace memtide::ui

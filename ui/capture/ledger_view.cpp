@@ -36,15 +36,14 @@ std::vector<Row> ledger_rows(const analysis::Report& report) {
     for (const Category category : categories) {
         const CurveStyle style = style_of(category);
         const auto size = report.after.categories[category];
-        if ((category == Category::BeforeAttach && !report.run.was_injected()) || (report.run.is_imported() && !size)) {
+        if (size.value_or(Bytes{}) == Bytes{} && growth_of(category).value_or(Bytes{}) == Bytes{}) {
             continue;
         }
         rows.push_back({style.name,
                         {style.name, Cell::size(size, report.after.footprint.value_or(Bytes{})),
                          Cell::growth(growth_of(category), largest)},
                         static_cast<std::size_t>(category),
-                        style.name + ": " + style.explanation + ".",
-                        size.value_or(Bytes{}) == Bytes{}});
+                        style.name + ": " + style.explanation + "."});
         rows.back().cells.front().swatch = style.colour;
     }
     return rows;
@@ -53,9 +52,9 @@ std::vector<Row> ledger_rows(const analysis::Report& report) {
 }  // namespace
 
 QWidget* make_ledger_view(Session& session) {
-    auto* view = new ListView("Ledger", {{"Category", Column::Text, "Click one to see only its sites"},
-                                         {"Size", Column::Size, "At the end of the selection"},
-                                         {"Growth", Column::Size, "Over the selection"}});
+    auto* view = new ListView("Kinds", {{"Kind", Column::Text, "Click one to see only its sites"},
+                                        {"Size", Column::Size, "At the end of the selection"},
+                                        {"Growth", Column::Size, "Over the selection"}});
     view->setSelectionMode(ListView::SingleSelection);
     const auto refresh = [view, &session] {
         const analysis::Report* report = session.report();
@@ -65,13 +64,14 @@ QWidget* make_ledger_view(Session& session) {
                             ? "The imported files do not say what the memory is made of. A recording does."
                             : "No ledger was taken: the process was too brief, or an older memtide recorded it.");
         view->setColumnHidden(2, report != nullptr && report->query.is_moment());
-        const auto category = session.selection().filter.category;
+        const auto category = session.selection().request().filter.category;
         view->point_to(category ? view->rows().find(style_of(*category).name) : QModelIndex());
     };
     QObject::connect(&session, &Session::report_changed, view, refresh);
     on_event(*view, QEvent::PaletteChange, refresh);
     QObject::connect(view, &ListView::chosen, view, [&session](const Row& row) {
-        session.select_category(row.item == total ? std::nullopt : std::optional(static_cast<Category>(row.item)));
+        session.selection().select_category(row.item == total ? std::nullopt
+                                                              : std::optional(static_cast<Category>(row.item)));
     });
     return view;
 }

@@ -1,6 +1,7 @@
 #include "analysis/queries/describe.hpp"
 #include "analysis/queries/neighbours.hpp"
 #include "ui/calls/call_text.hpp"
+#include "ui/calls/flame_panel.hpp"
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
@@ -19,21 +20,20 @@ public:
         : session_(session), found_(session.tasks(), "Reading callers and callees", [this] { refresh(); }) {
         ListView* callers = add_list("Callers", &Neighbours::callers);
         ListView* callees = add_list("Callees", &Neighbours::callees);
-        lay_out(*this, make_row({caption_}),
+        lay_out(*this, make_row({caption_, fold_}),
                 make_splitter("Callers and callees", Qt::Horizontal, {{callers, 1}, {callees, 1}}));
         setFocusProxy(callers);
         const auto load = when_shown(*this, [this] {
-            if (!session_.frame()) {
+            if (!session_.code().frame()) {
                 return found_.clear();
             }
-            session_.ask(found_,
-                         [frame = session_.frame()](const analysis::Scope& scope, const analysis::SiteQuery& query) {
-                             return std::pair(analysis::neighbours_of(scope, query, frame), query.sort_by);
-                         });
+            session_.ask(found_, [frame = session_.code().frame(), fold = fold_->isChecked()](
+                                     const analysis::Scope& scope, const analysis::SiteQuery& query) {
+                return std::pair(analysis::neighbours_of(scope, query, frame, fold), query.sort_by);
+            });
         });
-        connect(&session, &Session::frame_changed, this, load);
-        connect(&session, &Session::report_changed, this, load);
-        connect(&session, &Session::cleared, this, [this] { found_.clear(); });
+        connect(&session.code(), &ChosenCode::frame_changed, this, load);
+        connect(fold_, &QCheckBox::toggled, this, load);
     }
 
 private:
@@ -79,14 +79,16 @@ private:
         for (const auto& [list, side] : lists_) {
             const QString none =
                 side == &Neighbours::callers ? "It is the outermost frame." : "It asks for all of this memory itself.";
-            list->show_rows(answer ? rows_of(side) : std::vector<Row>{}, answer             ? none
-                                                                         : session_.frame() ? found_.why_missing()
-                                                                                            : why_no_calls(session_));
+            list->show_rows(answer ? rows_of(side) : std::vector<Row>{}, answer ? none
+                                                                         : session_.code().frame()
+                                                                             ? found_.why_missing()
+                                                                             : why_no_calls(session_));
         }
     }
 
     Session& session_;
     ElidedLabel* caption_ = new ElidedLabel("Function");
+    QCheckBox* fold_ = make_fold_box();
     std::vector<std::pair<ListView*, Side>> lists_;
     Query<std::pair<Neighbours, SortBy>> found_;
 };

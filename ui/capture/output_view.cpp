@@ -57,7 +57,6 @@ public:
           output_(session.tasks(), "Reading the output", [this] { refresh(); }) {
         use_fixed_font(*this);
         connect(this, &ListView::chosen, this, [this](const Row& row) { session_.point_at(time_of(row)); });
-        connect(&session, &Session::cleared, this, [this] { output_.clear(); });
         connect(&session, &Session::report_changed, this, when_shown(*this, [this] { load(); }));
         QAction* select = make_action(*this, {"Select these lines' &time"}, [this] { select_time(); });
         connect(this, &ListView::activated, select, &QAction::trigger);
@@ -65,7 +64,7 @@ public:
 
 private:
     void load() {
-        const bool chosen = session_.selection().from || session_.selection().at_peak;
+        const bool chosen = session_.selection().request().from || session_.selection().request().at_peak;
         session_.ask(output_, [chosen](const analysis::Scope& scope, const analysis::SiteQuery& query) {
             return read_output(scope.capture(), query.filter.text, chosen ? std::optional(query.range) : std::nullopt);
         });
@@ -77,7 +76,7 @@ private:
             times.push_back(std::min(time_of(rows().row_at(index)), session_.report()->run.duration));
         }
         if (!times.empty()) {
-            session_.select_range(TimeRange{std::ranges::min(times), std::ranges::max(times)});
+            session_.selection().select_range(TimeRange{std::ranges::min(times), std::ranges::max(times)});
         }
     }
 

@@ -4,6 +4,7 @@
 #include "ui/capture/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/chip.hpp"
+#include "ui/widgets/device_choice.hpp"
 #include "ui/widgets/parts.hpp"
 
 namespace memtide::ui {
@@ -16,98 +17,104 @@ QString range_text(const Session& session) {
     const TimeRange range = session.report()->query.range;
     const QString to = plain(format_time(range.to));
     const QString span = range.length() == Time{} ? to : plain(format_time(range.from)) + " – " + to;
-    return session.selection().at_peak ? "Peak, at " + to
-           : !session.selection().from ? "Steady range, " + span
-           : range.length() == Time{}  ? "At " + to
-                                       : span;
+    return session.selection().period()            ? plain(session.selection().period()->name)
+           : session.selection().request().at_peak ? "Peak, at " + to
+           : !session.selection().request().from   ? "Steady range, " + span
+           : range.length() == Time{}              ? "At " + to
+                                                   : span;
 }
 
 QString process_text(const Session& session) {
-    const std::vector<Pid>& pids = session.selection().pids;
+    const std::vector<Pid>& pids = session.selection().request().pids;
     return pids.empty()       ? ""
            : pids.size() == 1 ? QString("Process %1").arg(pids.front().value)
                               : QString("%1 processes").arg(pids.size());
 }
 
-class SelectionBar : public QWidget {
+class Chips : public QWidget {
 public:
-    explicit SelectionBar(Session& session) : session_(session) {
+    explicit Chips(Session& session) : session_(session) {
+        Selection& selection = session.selection();
+        setLayout(make_row({device_, range_, processes_, category_, hidden_}));
+        // Many chips must not widen the window.
+        setMinimumWidth(1);
+        make_action(*this, {"&Clear selection", {Qt::Key_Escape}}, [&selection] { selection.clear(); });
+        make_action(*this, {"&Undo hiding", {QKeySequence::Undo}}, [&selection] { selection.show_again(1); });
+        connect(range_, &Chip::clicked, this, [&selection] { selection.select_range({}); });
+        connect(processes_, &Chip::clicked, this, [&selection] { selection.select_processes({}); });
+        connect(category_, &Chip::clicked, this, [&selection] { selection.select_category({}); });
+        connect(hidden_, &Chip::clicked, this, [&selection] {
+            selection.request().filter.hidden.empty() ? selection.show_saved_hidden(!selection.shows_saved_hidden())
+                                                      : selection.show_again(SIZE_MAX);
+        });
+        connect(device_, &QComboBox::activated, this,
+                [this, &selection](int index) { selection.select_device(device_->device_at(index)); });
+        connect(&session, &Session::overview_changed, this, &Chips::refresh);
+        connect(&session, &Session::report_changed, this, &Chips::refresh);
+        connect(&selection, &Selection::changed, this, &Chips::refresh);
+    }
+
+private:
+    void refresh() {
+        device_->show_devices(session_.overview() != nullptr ? session_.overview()->devices : std::vector<Device>{},
+                              session_.device());
+        const analysis::ReportRequest& request = session_.selection().request();
+        const analysis::Report* report = session_.report();
+        range_->show_text(range_text(session_), request.from || request.at_peak);
+        processes_->show_text(process_text(session_));
+        category_->show_text(request.filter.category ? capitalised(plain(analysis::describe(*request.filter.category)))
+                                                     : "");
+        hidden_->show_text(report != nullptr && report->table.hidden
+                               ? plain(format_bytes(report->table.hidden->live)) + " hidden"
+                           : session_.selection().shows_saved_hidden() ? "With hidden sites"
+                                                                       : "");
+    }
+
+    Session& session_;
+    DeviceChoice* device_ = new DeviceChoice;
+    Chip* range_ = new Chip("Range chip",
+                            "From the end of warm-up to just before tear-down. Drag over the timeline to select "
+                            "another range, or click it for a moment.");
+    Chip* processes_ = new Chip("Process chip");
+    Chip* category_ = new Chip("Category chip");
+    Chip* hidden_ = new Chip("Hidden sites chip");
+};
+
+class TableTools : public QWidget {
+public:
+    explicit TableTools(Session& session) : session_(session) {
+        Selection& selection = session.selection();
         filter_->setToolTip("Only stacks with this text in a function, a path or a source line (Ctrl+F)");
-        device_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-        filter_->setMaximumWidth(fontMetrics().height() * 14);
+        filter_->setFixedWidth(fontMetrics().height() * 8);
         for (const auto measure : {Growth, Live, Peak, Allocated}) {
             measure_->addItem(title_of(measure));
         }
-        setLayout(
-            make_row({device_, range_, processes_, category_, text_, hidden_, nullptr, filter_, measure_, grouping_}));
+        setLayout(make_row({filter_, measure_, grouping_}));
         make_action(*this, {"F&ilter", {QKeySequence::Find}}, [this] {
             filter_->setFocus();
             filter_->selectAll();
         });
-        make_action(*this, {"&Clear selection", {Qt::Key_Escape}}, [this] {
-            filter_->clear();
-            session_.clear_selection();
-        });
-
-        connect(range_, &Chip::clicked, this, [this] { session_.select_range({}); });
-        connect(processes_, &Chip::clicked, this, [this] { session_.select_processes({}); });
-        connect(category_, &Chip::clicked, this, [this] { session_.select_category({}); });
-        connect(text_, &Chip::clicked, filter_, &QLineEdit::clear);
-        connect(hidden_, &Chip::clicked, this, [this] { session_.show_hidden(!session_.shows_hidden()); });
         connect(filter_, &QLineEdit::textChanged, this,
-                [this](const QString& text) { session_.select_text(text.trimmed().toStdString()); });
-        connect(device_, &QComboBox::activated, this, [this](int index) {
-            session_.select_device(session_.overview()->devices.at(static_cast<std::size_t>(index)));
-        });
-        connect(&session, &Session::overview_changed, this, &SelectionBar::refresh);
+                [&selection](const QString& text) { selection.select_text(text.trimmed().toStdString()); });
         connect(measure_, &QComboBox::activated, this,
-                [this](int index) { session_.sort_by(static_cast<analysis::SortBy>(index)); });
+                [&selection](int index) { selection.sort_by(static_cast<analysis::SortBy>(index)); });
         connect(grouping_, &QComboBox::activated, this,
-                [this](int index) { session_.group_by(static_cast<analysis::GroupBy>(index)); });
-        connect(&session, &Session::selection_changed, this, &SelectionBar::refresh);
-        connect(&session, &Session::report_changed, this, &SelectionBar::refresh);
+                [&selection](int index) { selection.group_by(static_cast<analysis::GroupBy>(index)); });
+        connect(&selection, &Selection::changed, this, &TableTools::refresh);
+        connect(&session, &Session::report_changed, this, &TableTools::refresh);
     }
 
 private:
     using enum analysis::SortBy;
 
-    void show_devices() {
-        const std::vector<Device> devices =
-            session_.overview() != nullptr ? session_.overview()->devices : std::vector<Device>{};
-        // A live capture is read anew each second, which must not close the open list.
-        if (std::exchange(listed_, devices) != devices) {
-            device_->clear();
-            for (const Device device : devices) {
-                device_->addItem(!device.is_gpu       ? "Host"
-                                 : device.gpu         ? QString("GPU %1").arg(device.gpu.value - 1)
-                                 : devices.back().gpu ? "All GPUs"
-                                                      : "GPU");
-            }
-        }
-        device_->setCurrentIndex(static_cast<int>(std::ranges::find(devices, session_.device()) - devices.begin()));
-        device_->setVisible(devices.size() > 1);
-    }
-
     void refresh() {
-        show_devices();
-        const analysis::ReportRequest& selection = session_.selection();
-        const analysis::Report* report = session_.report();
-        const QString text = QString::fromStdString(selection.filter.text);
-        if (filter_->text().trimmed() != text) {
+        const analysis::ReportRequest& request = session_.selection().request();
+        if (const QString text = QString::fromStdString(request.filter.text); filter_->text().trimmed() != text) {
             filter_->setText(text);
         }
-        range_->show_text(range_text(session_), selection.from || selection.at_peak);
-        processes_->show_text(process_text(session_));
-        category_->show_text(
-            selection.filter.category ? capitalised(plain(analysis::describe(*selection.filter.category))) : "");
-        text_->show_text(text.isEmpty() ? "" : "“" + text + "”");
-        hidden_->show_text(session_.shows_hidden() ? "With hidden sites"
-                           : report != nullptr && report->table.hidden
-                               ? plain(format_bytes(report->table.hidden->live)) + " hidden"
-                               : "");
-        grouping_->setCurrentIndex(static_cast<int>(selection.group_by));
-        if (report != nullptr) {
-            measure_->setCurrentIndex(static_cast<int>(selection.sort_by.value_or(report->query.sort_by)));
+        grouping_->setCurrentIndex(static_cast<int>(request.group_by));
+        if (const analysis::Report* report = session_.report()) {
+            measure_->setCurrentIndex(static_cast<int>(request.sort_by.value_or(report->query.sort_by)));
             for (const auto measure : {Growth, Peak, Allocated}) {
                 enable_item(*measure_, static_cast<int>(measure), !report->query.is_moment(),
                             "This needs a range: drag over the timeline.");
@@ -116,15 +123,6 @@ private:
     }
 
     Session& session_;
-    std::vector<Device> listed_;
-    QComboBox* device_ = make_choice("Device", {});
-    Chip* range_ = new Chip("Range chip",
-                            "From the end of warm-up to just before tear-down. Drag over the timeline to select "
-                            "another range, or click it for a moment.");
-    Chip* processes_ = new Chip("Process chip");
-    Chip* category_ = new Chip("Category chip");
-    Chip* text_ = new Chip("Text chip");
-    Chip* hidden_ = new Chip("Hidden sites chip");
     QLineEdit* filter_ = make_search_box("Filter");
     QComboBox* measure_ = make_choice("Measure", {});
     QComboBox* grouping_ = make_choice("Group by", {"By line", "By function", "By file", "By library", "By stack"});
@@ -132,8 +130,12 @@ private:
 
 }  // namespace
 
-QWidget* make_selection_bar(Session& session) {
-    return new SelectionBar(session);
+QWidget* make_chips(Session& session) {
+    return new Chips(session);
+}
+
+QWidget* make_table_tools(Session& session) {
+    return new TableTools(session);
 }
 
 }  // namespace memtide::ui

@@ -22,8 +22,8 @@ using Trends = std::map<QString, std::vector<double>>;
 constexpr std::array measure_columns{3, 4, 8, 9};
 
 std::vector<Column> columns() {
-    return {{"Site", Column::Text, "The innermost frame in your own code"},
-            {"Code", Column::Text, "The source line, or else the function"},
+    return {{"Line", Column::Text, "The innermost frame in your own code"},
+            {"Code", Column::Code, "The source line, or else the function"},
             {"Trend", Column::Trend, "Live bytes over the selection, or for a moment over the whole run"},
             {"Growth", Column::Size, "The change in live bytes over the selection"},
             {"Live", Column::Size, "Allocated and not yet freed at the end of the selection"},
@@ -79,20 +79,30 @@ Trends read_trends(const analysis::Scope& scope, const analysis::SiteQuery& quer
 class SitesView : public ListView {
 public:
     explicit SitesView(Session& session)
-        : ListView("Top sites", columns(), 1),
+        : ListView("Lines", columns(), 1),
           session_(session),
           trends_(session.tasks(), "Reading the trends", [this] { refresh(); }) {
         header()->setSectionsClickable(true);
-        hide_ = make_action(*this, {"&Hide this site", {Qt::Key_Delete}}, [this] {
-            if (const Row* row = current_row()) {
-                hide_site(*this, session_, session_.report()->table.sites.at(row->item));
+        setRootIsDecorated(true);
+        hide_ = make_action(*this, {"&Hide in this view", {Qt::Key_Delete}}, [this] {
+            if (const auto rule = current_rule()) {
+                session_.selection().hide(*rule);
             }
         });
         hide_->setShortcutContext(Qt::WidgetShortcut);
-        connect(this, &ListView::chosen, this, [this](const Row& row) { session_.choose_site(row.item); });
+        hide_always_ = make_action(*this, {"Hide in &every capture"}, [this] {
+            if (const auto rule = current_rule()) {
+                hide_everywhere(*this, session_, *rule);
+            }
+        });
+        all_columns_ = make_action(*this, {"&All columns"}, [this] { refresh(); });
+        all_columns_->setCheckable(true);
+        connect(this, &ListView::chosen, this, [this](const Row& row) {
+            row.item == fold ? expand(currentIndex().siblingAtColumn(0)) : session_.choose_site(row.item);
+        });
         connect(header(), &QHeaderView::sectionClicked, this, [this](int column) {
             if (const auto* found = std::ranges::find(measure_columns, column); found != measure_columns.end()) {
-                session_.sort_by(static_cast<SortBy>(found - measure_columns.begin()));
+                session_.selection().sort_by(static_cast<SortBy>(found - measure_columns.begin()));
             }
         });
         connect(&session, &Session::report_changed, this, &SitesView::refresh);
@@ -101,6 +111,17 @@ public:
     }
 
 private:
+    /// The item of the row that the noise is folded into.
+    static constexpr std::size_t fold = SIZE_MAX;
+
+    std::optional<analysis::Suppression> current_rule() const {
+        if (current_row() == nullptr || current_row()->item == fold) {
+            return std::nullopt;
+        }
+        const analysis::Site& site = session_.report()->table.sites.at(current_row()->item);
+        return analysis::suppression_for(site.place, site.source.value_or(""));
+    }
+
     void load_trends() {
         const analysis::Report* report = session_.report();
         session_.ask(trends_, [sites = report != nullptr ? report->table.sites : std::vector<analysis::Site>{}](
@@ -137,6 +158,7 @@ private:
         const analysis::Report* report = session_.report();
         hide_->setEnabled(report != nullptr && !report->table.sites.empty() &&
                           report->query.group_by != GroupBy::Library);
+        hide_always_->setEnabled(hide_->isEnabled());
         if (report == nullptr) {
             return show_rows({}, session_.why_no_report());
         }
@@ -146,26 +168,51 @@ private:
             largest = std::max(largest, Bytes{std::abs(site.sizes.by(query.sort_by).count)});
         }
         std::vector<Row> list;
+        std::vector<Row> noise;
         for (const analysis::Site& site : report->table.sites) {
-            list.push_back(row_of(site, query, largest));
-            list.back().item = list.size() - 1;
+            const bool tells = query.sort_by == SortBy::Growth
+                                   ? site.sizes.clearly_grew() || site.sizes.growth < Bytes{-mib}
+                                   : site.sizes.by(query.sort_by).count > largest.count / 200;
+            (tells ? list : noise).emplace_back(row_of(site, query, largest)).item =
+                static_cast<std::size_t>(&site - report->table.sites.data());
+        }
+        // A fold with nothing beside it would be an empty table.
+        if (list.empty() || noise.size() == 1) {
+            std::ranges::move(noise, std::back_inserter(list));
+        } else if (!noise.empty()) {
+            list.push_back({.key = "noise",
+                            .cells = {QString("%1 more").arg(noise.size()),
+                                      QString(query.sort_by == SortBy::Growth ? "unchanged, or within the noise"
+                                                                              : "each too small to matter")},
+                            .item = fold,
+                            .muted = true,
+                            .children = [noise] { return noise; }});
         }
         show_rows(std::move(list), plain(wording::explain_empty_table(*report)));
         const bool has_code = query.group_by != GroupBy::File && query.group_by != GroupBy::Library;
         setColumnHidden(1, !has_code);
         header()->setSectionResizeMode(0, has_code ? QHeaderView::ResizeToContents : QHeaderView::Stretch);
-        for (const SortBy measure : {SortBy::Growth, SortBy::Peak, SortBy::Allocated}) {
-            setColumnHidden(measure_columns.at(static_cast<std::size_t>(measure)), query.is_moment());
+        for (int column = measure_columns.front(); column < rows().columnCount(); ++column) {
+            const bool needs_range = column == measure_columns.front() || column >= measure_columns[2];
+            setColumnHidden(column, all_columns_->isChecked()
+                                        ? needs_range && query.is_moment()
+                                        : column != measure_columns.at(static_cast<std::size_t>(query.sort_by)));
         }
         show_choice();
     }
 
     void show_choice() {
-        point_to(session_.site_row() ? rows().index(static_cast<int>(*session_.site_row()), 0) : QModelIndex());
+        if (!session_.site_row()) {
+            return point_to({});
+        }
+        const analysis::Report& report = *session_.report();
+        point_to(rows().find_anywhere(key_of(report.table.sites.at(*session_.site_row()), report.query.group_by)));
     }
 
     Session& session_;
     QAction* hide_ = nullptr;
+    QAction* hide_always_ = nullptr;
+    QAction* all_columns_ = nullptr;
     Query<Trends> trends_;
 };
 

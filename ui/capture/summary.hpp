@@ -9,10 +9,8 @@ namespace memtide::ui {
 
 /// "Too short to tell"
 QString verdict_of(const analysis::Diagnosis& diagnosis);
-/// The first finding, or else the reason for the verdict.
-QString headline_of(const analysis::Diagnosis& diagnosis);
-RecentCapture recent_of(const std::filesystem::path& path, const RunInfo& run, const analysis::Diagnosis& diagnosis);
-/// What the selection shows, in a sentence or two.
-QString summary_of(const analysis::Report& report);
+/// `files` are those that it was opened from.
+RecentCapture recent_of(std::span<const std::filesystem::path> files, const RunInfo& run,
+                        const analysis::Diagnosis& diagnosis);
 
 }  // namespace memtide::ui

@@ -1,10 +1,12 @@
 #include "ui/capture/timeline.hpp"
 
 #include <QMenu>
-#include <QScrollArea>
 
 #include "analysis/queries/bands.hpp"
 #include "analysis/queries/describe.hpp"
+#include "model/quantities.hpp"
+#include "ui/capture/tracks.hpp"
+#include "ui/capture/views.hpp"
 #include "ui/icons.hpp"
 #include "ui/plot/lanes.hpp"
 #include "ui/text.hpp"
@@ -15,33 +17,21 @@ namespace {
 
 using analysis::LaneKind;
 using analysis::LimitKind;
+using analysis::StackBy;
 
-constexpr std::array optional_lanes{LaneKind::Site, LaneKind::Shared,  LaneKind::Gpu,        LaneKind::GpuBusy,
-                                    LaneKind::Swap, LaneKind::Threads, LaneKind::Descriptors};
-
+/// The tracks show when the other processes came and went.
 std::vector<ProcessEvent> events_of(const Overview& overview) {
-    std::vector<ProcessEvent> events;
-    for (const analysis::Process& process : overview.processes) {
-        const QString name = plain(analysis::label_of(overview.processes, process)).left(36) +
-                             (process.pid ? QString(" (%1) ").arg(process.pid.value) : " ");
-        const bool is_root = &process == &overview.processes.front();
-        if (!is_root) {
-            events.push_back({process.started, ProcessEvent::Start, name + "started"});
-        }
-        if (process.ended) {
-            const bool killed = is_root && overview.run.exit.signal;
-            events.push_back({*process.ended, killed ? ProcessEvent::Kill : ProcessEvent::End,
-                              name + (killed ? plain(analysis::describe_ending(overview.run)) : "ended")});
-        }
+    if (!overview.run.exit.signal || overview.processes.empty()) {
+        return {};
     }
-    std::ranges::stable_sort(events, {}, &ProcessEvent::time);
-    return events;
+    return {{overview.processes.front().ended.value_or(overview.run.duration),
+             plain(analysis::describe_ending(overview.run))}};
 }
 
 /// The forecast is of the whole job, and the limits on descriptors and address space are each process's own.
 std::optional<analysis::Forecast> forecast_for(const Session& session, LaneKind lane) {
     const auto forecast = session.diagnosis() != nullptr ? session.diagnosis()->forecast : std::nullopt;
-    if (!forecast || !session.selection().pids.empty() || forecast->limit.kind >= LimitKind::Descriptors) {
+    if (!forecast || !session.selection().request().pids.empty() || forecast->limit.kind >= LimitKind::Descriptors) {
         return std::nullopt;
     }
     const LimitKind kind = forecast->limit.kind;
@@ -57,9 +47,9 @@ std::optional<analysis::Forecast> forecast_for(const Session& session, LaneKind 
 
 void fit_to_import(const RunInfo& run, PlotLane& lane) {
     if (run.is_imported()) {
-        lane.title += ": " + plain(!run.measure.empty()  ? run.measure
-                                   : lane.traces.empty() ? "the files hold none of the host's"
-                                                         : "tensors on the GPU");
+        lane.title = plain(!run.measure.empty()  ? run.measure
+                           : lane.traces.empty() ? "The files hold none of the host's memory"
+                                                 : "Tensors on the GPU");
         for (Trace& trace : lane.traces) {
             if (trace.style.name == style_of(analysis::CurveKind::Footprint).name) {
                 trace.style.explanation = plain(run.measure);
@@ -73,48 +63,53 @@ void fit_to_import(const RunInfo& run, PlotLane& lane) {
 Timeline::Timeline(Session& session)
     : session_(session),
       plot_(new TimePlot("Timeline", viewport_)),
+      periods_(new PeriodStrip(*plot_)),
       strip_(new OverviewStrip(*plot_)),
-      stacking_(make_choice("Stack by", {"By category", "By process", "By top sites"})),
-      axis_(make_choice("Time axis", {"Elapsed time", "Clock time", "Steps"})),
+      stacking_(make_choice("Stack by", {"By kind", "By process", "By line"})),
+      axis_(make_choice("Time axis", {"Elapsed", "Clock", "Steps"})),
       outline_(session.tasks(), "Reading the timeline",
                [this] {
                    strip_->show_curve(outline_.answer() ? outline_.answer()->footprint : Series{});
+                   if (!earlier_.empty()) {
+                       fit_view();
+                   }
                    load_lanes();
                }),
       lanes_(session.tasks(), "Reading the timeline", [this] { show_lanes(); }) {
-    auto* scroller = new QScrollArea;
-    scroller->setWidget(plot_);
-    scroller->setWidgetResizable(true);
-    scroller->setFrameShape(QFrame::NoFrame);
-    scroller->setFocusPolicy(Qt::NoFocus);
-    scroller->setMinimumHeight(plot_->minimumHeight());
-    auto* frame = new QFrame;
-    frame->setFrameShape(QFrame::StyledPanel);
-    auto* inside = new QVBoxLayout(frame);
-    inside->setContentsMargins(0, 0, 0, 0);
-    inside->setSpacing(0);
-    inside->addWidget(scroller, 1);
-    inside->addWidget(strip_);
-    lay_out(*this, make_tools(), frame);
+    make_tools();
+    auto* tracks = new Tracks(session, *plot_);
+    auto* body = new QWidget;
+    auto* column = new QVBoxLayout(body);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    for (QWidget* part : std::initializer_list<QWidget*>{periods_, plot_, strip_, tracks}) {
+        column->addWidget(part, part == plot_ ? 1 : 0);
+    }
+    lay_out(*this, tools_, body);
+    setFocusProxy(plot_);
 
     connect(plot_, &TimePlot::view_changed, this, &Timeline::follow_view);
-    connect(plot_, &TimePlot::range_chosen, this, [this](TimeRange range) { session_.select_range(range); });
-    connect(stacking_, &QComboBox::currentIndexChanged, this, &Timeline::load_lanes);
-    connect(axis_, &QComboBox::currentIndexChanged, this, &Timeline::show_axis);
-    connect(&session, &Session::cleared, this, [this] {
-        viewport_ = {};
-        forced_.clear();
-        outline_.clear();
-        follow_view();
-        plot_->annotate([](Scene& scene) { scene = {.lanes = scene.lanes}; });
+    connect(plot_, &TimePlot::range_chosen, this, [this](TimeRange range) {
+        // The run before may have been longer.
+        const Time end = session_.overview() != nullptr ? session_.overview()->run.duration : range.to;
+        session_.selection().select_range(TimeRange{std::min(range.from, end), std::min(range.to, end)});
     });
+    connect(periods_, &PeriodStrip::chosen, &session.selection(), &Selection::select_period);
+    connect(tracks, &Tracks::lane_toggled, this, [this](LaneKind kind) {
+        if (opened_.erase(kind) == 0) {
+            opened_.insert(kind);
+        }
+        load_lanes();
+    });
+    connect(stacking_, &QComboBox::currentIndexChanged, this, &Timeline::load_lanes);
+    connect(stacking_, &QComboBox::activated, this, [this] { is_stacking_chosen_ = true; });
+    connect(axis_, &QComboBox::currentIndexChanged, this, &Timeline::show_axis);
     connect(&session, &Session::overview_changed, this, &Timeline::follow_capture);
     connect(&session, &Session::diagnosis_changed, this, [this] {
         fit_view();
-        show_lanes();
+        follow_selection();
     });
     connect(&session, &Session::report_changed, this, &Timeline::follow_selection);
-    connect(&session, &Session::focus_changed, this, &Timeline::load_lanes);
     connect(&session, &Session::pointed_at, this, [this](Time time) {
         plot_->annotate([&](Scene& scene) { scene.cursor = time; });
         if (const TimeRange view = viewport_.view(); time < view.from || time > view.to) {
@@ -122,30 +117,59 @@ Timeline::Timeline(Session& session)
         }
     });
     on_event(*this, QEvent::PaletteChange, [this] { show_lanes(); });
+    follow_view();
 }
 
 Timeline::~Timeline() {
     // They refer to the viewport.
-    delete strip_;
-    delete plot_;
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
-QLayout* Timeline::make_tools() {
-    auto* lanes = new QToolButton;
-    name_widget(*lanes, "Lanes");
-    lanes->setText("Lanes  ");
-    lanes->setToolTip("Lanes with nothing to show are hidden. Switch any on or off here");
-    lanes->setPopupMode(QToolButton::InstantPopup);
-    lanes->setMenu(make_lanes_menu());
-    QHBoxLayout* row = make_row({stacking_, axis_, lanes, nullptr});
+void Timeline::show_earlier_run(const std::filesystem::path& path) {
+    earlier_ = path;
+    follow_selection();
+}
 
+QWidget* Timeline::make_period_comparison() {
+    QAction* compare = make_action(
+        *this, {"&Compare with…", {Qt::Key_C}, "Compare the selected epoch or phase with another"}, nullptr);
+    QToolButton* button = make_button_while_enabled(compare);
+    connect(compare, &QAction::triggered, this, [this, button] {
+        constexpr std::size_t most_choices = 24;
+        const analysis::Period own = *session_.selection().period();
+        const std::vector<analysis::Period> peers = periods_->peers();
+        QMenu menu(this);
+        for (std::size_t index = 0; index < peers.size(); index += (peers.size() + most_choices - 1) / most_choices) {
+            const analysis::Period& other = peers[index];
+            menu.addAction(button_text(plain(other.name).left(40)) + '\t' + plain(format_time(other.range.from)), this,
+                           [&] {
+                               own.range.from < other.range.from ? emit periods_chosen(own, other)
+                                                                 : emit periods_chosen(other, own);
+                           });
+        }
+        menu.exec(button->mapToGlobal(button->rect().bottomLeft()));
+    });
+    const auto follow = [this, compare] {
+        periods_->mark_selected(session_.selection().period());
+        compare->setEnabled(!periods_->peers().empty());
+    };
+    connect(&session_.selection(), &Selection::changed, this, follow);
+    follow();
+    return button;
+}
+
+void Timeline::make_tools() {
+    QWidget* chips = make_chips(session_);
+    addActions(chips->actions());
+    QHBoxLayout* row = make_row({stacking_, chips, make_period_comparison(), nullptr, axis_});
+    tools_ = row;
     follow_ = make_action(*this, {"Fo&llow", {Qt::Key_F}, "Keep the newest data in view", icon_of(Icon::Follow)},
                           [this] { plot_->navigate(&Viewport::follow); });
     follow_->setCheckable(true);
-    row->addWidget(make_button(follow_, Qt::ToolButtonTextBesideIcon));
+    row->addWidget(make_button_while_enabled(follow_, Qt::ToolButtonIconOnly));
     QAction* peak =
         make_action(*this, {"&Peak", {Qt::Key_P}, "Jump to the moment when most was live", icon_of(Icon::Peak)},
-                    [this] { session_.select_peak(); });
+                    [this] { session_.selection().select_peak(); });
     row->addWidget(make_button(peak, Qt::ToolButtonTextBesideIcon));
     QList<QAction*> actions = plot_->make_navigation(*this);
     actions << make_action(*this, {"&Zoom to selection", {Qt::Key_Z}, "", icon_of(Icon::ZoomToSelection)}, [this] {
@@ -157,42 +181,6 @@ QLayout* Timeline::make_tools() {
     for (QAction* action : actions) {
         row->addWidget(make_button(action));
     }
-    return row;
-}
-
-QMenu* Timeline::make_lanes_menu() {
-    auto* menu = new QMenu(this);
-    for (const LaneKind kind : optional_lanes) {
-        QAction* action = menu->addAction(title_of(kind), this, [this, kind](bool wanted) {
-            forced_[kind] = wanted;
-            load_lanes();
-        });
-        action->setCheckable(true);
-        connect(menu, &QMenu::aboutToShow, this, [this, action, kind] {
-            action->setChecked(shows(kind));
-            // Without a GPU there would be no lane to show.
-            action->setEnabled((kind != LaneKind::Gpu && kind != LaneKind::GpuBusy) ||
-                               (session_.report() != nullptr && !session_.report()->gpus.empty()));
-        });
-    }
-    return menu;
-}
-
-bool Timeline::shows(LaneKind kind) const {
-    const auto forced = forced_.find(kind);
-    return forced != forced_.end() ? forced->second
-                                   : outline_.answer() && outline_.answer()->with_content.contains(kind);
-}
-
-/// Few imports have categories, and on a GPU nearly all is in one.
-void Timeline::choose_stacking() {
-    const RunInfo run = session_.overview() != nullptr ? session_.overview()->run : RunInfo{};
-    if (const bool by_site =
-            (run.is_imported() && run.detail == Detail::Exact) ||
-            (session_.device().is_gpu && session_.report() != nullptr && session_.report()->table.snapshots);
-        std::exchange(began_by_site_, by_site) != by_site) {
-        stacking_->setCurrentIndex(static_cast<int>(by_site ? analysis::StackBy::Site : analysis::StackBy::Category));
-    }
 }
 
 void Timeline::follow_capture() {
@@ -203,7 +191,7 @@ void Timeline::follow_capture() {
     enable_item(*axis_, TimeAxis::Steps, overview->steps.has_value(),
                 "This capture has no steps. Record it with a step pattern.");
     enable_item(*axis_, TimeAxis::Clock, overview->run.started_unix_us != 0, "The imported files hold no dates.");
-    choose_stacking();
+    periods_->show_periods(overview->epochs, overview->phases);
     plot_->annotate([&](Scene& scene) {
         scene.marks = overview->marks;
         scene.events = events_of(*overview);
@@ -215,7 +203,10 @@ void Timeline::follow_capture() {
 void Timeline::fit_view() {
     if (session_.overview() != nullptr) {
         const bool forecasts = session_.diagnosis() != nullptr && session_.diagnosis()->forecast;
-        viewport_.set_extent({Time{}, session_.overview()->run.duration}, forecasts ? 0.1 : 0);
+        const bool has_earlier = outline_.answer() && !outline_.answer()->earlier.empty();
+        const Time end =
+            std::max(session_.overview()->run.duration, has_earlier ? outline_.answer()->earlier.back().time : Time{});
+        viewport_.set_extent({Time{}, end}, forecasts ? 0.1 : 0);
         plot_->redraw();
         emit plot_->view_changed();
     }
@@ -226,22 +217,44 @@ void Timeline::follow_selection() {
     if (report == nullptr) {
         return;
     }
-    choose_stacking();
+    if (!is_stacking_chosen_) {
+        // Growth that no line made shows best by its kind.
+        const analysis::Finding* culprit = session_.culprit();
+        const bool is_mostly_free =
+            report->after.device.is_gpu && culprit != nullptr && culprit->is_failure() &&
+            report->table.total.live.count < report->after.footprint.value_or(Bytes{}).count / 2;
+        const bool by_line =
+            report->table.snapshots && !is_mostly_free &&
+            (culprit == nullptr || culprit->site || culprit->is_failure() || !report->after.has_ledger());
+        stacking_->setCurrentIndex(static_cast<int>(by_line ? StackBy::Site : StackBy::Category));
+    }
     const TimeRange range = report->query.range;
     const bool moved = plot_->scene().selection != range;
-    plot_->annotate([&](Scene& scene) { scene.selection = range; });
+    const bool chosen = session_.selection().request().at_peak || session_.selection().request().from;
+    plot_->annotate([&](Scene& scene) {
+        scene.selection = chosen ? std::optional(range) : std::nullopt;
+        scene.labelled = range.to;
+    });
     const TimeRange view = viewport_.view();
-    const bool chosen = session_.selection().at_peak || session_.selection().from;
     if (moved && chosen && (range.to < view.from || range.from > view.to)) {
         plot_->navigate(
             [&](Viewport& port) { port.show({range.from - view.length() / 2, range.from + view.length() / 2}); });
     }
-    load_outline();
-}
-
-void Timeline::load_outline() {
-    session_.ask(outline_, [](const analysis::Scope& scope, const analysis::SiteQuery& /*query*/) {
-        return Outline{scope.footprint({Time{}, scope.run().duration}, 600), analysis::lanes_with_content(scope)};
+    session_.ask(outline_, [earlier = earlier_](const analysis::Scope& scope, const analysis::SiteQuery& query) {
+        constexpr std::size_t points = 600;
+        const auto whole_of = [](const analysis::Scope& run) {
+            return run.footprint({Time{}, run.run().duration}, points);
+        };
+        // The same lines are stacked whatever is selected, so that no band changes its colour.
+        Outline outline{.footprint = whole_of(scope),
+                        .table = analysis::top_sites(scope, {.range = scope.lifetime(),
+                                                             .sort_by = analysis::SortBy::Peak,
+                                                             .top = 200,
+                                                             .filter = {.hidden = query.filter.hidden}})};
+        if (!earlier.empty() && scope.whole_tree()) {
+            outline.earlier = whole_of(analysis::Scope(store::CaptureReader(earlier).on(scope.device())));
+        }
+        return outline;
     });
 }
 
@@ -253,8 +266,8 @@ std::optional<int> Timeline::width_of_whole() const {
 
 void Timeline::follow_view() {
     follow_->setChecked(viewport_.follows());
-    follow_->setVisible(session_.is_live());
-    findChild<QToolButton*>(follow_->iconText())->setVisible(session_.is_live());
+    follow_->setEnabled(session_.is_live());
+    strip_->setVisible(!width_of_whole());
     // Making room for the forecast shows no new data, and a run that has grown brings a new outline.
     if (!asked_whole_ || asked_whole_ != width_of_whole() || !(lanes_.answer() || lanes_.is_pending())) {
         load_lanes();
@@ -270,56 +283,67 @@ void Timeline::load_lanes() {
     const TimeRange view = viewport_.view();
     analysis::LaneRequest request{.range = {view.from - view.length() / 2, view.to + view.length() / 2},
                                   .points = static_cast<std::size_t>(plot_->width()),
-                                  .stack_by = static_cast<analysis::StackBy>(stacking_->currentIndex()),
-                                  .chosen = session_.focus() ? session_.focus()->stacks : std::vector<StackId>{}};
-    std::ranges::copy_if(optional_lanes, std::inserter(request.kinds, request.kinds.end()),
-                         [this](LaneKind kind) { return shows(kind); });
-    const std::span sites(session_.report()->table.sites);
-    std::ranges::copy(sites.first(std::min(sites.size(), analysis::most_named_bands)),
-                      std::back_inserter(request.sites));
+                                  .kinds = opened_,
+                                  .stack_by = static_cast<StackBy>(stacking_->currentIndex())};
+    const analysis::Finding* culprit = session_.culprit();
+    request.sites = analysis::sites_to_stack(outline_.answer()->table, culprit != nullptr && culprit->site
+                                                                           ? std::optional(culprit->site->place)
+                                                                           : std::nullopt);
     session_.ask(lanes_, [request](const analysis::Scope& scope, const analysis::SiteQuery& /*query*/) {
-        return analysis::timeline_lanes(scope, request);
+        return Lanes{analysis::timeline_lanes(scope, request), request.sites};
     });
 }
 
 std::function<void()> Timeline::choice_for(const analysis::Band& band) {
+    Selection& selection = session_.selection();
     if (band.category) {
-        return [this, category = band.category] {
-            session_.select_category(session_.selection().filter.category == category ? std::nullopt : category);
+        return [&selection, category = band.category] {
+            selection.select_category(selection.request().filter.category == category ? std::nullopt : category);
         };
     }
-    if (band.pid) {
-        return [this, pid = *band.pid] { session_.select_processes({pid}); };
+    if (!band.pids.empty()) {
+        return [&selection, pids = band.pids] { selection.select_processes(pids); };
     }
     if (!band.site) {
         return nullptr;
     }
-    return [this, row = *band.site] {
-        if (session_.report() != nullptr && row < session_.report()->table.sites.size()) {
-            session_.choose_site(row);
-        }
+    return [this, site = lanes_.answer()->sites.at(*band.site)] {
+        session_.choose({plain(analysis::short_name(site.place)), site.stacks, site.heaviest});
     };
+}
+
+void Timeline::colour_bands(const analysis::Lane& lane, PlotLane& shown) const {
+    const analysis::Finding* culprit = session_.culprit();
+    const auto category = session_.selection().request().filter.category;
+    for (std::size_t index = 0; index < lane.bands.size(); ++index) {
+        const analysis::Band& band = lane.bands[index];
+        QColor& colour = shown.traces[index].style.colour;
+        if (band.site && culprit != nullptr && culprit->site) {
+            const bool is_culprit = lanes_.answer()->sites.at(*band.site).place == culprit->site->place;
+            colour = is_culprit ? growth_colour(1) : tinted(colour, 0.7);
+        } else if (category && band.category && band.category != category) {
+            colour = tinted(colour, 0.3);
+        }
+    }
 }
 
 void Timeline::show_lanes() {
     std::vector<PlotLane> lanes;
-    const auto category = session_.selection().filter.category;
     for (const analysis::Lane& lane :
-         lanes_.answer() ? std::span(*lanes_.answer()) : std::span<const analysis::Lane>()) {
-        PlotLane& shown = lanes.emplace_back(styled(lane, session_.selection().pids.size() != 1,
-                                                    [this](const analysis::Band& band) { return choice_for(band); }));
+         lanes_.answer() ? std::span(lanes_.answer()->lanes) : std::span<const analysis::Lane>()) {
+        PlotLane& shown =
+            lanes.emplace_back(styled(lane, [this](const analysis::Band& band) { return choice_for(band); }));
         shown.forecast = forecast_for(session_, lane.kind);
+        colour_bands(lane, shown);
         if (lane.kind == LaneKind::Memory && !lane.is_of_gpus && session_.overview() != nullptr) {
             fit_to_import(session_.overview()->run, shown);
         }
-        for (std::size_t band = 0; band < lane.bands.size() && category; ++band) {
-            QColor& colour = shown.traces[band].style.colour;
-            colour = lane.bands[band].category.value_or(*category) == category ? colour : tinted(colour, 0.3);
-        }
-        if (lane.kind == LaneKind::Site && session_.focus()) {
-            shown.title = session_.focus()->name;
-        } else if (lane.kind == LaneKind::Site) {
-            shown = {.title = shown.title, .if_empty = "No site is chosen."};
+        if (lane.kind == LaneKind::Memory && outline_.answer() && !outline_.answer()->earlier.empty()) {
+            shown.traces.push_back({outline_.answer()->earlier,
+                                    {.name = "Run before",
+                                     .explanation = name_of_path(earlier_.filename()),
+                                     .colour = before_colour(),
+                                     .dashed = true}});
         }
     }
     if (lanes.empty()) {

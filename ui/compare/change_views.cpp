@@ -1,18 +1,13 @@
 #include "ui/compare/change_views.hpp"
 
-#include <QHeaderView>
-
 #include "analysis/queries/describe.hpp"
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "ui/calls/flame_panel.hpp"
-#include "ui/capture/summary.hpp"
 #include "ui/text.hpp"
 #include "ui/theme.hpp"
 #include "ui/widgets/list_view.hpp"
 #include "ui/widgets/parts.hpp"
-#include "wording/diagnosis.hpp"
-#include "wording/finding.hpp"
 
 namespace memtide::ui {
 namespace {
@@ -70,53 +65,66 @@ std::vector<Row> ledger_rows(const Comparison& comparison) {
     return rows;
 }
 
+Row row_of(const analysis::SiteChange& site, Bytes largest) {
+    const analysis::SiteSizes sizes = site.tally.sizes();
+    const QString place = plain(analysis::short_place(site.place));
+    const QString earlier = plain(analysis::short_place(site.earlier_place.value_or(site.place)));
+    const bool is_clear = analysis::is_significant(site.tally);
+    return {.key = plain(analysis::describe(site.place)),
+            .cells = {place, plain(site.source.empty() ? site.place.function : trim(site.source)),
+                      Cell::size(Bytes{site.tally.before.bytes}), Cell::size(sizes.live),
+                      Cell::growth(sizes.growth, largest)},
+            .tip = plain(analysis::describe(site.place)) + (earlier != place ? "\nIt was " + earlier : "") +
+                   "\nThe change has a standard error of " + plain(format_bytes(sizes.growth_error)),
+            .muted = !is_clear};
+}
+
 std::vector<Row> site_rows(const Comparison& comparison) {
     std::vector<Row> rows;
-    for (const analysis::SiteChange& site : comparison.sites) {
-        const Bytes largest{std::abs(comparison.sites.front().tally.by(SortBy::Growth).count)};
-        const analysis::SiteSizes sizes = site.tally.sizes();
-        const QString place = plain(analysis::short_place(site.place));
-        const QString earlier = plain(analysis::short_place(site.earlier_place.value_or(site.place)));
-        const bool same_file = place.contains(':') && earlier.section(':', 0, -2) == place.section(':', 0, -2);
-        const bool clear = analysis::is_significant(site.tally);
-        rows.push_back(
-            {.key = plain(analysis::describe(site.place)),
-             .cells = {place, plain(site.source.empty() ? site.place.function : trim(site.source)),
-                       Cell::size(Bytes{site.tally.before.bytes}), Cell::size(sizes.live),
-                       Cell::growth(sizes.growth, largest), Cell::size(sizes.growth_error),
-                       !site.earlier_place && clear ? "new"
-                       : earlier != place ? "was " + (same_file ? "line " + earlier.section(':', -1) : earlier)
-                                          : QString()},
-             .tip =
-                 plain(analysis::describe(site.place)) + (clear ? "" : "\nSampling alone could explain this change."),
-             .muted = !clear});
+    std::vector<Row> noise;
+    for (std::size_t item = 0; item < comparison.sites.size(); ++item) {
+        Row row =
+            row_of(comparison.sites[item], Bytes{std::abs(comparison.sites.front().tally.by(SortBy::Growth).count)});
+        row.item = item;
+        (row.muted ? noise : rows).push_back(std::move(row));
+    }
+    if (rows.empty() || noise.empty()) {
+        return rows.empty() ? noise : rows;
+    }
+    rows.push_back({.key = "noise",
+                    .cells = {QString("%1 more").arg(noise.size()), QString("unchanged, or within the noise")},
+                    .item = noise.front().item,
+                    .muted = true,
+                    .children = [noise] { return noise; }});
+    return rows;
+}
+
+std::vector<Row> variable_rows(const Comparison& comparison) {
+    std::vector<Row> rows;
+    for (const analysis::VariableChange& change : comparison.variables) {
+        const Bytes largest{std::abs((comparison.variables.front().after - comparison.variables.front().before).count)};
+        rows.push_back({plain(change.path),
+                        {plain(change.path), plain(change.type), Cell::size(change.before), Cell::size(change.after),
+                         Cell::growth(change.after - change.before, largest)}});
+    }
+    const auto cell = [](std::optional<std::int64_t> count) { return count ? Cell::count(*count) : Cell("–"); };
+    for (const analysis::HolderChange& change : comparison.holders) {
+        rows.push_back({.key = "length of " + plain(change.path),
+                        .cells = {plain(change.path), "items in the " + plain(change.type), cell(change.before_items),
+                                  cell(change.after_items)},
+                        .tip = "A dash means that it was not seen to grow."});
     }
     return rows;
 }
 
-std::vector<Row> finding_rows(const Comparison& comparison) {
+std::vector<Row> period_rows(const Comparison& comparison) {
     std::vector<Row> rows;
-    for (const auto& [name, run] : {std::pair{"Before", &comparison.before}, std::pair{"After", &comparison.after}}) {
-        const auto add = [&, side = QString(name)](const QString& text) {
-            rows.push_back({.key = side + text, .cells = {side, text}, .tip = text});
-        };
-        add(verdict_of(run->diagnosis) + ". " + plain(wording::explain(run->diagnosis)));
-        rows.back().bold = true;
-        for (const analysis::Finding& finding : run->diagnosis.findings) {
-            const wording::FindingText text = wording::text_of(finding);
-            add(plain(text.headline));
-            add("    " + plain(text.cause));
+    for (const auto* changes : {&comparison.phases, &comparison.epochs}) {
+        for (const auto& [before, after] : *changes) {
+            rows.push_back({plain(after.name),
+                            {plain(after.name), Cell::size(before.peak), Cell::size(after.peak),
+                             Cell::growth(before.growth), Cell::growth(after.growth)}});
         }
-    }
-    return rows;
-}
-
-std::vector<Row> difference_rows(const Comparison& comparison) {
-    std::vector<Row> rows;
-    for (const analysis::Difference& each : comparison.differences) {
-        rows.push_back({.key = plain(each.what),
-                        .cells = {plain(each.what), plain(each.before), plain(each.after)},
-                        .tip = "Before: " + plain(each.before) + "\nAfter: " + plain(each.after)});
     }
     return rows;
 }
@@ -135,87 +143,53 @@ QColor colour_of_change(const analysis::CallNode& node) {
 }  // namespace
 
 QWidget* make_ledger_changes(RunPair& pair) {
-    auto* view =
-        new ListView("Change by category",
-                     {{"Category"}, {"Before", Column::Size}, {"After", Column::Size}, {"Change", Column::Size}});
+    auto* view = new ListView("Change by kind",
+                              {{"Kind"}, {"Before", Column::Size}, {"After", Column::Size}, {"Change", Column::Size}});
     return follow(pair, view, ledger_rows, [](const Comparison&) { return QString(); });
 }
 
 QWidget* make_site_changes(RunPair& pair) {
     auto* view =
-        new ListView("Change by site",
-                     {{"Site"},
-                      {"Code"},
-                      {"Before", Column::Size},
+        new ListView("Change by line",
+                     {{"Line", Column::Text, "Lines are matched although they or their folders have moved"},
+                      {"Code", Column::Code},
+                      {"Before", Column::Size, "Live at the moment compared, or gained within the range"},
                       {"After", Column::Size},
-                      {"Change", Column::Size, "A row is grey where the change is within three standard errors"},
-                      {"±", Column::Size, "One standard error of the change, from sampling"},
-                      {"Note", Column::Text, "Sites are matched although their lines or folders have moved"}},
+                      {"Change", Column::Size, "A row is grey where the change is within three standard errors"}},
                      1);
-    view->allow_sorting();
-    return follow(pair, view, site_rows, why_no_sites);
-}
-
-QWidget* make_finding_changes(RunPair& pair) {
-    return follow(pair, new ListView("Findings of both", {{"Run"}, {"Finding"}}, 1), finding_rows,
-                  [](const Comparison&) { return QString(); });
-}
-
-QWidget* make_holder_changes(RunPair& pair) {
-    constexpr const char* items = "Items at the point compared, or a dash if it was not seen to grow";
-    auto* view = new ListView(
-        "Changes by holder", {{"Holder"}, {"Type"}, {"Before", Column::Count, items}, {"After", Column::Count, items}});
-    const auto rows_of = [](const Comparison& comparison) {
-        const auto cell = [](std::optional<std::int64_t> count) { return count ? Cell::count(*count) : Cell("–"); };
-        std::vector<Row> rows;
-        for (const analysis::HolderChange& change : comparison.holders) {
-            rows.push_back(
-                {plain(change.path),
-                 {plain(change.path), plain(change.type), cell(change.before_items), cell(change.after_items)}});
-        }
-        return rows;
-    };
-    return follow(pair, view, rows_of,
-                  [](const Comparison&) { return QString("No Python container was seen to grow in either run."); });
+    view->setRootIsDecorated(true);
+    QObject::connect(view, &ListView::chosen, view, [&pair](const Row& row) { pair.choose_site(row.item); });
+    follow(pair, view, site_rows, why_no_sites);
+    QObject::connect(&pair, &RunPair::comparison_changed, view, [view] { view->point_to(view->rows().index(0, 0)); });
+    return view;
 }
 
 QWidget* make_variable_changes(RunPair& pair) {
-    constexpr const char* when = "What it retains at that run's peak";
-    auto* view = new ListView("Changes by variable", {{"Variable"},
-                                                      {"Type"},
-                                                      {"Before", Column::Size, when},
-                                                      {"After", Column::Size, when},
-                                                      {"Change", Column::Size}});
-    const auto rows_of = [](const Comparison& comparison) {
-        std::vector<Row> rows;
-        for (const analysis::VariableChange& change : comparison.variables) {
-            const Bytes largest{
-                std::abs((comparison.variables.front().after - comparison.variables.front().before).count)};
-            rows.push_back({plain(change.path),
-                            {plain(change.path), plain(change.type), Cell::size(change.before),
-                             Cell::size(change.after), Cell::growth(change.after - change.before, largest)}});
-        }
-        return rows;
-    };
-    return follow(pair, view, rows_of, [](const Comparison&) {
-        return QString("No variable that was read in both runs differs at their peaks.");
-    });
+    constexpr const char* when = "What it retains at that run's peak, or how many items it has";
+    auto* view = new ListView("Change by variable", {{"Variable"},
+                                                     {"Type"},
+                                                     {"Before", Column::Size, when},
+                                                     {"After", Column::Size, when},
+                                                     {"Change", Column::Size}});
+    return follow(pair, view, variable_rows,
+                  [](const Comparison&) { return QString("No variable that was read in both differs."); });
 }
 
-QWidget* make_differences(RunPair& pair) {
-    auto* view = new ListView("What differed", {{"What"}, {"Before"}, {"After"}}, 2);
-    view->header()->setSectionResizeMode(1, QHeaderView::Stretch);
-    // Commands and paths mostly differ at their ends.
-    view->setTextElideMode(Qt::ElideLeft);
-    return follow(pair, view, difference_rows,
-                  [](const Comparison&) { return QString("Command, Python and libraries are the same."); });
+QWidget* make_period_changes(RunPair& pair) {
+    auto* view = new ListView("Change by phase", {{"Phase or epoch"},
+                                                  {"Peak before", Column::Size},
+                                                  {"Peak after", Column::Size},
+                                                  {"Growth before", Column::Size},
+                                                  {"Growth after", Column::Size}});
+    return follow(pair, view, period_rows,
+                  [](const Comparison&) { return QString("The runs have no phase in common."); });
 }
 
 QWidget* make_flame_changes(RunPair& pair) {
     auto* panel = new FlamePanel("Differential flame graph");
     auto* key = new ElidedLabel("Key");
     key->setText(
-        "Blue fell and red rose; grey is within sampling error. A box is as wide as the larger of its two sizes.");
+        "Green fell and orange rose; grey is within sampling error. A box is as wide as the larger of its two sizes.");
     key->setForegroundRole(QPalette::PlaceholderText);
     key->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     panel->layout()->addWidget(key);

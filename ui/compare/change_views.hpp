@@ -9,10 +9,7 @@ namespace memtide::ui {
 QWidget* make_ledger_changes(RunPair& pair);
 QWidget* make_site_changes(RunPair& pair);
 QWidget* make_flame_changes(RunPair& pair);
-QWidget* make_finding_changes(RunPair& pair);
-QWidget* make_holder_changes(RunPair& pair);
 QWidget* make_variable_changes(RunPair& pair);
-/// What differed in command, Python and libraries.
-QWidget* make_differences(RunPair& pair);
+QWidget* make_period_changes(RunPair& pair);
 
 }  // namespace memtide::ui

@@ -3,30 +3,35 @@
 #include "ui/page.hpp"
 #include "ui/state/run_pair.hpp"
 
+class QBoxLayout;
+
 namespace memtide::ui {
 
 class PairTimeline;
 
-/// Two runs, before and after.
+/// Two runs, or two periods of one, laid out as one run is.
 class ComparePage : public Page {
     Q_OBJECT
 
 public:
-    explicit ComparePage(RunPair& pair);
+    ComparePage(Tasks& tasks, const Both<std::filesystem::path>& paths,
+                const std::optional<Both<analysis::Period>>& periods);
+    ~ComparePage() override;
 
+    RunPair& pair() { return pair_; }
     QList<QAction*> view_actions() const override { return view_actions_; }
     void reload() override { pair_.reload(); }
     std::function<void()> plot_saver() override;
 
 signals:
-    /// One run to look at alone, or both the other way round.
-    void captures_chosen(const std::vector<std::filesystem::path>& paths);
+    /// To look at alone.
+    void run_chosen(const std::filesystem::path& path);
 
 private:
-    QLayout* make_runs_row();
-    QLayout* make_selection_row();
+    QBoxLayout* make_run_buttons();
+    QBoxLayout* make_table_tools();
 
-    RunPair& pair_;
+    RunPair pair_;
     PairTimeline* timeline_;
     QList<QAction*> view_actions_;
 };

@@ -186,6 +186,14 @@ QModelIndex RowModel::find(const QString& key, const QModelIndex& parent) const 
     return {};
 }
 
+QModelIndex RowModel::find_anywhere(const QString& key, const QModelIndex& parent) const {
+    QModelIndex found = find(key, parent);
+    for (int row = 0; !found.isValid() && row < rowCount(parent); ++row) {
+        found = find_anywhere(key, index(row, 0, parent));
+    }
+    return found;
+}
+
 QModelIndex RowModel::index(int row, int column, const QModelIndex& parent) const {
     return hasIndex(row, column, parent) ? index_of(*node_at(parent).children[static_cast<std::size_t>(row)], column)
                                          : QModelIndex();
@@ -220,17 +228,20 @@ QVariant RowModel::data(const QModelIndex& index, int role) const {
             return cell.text;
         case Qt::ToolTipRole:
             // A name may be elided.
-            return tooltip(row.tip.isEmpty() && column.kind == Column::Text ? cell.text : row.tip);
+            return tooltip(row.tip.isEmpty() && column.kind <= Column::Code ? cell.text : row.tip);
         case Qt::TextAlignmentRole:
             return alignment_of(column);
         case Qt::DecorationRole:
-            return cell.swatch.isValid() ? cell.swatch : QVariant();
+            return cell.swatch.isValid() && column.kind != Column::Trend ? cell.swatch : QVariant();
         case Qt::ForegroundRole:
             return row.muted ? muted_text() : QVariant();
         case Qt::FontRole: {
             QFont font;
-            font.setBold(true);
-            return row.bold ? font : QVariant();
+            font.setBold(row.bold);
+            if (column.kind == Column::Code && !row.children) {
+                font.setFamily(fixed_family());
+            }
+            return font;
         }
         default:
             return {};

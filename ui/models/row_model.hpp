@@ -11,7 +11,7 @@
 namespace memtide::ui {
 
 struct Column {
-    enum Kind { Text, Size, Count, Trend };
+    enum Kind { Text, Code, Size, Count, Trend };
 
     QString title;
     Kind kind = Text;
@@ -36,7 +36,7 @@ struct Cell {
     double bar = 0;
     bool is_signed = false;
     QColor swatch;
-    /// Heights from 0 to 1, evenly spaced.
+    /// Heights from 0 to 1, evenly spaced. A gap is not a number. The swatch, if any, is their colour.
     std::vector<double> trend;
 };
 
@@ -67,6 +67,7 @@ public:
     const Cell& cell_at(const QModelIndex& index) const;
     /// Among the children of `parent`.
     QModelIndex find(const QString& key, const QModelIndex& parent = {}) const;
+    QModelIndex find_anywhere(const QString& key, const QModelIndex& parent = {}) const;
 
     QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     QModelIndex parent(const QModelIndex& child) const override;

@@ -48,7 +48,11 @@ QString as_csv(const RowModel& model, const QList<int>& columns) {
 }
 
 QString as_copied(const RowModel& model, const QList<int>& columns, const QModelIndexList& rows) {
-    QString text;
+    QStringList titles;
+    for (const int column : columns) {
+        titles << model.columns()[static_cast<std::size_t>(column)].title;
+    }
+    QString text = titles.join('\t') + '\n';
     for (const QModelIndex& row : rows) {
         QStringList fields;
         for (const int column : columns) {

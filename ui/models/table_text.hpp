@@ -8,7 +8,7 @@ namespace memtide::ui {
 
 /// All rows, with exact numbers. A tree gains a first column with each row's depth.
 QString as_csv(const RowModel& model, const QList<int>& columns);
-/// Some rows as they are shown, separated by tabs.
+/// Some rows as they are shown, beneath their titles and separated by tabs.
 QString as_copied(const RowModel& model, const QList<int>& columns, const QModelIndexList& rows);
 
 }  // namespace memtide::ui

@@ -3,7 +3,6 @@
 #include <QGuiApplication>
 #include <QPainter>
 #include <QPalette>
-#include <map>
 
 #include "ui/text.hpp"
 #include "wording/limits.hpp"
@@ -69,7 +68,7 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
     const auto x_of = [&](Time time) { return qRound(frame.x_of(std::clamp(time, view.from, view.to))); };
     painter.setPen(ink);
 
-    // For marks, and in a second row for phases and snapshots.
+    // For marks, and in a second row for snapshots.
     std::array<int, 2> label_end{area.left() - 1, area.left() - 1};
     const auto add_label = [&](const std::string& label, int x, std::size_t row) {
         if (with_labels && x > label_end.at(row)) {
@@ -88,12 +87,9 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
     };
     int last_line = area.left() - closest_lines;
     Time next_tick = view.from;
-    bool ticks_named = false;
-    std::pair last_phase(-1, -1);
-    std::map<std::string_view, Time> open_phases;
     for (const Mark& mark : marks) {
         const bool snapshot = mark.kind == MarkKind::Snapshot;
-        if (mark.time > view.to && open_phases.empty()) {
+        if (mark.time > view.to) {
             break;
         }
         if (mark.kind == MarkKind::Collection) {
@@ -101,22 +97,10 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
             if (with_labels && mark.time >= next_tick && mark.time <= view.to) {
                 const int x = x_of(mark.time);
                 next_tick = frame.time_at(x + 0.5);
-                painter.fillRect(x - 1, area.top(), 2, 7, ink);
-                if (!std::exchange(ticks_named, true)) {
-                    add_label(mark.label, x, 1);
-                }
+                painter.fillRect(x - 1, area.top(), 2, 5, muted_text());
             }
-        } else if (mark.kind == MarkKind::PhaseStart && with_labels) {
-            open_phases.try_emplace(mark.label, mark.time);
-        } else if (mark.kind == MarkKind::PhaseEnd) {
-            const auto start = open_phases.extract(mark.label);
-            if (start && start.mapped() <= view.to && mark.time >= view.from &&
-                std::exchange(last_phase, {x_of(start.mapped()), x_of(mark.time)}) !=
-                    std::pair(x_of(start.mapped()), x_of(mark.time))) {
-                painter.fillRect(x_of(start.mapped()), area.top(), x_of(mark.time) - x_of(start.mapped()) + 1, 3, ink);
-                add_label(mark.label, x_of(start.mapped()), 1);
-            }
-        } else if (mark.kind != MarkKind::PhaseStart && mark.time >= view.from && mark.time <= view.to &&
+        } else if (mark.kind != MarkKind::PhaseStart && mark.kind != MarkKind::PhaseEnd && mark.time >= view.from &&
+                   mark.time <= view.to &&
                    (snapshot || is_failure(mark) || x_of(mark.time) >= last_line + closest_lines)) {
             last_line = x_of(mark.time);
             painter.fillRect(last_line, area.top(), 1, area.height(),
@@ -128,27 +112,13 @@ void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark>
 
 void draw_events(QPainter& painter, const LaneFrame& frame, std::span<const ProcessEvent> events) {
     const double floor = frame.area.bottom();
-    const QPalette palette = QGuiApplication::palette();
-    std::array<double, 3> last_x{-100, -100, -100};
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(limit_colour(), 2.5));
     for (const ProcessEvent& event : events) {
         const double x = frame.x_of(event.time);
-        if (event.time < frame.view.from || event.time > frame.view.to || x < last_x.at(event.kind) + 3) {
-            continue;
-        }
-        last_x.at(event.kind) = x;
-        if (event.kind == ProcessEvent::Kill) {
-            painter.setPen(QPen(limit_colour(), 2.5));
-            painter.drawLine(QPointF(x - 5, floor - 12), QPointF(x + 5, floor - 2));
-            painter.drawLine(QPointF(x - 5, floor - 2), QPointF(x + 5, floor - 12));
-            continue;
-        }
-        const bool starts = event.kind == ProcessEvent::Start;
-        const double base = starts ? floor : floor - 8;
-        painter.setPen(QPen(starts ? palette.base() : palette.text(), 1));
-        painter.setBrush(starts ? palette.text() : palette.base());
-        painter.drawPolygon(QPolygonF({{x - 4.5, base}, {x + 4.5, base}, {x, starts ? floor - 8 : floor}}));
+        painter.drawLine(QPointF(x - 5, floor - 12), QPointF(x + 5, floor - 2));
+        painter.drawLine(QPointF(x - 5, floor - 2), QPointF(x + 5, floor - 12));
     }
     painter.restore();
 }
@@ -161,13 +131,13 @@ void draw_outlook(QPainter& painter, const LaneFrame& frame, const PlotLane& lan
     // Beneath the row of the marks' labels, and on the left, which a growing curve leaves free.
     const int line = painter.fontMetrics().height();
     int top = frame.area.top() + (frame.area.height() > 5 * line ? line + 4 : 0);
-    QString text = lane.forecast ? plain(wording::describe(*lane.forecast)) : "";
+    QString text;
     painter.setPen(QPen(limit_colour(), 2, Qt::DashLine));
     if (lane.limit && static_cast<double>(lane.limit->size) <= frame.highest) {
         const int y = qRound(frame.y_of(static_cast<double>(lane.limit->size)));
         painter.drawLine(frame.area.left(), y, frame.area.right(), y);
         top = std::max(top, y);
-        text = text.isEmpty() ? capitalised(plain(wording::describe(*lane.limit))) : text;
+        text = capitalised(plain(wording::describe(*lane.limit)));
     }
     if (!text.isEmpty()) {
         draw_note(painter, {frame.area.left() + 4, top + 2}, Qt::AlignLeft,

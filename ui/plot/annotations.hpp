@@ -7,9 +7,9 @@
 namespace memtide::ui {
 
 void draw_selection(QPainter& painter, const LaneFrame& frame, TimeRange selection);
-/// Marks as lines and phases as bars along the top. Where they crowd, labels and then lines are left out.
+/// Marks as lines. Where they crowd, labels and then lines are left out.
 void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark> marks, bool with_labels);
-/// Small signs along the bottom.
+/// A cross at the bottom.
 void draw_events(QPainter& painter, const LaneFrame& frame, std::span<const ProcessEvent> events);
 /// The limit if it is within sight, and the forecast as a wedge between its two rates.
 void draw_outlook(QPainter& painter, const LaneFrame& frame, const PlotLane& lane);

@@ -8,8 +8,6 @@
 namespace memtide::ui {
 namespace {
 
-constexpr int right_margin = 14;
-
 /// Paints on a layer of its own, so that following the pointer does not redraw the curves.
 class Overlay : public QCPLayerable {
 public:
@@ -27,16 +25,15 @@ int left_margin(const QWidget& plot) {
     return plot.fontMetrics().horizontalAdvance("0000 MiB") + 6;
 }
 
+int right_margin(const QWidget& plot) {
+    return std::min(plot.fontMetrics().height() * 16, plot.width() * 2 / 5);
+}
+
 double scale_for(const PlotLane& lane, TimeRange view) {
-    const bool has_bands = !lane.traces.empty() && lane.traces.front().is_band;
     std::int64_t highest = 0;
     for (const Trace& trace : lane.traces) {
-        const std::int64_t own =
-            analysis::highest_point(analysis::points_around(trace.points, view)).value_or(Point{}).max;
-        // Summed RSS can be many times the footprint, and would flatten the bands.
-        if (!trace.is_band && (!has_bands || highest == 0 || own <= highest / 2 * 3)) {
-            highest = std::max(highest, own);
-        }
+        highest = std::max(highest,
+                           analysis::highest_point(analysis::points_around(trace.points, view)).value_or(Point{}).max);
     }
     highest = std::max({highest, lane.least_height,
                         lane.unit == Unit::Bytes     ? mib
@@ -63,7 +60,7 @@ Canvas::Canvas(const Scene& scene, QWidget* parent) : QCustomPlot(parent), scene
 }
 
 int Canvas::least_height() const {
-    return fontMetrics().height() * (7 + 3 * (static_cast<int>(scene_.lanes.size()) - 1));
+    return fontMetrics().height() * (7 + 2 * (static_cast<int>(scene_.lanes.size()) - 1));
 }
 
 void Canvas::rebuild() {
@@ -87,7 +84,7 @@ void Canvas::add_lane(const PlotLane& lane) {
     plotLayout()->addElement(row, 0, area);
     plotLayout()->setRowStretchFactor(row, row == 0 ? 3.4 : 1);
     area->setMarginGroup(QCP::msLeft | QCP::msRight, margins_);
-    area->setMinimumSize(50, fontMetrics().height() * 3 / 2);
+    area->setMinimumSize(50, fontMetrics().height());
     for (QCPAxis* axis : area->axes()) {
         axis->setLayer("axes");
         axis->setBasePen(axis->orientation() == Qt::Horizontal ? QPen(muted_text()) : QPen(Qt::NoPen));
@@ -118,10 +115,10 @@ void Canvas::add_lane(const PlotLane& lane) {
 void Canvas::redraw(TimeRange view) {
     const auto area_of = [&](std::size_t lane) { return axisRect(static_cast<int>(lane)); };
     for (std::size_t lane = 0; lane < frames_.size(); ++lane) {
-        frames_[lane].legend = Legend(scene_.lanes[lane], font(), width() - left_margin(*this) - right_margin);
-        area_of(lane)->setMinimumMargins({left_margin(*this), frames_[lane].legend.height(), right_margin, 3});
+        const int top = scene_.lanes[lane].title.isEmpty() ? 8 : fontMetrics().height() + 4;
+        area_of(lane)->setMinimumMargins({left_margin(*this), top, right_margin(*this), 3});
         area_of(lane)->axis(QCPAxis::atBottom)->setRange(to_seconds(view.from), to_seconds(view.to));
-        area_of(lane)->axis(QCPAxis::atBottom)->setTicker(make_time_ticker(scene_.axis, width()));
+        area_of(lane)->axis(QCPAxis::atBottom)->setTicker(make_time_ticker(scene_.axis, width() - right_margin(*this)));
     }
     // The number of ticks depends on the lanes' heights.
     updateLayout();
@@ -136,6 +133,11 @@ void Canvas::redraw(TimeRange view) {
     for (std::size_t lane = 0; lane < frames_.size(); ++lane) {
         frames_[lane].area = area_of(lane)->rect();
         frames_[lane].view = view;
+        const QRect area = frames_[lane].area;
+        frames_[lane].legend =
+            Legend(scene_.lanes[lane], std::clamp(scene_.labelled.value_or(view.to), view.from, view.to),
+                   {area.right() + 10, area.top(), right_margin(*this) - 18, area.height()}, frames_[lane].highest,
+                   fontMetrics().height() + 2);
     }
     // While panning, a new view and the data for the one before arrive together.
     replot(rpQueuedReplot);
@@ -164,7 +166,9 @@ void Canvas::draw_overlay(QPainter& painter) const {
         const LaneFrame& frame = frames_[index];
         const PlotLane& lane = scene_.lanes[index];
         painter.setClipping(false);
-        frame.legend.draw(painter, lane, frame.legend_corner());
+        frame.legend.draw(painter, lane);
+        painter.setPen(muted_text());
+        painter.drawText(frame.area.topLeft() - QPoint(0, 5), lane.title);
         painter.setClipRect(frame.area.adjusted(-6, 0, 6, 1));
         if (scene_.selection) {
             draw_selection(painter, frame, *scene_.selection);
@@ -190,7 +194,8 @@ void Canvas::draw_overlay(QPainter& painter) const {
         }
     }
     painter.setClipping(false);
-    if (const std::size_t lane = pointer ? lane_at(*pointer) : 0; pointer && pointer->y() >= frames_[lane].area.top()) {
+    if (const std::size_t lane = pointer ? lane_at(*pointer) : 0;
+        pointer && frames_[lane].area.adjusted(-4, 0, 4, 4).contains(*pointer)) {
         const auto lines = read_out(scene_, lane, frames_[lane], frames_[lane].time_at(pointer->x()));
         draw_read_out(painter, lines, *pointer, visibleRegion().boundingRect());
     }

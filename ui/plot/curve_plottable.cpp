@@ -12,7 +12,8 @@ void CurvePlottable::draw(QCPPainter* painter) {
     }
     painter->setAntialiasing(true);
     // A wider pen would leave Qt's fast path.
-    painter->setPen(QPen(style.colour, 1 / painter->device()->devicePixelRatioF()));
+    painter->setPen(
+        QPen(style.colour, 1 / painter->device()->devicePixelRatioF(), style.dashed ? Qt::DashLine : Qt::SolidLine));
     painter->drawPolyline(line);
     for (int pass = 1;
          pass <= qRound(painter->device()->devicePixelRatioF()) && (style.filled || line.size() < clipRect().width());

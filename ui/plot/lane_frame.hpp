@@ -25,7 +25,6 @@ struct LaneFrame {
         return view.from + from_seconds(to_seconds(view.length()) *
                                         std::clamp((x - area.left()) / std::max(1, area.width()), 0.0, 1.0));
     }
-    QPoint legend_corner() const { return area.topLeft() - QPoint(0, legend.height()); }
 };
 
 }  // namespace memtide::ui

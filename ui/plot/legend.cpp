@@ -3,53 +3,47 @@
 #include <QGuiApplication>
 #include <QPainter>
 #include <QPalette>
-#include <numeric>
 
 namespace memtide::ui {
-namespace {
 
-QFont in_bold(QFont font) {
-    font.setBold(true);
-    return font;
-}
-
-}  // namespace
-
-Legend::Legend(const PlotLane& lane, const QFont& font, int width)
-    : font_(font), row_height_(QFontMetrics(font).height() + 3) {
-    constexpr int gap = 12;
-    const QFontMetrics bold(in_bold(font));
-    title_ = bold.elidedText(lane.title, Qt::ElideMiddle, width * 2 / 3);
-    const auto height_of = [&](std::size_t trace) {
-        return lane.traces[trace].is_band ? analysis::highest_point(lane.traces[trace].points).value_or(Point{}).max
-                                          : std::numeric_limits<std::int64_t>::max();
-    };
-    std::vector<std::size_t> order(lane.traces.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, height_of);
-    int left = bold.horizontalAdvance(title_) + gap;
-    for (const std::size_t trace : order) {
-        const int needed = swatch_width + QFontMetrics(font).horizontalAdvance(lane.traces[trace].style.name);
-        if (left + needed > width && rows_ == 1) {
-            rows_ = 2;
-            left = 0;
-        }
-        if (left + needed <= width) {
-            entries_.push_back({trace, {left, (rows_ - 1) * row_height_, needed + gap / 2, row_height_}});
-            left += needed + gap;
-        }
+Legend::Legend(const PlotLane& lane, Time time, QRect room, double highest, int row_height) {
+    double stacked = 0;
+    for (std::size_t index = 0; index < lane.traces.size(); ++index) {
+        const Trace& trace = lane.traces[index];
+        const auto point = analysis::point_at(trace.points, time);
+        const auto value = static_cast<double>(point.value_or(Point{}).value);
+        const double level = trace.is_band ? stacked + value / 2 : value;
+        stacked += trace.is_band ? value : 0;
+        const int middle = room.bottom() - qRound(room.height() * std::clamp(level / highest, 0.0, 1.0));
+        // A line's name stands above the bands that add up to it.
+        const int top = middle - (trace.is_band || stacked == 0 ? row_height / 2 : row_height);
+        entries_.push_back(
+            {index, point ? std::optional(point->value) : std::nullopt, {room.left(), top, room.width(), row_height}});
+    }
+    std::ranges::stable_sort(entries_, std::greater{}, [](const Entry& entry) { return entry.box.top(); });
+    entries_.resize(std::min(entries_.size(), static_cast<std::size_t>(std::max(1, room.height() / row_height))));
+    for (int floor = room.bottom(); Entry & entry : entries_) {
+        entry.box.moveBottom(std::min(entry.box.bottom(), floor));
+        floor = entry.box.top() - 1;
+    }
+    std::ranges::reverse(entries_);
+    for (int ceiling = room.top(); Entry & entry : entries_) {
+        entry.box.moveTop(std::max(entry.box.top(), ceiling));
+        ceiling = entry.box.bottom() + 1;
     }
 }
 
-void Legend::draw(QPainter& painter, const PlotLane& lane, QPoint corner) const {
-    painter.setPen(QGuiApplication::palette().text().color());
-    painter.setFont(in_bold(font_));
-    painter.drawText(QRect(corner, QSize(1, row_height_)), Qt::AlignVCenter | Qt::TextDontClip, title_);
-    painter.setFont(font_);
-    for (const auto& [trace, box] : entries_) {
-        const QRect place = box.translated(corner);
-        draw_swatch(painter, lane.traces[trace].style, {place.left(), place.center().y() + 1});
-        painter.drawText(place.adjusted(swatch_width, 0, 0, 0), Qt::AlignVCenter, lane.traces[trace].style.name);
+void Legend::draw(QPainter& painter, const PlotLane& lane) const {
+    for (const auto& [index, value, box] : entries_) {
+        const CurveStyle& style = lane.traces[index].style;
+        const QString size = value ? format_value(*value, lane.unit) : "";
+        const QFontMetrics metrics = painter.fontMetrics();
+        draw_swatch(painter, style, {box.left(), box.center().y() + 1});
+        painter.setPen(QGuiApplication::palette().text().color());
+        painter.drawText(box.adjusted(swatch_width, 0, 0, 0), Qt::AlignVCenter,
+                         metrics.elidedText(style.name, Qt::ElideLeft,
+                                            box.width() - swatch_width - metrics.horizontalAdvance(size) - 6));
+        painter.drawText(box, Qt::AlignVCenter | Qt::AlignRight, size);
     }
 }
 
@@ -60,7 +54,8 @@ std::optional<std::size_t> Legend::trace_at(QPoint position) const {
 
 void draw_swatch(QPainter& painter, const CurveStyle& style, QPoint left_middle) {
     const int thickness = style.filled ? 10 : 2;
-    painter.fillRect(left_middle.x(), left_middle.y() - thickness / 2, swatch_width - 5, thickness, style.colour);
+    painter.fillRect(left_middle.x(), left_middle.y() - thickness / 2, swatch_width - 5, thickness,
+                     QBrush(style.colour, style.dashed ? Qt::Dense4Pattern : Qt::SolidPattern));
 }
 
 }  // namespace memtide::ui

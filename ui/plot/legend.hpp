@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QFont>
 #include <QRect>
 
 #include "ui/plot/scene.hpp"
@@ -9,28 +8,24 @@ class QPainter;
 
 namespace memtide::ui {
 
-/// A lane's title and the names of its traces, in the margin above it.
+/// The names and values of a lane's traces, at its right edge, each as near to its trace as there is room.
 class Legend {
 public:
     Legend() = default;
-    /// Where two rows are not enough, the thinnest bands are left out.
-    Legend(const PlotLane& lane, const QFont& font, int width);
+    /// The values are those at `time`. `highest` is the value at the top of `room`.
+    Legend(const PlotLane& lane, Time time, QRect room, double highest, int row_height);
 
-    int height() const { return rows_ * row_height_; }
-    void draw(QPainter& painter, const PlotLane& lane, QPoint corner) const;
-    /// An index into the lane's traces. The position counts from the legend's corner.
+    void draw(QPainter& painter, const PlotLane& lane) const;
+    /// An index into the lane's traces.
     std::optional<std::size_t> trace_at(QPoint position) const;
 
 private:
     struct Entry {
         std::size_t trace;
+        std::optional<std::int64_t> value;
         QRect box;
     };
 
-    QFont font_;
-    int row_height_ = 0;
-    int rows_ = 1;
-    QString title_;
     std::vector<Entry> entries_;
 };
 

@@ -16,7 +16,7 @@ struct Trace {
     CurveStyle style;
     /// Bands come first, share their times, and are stacked in order.
     bool is_band = false;
-    /// What a click on its entry in the legend does, if anything.
+    /// What a click on its label does, if anything.
     std::function<void()> choose;
 };
 
@@ -32,11 +32,9 @@ struct PlotLane {
     QString if_empty = "No samples here.";
 };
 
+/// The signal that ended the job.
 struct ProcessEvent {
-    enum Kind { Start, End, Kill };
-
     Time time{};
-    Kind kind = Start;
     QString text;
 };
 
@@ -59,6 +57,8 @@ struct Scene {
     std::vector<Mark> marks;
     std::vector<ProcessEvent> events;
     std::optional<TimeRange> selection;
+    /// The labels have the values of this moment, while it is in view.
+    std::optional<Time> labelled;
     /// A moment that another view points at.
     std::optional<Time> cursor;
     /// Moments that belong to the curves of the same colours.

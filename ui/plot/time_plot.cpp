@@ -129,7 +129,7 @@ QStringList TimePlot::read_out() const {
 const Trace* TimePlot::legend_entry_at(QPoint position) const {
     const std::size_t lane = canvas_->lane_at(position);
     const LaneFrame& frame = canvas_->frames()[lane];
-    const auto trace = frame.legend.trace_at(position - frame.legend_corner());
+    const auto trace = frame.legend.trace_at(position);
     return trace ? &scene_.lanes[lane].traces[*trace] : nullptr;
 }
 

@@ -27,6 +27,7 @@ QString shown_line(const std::string& line) {
 SourcePage::SourcePage() {
     name_widget(*this, "Source");
     setReadOnly(true);
+    setFrameShape(NoFrame);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     setLineWrapMode(NoWrap);
     use_fixed_font(*this);

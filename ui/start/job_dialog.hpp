@@ -28,7 +28,8 @@ private:
     QPushButton* start_;
 };
 
-void open_launch_dialog(QWidget& parent, Recordings& recordings);
+/// With `like`, it has that run's command and folder.
+void open_launch_dialog(QWidget& parent, Recordings& recordings, const RunInfo* like = nullptr);
 void open_attach_dialog(QWidget& parent, Recordings& recordings);
 
 }  // namespace memtide::ui

@@ -18,7 +18,8 @@ constexpr std::array details{Detail::Sampled, Detail::Exact, Detail::Counters};
 
 class LaunchDialog : public JobDialog {
 public:
-    LaunchDialog(QWidget& parent, Recordings& recordings) : JobDialog(parent, recordings, "Launch a job", "&Launch") {
+    LaunchDialog(QWidget& parent, Recordings& recordings, const RunInfo* like)
+        : JobDialog(parent, recordings, "Launch a job", "&Launch") {
         command_ = add_field("&Command", "python train.py --epochs 3", {}, "&Script…", [this] { browse_script(); });
         folder_ = add_field("&Folder", "", QDir::currentPath(), "&Browse…", [this] {
             const QString folder = QFileDialog::getExistingDirectory(this, "The job's folder", folder_->text());
@@ -32,6 +33,10 @@ public:
         add_row("&Detail", detail_, make_row({detail_}));
         capture_ = add_field("Capture &name", "By default, from the command and the time", {});
         capture_->clear();
+        if (like != nullptr) {
+            command_->setText(QString::fromStdString(like->command));
+            folder_->setText(QString::fromStdString(like->directory));
+        }
 
         name_widget(*equivalent_, "Equivalent command line");
         equivalent_->setReadOnly(true);
@@ -122,8 +127,8 @@ private:
 
 }  // namespace
 
-void open_launch_dialog(QWidget& parent, Recordings& recordings) {
-    (new LaunchDialog(parent, recordings))->open();
+void open_launch_dialog(QWidget& parent, Recordings& recordings, const RunInfo* like) {
+    (new LaunchDialog(parent, recordings, like))->open();
 }
 
 }  // namespace memtide::ui

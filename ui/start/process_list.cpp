@@ -78,7 +78,7 @@ std::vector<Row> ProcessList::rows_under(Pid parent, const Search& search, Bytes
             .bold = matches && !entry.kind.isEmpty()};
         row.cells[1].swatch = entry.kind.isEmpty()     ? QColor()
                               : entry.kind == "Python" ? style_of(Category::PythonObjects).colour
-                                                       : selection_colour();
+                                                       : own_code_colour();
         if (!below.empty()) {
             row.children = [below = std::move(below)] { return below; };
         }

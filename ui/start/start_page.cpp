@@ -1,6 +1,7 @@
 #include "ui/start/start_page.hpp"
 
 #include <QFileInfo>
+#include <QKeyEvent>
 #include <QPainter>
 #include <QPushButton>
 
@@ -26,6 +27,11 @@ public:
     }
 
 private:
+    void keyPressEvent(QKeyEvent* event) override {
+        event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter ? click()
+                                                                        : QAbstractButton::keyPressEvent(event);
+    }
+
     void paintEvent(QPaintEvent* /*event*/) override {
         const QColor accent = palette().highlight().color();
         QPainter painter(this);
@@ -41,7 +47,7 @@ private:
         painter.drawText(inside.adjusted(0, line * 5 / 2, 0, 0), Qt::TextWordWrap, action_.whatsThis());
         QFont title = font();
         title.setBold(true);
-        title.setPointSizeF(title.pointSizeF() * 1.2);
+        title.setPointSizeF(title.pointSizeF() * medium_type);
         painter.setFont(title);
         painter.setPen(palette().text().color());
         painter.drawText(QRect(inside.left() + line * 5 / 2, inside.top(), inside.width(), 2 * line), Qt::AlignVCenter,
@@ -55,7 +61,7 @@ QLayout* make_heading() {
     auto* logo = new QLabel;
     logo->setPixmap(application_icon().pixmap(QSize(52, 52), logo->devicePixelRatioF()));
     auto* name = new QLabel("memtide");
-    make_bold(*name, 2.2);
+    make_bold(*name, large_type);
     auto* purpose = new QLabel("Find out why a job's memory grows. Choose a way to begin, or drop a capture here.");
     purpose->setForegroundRole(QPalette::PlaceholderText);
     auto* heading = new QGridLayout;
@@ -71,8 +77,7 @@ QLayout* make_heading() {
 }  // namespace
 
 StartPage::StartPage(const QList<QAction*>& ways)
-    : failure_(make_failure_label("Start failure")),
-      list_(new ListView("Recent captures", {{"Capture"}, {"Command"}, {"Recorded"}, {"Verdict"}, {"Why"}}, 4)) {
+    : list_(new ListView("Recent captures", {{"Capture"}, {"Command"}, {"Recorded"}, {"Verdict"}, {"Why"}}, 4)) {
     QHBoxLayout* buttons = make_row({});
     buttons->setSpacing(10);
     for (QAction* way : ways) {
@@ -80,8 +85,8 @@ StartPage::StartPage(const QList<QAction*>& ways)
     }
     setFocusProxy(buttons->itemAt(0)->widget());
     auto* title = new QLabel("Recent captures");
-    make_bold(*title, 1.1);
-    const auto choose = [this] { emit captures_chosen(selected_paths()); };
+    make_bold(*title, medium_type);
+    const auto choose = [this] { open_selected(); };
     QAction* open = make_action(*list_, {"Open selected"}, choose);
     QAction* compare = make_action(*list_, {"Compare selected", {}, "Ctrl-click two captures to compare them"}, choose);
     QAction* forget = make_action(*list_, {"Remove from list", {Qt::Key_Delete}, "The file stays where it is"}, [this] {
@@ -97,8 +102,10 @@ StartPage::StartPage(const QList<QAction*>& ways)
     enable();
     connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this, enable);
     connect(list_, &ListView::activated, this, [this](const QModelIndex& index) {
-        emit captures_chosen(selected_paths().size() == 2 ? selected_paths()
-                                                          : QStringList{list_->rows().row_at(index).key});
+        if (selected_paths().size() != 2) {
+            list_->select_rows({index.siblingAtColumn(0)});
+        }
+        open_selected();
     });
 
     auto* column = new QWidget;
@@ -108,7 +115,6 @@ StartPage::StartPage(const QList<QAction*>& ways)
     layout->addLayout(make_heading());
     layout->addSpacing(14);
     layout->addLayout(buttons);
-    layout->addWidget(failure_);
     layout->addSpacing(14);
     layout->addLayout(
         make_row({title, nullptr, make_button(open, Qt::ToolButtonTextOnly),
@@ -134,8 +140,14 @@ QStringList StartPage::selected_paths() const {
     return paths;
 }
 
-void StartPage::show_failure(const QString& reason) {
-    set_failure(*failure_, capitalised(reason));
+void StartPage::open_selected() {
+    const QStringList paths = selected_paths();
+    if (paths.size() == 1) {
+        emit captures_chosen(paths + std::ranges::find(recent_, paths.front(), &RecentCapture::path)->other_files,
+                             Taken::Together);
+    } else {
+        emit captures_chosen(paths, Taken::Compared);
+    }
 }
 
 void StartPage::reload() {

@@ -3,6 +3,7 @@
 #include <QLabel>
 
 #include "ui/page.hpp"
+#include "ui/state/opening.hpp"
 #include "ui/state/settings.hpp"
 #include "ui/widgets/list_view.hpp"
 
@@ -16,18 +17,16 @@ public:
     /// Each action gets a large button, with its "What's this" text beneath its name.
     explicit StartPage(const QList<QAction*>& ways);
 
-    void show_failure(const QString& reason);
     void reload() override;
 
 signals:
-    /// One to open, or before and after.
-    void captures_chosen(const QStringList& paths);
+    void captures_chosen(const QStringList& paths, Taken taken);
 
 private:
     /// The earliest recorded first.
     QStringList selected_paths() const;
+    void open_selected();
 
-    QLabel* failure_;
     ListView* list_;
     QList<RecentCapture> recent_;
 };

@@ -121,6 +121,17 @@ Invocation invocation_of(const LaunchPlan& plan) {
     return invocation;
 }
 
+Invocation repeated(Invocation launch) {
+    std::vector<std::string> command;
+    for (const QString& word : launch.arguments.mid(launch.arguments.indexOf("--") + 1)) {
+        command.push_back(word.toStdString());
+    }
+    const QDir folder = QFileInfo(launch.capture).dir();
+    launch.capture = folder.absoluteFilePath(unused_name(folder, job_name(command)));
+    launch.arguments[launch.arguments.indexOf("-o") + 1] = QString(launch.capture).replace('%', "%%");
+    return launch;
+}
+
 Invocation attach_invocation(Pid pid, bool inject) {
     const QDir folder(own_folder());
     const QString capture = folder.absoluteFilePath(unused_name(folder, "pid" + std::to_string(pid.value)));

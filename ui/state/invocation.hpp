@@ -34,6 +34,8 @@ struct Invocation {
 
 /// Throws an Error that says which field to mend.
 Invocation invocation_of(const LaunchPlan& plan);
+/// The same launch, into a new capture beside its own.
+Invocation repeated(Invocation launch);
 Invocation attach_invocation(Pid pid, bool inject);
 Invocation demo_invocation();
 

@@ -24,6 +24,15 @@ Job* Recordings::job_of(const QString& capture) const {
     return jobs.value(0);
 }
 
+std::optional<Invocation> Recordings::launch_of(const QString& capture) const {
+    for (const Job* job : findChildren<Job*>()) {
+        if (!job->invocation().attaches() && QFileInfo(job->invocation().capture) == QFileInfo(capture)) {
+            return job->invocation();
+        }
+    }
+    return std::nullopt;
+}
+
 void Recordings::send(const QString& capture, const QStringList& words,
                       const std::function<void(const QString&)>& on_failure) {
     auto* control = new QProcess(this);

@@ -16,6 +16,8 @@ public:
     QList<Job*> running() const;
     /// Null unless this window has started it and it is still running.
     Job* job_of(const QString& capture) const;
+    /// How this window has launched it, if it has.
+    std::optional<Invocation> launch_of(const QString& capture) const;
 
     /// The words are those of `memtide control`. The order is carried out even if the window closes meanwhile.
     void order(const QString& capture, const QStringList& words);

@@ -15,7 +15,8 @@ void store(const QList<RecentCapture>& captures) {
     for (const RecentCapture& each : captures.first(std::min(captures.size(), most_recent))) {
         list.append(
             QVariant(QStringList{each.path, without_secrets(each.command), each.recorded.toUTC().toString(Qt::ISODate),
-                                 each.verdict, without_secrets(each.headline)}));
+                                 each.verdict, without_secrets(each.headline)} +
+                     each.other_files));
     }
     settings().setValue("recent", list);
 }
@@ -47,7 +48,7 @@ QList<RecentCapture> recent_captures() {
     for (const QVariant& entry : settings().value("recent").toList()) {
         if (const QStringList fields = entry.toStringList(); fields.size() >= 5) {
             captures.append({fields[0], fields[1], QDateTime::fromString(fields[2], Qt::ISODate).toLocalTime(),
-                             fields[3], fields[4]});
+                             fields[3], fields[4], fields.mid(5)});
         }
     }
     return captures;

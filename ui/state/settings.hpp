@@ -19,6 +19,8 @@ struct RecentCapture {
     /// "Growing", "Stable" or "Too short to tell", and then why.
     QString verdict;
     QString headline;
+    /// Those that were imported or merged with it.
+    QStringList other_files;
 };
 
 /// The most recently opened first.

@@ -1,63 +1,73 @@
 #include "ui/widgets/banner.hpp"
 
 #include <QPainter>
-#include <QPlainTextEdit>
 
+#include "ui/text.hpp"
 #include "ui/theme.hpp"
 #include "ui/widgets/parts.hpp"
 
 namespace memtide::ui {
 
-Banner::Banner(const QString& name)
-    : text_(make_label(name, true)),
-      notices_(new QPlainTextEdit),
-      toggle_(new QToolButton),
-      row_(make_row({text_, toggle_})) {
-    make_bold(*text_);
-    // A word with no break in it must not widen the window.
-    text_->setMinimumWidth(200);
-    row_->setStretch(0, 1);
-    name_widget(*notices_, "Notices");
-    notices_->setReadOnly(true);
-    notices_->setFixedHeight(fontMetrics().height() * 5);
-    notices_->hide();
-    name_widget(*toggle_, "Show notices");
-    toggle_->setCheckable(true);
-    toggle_->setToolTip("What limits this answer");
-    toggle_->hide();
-    connect(toggle_, &QToolButton::toggled, notices_, &QWidget::setVisible);
+Banner::Banner() : word_(make_label("Verdict")), text_(new ElidedLabel("Verdict figure")), buttons_(make_row({})) {
+    make_bold(*word_, medium_type);
+    word_->setContentsMargins(8, 4, 8, 4);
+    word_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    QPalette colours = word_->palette();
+    colours.setColor(QPalette::WindowText, Qt::white);
+    word_->setPalette(colours);
+    scale_font(*text_, medium_type);
 
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(12, 5, 6, 5);
-    layout->addLayout(row_);
-    layout->addWidget(notices_);
+    QHBoxLayout* row = make_row({word_, text_});
+    row->setContentsMargins(16, 4, 16, 4);
+    row->setSpacing(12);
+    row->addLayout(buttons_);
+    for (int place = 1; auto& [caption, value] : figures_) {
+        caption = make_label(QString("Caption %1").arg(place));
+        caption->setForegroundRole(QPalette::PlaceholderText);
+        caption->setContentsMargins(12, 0, 0, 0);
+        value = make_label(QString("Figure %1").arg(place++));
+        make_bold(*value, large_type);
+        QHBoxLayout* pair = make_row({caption, value});
+        pair->setSpacing(6);
+        row->addLayout(pair);
+    }
+    setLayout(row);
+    setFixedHeight(fontMetrics().height() * 3);
 }
 
 void Banner::add_button(QWidget* button) {
-    row_->insertWidget(row_->count() - 1, button);
+    buttons_->addWidget(button);
 }
 
-void Banner::show_text(const QString& text, bool alarming) {
-    constexpr qsizetype longest = 420;
-    text_->setText(text.size() > longest ? text.left(longest) + "…" : text);
-    alarming_ = alarming;
+void Banner::show_headline(const wording::Headline& headline) {
+    word_->setText(plain(headline.word));
+    word_->setVisible(!headline.word.empty());
+    text_->setText(plain(headline.figure).remove('`'));
+    tone_ = headline.tone;
     update();
 }
 
-void Banner::show_notices(const QStringList& notices) {
-    if (const QString text = notices.isEmpty() ? "" : "• " + notices.join("\n• "); notices_->toPlainText() != text) {
-        notices_->setPlainText(text);
+void Banner::show_figures(const std::vector<Figure>& figures) {
+    for (std::size_t place = 0; place < figures_.size(); ++place) {
+        const Figure figure = place < figures.size() ? figures[place] : Figure{};
+        for (const auto& [label, text] :
+             {std::pair{figures_[place].first, figure.caption}, {figures_[place].second, figure.value}}) {
+            label->setText(text);
+            label->setVisible(!text.isEmpty());
+        }
     }
-    toggle_->setText(notices.size() == 1 ? "1 notice" : QString("%1 notices").arg(notices.size()));
-    toggle_->setVisible(!notices.isEmpty());
-    toggle_->setChecked(toggle_->isChecked() && !notices.isEmpty());
 }
 
 void Banner::paintEvent(QPaintEvent* /*event*/) {
-    const QColor colour = alarming_ ? growth_colour(1) : muted_text();
     QPainter painter(this);
-    painter.fillRect(rect(), tinted(colour, alarming_ ? 0.12 : 0.03));
-    painter.fillRect(0, 0, 4, height(), colour);
+    painter.fillRect(rect(), palette().base());
+    painter.fillRect(0, height() - 1, width(), 1, hairline_colour());
+    if (word_->isVisible()) {
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(colour_of(tone_));
+        painter.drawRoundedRect(word_->geometry(), 4, 4);
+    }
 }
 
 }  // namespace memtide::ui

@@ -2,30 +2,35 @@
 
 #include <QFrame>
 
+#include "wording/diagnosis.hpp"
+
 class QHBoxLayout;
 class QLabel;
-class QPlainTextEdit;
-class QToolButton;
 
 namespace memtide::ui {
 
-/// The answer at the top of a page, with its notices behind a button.
+/// The answer at the top of a page: a word, a few more, and up to three large numbers.
 class Banner : public QFrame {
 public:
-    explicit Banner(const QString& name);
+    struct Figure {
+        QString caption;
+        QString value;
+    };
+
+    Banner();
 
     void add_button(QWidget* button);
-    void show_text(const QString& text, bool alarming);
-    void show_notices(const QStringList& notices);
+    void show_headline(const wording::Headline& headline);
+    void show_figures(const std::vector<Figure>& figures);
 
 private:
     void paintEvent(QPaintEvent* event) override;
 
+    QLabel* word_;
     QLabel* text_;
-    QPlainTextEdit* notices_;
-    QToolButton* toggle_;
-    QHBoxLayout* row_;
-    bool alarming_ = false;
+    QHBoxLayout* buttons_;
+    std::array<std::pair<QLabel*, QLabel*>, 3> figures_{};
+    wording::Headline::Tone tone_ = wording::Headline::Tone::Neutral;
 };
 
 }  // namespace memtide::ui

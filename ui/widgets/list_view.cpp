@@ -8,6 +8,7 @@
 #include <QPainter>
 #include <QScopedValueRollback>
 #include <QStyledItemDelegate>
+#include <cmath>
 
 #include "ui/models/table_text.hpp"
 #include "ui/theme.hpp"
@@ -39,9 +40,10 @@ public:
         if (cell.trend.size() > 1) {
             const bool rises = cell.trend.back() - cell.trend.front() > 0.25;
             paint_trend(*painter, room.adjusted(1, 2, -4, 0), cell.trend,
-                        selected ? Qt::white
-                        : rises  ? growth_colour(1)
-                                 : muted_text());
+                        selected                ? Qt::white
+                        : cell.swatch.isValid() ? cell.swatch
+                        : rises                 ? growth_colour(1)
+                                                : muted_text());
         }
     }
 
@@ -54,27 +56,31 @@ private:
         QStyledItemDelegate::initStyleOption(option, index);
         // Text would otherwise touch the number on its left.
         const auto column = static_cast<std::size_t>(index.column());
-        if (column > 0 && rows_.columns()[column].kind == Column::Text &&
-            rows_.columns()[column - 1].kind != Column::Text) {
+        if (column > 0 && rows_.columns()[column].kind <= Column::Code &&
+            (rows_.columns()[column - 1].kind == Column::Size || rows_.columns()[column - 1].kind == Column::Count)) {
             option->text.prepend("  ");
         }
     }
 
     static void paint_trend(QPainter& painter, const QRectF& room, const std::vector<double>& heights,
                             const QColor& colour) {
-        QPolygonF line;
-        for (const double height : heights) {
-            line << QPointF(
-                room.left() + room.width() * static_cast<double>(line.size()) / static_cast<double>(heights.size() - 1),
-                room.bottom() - room.height() * height);
-        }
         painter.save();
         painter.setRenderHint(QPainter::Antialiasing);
-        painter.setPen(Qt::NoPen);
         painter.setBrush(with_alpha(colour, 40));
-        painter.drawPolygon(QPolygonF(line) << room.bottomRight() << room.bottomLeft());
-        painter.setPen(QPen(colour, 1.2));
-        painter.drawPolyline(line);
+        QPolygonF line;
+        for (std::size_t place = 0; place <= heights.size(); ++place) {
+            if (place < heights.size() && !std::isnan(heights[place])) {
+                line << QPointF(
+                    room.left() + room.width() * static_cast<double>(place) / static_cast<double>(heights.size() - 1),
+                    room.bottom() - room.height() * heights[place]);
+            } else if (!line.isEmpty()) {
+                painter.setPen(Qt::NoPen);
+                painter.drawPolygon(QPolygonF(line) << QPointF(line.back().x(), room.bottom())
+                                                    << QPointF(line.front().x(), room.bottom()));
+                painter.setPen(QPen(colour, 1));
+                painter.drawPolyline(std::exchange(line, {}));
+            }
+        }
         painter.restore();
     }
 
@@ -88,6 +94,7 @@ ListView::ListView(const QString& name, std::vector<Column> columns, int stretch
     name_widget(*this, name);
     setModel(rows_);
     setItemDelegate(new CellDelegate(*rows_));
+    setFrameShape(NoFrame);
     setRootIsDecorated(false);
     setUniformRowHeights(true);
     setAllColumnsShowFocus(true);
@@ -109,8 +116,10 @@ int ListView::sizeHintForColumn(int column) const {
         case Column::Trend:
             return fontMetrics().height() * 7 / 2;
         case Column::Text:
-            return std::min(QTreeView::sizeHintForColumn(column) + 8,
-                            viewport()->width() / (std::clamp(2 * rows_->columnCount() - 4, 2, 6)));
+        case Column::Code:
+            return std::min(
+                QTreeView::sizeHintForColumn(column) + 8,
+                viewport()->width() / std::clamp(2 * (header()->count() - header()->hiddenSectionCount()) - 5, 2, 6));
         default:
             return QTreeView::sizeHintForColumn(column);
     }
@@ -141,6 +150,16 @@ void ListView::select_rows(const QModelIndexList& indexes) {
     for (const QModelIndex& index : indexes) {
         selectionModel()->select(index, QItemSelectionModel::Select | QItemSelectionModel::Rows);
     }
+}
+
+void ListView::expand_new_rows(const std::function<bool(const Row&)>& wanted) {
+    connect(rows_, &RowModel::rowsInserted, this, [this, wanted](const QModelIndex& parent, int first, int last) {
+        for (int row = first; row <= last; ++row) {
+            if (const QModelIndex index = rows_->index(row, 0, parent); wanted(rows_->row_at(index))) {
+                expandRecursively(index);
+            }
+        }
+    });
 }
 
 void ListView::allow_sorting() {
@@ -196,6 +215,14 @@ void ListView::focusInEvent(QFocusEvent* event) {
 }
 
 void ListView::keyPressEvent(QKeyEvent* event) {
+    if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && currentIndex().isValid()) {
+        // The first row is current before anybody has chosen it.
+        if (!selectionModel()->hasSelection()) {
+            selectionModel()->select(currentIndex(), QItemSelectionModel::Select | QItemSelectionModel::Rows);
+            emit chosen(*current_row());
+        }
+        emit entered_by_key(currentIndex());
+    }
     event->matches(QKeySequence::Copy) ? copy_rows() : QTreeView::keyPressEvent(event);
 }
 

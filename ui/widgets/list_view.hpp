@@ -23,6 +23,8 @@ public:
     void select_rows(const QModelIndexList& indexes);
     /// Null if there is none.
     const Row* current_row() const { return currentIndex().isValid() ? &rows_->row_at(currentIndex()) : nullptr; }
+    /// From now on, each new row for which `wanted` holds opens by itself, and so do its children.
+    void expand_new_rows(const std::function<bool(const Row&)>& wanted);
     /// By a click on the header.
     void allow_sorting();
 
@@ -33,6 +35,7 @@ signals:
     /// The user has clicked it or moved to it.
     void chosen(const Row& row);
     void selection_edited();
+    void entered_by_key(const QModelIndex& index);
 
 private:
     QList<int> shown_columns() const;

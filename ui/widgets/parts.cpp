@@ -99,11 +99,17 @@ void use_fixed_font(QWidget& widget) {
     widget.setFont(fixed);
 }
 
+void scale_font(QWidget& widget, double scale) {
+    QFont font = widget.font();
+    font.setPointSizeF(font.pointSizeF() * scale);
+    widget.setFont(font);
+}
+
 void make_bold(QWidget& widget, double scale) {
     QFont font = widget.font();
     font.setBold(true);
-    font.setPointSizeF(font.pointSizeF() * scale);
     widget.setFont(font);
+    scale_font(widget, scale);
 }
 
 QComboBox* make_choice(const QString& name, const QStringList& items) {
@@ -138,6 +144,18 @@ QToolButton* make_button(QAction* action, Qt::ToolButtonStyle style) {
     return button;
 }
 
+QToolButton* make_button_while_enabled(QAction* action, Qt::ToolButtonStyle style) {
+    QToolButton* button = make_button(action, style);
+    if (!action->isEnabled()) {
+        button->hide();
+    }
+    QObject::connect(action, &QAction::enabledChanged, button, [button](bool enabled) {
+        // Without a parent it would open as a window.
+        button->setVisible(enabled && button->parentWidget() != nullptr);
+    });
+    return button;
+}
+
 QAction* make_action(QWidget& owner, const ActionText& text, const std::function<void()>& act) {
     auto* action = new QAction(text.icon, text.text, &owner);
     action->setObjectName(action->iconText().remove("…"));
@@ -145,7 +163,9 @@ QAction* make_action(QWidget& owner, const ActionText& text, const std::function
     action->setToolTip((text.help.isEmpty() ? action->objectName() : text.help) +
                        (text.keys.isEmpty() ? "" : " (" + text.keys.front().toString() + ")"));
     owner.addAction(action);
-    QObject::connect(action, &QAction::triggered, &owner, act);
+    if (act) {
+        QObject::connect(action, &QAction::triggered, &owner, act);
+    }
     return action;
 }
 
@@ -154,6 +174,7 @@ QSplitter* make_splitter(const QString& name, Qt::Orientation orientation,
     auto* splitter = new QSplitter(orientation);
     splitter->setObjectName(name);
     splitter->setChildrenCollapsible(false);
+    splitter->setHandleWidth(1);
     QList<int> sizes;
     for (const auto& [widget, weight] : parts) {
         splitter->addWidget(widget);
@@ -177,13 +198,15 @@ QTabWidget* make_tabs(const QString& name, std::initializer_list<std::pair<QStri
     return widget;
 }
 
-QList<QAction*> make_tab_actions(QWidget& owner, QTabWidget& tabs, Qt::Modifier modifier) {
+QList<QAction*> make_tab_actions(QWidget& owner, QTabWidget& tabs, Qt::Modifier modifier, Qt::Key first) {
     QList<QAction*> actions;
     for (int tab = 0; tab < tabs.count(); ++tab) {
-        const QKeySequence keys(modifier | static_cast<Qt::Key>(Qt::Key_1 + tab));
+        const QKeySequence keys(modifier | static_cast<Qt::Key>(first + tab));
         actions << make_action(owner, {tabs.tabText(tab), {keys}}, [&tabs, tab] {
-            tabs.setCurrentIndex(tab);
-            tabs.currentWidget()->setFocus();
+            if (tabs.isTabVisible(tab)) {
+                tabs.setCurrentIndex(tab);
+                tabs.currentWidget()->setFocus();
+            }
         });
         tabs.setTabToolTip(tab, actions.last()->toolTip());
     }
@@ -202,8 +225,9 @@ QHBoxLayout* make_row(std::initializer_list<QWidget*> widgets) {
 
 void lay_out(QWidget& parent, QLayout* tools, QWidget* main) {
     auto* layout = new QVBoxLayout(&parent);
-    layout->setContentsMargins(0, 2, 0, 0);
-    layout->setSpacing(2);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    tools->setContentsMargins(8, 2, 8, 2);
     layout->addLayout(tools);
     layout->addWidget(main, 1);
     parent.setFocusProxy(main);

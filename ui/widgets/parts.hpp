@@ -36,12 +36,15 @@ QLabel* make_failure_label(const QString& name);
 void set_failure(QLabel& label, const QString& reason);
 
 QPushButton* make_push_button(const QString& text, QWidget& owner, const std::function<void()>& press);
+void scale_font(QWidget& widget, double scale);
 void make_bold(QWidget& widget, double scale = 1);
 void use_fixed_font(QWidget& widget);
 QComboBox* make_choice(const QString& name, const QStringList& items);
 void enable_item(QComboBox& choice, int index, bool enabled, const QString& why_not);
 QLineEdit* make_search_box(const QString& name);
 QToolButton* make_button(QAction* action, Qt::ToolButtonStyle style = Qt::ToolButtonIconOnly);
+/// It is there only while its action can be used.
+QToolButton* make_button_while_enabled(QAction* action, Qt::ToolButtonStyle style = Qt::ToolButtonTextBesideIcon);
 
 struct ActionText {
     QString text;
@@ -56,8 +59,8 @@ QAction* make_action(QWidget& owner, const ActionText& text, const std::function
 QSplitter* make_splitter(const QString& name, Qt::Orientation orientation,
                          std::initializer_list<std::pair<QWidget*, int>> parts);
 QTabWidget* make_tabs(const QString& name, std::initializer_list<std::pair<QString, QWidget*>> tabs);
-/// One for each tab, on the modifier and the tab's number.
-QList<QAction*> make_tab_actions(QWidget& owner, QTabWidget& tabs, Qt::Modifier modifier);
+/// One for each tab, on the modifier and a number. That of a hidden tab does nothing.
+QList<QAction*> make_tab_actions(QWidget& owner, QTabWidget& tabs, Qt::Modifier modifier, Qt::Key first = Qt::Key_1);
 /// A null widget is a stretch.
 QHBoxLayout* make_row(std::initializer_list<QWidget*> widgets);
 /// Fills `parent` with a row of tools above its main part.

@@ -13,11 +13,11 @@ ProgressBar::ProgressBar(Tasks& tasks) {
     auto* bar = new QProgressBar;
     name_widget(*bar, "Work done");
     bar->setTextVisible(false);
-    bar->setFixedSize(110, fontMetrics().height() - 4);
+    bar->setFixedSize(64, fontMetrics().height() - 4);
     QAction* cancel = make_action(*this, {"Cancel", {Qt::CTRL | Qt::Key_G}, "Give up what is being read"},
                                   [&tasks] { tasks.cancel_all(); });
     QToolButton* button = make_button(cancel, Qt::ToolButtonTextOnly);
-    // The status bar must not grow when this appears.
+    // The bar of tabs must not grow when this appears.
     button->setFixedHeight(fontMetrics().height() + 2);
     setLayout(make_row({what, bar, button}));
     hide();

@@ -12,6 +12,16 @@
 namespace memtide::ui {
 namespace {
 
+void write_file(QWidget& parent, const QString& name, const QByteArray& content) {
+    try {
+        files::save(QFile::encodeName(name).toStdString(), {content.data(), static_cast<std::size_t>(content.size())});
+    } catch (const Error& error) {
+        show_failure(parent, plain(error.what()));
+    }
+}
+
+}  // namespace
+
 QString ask_for_name(QWidget& parent, const QString& what, const QStringList& suffixes) {
     QFileDialog dialog(parent.window(), "Save " + what.toLower());
     dialog.setAcceptMode(QFileDialog::AcceptSave);
@@ -26,16 +36,6 @@ QString ask_for_name(QWidget& parent, const QString& what, const QStringList& su
                      [&](const QString& filter) { dialog.setDefaultSuffix(suffixes.value(filters.indexOf(filter))); });
     return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : QString();
 }
-
-void write_file(QWidget& parent, const QString& name, const QByteArray& content) {
-    try {
-        files::save(QFile::encodeName(name).toStdString(), {content.data(), static_cast<std::size_t>(content.size())});
-    } catch (const Error& error) {
-        show_failure(parent, plain(error.what()));
-    }
-}
-
-}  // namespace
 
 void save_text(QWidget& parent, const QString& what, const QString& suffix, const QByteArray& text) {
     if (const QString name = ask_for_name(parent, what, {suffix}); !name.isEmpty()) {

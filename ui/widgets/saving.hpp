@@ -7,6 +7,9 @@
 
 namespace memtide::ui {
 
+/// Empty if the user has cancelled.
+QString ask_for_name(QWidget& parent, const QString& what, const QStringList& suffixes);
+
 void save_text(QWidget& parent, const QString& what, const QString& suffix, const QByteArray& text);
 
 /// As PNG, at twice the size, or as SVG.

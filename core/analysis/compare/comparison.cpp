@@ -44,12 +44,25 @@ struct Side {
     }
 
     void take_at(Time time, const CompareRequest& request, Amount Tally::* column) {
+        const auto from = column == &Tally::before ? request.before_from : request.after_from;
+        const TimeRange range{std::clamp(from.value_or(time), Time{}, time), time};
         run.at = time;
         run.balance = balance_at(scope, time, request.at_peak ? run.peak : std::nullopt);
-        live = tally_stacks(scope, {.range = {time, time}, .filter = request.filter});
+        if (from) {
+            const Balance start = balance_at(scope, range.from);
+            run.balance.footprint = growth_between(start.footprint, run.balance.footprint);
+            for (const Category category : categories_of(scope.device())) {
+                run.balance.categories[category] =
+                    growth_between(start.categories[category], run.balance.categories[category]);
+            }
+        }
+        live = tally_stacks(scope, {.range = range, .filter = request.filter});
         for (Tally& tally : live.tallies) {
-            const Amount amount = std::exchange(tally, {}).after;
-            tally.*column = amount;
+            const Amount start = from ? tally.before : Amount{};
+            const Amount end = std::exchange(tally, {}).after;
+            // The blocks that were live at both ends are the same samples, and add no error.
+            tally.*
+                column = {end.bytes - start.bytes, end.blocks - start.blocks, std::abs(end.variance - start.variance)};
         }
     }
 
@@ -98,6 +111,13 @@ std::vector<SiteChange> site_changes(const Side& before, const Side& after, Grou
                 change.earlier_place = grouped_place(side->code.frames[frame], group_by);
             }
             change.tally += side->live.tallies[stack];
+            StackId& heaviest = side == &before ? change.earlier_stack : change.later_stack;
+            const auto weight_of = [&](std::size_t each) {
+                return side->live.tallies[each].before.bytes + side->live.tallies[each].after.bytes;
+            };
+            heaviest = !heaviest || weight_of(stack) > weight_of(index_of(heaviest))
+                           ? StackId{static_cast<std::int32_t>(stack)}
+                           : heaviest;
         }
     }
     std::vector<SiteChange> sites;
@@ -124,8 +144,9 @@ CallTree differential_tree(const Side& before, const Side& after, const CompareR
         }
         builder.add(side->scope.capture(), frames, identities, side->live.tallies);
     }
-    return std::move(builder).build(
-        [](const Tally& tally) { return static_cast<double>(std::max(tally.before.bytes, tally.after.bytes)); });
+    return std::move(builder).build([](const Tally& tally) {
+        return static_cast<double>(std::max({tally.before.bytes, tally.after.bytes, std::int64_t{0}}));
+    });
 }
 
 std::vector<std::string> notices_on(const Side& before, const Side& after, const CompareRequest& request) {
@@ -265,6 +286,8 @@ Comparison compare(const store::CaptureReader& before, const store::CaptureReade
                           .differences = differences_between(earlier.scope, later.scope),
                           .notices = notices_on(earlier, later, request)};
     if (!request.is_one_run) {
+        comparison.source_changes =
+            source_changes({before, earlier.code.frames, earlier.keys}, {after, later.code.frames, later.keys});
         const PeriodTables earlier_periods = period_tables(earlier.scope);
         const PeriodTables later_periods = period_tables(later.scope);
         comparison.phases = pair_by_name(earlier_periods.phases, later_periods.phases);

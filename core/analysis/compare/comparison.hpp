@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/compare/causes.hpp"
+#include "analysis/compare/source_changes.hpp"
 #include "analysis/queries/call_tree.hpp"
 #include "analysis/report.hpp"
 
@@ -11,6 +12,9 @@ struct CompareRequest {
     /// has changed. One past its end is its end.
     std::optional<Time> before_at;
     std::optional<Time> after_at;
+    /// With these, what is compared is the growth from here to those moments.
+    std::optional<Time> before_from;
+    std::optional<Time> after_from;
     bool at_peak = false;
     /// Both captures are the same run, which is compared at two moments.
     bool is_one_run = false;
@@ -43,6 +47,9 @@ struct SiteChange {
     std::string source;
     /// `before` and `after` are the two runs.
     Tally tally;
+    /// Its heaviest stack in each run, where it has one.
+    StackId earlier_stack;
+    StackId later_stack;
 };
 
 /// Beyond three standard errors, which sampling alone exceeds for one site in 370.
@@ -98,6 +105,7 @@ struct Comparison {
     /// The runs were taken at their peaks.
     bool at_peaks = false;
     std::vector<Difference> differences;
+    std::vector<SourceChange> source_changes;
     std::vector<std::string> notices;
 };
 

@@ -1,13 +1,11 @@
 #include "analysis/queries/bands.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "analysis/queries/describe.hpp"
 #include "analysis/queries/history.hpp"
-#include "analysis/queries/processes.hpp"
+#include "analysis/queries/process_groups.hpp"
 #include "model/text.hpp"
 
 namespace memtide::analysis {
@@ -107,61 +105,91 @@ std::vector<Band> by_gpu_category(const Scope& scope, const LaneRequest& request
 }
 
 std::vector<Band> by_process(const Scope& scope, const LaneRequest& request) {
-    const bool imported = scope.run().is_imported();
-    Series whole = imported ? Series{} : scope.ledger(Metric::Footprint, request.range, request.points);
-    const Metric metric = imported ? Metric::Rss : whole.empty() ? Metric::Pss : Metric::Footprint;
+    Series whole =
+        scope.run().is_imported() ? Series{} : scope.ledger(Metric::Footprint, request.range, request.points);
     whole = whole.empty() ? scope.footprint(request.range, request.points) : whole;
-
-    const std::vector<Process> processes = processes_of(scope.capture().images());
-    std::vector<const Process*> largest;
-    for (const Process& process : processes) {
-        if (std::ranges::count(scope.images(), process.pid, &Image::pid) > 0) {
-            largest.push_back(&process);
-        }
-    }
-    // By the whole run, so that panning changes nobody's colour.
-    std::ranges::stable_sort(largest, std::greater{}, [&](const Process* process) {
-        return static_cast<double>(process->peak_rss.value_or(Bytes{}).count) *
-               to_seconds(process->ended.value_or(scope.run().duration) - process->started);
-    });
-    const bool all_named = largest.size() <= most_named_bands;
-    largest.resize(std::min(largest.size(), most_named_bands));
-    std::ranges::sort(largest);
-
     std::vector<Band> bands;
-    for (const Process* process : largest) {
-        const Scope alone(scope.capture(), {process->pid});
-        const Series own = scope.device().is_gpu ? alone.footprint(request.range, request.points)
-                                                 : alone.process_series(metric, request.range, request.points);
-        bands.push_back({.pid = process->pid,
-                         .name = elide(label_of(processes, *process), 28) +
-                                 (process->pid ? fmt::format(" ({})", process->pid.value) : ""),
-                         .points = sample(whole, [&](const Point& survey) {
-                             const bool alive = survey.time <= process->ended.value_or(survey.time);
-                             return alive ? point_at(own, survey.time).value_or(Point{}).value : 0;
-                         })});
+    for (const ProcessGroup& group : heaviest_groups(scope, most_named_bands)) {
+        Band band{.name = group.role == ProcessRole::Main && group.members.size() == 1 ? "main process"
+                                                                                       : elide(group.name, 40)};
+        std::ranges::transform(group.members, std::back_inserter(band.pids), &Process::pid);
+        const Series own = footprint_of(scope, group.members, request.range, request.points);
+        band.points =
+            sample(whole, [&](const Point& survey) { return point_at(own, survey.time).value_or(Point{}).value; });
+        bands.push_back(std::move(band));
     }
     // With every process named, the rest is shared memory that nobody maps, or rounding.
-    if (Band rest = rest_of(whole, bands); !all_named || highest_point(rest.points).value_or(Point{}).max > mib) {
+    if (Band rest = rest_of(whole, bands); highest_point(rest.points).value_or(Point{}).max > mib) {
         bands.push_back(std::move(rest));
     }
     return bands;
 }
 
+/// Sites are estimates, and as old as their snapshot, so they can add up to more than the whole.
+void fit_beneath(std::span<const Point> whole, std::span<Band> bands) {
+    for (std::size_t index = 0; index < whole.size(); ++index) {
+        double sum = 0;
+        for (const Band& band : bands) {
+            sum += static_cast<double>(band.points[index].value);
+        }
+        const double factor = std::max(static_cast<double>(whole[index].value), 0.0) / std::max(sum, 1.0);
+        for (Band& band : factor < 1 ? bands : std::span<Band>{}) {
+            const auto bytes = static_cast<std::int64_t>(static_cast<double>(band.points[index].value) * factor);
+            band.points[index] = {whole[index].time, bytes, bytes, bytes};
+        }
+    }
+}
+
 std::vector<Band> by_site(const Scope& scope, const LaneRequest& request) {
-    std::vector<std::vector<StackId>> groups;
-    for (const Site& site : std::span(request.sites).first(std::min(request.sites.size(), most_named_bands))) {
-        groups.push_back(site.stacks);
+    const std::vector<store::StackInfo> stacks = scope.capture().stacks();
+    const auto is_of_import = [&](StackId stack) {
+        return index_of(stack) < stacks.size() && stacks[index_of(stack)].importing;
+    };
+    std::vector<Band> bands{{.name = "imports"}};
+    std::vector<std::vector<StackId>> groups(1);
+    for (StackId stack{1}; index_of(stack) < stacks.size(); ++stack.value) {
+        if (is_of_import(stack)) {
+            groups.front().push_back(stack);
+        }
     }
-    std::vector<Band> bands;
-    for (const Series& history : live_histories(scope, groups, request.range)) {
-        bands.push_back({.site = bands.size(),
-                         .name = elide(short_name(request.sites[bands.size()].place), 36),
-                         .points = sample(history, [](const Point& point) { return point.value; })});
+    for (std::size_t site = 0; site < request.sites.size() && bands.size() < most_named_bands; ++site) {
+        std::vector<StackId> own = request.sites[site].stacks;
+        if (!is_of_import(request.sites[site].heaviest)) {
+            std::erase_if(own, is_of_import);
+            groups.push_back(std::move(own));
+            bands.push_back({.site = site, .name = elide(short_name(request.sites[site].place), 60)});
+        }
     }
-    bands.push_back(rest_of(points_around(scope.tracked(), request.range), bands));
-    std::ranges::reverse(bands);
+    Series whole = scope.footprint(request.range, request.points);
+    if (whole.empty() || scope.run().is_imported()) {
+        const Points tracked = points_around(scope.tracked(), request.range);
+        whole.assign(tracked.begin(), tracked.end());
+    }
+    const std::vector<Series> histories = live_histories(scope, groups, request.range);
+    for (std::size_t band = 0; band < bands.size(); ++band) {
+        bands[band].points = sample(
+            whole, [&](const Point& point) { return point_at(histories[band], point.time).value_or(Point{}).value; });
+    }
+    fit_beneath(whole, bands);
+    // The most important comes last, where its shape is that of the whole.
+    bands.insert(bands.begin() + 1, rest_of(whole, bands));
+    std::reverse(bands.begin() + 2, bands.end());
     return bands;
+}
+
+/// The smallest categories become the rest, at the bottom.
+void fold_smallest(std::vector<Band>& bands) {
+    if (bands.size() <= most_named_bands + 1) {
+        return;
+    }
+    const auto height_of = [](const Band& band) { return highest_point(band.points)->max; };
+    Band rest{.points = sample(bands.front().points, [](const Point& /*point*/) { return 0; })};
+    while (bands.size() > most_named_bands) {
+        const auto smallest = std::ranges::min_element(bands, {}, height_of);
+        rest.points = add(std::move(rest.points), smallest->points);
+        bands.erase(smallest);
+    }
+    bands.insert(bands.begin(), std::move(rest));
 }
 
 }  // namespace
@@ -173,9 +201,27 @@ std::vector<Band> memory_bands(const Scope& scope, const LaneRequest& request) {
                                                                      : by_site(scope, request);
     // A process keeps its place, and so its colour, while it is out of view.
     std::erase_if(bands, [](const Band& band) {
-        return band.points.empty() || (!band.pid && highest_point(band.points)->max == 0);
+        return band.points.empty() || (band.pids.empty() && highest_point(band.points)->max == 0);
     });
+    fold_smallest(bands);
     return bands;
+}
+
+std::vector<Site> sites_to_stack(const SiteTable& table, const std::optional<Frame>& first) {
+    // Some of them may turn out to be imports.
+    constexpr std::size_t most_sites = 3 * most_named_bands;
+    const Bytes least{std::max(table.total.live, table.total.at_peak).count / 40};
+    const auto rank_of = [&](const Site& site) {
+        const bool grew = site.sizes.clearly_grew() && site.sizes.growth >= least;
+        return std::tuple(site.place == first, grew ? site.sizes.growth : Bytes{},
+                          std::max(site.sizes.live, site.sizes.at_peak));
+    };
+    std::vector<Site> sites;
+    std::ranges::copy_if(table.sites, std::back_inserter(sites),
+                         [&](const Site& site) { return rank_of(site) >= std::tuple(false, Bytes{}, least); });
+    std::ranges::stable_sort(sites, std::greater{}, rank_of);
+    sites.resize(std::min(sites.size(), most_sites));
+    return sites;
 }
 
 }  // namespace memtide::analysis

@@ -48,6 +48,11 @@ void CallTreeBuilder::add(const store::CaptureReader& capture, std::span<const F
                 path.calls.push_back({labels[index], innermost_first[depth]});
             }
             importing = folds(frames[index]) && (importing || imports[index]);
+            // The interpreter's own frames may come before those of an import, and must not split it in two.
+            while (importing && path.calls.size() > 1 && folds(frames[index_of(path.calls.end()[-2].frame)])) {
+                path.calls.pop_back();
+            }
+            path.calls.back().label = imports[index] && importing ? labels[index] : path.calls.back().label;
         }
         if (shape_.bottom_up) {
             std::ranges::reverse(path.calls);

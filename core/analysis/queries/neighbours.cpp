@@ -1,6 +1,7 @@
 #include "analysis/queries/neighbours.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace memtide::analysis {
@@ -62,13 +63,19 @@ private:
 
 }  // namespace
 
-Neighbours neighbours_of(const Scope& scope, const SiteQuery& query, FrameId frame) {
+Neighbours neighbours_of(const Scope& scope, const SiteQuery& query, FrameId frame, bool fold) {
     const store::CaptureReader& capture = scope.capture();
     Neighbours result{capture.frame(frame)};
     result.function.line = 0;
     const std::vector<Tally> tallies = tally_stacks(scope, query).tallies;
     const std::vector<FrameKey> keys = capture.frame_keys();
     const Place wanted = function_of(keys.at(index_of(frame)));
+    const std::vector<Frame> frames = fold ? capture.frames() : std::vector<Frame>{};
+    const auto nearest = [&](auto&& side) {
+        const auto own =
+            std::ranges::find_if(side, [&](FrameId id) { return !fold || is_own_code(frames[index_of(id)]); });
+        return own != side.end() ? *own : side.front();
+    };
     NeighbourList callers(query.sort_by);
     NeighbourList callees(query.sort_by);
     capture.for_each_path([&](StackId stack, std::span<const FrameId> path) {
@@ -82,10 +89,12 @@ Neighbours neighbours_of(const Scope& scope, const SiteQuery& query, FrameId fra
             if (depth == 0) {
                 result.own += tally;
             } else {
-                callees.add(function_of(keys[index_of(path[depth - 1])]), path[depth - 1], stack, tally);
+                const FrameId callee = nearest(path.first(depth) | std::views::reverse);
+                callees.add(function_of(keys[index_of(callee)]), callee, stack, tally);
             }
             if (depth + 1 < path.size()) {
-                callers.add(line_of(keys[index_of(path[depth + 1])]), path[depth + 1], stack, tally);
+                const FrameId caller = nearest(path.subspan(depth + 1));
+                callers.add(line_of(keys[index_of(caller)]), caller, stack, tally);
             }
         }
     });

@@ -29,7 +29,8 @@ struct Neighbours {
     std::vector<Neighbour> callees;
 };
 
-Neighbours neighbours_of(const Scope& scope, const SiteQuery& query, FrameId frame);
+/// With `fold`, a neighbour is the nearest frame of the user's own, where the stack has one on that side.
+Neighbours neighbours_of(const Scope& scope, const SiteQuery& query, FrameId frame, bool fold = false);
 
 struct AnnotatedSource {
     Frame frame;

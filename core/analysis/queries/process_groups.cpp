@@ -80,6 +80,42 @@ std::vector<ProcessGroup> groups_of(std::span<const Process> processes, Time end
     return groups;
 }
 
+std::vector<ProcessGroup> heaviest_groups(const Scope& scope, std::size_t most) {
+    std::vector<ProcessGroup> groups = groups_of(processes_of(scope.capture().images()), scope.run().duration);
+    for (ProcessGroup& group : groups) {
+        std::erase_if(group.members, [&](const Process& member) {
+            return !scope.whole_tree() && std::ranges::count(scope.pids(), member.pid) == 0;
+        });
+    }
+    std::erase_if(groups, [](const ProcessGroup& group) { return group.members.empty(); });
+    std::ranges::stable_sort(groups, std::greater{}, [](const ProcessGroup& group) {
+        return static_cast<double>(group.members.front().peak_rss.value_or(Bytes{}).count) *
+               to_seconds(group.usual_lifetime) * static_cast<double>(group.members.size());
+    });
+    groups.resize(std::min(groups.size(), most));
+    std::ranges::stable_sort(groups, {}, [](const ProcessGroup& group) { return group.members.front().started; });
+    return groups;
+}
+
+Series footprint_of(const Scope& scope, std::span<const Process> processes, TimeRange range, std::size_t points) {
+    // Each is a query of its own, and a shell script has thousands.
+    constexpr std::size_t most_processes = 200;
+    const Metric metric = scope.run().is_imported()                           ? Metric::Rss
+                          : scope.ledger(Metric::Footprint, range, 1).empty() ? Metric::Pss
+                                                                              : Metric::Footprint;
+    std::vector<std::pair<Series, Time>> parts;
+    for (const Process& process : processes) {
+        const TimeRange life{process.started, process.ended.value_or(Time::max())};
+        if (!life.touches(range) || parts.size() == most_processes) {
+            continue;
+        }
+        parts.emplace_back(scope.device().is_gpu ? Scope(scope.capture(), {process.pid}).footprint(range, points)
+                                                 : scope.capture().series(metric, {process.image}, range, points),
+                           life.to);
+    }
+    return sum_of_steps(parts);
+}
+
 std::optional<MemberMemory> memory_of_member(const store::CaptureReader& capture, const ProcessGroup& group) {
     constexpr std::size_t most_read = 15;
     const Time end = capture.run().duration;

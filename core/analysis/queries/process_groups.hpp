@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/queries/processes.hpp"
+#include "analysis/queries/scope.hpp"
 #include "analysis/queries/variables.hpp"
 
 namespace memtide::analysis {
@@ -18,6 +19,13 @@ struct ProcessGroup {
 
 /// In order of their first members.
 std::vector<ProcessGroup> groups_of(std::span<const Process> processes, Time end);
+
+/// Those of the scope's processes that hold most for longest, in the same order. It goes by the whole run, so that
+/// panning changes nobody's place.
+std::vector<ProcessGroup> heaviest_groups(const Scope& scope, std::size_t most);
+
+/// Their shares of the footprint, summed, on the scope's device.
+Series footprint_of(const Scope& scope, std::span<const Process> processes, TimeRange range, std::size_t points);
 
 /// What a usual member of a group held when it was largest. `own` and `shared` add up to its RSS.
 struct MemberMemory {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "analysis/queries/bands.hpp"
-#include "analysis/queries/history.hpp"
 
 namespace memtide::analysis {
 namespace {
@@ -21,15 +20,9 @@ public:
                     return {memory_on_gpus()};
                 }
                 return {{.kind = kind,
-                         .curves = {{CurveKind::Footprint, scope_.footprint(request_.range, request_.points)},
-                                    {CurveKind::Tracked, of_job(TreeTracked, Tracked)},
-                                    {CurveKind::Rss, of_job(TreeRss, Rss)}},
+                         .curves = {total()},
                          .bands = memory_bands(scope_, request_),
                          .limit = memory_limit(scope_.capture(), request_.range.to)}};
-            case LaneKind::Site:
-                return {{.kind = kind,
-                         .curves = {{CurveKind::Site,
-                                     live_histories(scope_, {&request_.chosen, 1}, request_.range).front()}}}};
             case LaneKind::Shared:
                 return {{.kind = kind,
                          .curves = {{CurveKind::Shared, of_job(TreeShared, RssShared)},
@@ -49,6 +42,13 @@ public:
     }
 
 private:
+    /// An import may have only snapshots.
+    Curve total() const {
+        Series footprint = scope_.footprint(request_.range, request_.points);
+        return footprint.empty() ? Curve{CurveKind::Tracked, of_job(Metric::TreeTracked, Metric::Tracked)}
+                                 : Curve{CurveKind::Footprint, std::move(footprint)};
+    }
+
     Lane memory_on_gpus() const {
         Lane lane{.curves = {{CurveKind::GpuJob, scope_.footprint(request_.range, request_.points)}},
                   .bands = memory_bands(scope_, request_),
@@ -146,15 +146,20 @@ bool has_content(const Scope& scope, const Lane& lane) {
 
 }  // namespace
 
+std::vector<Lane> lanes_of_kind(const Scope& scope, const LaneRequest& request, LaneKind kind) {
+    std::vector<Lane> lanes = LaneReader(scope, request).read(kind);
+    for (Lane& lane : lanes) {
+        std::erase_if(lane.curves, [](const Curve& curve) { return curve.points.empty(); });
+    }
+    return lanes;
+}
+
 std::vector<Lane> timeline_lanes(const Scope& scope, const LaneRequest& request) {
     std::set<LaneKind> kinds = request.kinds;
     kinds.insert(LaneKind::Memory);
     std::vector<Lane> lanes;
     for (const LaneKind kind : kinds) {
-        for (Lane& lane : LaneReader(scope, request).read(kind)) {
-            std::erase_if(lane.curves, [](const Curve& curve) { return curve.points.empty(); });
-            lanes.push_back(std::move(lane));
-        }
+        std::ranges::move(lanes_of_kind(scope, request, kind), std::back_inserter(lanes));
     }
     return lanes;
 }
@@ -163,9 +168,6 @@ std::set<LaneKind> lanes_with_content(const Scope& scope) {
     using enum LaneKind;
     const LaneRequest whole{scope.lifetime(), 50};
     std::set<LaneKind> kinds{Memory};
-    if (!scope.tracked().empty()) {
-        kinds.insert(Site);
-    }
     for (const LaneKind kind :
          scope.device().is_gpu ? std::vector{GpuBusy} : std::vector{Shared, Gpu, GpuBusy, Swap, Threads, Descriptors}) {
         if (std::ranges::any_of(LaneReader(scope, whole).read(kind),

@@ -10,9 +10,7 @@ namespace memtide::analysis {
 /// What a curve means, which fixes its name and colour everywhere.
 enum class CurveKind {
     Footprint,
-    Rss,
     Tracked,
-    Site,
     Shared,
     DevShm,
     GpuJob,
@@ -29,19 +27,20 @@ struct Curve {
     Series points;
 };
 
-/// A category, a process or a site; or, with none of them, all the rest. The bands of a lane share their times.
+/// A category, a group of processes, a site or the imports; or, with none of them, all the rest. The bands of a lane
+/// share their times.
 struct Band {
     std::optional<Category> category;
-    std::optional<Pid> pid;
+    std::vector<Pid> pids;
     /// Its place in LaneRequest::sites.
     std::optional<std::size_t> site;
-    /// Of a process or a site.
+    /// Empty for a category, and for the rest.
     std::string name;
     Series points;
 };
 
 /// In the order that they are shown.
-enum class LaneKind { Memory, Site, Shared, Gpu, GpuBusy, Swap, Threads, Descriptors };
+enum class LaneKind { Memory, Shared, Gpu, GpuBusy, Swap, Threads, Descriptors };
 
 /// Curves that share an axis, back to front.
 struct Lane {
@@ -66,10 +65,9 @@ struct LaneRequest {
     StackBy stack_by = StackBy::Category;
     /// To stack by, most important first.
     std::vector<Site> sites;
-    /// What the site's lane shows.
-    std::vector<StackId> chosen;
 };
 
+std::vector<Lane> lanes_of_kind(const Scope& scope, const LaneRequest& request, LaneKind kind);
 std::vector<Lane> timeline_lanes(const Scope& scope, const LaneRequest& request);
 
 /// Those with something to show at any time: memory in use, or a count that moves.

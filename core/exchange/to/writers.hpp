@@ -16,6 +16,11 @@ std::string to_pprof(const store::CaptureReader& capture, const analysis::Report
 std::string to_folded(const store::CaptureReader& capture, const analysis::ReportRequest& request);
 std::string to_sites_csv(const store::CaptureReader& capture, const analysis::ReportRequest& request);
 
+/// For a bug report.
+std::string to_markdown(const analysis::FullReport& full, const store::CaptureReader& capture);
+/// One page that needs nothing else. It is under 2 MB, whatever the capture.
+std::string to_html(const store::CaptureReader& capture, const analysis::ReportRequest& request);
+
 // Unless the request gives an end, these two cover the whole capture.
 std::string to_perfetto(const store::CaptureReader& capture, const analysis::ReportRequest& request);
 std::string to_timeline_csv(const store::CaptureReader& capture, const analysis::ReportRequest& request);

@@ -195,7 +195,22 @@ void GpuModel::take_snapshot(SnapshotReason reason) {
     }
     for (Allocator& allocator : allocators_ | std::views::values) {
         allocator.has_unposted_segment = false;
+        post_map_if_due(allocator);
     }
+}
+
+void GpuModel::post_map_if_due(Allocator& allocator) {
+    constexpr std::int64_t extents_per_wait = 200;
+    const Time now = builder_.now();
+    const std::tuple state(last_serial_, allocator.allocated(), allocator.reserved);
+    if (now < allocator.next_map || allocator.unseen != Bytes{} || std::exchange(allocator.mapped, state) == state) {
+        return;
+    }
+    GpuMap map{allocator.subject.image, allocator.subject.gpu, now, allocator.heap.map(allocator.reserved)};
+    // Large maps and late ones come less often, which keeps a day of one GPU to about 100,000 rows.
+    allocator.next_map = now + std::max<Time>(std::chrono::milliseconds(200), now / 40) *
+                                   (1 + std::ssize(map.extents) / extents_per_wait);
+    sink_.post(std::move(map));
 }
 
 void GpuModel::end(ImageId image) {

@@ -44,6 +44,10 @@ private:
         std::optional<Bytes> outside;
         Bytes highest;
         bool is_rising = false;
+        /// The newest serial, and what was allocated and reserved, when its map was last posted, and when the next is
+        /// due.
+        std::tuple<std::uint64_t, Bytes, Bytes> mapped;
+        Time next_map{};
         bool has_unposted_segment = false;
         /// Each block is a segment of its own.
         bool is_direct = false;
@@ -61,6 +65,7 @@ private:
     void take_totals(Allocator& allocator, Bytes allocated, Bytes reserved);
     void note_top(Allocator& allocator);
     void note_error(Allocator& allocator, const wire::GpuEvent& event);
+    void post_map_if_due(Allocator& allocator);
     std::vector<Sample> levels();
 
     SnapshotBuilder& builder_;

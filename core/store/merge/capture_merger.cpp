@@ -24,17 +24,29 @@ void CaptureMerger::copy_all() {
         copy_gpus(part);
         copy_stacks(part);
         const Tables& all = tables();
-        for (const Table* table : std::initializer_list<const Table*>{&all.segments,         &all.segment_uses,
-                                                                      &all.listings,         &all.requests,
-                                                                      &all.components,       &all.holders,
-                                                                      &all.holder_lengths,   &all.holder_links,
-                                                                      &all.censuses,         &all.census_types,
-                                                                      &all.full_collections, &all.host_blocks.lives,
-                                                                      &all.gpu_blocks.lives, &all.gpu_errors,
-                                                                      &all.gpu_error_maps,   &all.shutdowns,
-                                                                      &all.keeping_stacks,   &all.variable_snapshots,
-                                                                      &all.variables,        &all.loops,
-                                                                      &all.loop_counts,      &all.phases}) {
+        for (const Table* table : std::initializer_list<const Table*>{&all.segments,
+                                                                      &all.segment_uses,
+                                                                      &all.listings,
+                                                                      &all.requests,
+                                                                      &all.components,
+                                                                      &all.holders,
+                                                                      &all.holder_lengths,
+                                                                      &all.holder_links,
+                                                                      &all.censuses,
+                                                                      &all.census_types,
+                                                                      &all.full_collections,
+                                                                      &all.host_blocks.lives,
+                                                                      &all.gpu_blocks.lives,
+                                                                      &all.gpu_errors,
+                                                                      &all.gpu_error_maps,
+                                                                      &all.gpu_maps,
+                                                                      &all.shutdowns,
+                                                                      &all.keeping_stacks,
+                                                                      &all.variable_snapshots,
+                                                                      &all.variables,
+                                                                      &all.loops,
+                                                                      &all.loop_counts,
+                                                                      &all.phases}) {
             copy_table(part, *table);
         }
     }

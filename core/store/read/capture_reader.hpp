@@ -63,6 +63,8 @@ public:
     /// The latest first, and without their maps.
     std::vector<GpuError> gpu_errors() const;
     std::vector<GpuExtent> map_at(const GpuError& error) const;
+    /// The last at or before `time`. It has no extents if there is none.
+    GpuMap map_at(Subject user, Time time) const;
 
     RunInfo run() const;
     /// In order of id.
@@ -98,6 +100,7 @@ public:
     std::vector<Mark> marks() const;
     std::vector<Step> steps() const;
     std::vector<PrintedLine> output() const;
+    bool has_output() const;
 
     /// In order of image and number, so a loop follows the one that it ran inside.
     std::vector<Loop> loops() const;

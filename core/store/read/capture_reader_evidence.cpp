@@ -65,6 +65,10 @@ std::vector<FoundPhase> CaptureReader::found_phases() const {
     return tables().phases.read(*database_, "ORDER BY image, from_us, depth");
 }
 
+bool CaptureReader::has_output() const {
+    return tables().output.find(*database_, "").has_value();
+}
+
 std::vector<PrintedLine> CaptureReader::output() const {
     return tables().output.read(*database_, "ORDER BY line LIMIT 100000");
 }

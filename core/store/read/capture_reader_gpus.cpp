@@ -51,4 +51,16 @@ std::vector<GpuExtent> CaptureReader::map_at(const GpuError& error) const {
     return {rows.begin(), rows.end()};
 }
 
+GpuMap CaptureReader::map_at(Subject user, Time time) const {
+    const auto latest = tables().gpu_maps.find(
+        *database_, "WHERE image = ? AND gpu = ? AND time_us <= ? ORDER BY time_us DESC", user.image, user.gpu, time);
+    GpuMap map{user.image, user.gpu, latest ? latest->time : Time{}};
+    const std::vector<GpuMapRow> rows = tables().gpu_maps.read(
+        *database_,
+        "WHERE image = ? AND gpu = ? AND time_us = ? AND ifnull(stack, 1) BETWEEN 1 AND ? AND size > 0 ORDER BY rank",
+        user.image, user.gpu, map.time, id_limit("stacks") - 1);
+    map.extents.assign(rows.begin(), rows.end());
+    return map;
+}
+
 }  // namespace memtide::store

@@ -70,6 +70,13 @@ void CaptureWriter::put_gpu_error(const GpuError& error) {
     }
 }
 
+void CaptureWriter::add_gpu_map(const GpuMap& map) {
+    int rank = 0;
+    for (const GpuExtent& extent : map.extents) {
+        tables().gpu_maps.put(database_, {{extent, map.image, map.gpu, rank++}, map.time});
+    }
+}
+
 void CaptureWriter::put_notice(std::string_view topic, std::string_view text) {
     tables().notices.put(database_, {std::string(topic), std::string(text)},
                          "ON CONFLICT DO UPDATE SET text = excluded.text");

@@ -45,6 +45,7 @@ public:
     }
     /// Replaces that of the same image and GPU. One that `went_on` and has no map keeps the map that is stored.
     void put_gpu_error(const GpuError& error);
+    void add_gpu_map(const GpuMap& map);
     /// Adds to the counts already stored.
     void add_histograms(std::span<const HistogramBucket> buckets);
     /// Past a limit, a segment that has vanished after a short life is forgotten.

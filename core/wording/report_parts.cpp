@@ -1,4 +1,4 @@
-#include "cli/report_words.hpp"
+#include "wording/report_parts.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "model/quantities.hpp"
 #include "wording/diagnosis.hpp"
 
-namespace memtide::cli {
+namespace memtide::wording {
 namespace {
 
 template <class Row>
@@ -124,7 +124,7 @@ std::vector<const analysis::GroupRow*> largest_groups(std::span<const analysis::
 
 std::vector<std::string> notes_of(const analysis::Report& report, const analysis::Diagnosis& diagnosis) {
     std::vector<std::string> notes = report.notices;
-    std::ranges::move(wording::remarks_of(diagnosis), std::back_inserter(notes));
+    std::ranges::move(remarks_of(diagnosis), std::back_inserter(notes));
     return notes;
 }
 
@@ -166,4 +166,4 @@ std::vector<LedgerRow> ledger_rows(const analysis::Report& report) {
     return rows;
 }
 
-}  // namespace memtide::cli
+}  // namespace memtide::wording

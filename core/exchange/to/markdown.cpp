@@ -2,17 +2,17 @@
 #include <utility>
 
 #include "analysis/queries/describe.hpp"
-#include "cli/lines.hpp"
-#include "cli/report_formats.hpp"
-#include "cli/report_words.hpp"
+#include "exchange/to/writers.hpp"
 #include "model/quantities.hpp"
 #include "wording/diagnosis.hpp"
 #include "wording/finding.hpp"
+#include "wording/lines.hpp"
 #include "wording/outline.hpp"
 #include "wording/peak.hpp"
+#include "wording/report_parts.hpp"
 #include "wording/words.hpp"
 
-namespace memtide::cli {
+namespace memtide::exchange {
 namespace {
 
 /// Between more backticks than it holds in a row. In a table, a bar would end the cell even there.
@@ -55,13 +55,13 @@ std::string growth_or_blank(std::optional<Bytes> growth) {
     return growth ? format_growth(*growth) : "";
 }
 
-void add_heading(Lines& lines, std::string_view title) {
+void add_heading(wording::Lines& lines, std::string_view title) {
     lines.add("");
     lines.add("### {}", title);
     lines.add("");
 }
 
-void add_findings_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_findings_section(wording::Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("");
     lines.add(
         "**Verdict: {}.** {}", wording::describe(diagnosis.verdict),
@@ -82,9 +82,9 @@ void add_findings_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     }
 }
 
-void add_peak_section(Lines& lines, const analysis::Peak& peak) {
+void add_peak_section(wording::Lines& lines, const analysis::Peak& peak) {
     constexpr std::size_t most_rows = 5;
-    const TellingParts parts = telling_parts(peak, most_rows);
+    const wording::TellingParts parts = wording::telling_parts(peak, most_rows);
     if (parts.variables.empty() && parts.sites.empty()) {
         return;
     }
@@ -111,24 +111,26 @@ void add_peak_section(Lines& lines, const analysis::Peak& peak) {
     }
 }
 
-void add_ledger_section(Lines& lines, const analysis::Report& report) {
+void add_ledger_section(wording::Lines& lines, const analysis::Report& report) {
     const TimeRange range = report.query.range;
     add_heading(lines, report.query.is_moment()
                            ? "At " + format_time(range.to)
                            : fmt::format("From {} to {}", format_time(range.from), format_time(range.to)));
     lines.add("| Memory | Size | Growth | What it is |");
     lines.add("|---|--:|--:|---|");
-    for (const LedgerRow& row : ledger_rows(report)) {
-        lines.add("| {0}{1}{0} | {2} | {3} | {4} |", row.is_part ? "" : "**", row.name, size_or_unknown(row.bytes),
-                  growth_or_blank(row.growth), report.run.is_imported() ? code(row.meaning, true) : row.meaning);
+    for (const wording::LedgerRow& row : wording::ledger_rows(report)) {
+        lines.add("| {0}{1}{0} | {2} | {3} | {4} |", row.is_part ? "" : "**", row.name,
+                  wording::size_or_unknown(row.bytes), growth_or_blank(row.growth),
+                  report.run.is_imported() ? code(row.meaning, true) : row.meaning);
     }
     for (const analysis::GpuSummary& gpu : report.gpus) {
         lines.add("");
-        lines.add("{}", prose(describe_peaks(gpu)));
+        lines.add("{}", prose(wording::describe_peaks(gpu)));
     }
 }
 
-void add_periods_section(Lines& lines, std::string_view title, std::span<const analysis::PeriodRow* const> rows) {
+void add_periods_section(wording::Lines& lines, std::string_view title,
+                         std::span<const analysis::PeriodRow* const> rows) {
     if (rows.empty()) {
         return;
     }
@@ -137,11 +139,11 @@ void add_periods_section(Lines& lines, std::string_view title, std::span<const a
     lines.add("|---|--:|--:|--:|--:|");
     for (const analysis::PeriodRow* row : rows) {
         lines.add("| {} | {} | {} | {} | {} |", code(elide(row->name, 60), true), format_count(row->count),
-                  format_time(row->length), size_or_unknown(row->peak), growth_or_blank(row->growth));
+                  format_time(row->length), wording::size_or_unknown(row->peak), growth_or_blank(row->growth));
     }
 }
 
-void add_workers_section(Lines& lines, std::span<const analysis::GroupRow> groups) {
+void add_workers_section(wording::Lines& lines, std::span<const analysis::GroupRow> groups) {
     bool has_heading = false;
     for (const analysis::GroupRow& row : groups) {
         if (const std::string text = wording::explain_size(row); !text.empty()) {
@@ -153,7 +155,7 @@ void add_workers_section(Lines& lines, std::span<const analysis::GroupRow> group
     }
 }
 
-void add_ranks_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
+void add_ranks_section(wording::Lines& lines, const analysis::Diagnosis& diagnosis) {
     if (diagnosis.ranks.empty()) {
         return;
     }
@@ -161,19 +163,19 @@ void add_ranks_section(Lines& lines, const analysis::Diagnosis& diagnosis) {
     lines.add("| Rank | Host | Memory | Growth |");
     lines.add("|--:|---|--:|--:|");
     for (const analysis::RankRow& row : diagnosis.ranks) {
-        lines.add("| {} | {} | {} | {} |", row.rank, code(row.host, true), size_or_unknown(row.footprint),
+        lines.add("| {} | {} | {} | {} |", row.rank, code(row.host, true), wording::size_or_unknown(row.footprint),
                   growth_or_blank(row.growth));
     }
 }
 
-void add_sites_section(Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
-    if (telling_sites(report).empty()) {
+void add_sites_section(wording::Lines& lines, const analysis::Report& report, const store::CaptureReader& capture) {
+    if (wording::telling_sites(report).empty()) {
         return;
     }
-    add_heading(lines, title_of_sites(report));
+    add_heading(lines, wording::title_of_sites(report));
     lines.add("| Site | Live | Growth | Blocks | Source |");
     lines.add("|---|--:|--:|--:|---|");
-    for (const analysis::Site& site : telling_sites(report)) {
+    for (const analysis::Site& site : wording::telling_sites(report)) {
         const std::string function = site.place.function.empty() ? "" : " in " + elide(site.place.function, 80);
         lines.add("| {} | {} | {} | {} | {} |", code(analysis::short_place(site.place) + function, true),
                   format_bytes(site.sizes.live), format_growth(site.sizes.growth),
@@ -191,7 +193,7 @@ void add_sites_section(Lines& lines, const analysis::Report& report, const store
 }
 
 /// What a maintainer asks for first.
-void add_setting(Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis,
+void add_setting(wording::Lines& lines, const analysis::Report& report, const analysis::Diagnosis& diagnosis,
                  const store::CaptureReader& capture) {
     add_heading(lines, "Setting");
     std::string versions = "memtide " + report.run.memtide_version;
@@ -211,26 +213,26 @@ void add_setting(Lines& lines, const analysis::Report& report, const analysis::D
     if (!settings.empty()) {
         lines.add("- Allocator: {}", code(settings));
     }
-    for (const std::string& note : notes_of(report, diagnosis)) {
+    for (const std::string& note : wording::notes_of(report, diagnosis)) {
         lines.add("- Note: {}", prose(note));
     }
 }
 
 }  // namespace
 
-std::string as_markdown(const analysis::FullReport& full, const store::CaptureReader& capture) {
+std::string to_markdown(const analysis::FullReport& full, const store::CaptureReader& capture) {
     const auto& [report, diagnosis, peak, periods, groups] = full;
-    Lines lines;
+    wording::Lines lines;
     lines.add("## Memory of {}", code(elide(analysis::short_command(report.run.command), 200)));
     lines.add("");
-    lines.add("{}", prose(describe_extent(report)));
+    lines.add("{}", prose(wording::describe_extent(report)));
     add_findings_section(lines, diagnosis);
     if (peak) {
         add_peak_section(lines, *peak);
     }
     add_ledger_section(lines, report);
-    add_periods_section(lines, "Phases", telling_phases(periods.phases));
-    add_periods_section(lines, "Epochs", telling_epochs(periods.epochs));
+    add_periods_section(lines, "Phases", wording::telling_phases(periods.phases));
+    add_periods_section(lines, "Epochs", wording::telling_epochs(periods.epochs));
     add_workers_section(lines, groups);
     add_ranks_section(lines, diagnosis);
     add_sites_section(lines, report, capture);
@@ -238,4 +240,4 @@ std::string as_markdown(const analysis::FullReport& full, const store::CaptureRe
     return lines.text();
 }
 
-}  // namespace memtide::cli
+}  // namespace memtide::exchange

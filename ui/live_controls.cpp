@@ -1,4 +1,4 @@
-#include "ui/capture/live_controls.hpp"
+#include "ui/live_controls.hpp"
 
 #include <QInputDialog>
 #include <QMessageBox>
@@ -29,22 +29,33 @@ qsizetype ask(QWidget& window, const QString& question, const QStringList& answe
 
 }  // namespace
 
-LiveControls::LiveControls(QWidget& window, Session& session, Recordings& recordings)
+LiveControls::LiveControls(QWidget& window, Recordings& recordings)
     : window_(window),
-      session_(session),
       recordings_(recordings),
-      mark_(make_action(window, {"&Mark now", {Qt::Key_M}, "Put a mark on the timeline", icon_of(Icon::Mark)},
-                        [this] { recordings_.order(capture(), {"mark", QString("mark %1").arg(++marks_)}); })),
+      mark_(
+          make_action(window, {"&Mark now", {Qt::Key_M}, "Put a mark on the timeline", icon_of(Icon::Mark)},
+                      [this] { recordings_.order(capture(), {"mark", QString("mark %1").arg(++marks_[capture()])}); })),
       named_mark_(make_action(window, {"Mark with a &label…", {Qt::SHIFT | Qt::Key_M}},
                               [this] {
+                                  const QString path = capture();
                                   const QString label = QInputDialog::getText(&window_, "Mark", "Label:").trimmed();
                                   if (!label.isEmpty()) {
-                                      recordings_.order(capture(), {"mark", label});
+                                      recordings_.order(path, {"mark", label});
                                   }
                               })),
       snapshot_(make_action(
           window, {"S&napshot now", {Qt::Key_S}, "Keep what is live at this very moment", icon_of(Icon::Snapshot)},
           [this] { recordings_.order(capture(), {"snapshot"}); })),
+      add_stacks_(make_action(window,
+                              {"Add s&tacks",
+                               {Qt::CTRL | Qt::Key_I},
+                               "Pause the job briefly to load the probe, and go on in a new capture that has lines",
+                               icon_of(Icon::Attach)},
+                              [this] { add_stacks(); })),
+      detach_(make_action(
+          window,
+          {"&Detach", {Qt::CTRL | Qt::Key_Period}, "Finish the capture. The job runs on", icon_of(Icon::StopRecording)},
+          [this] { recordings_.order(capture(), {"stop"}); })),
       stop_recording_(make_action(window,
                                   {"Stop &recording",
                                    {Qt::CTRL | Qt::Key_Period},
@@ -54,32 +65,66 @@ LiveControls::LiveControls(QWidget& window, Session& session, Recordings& record
       stop_job_(make_action(window,
                             {"Stop &job…", {Qt::CTRL | Qt::Key_K}, "End the job itself", icon_of(Icon::StopJob)},
                             [this] { ask_to_stop_job(); })) {
-    connect(&session, &Session::overview_changed, this, &LiveControls::refresh);
-    connect(&session, &Session::cleared, this, [this] { marks_ = 0; });
-    connect(&recordings, &Recordings::job_finished, this, &LiveControls::refresh);
     connect(&recordings, &Recordings::order_failed, this,
             [this](const QString& reason) { show_failure(window_, reason); });
-    refresh();
 }
 
 QString LiveControls::capture() const {
-    return name_of_path(session_.path());
+    return name_of_path(session_->path());
 }
 
-void LiveControls::refresh() {
-    for (QAction* action : {mark_, named_mark_, snapshot_, stop_recording_}) {
-        action->setEnabled(session_.is_live());
+void LiveControls::follow(Session* session) {
+    session_ = session;
+    const Overview* overview = session != nullptr ? session->overview() : nullptr;
+    const bool is_live = overview != nullptr && session->is_live();
+    for (QAction* action : {mark_, named_mark_, snapshot_}) {
+        action->setEnabled(is_live);
     }
-    snapshot_->setEnabled(session_.is_live());
-    const Job* job = session_.overview() != nullptr ? recordings_.job_of(capture()) : nullptr;
-    stop_job_->setEnabled(session_.is_live() || (job != nullptr && !job->invocation().attaches()));
+    detach_->setEnabled(is_live && overview->run.attached);
+    stop_recording_->setEnabled(is_live && !overview->run.attached);
+    const Job* job = overview != nullptr ? recordings_.job_of(capture()) : nullptr;
+    stop_job_->setEnabled(is_live || (job != nullptr && !job->invocation().attaches()));
+    // Only of a job that was attached to from here is the pid known to be this machine's.
+    add_stacks_->setEnabled(is_live && job != nullptr && job->invocation().attaches() &&
+                            overview->run.detail == Detail::Counters);
+}
+
+void LiveControls::add_stacks() {
+    Job& job = recordings_.add(attach_invocation(session_->overview()->processes.front().pid, true));
+    connect(&job, &Job::recording, this, [this, old = capture()] { recordings_.order(old, {"stop"}); });
+    connect(&job, &Job::failed, this, [this](const QString& reason) { show_failure(window_, reason); });
+    job.start();
+}
+
+bool LiveControls::may_close_tab(const Session& session) {
+    const QString path = name_of_path(session.path());
+    if (!session.is_live() || recordings_.job_of(path) == nullptr) {
+        return true;
+    }
+    const qsizetype answer =
+        ask(window_, "This job is still being recorded.", {"&Stop recording only", "&End the job"});
+    if (answer >= 0) {
+        answer == 0 ? recordings_.order(path, {"stop"}) : recordings_.end_job(path, false);
+    }
+    return answer >= 0;
+}
+
+bool LiveControls::may_run_again(const QString& capture) {
+    if (const Job* job = recordings_.job_of(capture); job == nullptr || job->invocation().attaches()) {
+        return true;
+    }
+    const qsizetype answer = ask(window_, "This run has not ended yet.", {"&End it", "&Run beside it"});
+    if (answer == 0) {
+        recordings_.end_job(capture, false);
+    }
+    return answer >= 0;
 }
 
 void LiveControls::ask_to_stop_job() {
     const QString path = capture();
     const qsizetype answer =
         ask(window_,
-            "Stop " + plain(elide(analysis::short_command(session_.overview()->run.command), 80)) +
+            "Stop " + plain(elide(analysis::short_command(session_->overview()->run.command), 80)) +
                 " and its children?\n\nEnding sends SIGTERM, which lets a job save its work. Killing does not.",
             {"&End it", "&Kill it"});
     if (answer >= 0) {

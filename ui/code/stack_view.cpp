@@ -1,6 +1,6 @@
 #include "analysis/queries/describe.hpp"
 #include "ui/calls/call_text.hpp"
-#include "ui/capture/views.hpp"
+#include "ui/code/views.hpp"
 #include "ui/text.hpp"
 #include "ui/widgets/list_view.hpp"
 
@@ -67,19 +67,19 @@ QModelIndex find_frame(const RowModel& rows, FrameId frame, const QModelIndex& p
 
 }  // namespace
 
-QWidget* make_stack_view(Session& session) {
+QWidget* make_stack_view(ChosenCode& code) {
     auto* view = new ListView(
         "Stack",
         {{"Heaviest stack", Column::Text, "Python and native frames together, the innermost first"}, {"Place"}});
     view->setRootIsDecorated(true);
-    const auto refresh = [view, &session] {
-        view->show_rows(rows_of(session.stack()), "The stack of the chosen site appears here.");
-        view->point_to(find_frame(view->rows(), session.frame(), {}));
+    const auto refresh = [view, &code] {
+        view->show_rows(rows_of(code.stack()), "The stack of the chosen site appears here.");
+        view->point_to(find_frame(view->rows(), code.frame(), {}));
     };
     refresh();
-    QObject::connect(&session, &Session::stack_changed, view, refresh);
+    QObject::connect(&code, &ChosenCode::stack_changed, view, refresh);
     QObject::connect(view, &ListView::chosen, view,
-                     [&session](const Row& row) { session.choose_frame({static_cast<std::int32_t>(row.item)}); });
+                     [&code](const Row& row) { code.choose_frame({static_cast<std::int32_t>(row.item)}); });
     return view;
 }
 

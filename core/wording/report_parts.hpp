@@ -2,9 +2,9 @@
 
 #include "analysis/report.hpp"
 
-// What the report says alike as text and as Markdown.
+// What the report says alike as text, as Markdown and as a page.
 
-namespace memtide::cli {
+namespace memtide::wording {
 
 std::string size_or_unknown(std::optional<Bytes> bytes);
 
@@ -48,4 +48,4 @@ struct LedgerRow {
 /// The footprint, those of its categories that hold or change enough to matter, and what is tracked.
 std::vector<LedgerRow> ledger_rows(const analysis::Report& report);
 
-}  // namespace memtide::cli
+}  // namespace memtide::wording

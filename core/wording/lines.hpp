@@ -4,7 +4,7 @@
 
 #include "model/text.hpp"
 
-namespace memtide::cli {
+namespace memtide::wording {
 
 /// All of the report goes through here, so no text from a capture can reach the terminal unescaped.
 class Lines {
@@ -33,4 +33,4 @@ private:
     std::string text_;
 };
 
-}  // namespace memtide::cli
+}  // namespace memtide::wording
