@@ -149,7 +149,7 @@ CurveStyle style_of(analysis::CurveKind kind) {
 }
 
 CurveStyle style_of(Category category) {
-    constexpr QRgb yellow = 0xF0E442;
+    constexpr QRgb yellow = 0xD9C36A;
     constexpr QRgb sand = 0xB8A888;
     // The causes of growth get the palette, and the fixed costs get greys.
     const std::array<QColor, category_count> colours{violet,

@@ -27,9 +27,10 @@ struct PeakParts {
 };
 
 QString name_of_finding(const Finding& finding) {
-    return plain(std::string(wording::title_of(finding.kind)) +
-                 (finding.site ? " at " + elide(analysis::short_name(finding.site->place), 40) : "") +
-                 (finding.bytes ? ", " + format_bytes(*finding.bytes) : ""));
+    return plain(
+        std::string(wording::title_of(finding.kind)) +
+        (finding.site && !finding.is_failure() ? " at " + elide(analysis::short_name(finding.site->place), 40) : "") +
+        (finding.bytes && !finding.is_failure() ? ", " + format_bytes(*finding.bytes) : ""));
 }
 
 /// Explains one subject: a finding, or the peak.

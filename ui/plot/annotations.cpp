@@ -61,7 +61,7 @@ void draw_selection(QPainter& painter, const LaneFrame& frame, TimeRange selecti
 
 void draw_marks(QPainter& painter, const LaneFrame& frame, std::span<const Mark> marks, bool with_labels) {
     constexpr int closest_lines = 12;
-    constexpr int widest_label = 160;
+    constexpr int widest_label = 280;
     const QRect area = frame.area;
     const TimeRange view = frame.view;
     const QColor ink = QGuiApplication::palette().text().color();

@@ -133,7 +133,9 @@ void add_peak_tables(PageData& tables, const analysis::Peak& peak) {
         rows[2].push_back({analysis::describe(category), format_bytes(bytes), analysis::explain(category)});
     }
     for (const Role role : peak.roles ? std::span<const Role>(all_roles) : std::span<const Role>{}) {
-        rows[2].push_back({"Role: " + wording::describe(role), format_bytes((*peak.roles)[role]), ""});
+        if ((*peak.roles)[role].count > peak.bytes.count / 200) {
+            rows[2].push_back({"Role: " + wording::describe(role), format_bytes((*peak.roles)[role]), ""});
+        }
     }
     for (const analysis::Saving& saving : parts.savings) {
         rows[3].push_back(PageData::array({format_bytes(saving.bytes), brief(wording::describe(saving), 300)}));
