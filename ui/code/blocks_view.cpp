@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "analysis/queries/blocks.hpp"
 #include "model/quantities.hpp"
 #include "ui/code/views.hpp"
@@ -55,8 +57,7 @@ std::vector<Row> lifetime_rows(const BlockProfile& profile) {
         rows.push_back(row_of("Never freed", profile.never_freed, share_of(profile.never_freed)));
         rows.back().bold = rows.back().cells[2].is_signed = true;
     }
-    for (auto entry = profile.lifetimes.rbegin(); entry != profile.lifetimes.rend(); ++entry) {
-        const auto [bucket, blocks] = *entry;
+    for (const auto& [bucket, blocks] : std::views::reverse(profile.lifetimes)) {
         const bool brief = bucket <= BlockProfile::last_brief_bucket;
         rows.push_back(row_of(
             format_lifetime(end_of(bucket - 1)) + " to " + format_lifetime(end_of(bucket)) + (brief ? " (churn)" : ""),
