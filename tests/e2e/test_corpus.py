@@ -82,10 +82,12 @@ def test_the_steps_that_were_found_give_the_rates_that_the_users_steps_do(folder
 
 def test_a_block_that_comes_and_goes_between_snapshots_is_explained(folder, reports):
     name = "field-loaded/evaluation_logits"
-    for back in range(30):
-        moment = f"{reports[name]['range']['to_s'] - 0.27 * back:.3f}"
+    with contextlib.closing(sqlite3.connect(folder / f"{name}.memtide")) as database:
+        ((worst_survey,),) = database.execute("SELECT time_s FROM v_ledger_samples ORDER BY unexplained DESC LIMIT 1")
+    for time in [worst_survey, *(reports[name]["range"]["to_s"] - 0.27 * back for back in range(30))]:
+        moment = f"{time:.6f}"
         report = json.loads(memtide("report", folder / f"{name}.memtide", "--json", "--at", moment).stdout)
-        assert abs(report["ledger"]["unexplained"]["bytes"]) < report["footprint"]["bytes"] / 20, moment
+        assert abs(report["ledger"]["unexplained"]["bytes"]) < report["footprint"]["bytes"] / 25, moment
 
 
 def rename(database, _):

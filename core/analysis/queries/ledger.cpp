@@ -35,8 +35,9 @@ PerCategory<Bytes> change_in_blocks(const Scope& scope, Time from, Time to) {
 /// snapshots, as the result of a concatenation is. Churn of small blocks proves no such size.
 PerCategory<Bytes> passing_blocks(const Scope& scope, Time time, Bytes least) {
     const auto [before, after] = neighbours(scope.tracked(), time);
+    const Time reach = std::chrono::seconds(1);
     const auto made =
-        scope.capture().allocated_in({before.time - (after.time - before.time), after.time}, scope.images());
+        scope.capture().allocated_in({std::max(before.time - reach, Time{}), after.time + reach}, scope.images());
     const auto stacks = scope.capture().stacks();
     PerCategory<Bytes> blocks;
     for (std::size_t stack = 1; stack < stacks.size(); ++stack) {
@@ -52,6 +53,16 @@ PerCategory<Bytes> passing_blocks(const Scope& scope, Time time, Bytes least) {
         }
     }
     return blocks;
+}
+
+/// The middle value of the five surveys around the moment.
+Bytes usually_unexplained(const Scope& scope, Time time) {
+    const Time reach = std::chrono::minutes(1);
+    const Series all = scope.ledger(metric_of(Category::Unexplained), {time - reach, time + reach}, 120);
+    const auto own = std::ranges::lower_bound(all, time, {}, &Point::time) - all.begin();
+    Series near(all.begin() + std::max<std::ptrdiff_t>(own - 2, 0), all.begin() + std::min(own + 3, std::ssize(all)));
+    std::ranges::sort(near, {}, &Point::value);
+    return {near.empty() ? 0 : near[near.size() / 2].value};
 }
 
 /// A block is reported as freed before its pages go, which takes a while if it is large. Meanwhile they would pass for
@@ -104,6 +115,13 @@ void settle(const Scope& scope, Time surveyed, Time time, Bytes unseen_blocks, B
         for (const Category category : host_categories) {
             book(category, change[category]);
         }
+    }
+    // A survey takes a while, so it too can meet such a block as it fills.
+    if (Bytes& unexplained = *balance.categories[Category::Unexplained];
+        is_large(unexplained) && (rest >= Bytes{} || !is_large(rest))) {
+        const Bytes excess = std::max(unexplained - usually_unexplained(scope, time), Bytes{});
+        unexplained -= excess;
+        rest += excess;
     }
     if (is_large(rest) && rest > Bytes{} && !scope.tracked().empty()) {
         const auto passing = passing_blocks(scope, time, Bytes{rest.count / 4});
