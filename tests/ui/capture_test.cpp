@@ -69,7 +69,7 @@ private slots:
         QVERIFY2(timeline().height() - 3 * window->fontMetrics().height() / 2 >= window->height() * 2 / 5,
                  qPrintable(QString::number(timeline().height())));
         QCOMPARE(list("Lines").header()->count() - list("Lines").header()->hiddenSectionCount(), 4);
-        QVERIFY(list("Lines").rows().rowCount() < 4 && row_with("Lines", "within the noise").isValid());
+        QVERIFY(row_with("Lines", "within the noise").isValid() && row_with("Lines", "import ").parent().isValid());
         QVERIFY(label("Status").contains("exited with 0"));
         QVERIFY(source_line().contains("thumbnail = response"));
         const auto& source = find<SourcePage>("Source");
