@@ -71,6 +71,11 @@ def test_format_4_reports_what_it_did(old, flags):
         for key, value in finding.items():
             assert found[key] == (value if key in ("site", "holder", "pids") else pytest.approx(value, rel=0.02)), key
     rest = {key: value for key, value in expected.items() if key not in ("findings", "limit", "steps")}
+    if "--at peak" in flags:
+        # That version could not explain the image that was being decoded, which came and went between two snapshots.
+        was = rest["ledger"]
+        decoded = was["python_objects"] | {"bytes": was["python_objects"]["bytes"] + was["unexplained"]["bytes"]}
+        rest["ledger"] = was | {"python_objects": decoded, "unexplained": was["unexplained"] | {"bytes": 0}}
     assert cut_to(rest, report) == rest
 
 

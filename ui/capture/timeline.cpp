@@ -225,7 +225,7 @@ void Timeline::follow_selection() {
             report->table.total.live.count < report->after.footprint.value_or(Bytes{}).count / 2;
         const bool by_line =
             report->table.snapshots && !is_mostly_free &&
-            (culprit == nullptr || culprit->site || culprit->is_failure() || !report->after.has_ledger());
+            (culprit == nullptr || culprit->site || culprit->is_failure() || report->run.is_imported());
         stacking_->setCurrentIndex(static_cast<int>(by_line ? StackBy::Site : StackBy::Category));
     }
     const TimeRange range = report->query.range;
