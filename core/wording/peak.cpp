@@ -36,12 +36,6 @@ std::string describe_contents(const Variable& variable) {
     return text + (variable.has(IsSmallView) ? "; shows a small part of the buffer that it keeps" : "");
 }
 
-std::string subject_of(const analysis::Saving& saving) {
-    return saving.variable                                       ? saving.variable->path()
-           : saving.kind == analysis::Saving::Kind::SmallerBatch ? "the batch"
-                                                                 : "the allocator";
-}
-
 std::string describe(const analysis::Saving& saving) {
     using enum analysis::Saving::Kind;
     const Variable variable = saving.variable.value_or(Variable{});

@@ -12,9 +12,6 @@ std::string describe(Role role);
 std::string size_of(const Variable& variable);
 /// "list of 1,000; also held by `rows`"
 std::string describe_contents(const Variable& variable);
-/// The variable that a saving is about, or else "the allocator" or "the batch".
-std::string subject_of(const analysis::Saving& saving);
-
 /// What to change, without the size.
 std::string describe(const analysis::Saving& saving);
 /// Empty if the peak has variables that were read near it.
