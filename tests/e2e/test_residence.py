@@ -32,6 +32,7 @@ def test_barely_touched_blocks_count_for_their_pages(capture, size):
     sites = capture.sites("--at", capture.report()["duration_s"] - 0.3)
     assert round(sites["<string>", 4]["bytes"] / MIB) == 40
     assert sites["<string>", 6]["bytes"] == roughly(8000 * 4096)
+    assert sites["<string>", 6]["error_bytes"] < 8000 * 4096 / 5, "the error is that of the pages, not of the blocks"
 
 
 def test_a_job_that_is_too_brief_for_a_survey(capture):

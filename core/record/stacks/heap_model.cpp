@@ -16,13 +16,16 @@ bool is_plausible(const wire::Allocation& allocation) {
 }
 
 /// A block sampled with chance p stands for 1/p blocks, and adds size² (1 - p) / p² to the variance of their sum.
+std::int64_t variance_of(double size, double weight) {
+    return std::llround(std::min(largest_estimate, (size / kib) * (size / kib) * weight * (weight - 1)));
+}
+
 Amount estimate(const wire::Allocation& allocation, double& block_fraction) {
     const auto size = static_cast<double>(allocation.size);
     const double weight = allocation.weight;
     double blocks = 0;
     block_fraction = std::modf(block_fraction + weight, &blocks);
-    return {std::llround(size * weight), std::llround(blocks),
-            std::llround(std::min(largest_estimate, (size / kib) * (size / kib) * weight * (weight - 1)))};
+    return {std::llround(size * weight), std::llround(blocks), variance_of(size, weight)};
 }
 
 bool is_being_filled(const Residence& residence, Time now) {
@@ -252,6 +255,7 @@ void HeapModel::apply(const Residence& residence) {
     Block before = *block;
     before.amount = -before.amount;
     block->amount.bytes = residence.counted().count;
+    block->amount.variance = variance_of(static_cast<double>(residence.resident.count), block->weight);
     block->unmeasured = false;
     block->life_is_stored =
         block->life_is_stored && std::abs(block->amount.bytes + before.amount.bytes) <= block->amount.bytes / 64;
