@@ -57,7 +57,7 @@ public:
             for (const Root& root : map_.roots_) {
                 if (std::cmp_equal(root.distance, distance) &&
                     (root.is_users() || root.code != 0 || root_set_ == RootSet::Everything)) {
-                    const std::uint64_t hash = with_label(root.globals + root.turn, {Form::Same, root.code});
+                    const std::uint64_t hash = with_label(root.key(), {Form::Same});
                     map_.nodes_.push_back({static_cast<Address>(&root - map_.roots_.data())});
                     enqueue(roots_.references_of(root), {.path = hash, .pattern = hash, .from_user = root.is_users()},
                             distance, 0);

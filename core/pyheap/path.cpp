@@ -120,7 +120,7 @@ std::optional<Destination> follow(Objects& objects, const Roots& roots, const Pa
         }
         steps.push_back(*step);
     }
-    return describe_route(objects, roots, path.root, steps, path.wildcards);
+    return describe_route(objects, roots, roots.find_again(path.root).value_or(path.root), steps, path.wildcards);
 }
 
 }  // namespace memtide::pyheap

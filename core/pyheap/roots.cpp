@@ -1,6 +1,7 @@
 #include "pyheap/roots.hpp"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
 #include "model/text.hpp"
 
@@ -8,7 +9,7 @@ namespace memtide::pyheap {
 
 Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
     : objects_(objects), interpreter_(interpreter), cache_(cache) {
-    std::map<Address, int> turns;
+    std::map<std::uint64_t, std::uint64_t> turns;
     bool main_thread = true;
     for (const std::vector<Address>& frames : frames_by_thread(objects, interpreter)) {
         int users_frames = 0;
@@ -20,13 +21,15 @@ Roots::Roots(Objects& objects, const Interpreter& interpreter, RootCache& cache)
                 cache_.users_files.insert(file);
             }
             importing_ = main_thread ? !users && (importing_ || file.starts_with("<frozen importlib")) : importing_;
+            const std::string function = function_name_of({.code = code});
+            const std::uint64_t name = boost::hash_value(std::pair(file, function));
             // An outer frame lasts longer, so its name for a thing is the better one.
-            frames_.push_back({objects.heap.word(frame + objects.heap_layout.frame_globals), code, frame, turns[code]++,
-                               users ? std::min(users_frames, 3) : Root::library_distance});
+            frames_.push_back({objects.heap.word(frame + objects.heap_layout.frame_globals), code, frame,
+                               name + turns[name]++, users ? std::min(users_frames, 3) : Root::library_distance});
             frames_.back().brevity =
                 users ? 0 : std::max(0, 4 - static_cast<int>(frames.data() + frames.size() - &frame));
-            frame_by_key_[frames_.back().key()] = frame;
-            users_frames += users && function_name_of(frames_.back()) != "<module>" ? 1 : 0;
+            frame_by_key_[frames_.back().key()] = frames_.back();
+            users_frames += users && function != "<module>" ? 1 : 0;
         }
         main_thread = false;
     }
@@ -92,15 +95,19 @@ std::vector<Root> Roots::modules() const {
     return roots;
 }
 
+std::optional<Root> Roots::find_again(const Root& root) const {
+    const auto running = frame_by_key_.find(root.key());
+    return root.code == 0 ? root : running != frame_by_key_.end() ? std::optional(running->second) : std::nullopt;
+}
+
 References Roots::references_of(const Root& root) const {
     if (root.code == 0) {
         return namespace_of(objects_, root.globals);
     }
-    const auto running = frame_by_key_.find(root.key());
+    const auto running = find_again(root);
     // Another function's frame may have taken its place since it was found.
-    return running != frame_by_key_.end() && code_of_frame(objects_, running->second) == root.code
-               ? variables_of(objects_, running->second)
-               : References{};
+    return running && code_of_frame(objects_, running->frame) == running->code ? variables_of(objects_, running->frame)
+                                                                               : References{};
 }
 
 bool Roots::is_users_class(Address type) const {

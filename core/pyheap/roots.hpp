@@ -16,15 +16,17 @@ struct Root {
     /// Both 0 for a module.
     Address code = 0;
     Address frame = 0;
-    /// Of several that run the same code.
-    int turn = 0;
+    /// Of a frame: its file, its function's name, and its turn among those that share both. Addresses would not do,
+    /// since a function that is sent to a worker, as by Dask or joblib, gets new code and globals for each task.
+    std::uint64_t name_hash = 0;
     /// How far from the user's own code it is, in steps of a path.
     int distance = 0;
     /// The innermost frames of a library are brief, so their names for a thing count as this many steps longer.
     int brevity = 0;
 
     bool is_users() const { return distance < library_distance; }
-    std::tuple<Address, Address, int> key() const { return {globals, code, turn}; }
+    /// The same from one pass to the next.
+    std::uint64_t key() const { return code != 0 ? name_hash : globals; }
 };
 
 /// Kept from one pass to the next: a job has thousands of modules, each on pages of its own.
@@ -58,6 +60,8 @@ public:
     /// What a frame that need not be running is called by. Nothing if its code is not the user's.
     std::optional<Root> users_root_of(Address frame) const;
 
+    /// A root of an earlier pass, with the frame that now runs its function. Nothing if none does.
+    std::optional<Root> find_again(const Root& root) const;
     /// Empty if its frame has ended.
     References references_of(const Root& root) const;
     /// For `__main__`, the name of its script.
@@ -76,7 +80,7 @@ private:
     const Interpreter& interpreter_;
     RootCache& cache_;
     std::vector<Root> frames_;
-    std::map<std::tuple<Address, Address, int>, Address> frame_by_key_;
+    std::map<std::uint64_t, Root> frame_by_key_;
     bool importing_ = false;
 };
 

@@ -139,6 +139,26 @@ def test_a_suspended_coroutines_variable_is_named_as_that_of_a_running_one(tmp_p
         assert "the list `replies` in serve()" in leak["summary"]
 
 
+def test_a_function_that_is_sent_anew_for_each_task_keeps_its_variables_names(capture, tmp_path):
+    """Dask and joblib unpickle the user's function for each task, with new code and globals."""
+    (tmp_path / "task.py").write_text(
+        "def task(store, sleep):\n    store.parts.append(b'x' * (1 << 20))\n    sleep(0.05)\n"
+    )
+    runner = """
+import argparse, time
+def serve(stores, sent):
+    for _ in range(150):
+        sent.append({})
+        exec(compile(open("task.py").read(), "task.py", "exec"), sent[-1])
+        sent[-1]["task"](stores[0][0][0][0][0][0], time.sleep)
+serve([[[[[[argparse.Namespace(parts=[])]]]]]], [])
+"""
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "runner.py").write_text(runner)
+    capture.run(PYTHON, tmp_path / "site-packages" / "runner.py", cwd=tmp_path)
+    assert only_cause(capture.report(), "leak")["holder"]["path"].endswith(".task:store.parts")
+
+
 def test_a_read_only_attach_names_a_likely_holder(capture):
     with started(PYTHON, JOB, "records", env=environment(STEPS=140)) as job:
         assert memtide("attach", job.pid, "-o", capture.path).returncode == 0
