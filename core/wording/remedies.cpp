@@ -33,7 +33,8 @@ std::string key_of(const Holder& holder) {
                        elide(holder.item_type, 100));
 }
 
-/// Without a proven holder, any container that grew all the while may be the one that a row knows.
+/// Without a proven holder, a container that grew all the while, and may hold the blocks, can be the one that a row
+/// knows.
 const Remedy* known_remedy(const Finding& finding, const KeptBlocks* kept) {
     std::vector<std::string> holders;
     if (finding.holder) {

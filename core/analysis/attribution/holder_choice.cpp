@@ -189,10 +189,11 @@ std::optional<Garbage> GrownContainers::garbage_of(const HeldGrowth& growth, dou
     return std::nullopt;
 }
 
-std::vector<Holder> GrownContainers::all_in(std::span<const Pid> pids) const {
+std::vector<Holder> GrownContainers::possible_holders_of(const HeldGrowth& growth, Domain domain) const {
     std::vector<Holder> holders;
     for (const HolderRow& row : rows_) {
-        if (is_among(pids, row.pid)) {
+        const bool may_hide = domain != Domain::Python && (!row.holder.native_type.empty() || has_trait(row, HasGraph));
+        if (is_among(growth.pids, row.pid) && (may_hide || links_to(row.holder, growth.stacks).samples > 1)) {
             holders.push_back(row.holder);
         }
     }

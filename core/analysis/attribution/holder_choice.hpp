@@ -28,7 +28,8 @@ public:
     /// Garbage of those stacks that was seen at that time or later.
     std::optional<Garbage> garbage_of(const HeldGrowth& growth, double bytes, Time since) const;
 
-    std::vector<Holder> all_in(std::span<const Pid> pids) const;
+    /// Those that reach some of its blocks, or whose items may keep native memory out of sight.
+    std::vector<Holder> possible_holders_of(const HeldGrowth& growth, Domain domain) const;
     bool were_sought_in(std::span<const Pid> pids) const;
 
 private:

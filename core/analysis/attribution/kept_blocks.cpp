@@ -92,7 +92,7 @@ Finding finding_of(const DetectorContext& context, const LeakGroup& group, HeapS
     KeptBlocks cause{.holes = *finding.bytes,
                      .is_reservation = group.parts.front().site->reservation.has_value(),
                      .holder_was_sought = containers.were_sought_in(held.pids),
-                     .grown_containers = containers.all_in(held.pids),
+                     .grown_containers = containers.possible_holders_of(held, group.parts.front().blamed.domain),
                      .may_be_replacing = share.may_be_replacing};
     std::int64_t blocks = 0;
     for (const LeakPart& part : group.parts) {
