@@ -144,9 +144,9 @@ void fit_untimed(Source& source, const Source& guide, std::vector<std::string>& 
                    : room.from + from_seconds(to_seconds(room.length()) * to_seconds(time - own.from) /
                                               to_seconds(own.length()));
     });
-    notices.push_back(
-        fmt::format("There are no times in {}, so {} {}. --interval gives their true distance.", name_of(source),
-                    turns == 1 ? "it was put at the end of" : "the readings were spread evenly over", name_of(guide)));
+    notices.push_back(fmt::format(
+        "There are no times in {}, so {} {}. Give the time between readings with --interval.", name_of(source),
+        turns == 1 ? "it was put at the end of" : "the readings were spread evenly over", name_of(guide)));
 }
 
 /// `room` is what the guide covers together with other files of its kind.

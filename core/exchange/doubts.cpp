@@ -73,8 +73,8 @@ void examine_curves(Input& input, Source& source) {
     if (source.clock == Clock::Relative && std::ranges::any_of(source.curves, is_unsound)) {
         if (!input.options.interval) {
             input.fail(
-                "its times go back and forth, as durations do, or several runs: import one run, or give --interval to "
-                "go by the order of the lines");
+                "its times go back and forth, so they may be durations or come from several runs: import one run, or "
+                "give --interval to use the order of the lines");
         }
         for (auto& [key, readings] : source.curves) {
             for (Reading& reading : readings) {

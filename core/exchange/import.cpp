@@ -39,10 +39,10 @@ std::vector<fs::path> files_in(const fs::path& folder) {
     const std::string name = path.string();
     if (options.pattern || options.column || options.header) {
         throw Error(fmt::format("{}: {}", name,
-                                options.pattern ? "no line matches --pattern"
-                                : options.column
-                                    ? "no table in it has numbers under " + in_quotes(*options.column)
-                                    : "no row has as many cells as --header has names, with a memory among them"));
+                                options.pattern  ? "no line matches --pattern"
+                                : options.column ? "no table in it has numbers under " + in_quotes(*options.column)
+                                                 : "no row matches --header: it needs one name for each column, and "
+                                                   "one of them must be a memory column"));
     }
     throw Error(name +
                 " is in no format that memtide knows. For a log, give --pattern; for a table, --column or --header");
@@ -190,8 +190,8 @@ void assemble(Imported& imported, const ImportOptions& options) {
     describe(imported);
     if (clock == Clock::None && whole.length() > Time{}) {
         notices.emplace_back(
-            "The input has no times, so each second stands for one reading. Import with --interval to give their true "
-            "distance.");
+            "The input has no times, so each second stands for one reading. Give the time between readings with "
+            "--interval.");
     }
     std::set<std::string> said;
     std::erase_if(notices, [&](const std::string& notice) { return !said.insert(notice).second; });

@@ -106,7 +106,7 @@ CauseText text_for(const Finding& finding, const analysis::KeptSegments& kept) {
     }
     if (kept.guessed > Bytes{}) {
         text.evidence.push_back(
-            fmt::format("The making of {} of it was not seen: those files are taken for the job's because it wrote as "
+            fmt::format("memtide did not see who created {} of these files. It counts them because the job wrote that "
                         "much when they appeared.",
                         format_bytes(kept.guessed)));
     }
@@ -257,12 +257,12 @@ CauseText text_for(const Finding& finding, const analysis::UnexplainedGrowth& gr
 }
 
 CauseText text_for(const Finding& finding, const analysis::OomKill& kill) {
-    constexpr std::array proofs{"The cgroup's count of OOM kills rose as it died.",
-                                "The cgroup's count of OOM kills rose as it died. The count does not name its victim, "
-                                "and only a parent learns how a child ended.",
-                                "The recording breaks off there, as it does when the kill takes a whole container.",
-                                "It was killed there, but no count of the kernel's shows it: systemd-oomd, earlyoom "
-                                "and schedulers leave none."};
+    constexpr std::array proofs{
+        "The cgroup counted an OOM kill when this process ended.",
+        "The cgroup counted an OOM kill when this process ended. The count does not say which process was killed.",
+        "The recording breaks off there, as it does when the kill takes a whole container.",
+        "The job was killed near its limit, but the kernel counted no OOM kill. systemd-oomd, earlyoom or a scheduler "
+        "may have killed it."};
     const bool sure = finding.confidence != analysis::Confidence::Low;
     CauseText text{
         .headline =

@@ -60,7 +60,7 @@ std::string explain_stable(const Diagnosis& diagnosis) {
                     diagnosis.run.is_imported() ? " by " + size_of(diagnosis.detectable_growth) + " or more" : "",
                     format_time(diagnosis.range.from), format_time(diagnosis.range.to), describe_course(diagnosis));
     if (const auto rate = diagnosis.detectable_rate()) {
-        text += fmt::format(" {} of {} per second would have shown; a longer recording shows slower ones.",
+        text += fmt::format(" {} of {} per second would have been detected. Record for longer to detect a slower one.",
                             diagnosis.has_stacks ? "A leak" : "A rise in the footprint", size_of(*rate));
     }
     return text;
@@ -106,7 +106,7 @@ std::string explain_unclear(const Diagnosis& diagnosis) {
         case analysis::Doubt::Why::ManagedHeap:
             break;
     }
-    return rise + ". Its collector may only be taking the room that it is allowed. " +
+    return rise + ". This may be no leak, since a garbage collector lets its heap grow up to its limit. " +
            advice_for_runtime(doubt.runtime);
 }
 

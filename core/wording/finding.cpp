@@ -74,9 +74,9 @@ std::string describe_call_path(const analysis::BlamedSite& site) {
 void add_timing(const Finding& finding, std::vector<std::string>& evidence) {
     if (finding.timing) {
         constexpr std::array<std::string_view, 3> sentences{
-            "It grows within each {0}, not at the borders: look at what runs with the steps.",
-            "It grows at the border between one {0} and the next, not within: look at what runs once per {0}.",
-            "It grows both within each {0} and at the borders."};
+            "It grows during each {0}, and not between them. Look at code that runs in every step.",
+            "It grows between one {0} and the next. Look at code that runs once per {0}.",
+            "It grows both during each {0} and between them."};
         evidence.push_back(
             fmt::format(fmt::runtime(sentences.at(static_cast<std::size_t>(*finding.timing))), finding.mark_name));
     }
@@ -141,7 +141,8 @@ FindingText text_of(const Finding& finding) {
         }
         if (!holder->proven) {
             text.evidence.emplace_back(
-                "The holder grows in step and its items fit, but no sampled block was traced to it.");
+                "This variable grows along with the leak and holds the right kind of object, but no sampled block was "
+                "traced to it.");
         }
     }
     if (const auto& site = finding.site) {

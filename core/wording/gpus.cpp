@@ -69,7 +69,7 @@ CauseText explain(const Finding& finding, const GpuOutOfMemory& oom) {
             return {.what = what + ".",
                     .what_and_where =
                         finding.site ? fmt::format("{}, in segments that blocks from {} pin.", what, place) : "",
-                    .advice = fmt::format("{}. Or make the small tensors that last before the large ones that pass, or "
+                    .advice = fmt::format("{}. Or allocate small long-lived tensors before large temporary ones, or "
                                           "keep them on the host. empty_cache() cannot free a segment that is in use.",
                                           use_expandable_segments)};
         }

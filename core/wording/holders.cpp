@@ -89,8 +89,8 @@ std::string explain_no_holders(const analysis::Scope& scope) {
         return "Only a recording can name what holds the memory.";
     }
     return scope.capture().censuses().empty()
-               ? "No census was taken. That happens when a Python process grows, or on Snapshot now, unless the job is "
-                 "recorded with --no-holders."
+               ? "Python's objects were not read. memtide reads them when a process grows, or on Snapshot now, unless "
+                 "--no-holders was given."
                : "No container of these processes had been seen to grow by the end of this range.";
 }
 

@@ -109,7 +109,7 @@ void add_evidence(const Finding& finding, const KeptBlocks& kept, std::vector<st
     }
     if (kept.lost_samples) {
         evidence.push_back(
-            fmt::format("The process was searched, and nothing in it points to {} sampled blocks of them.",
+            fmt::format("Nothing in the process points to {} of the sampled blocks, so they can no longer be freed.",
                         format_count(*kept.lost_samples)));
     }
     if (!finding.holder && !kept.garbage && kept.holder_was_sought && !kept.is_reservation) {

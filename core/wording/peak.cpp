@@ -72,7 +72,7 @@ std::string explain_variables(const analysis::Peak& peak, const RunInfo& run) {
     if (!peak.variables.time) {
         return run.is_imported()
                    ? "Only a recording has variables."
-                   : "No variables were read. That takes a CPython that has held 20 MiB or more for a moment.";
+                   : "No variables were read. memtide reads them only in CPython processes that use at least 20 MiB.";
     }
     const Time distance = std::chrono::abs(*peak.variables.time - peak.time);
     if (peak.variables.rows.empty()) {

@@ -227,4 +227,4 @@ def test_a_stopped_process_is_injected_when_it_goes_on(capture):
             read_until(recorder.stderr, "Stacks begin only at")
             job.run("kept = b'x' * (30 << 20)")
     assert mebibytes(capture)["cell-1", 1] == 30
-    assert not any("Only read" in notice for notice in capture.notices())
+    assert not any("No stacks for" in notice for notice in capture.notices())

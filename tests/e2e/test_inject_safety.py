@@ -51,7 +51,7 @@ def test_a_wait_whose_timeout_would_begin_anew_is_not_interrupted(capture, call)
         wait_until(lambda: status(job.pid, "State") == "S")
         sleeps = status(job.pid, "voluntary_ctxt_switches")
         with attached(capture, job.pid) as recorder:
-            assert "timeout would begin anew" in recorder.said
+            assert "an interruption would restart" in recorder.said
             capture.wait_for_more()
             assert (status(job.pid, "voluntary_ctxt_switches"), has_probe(job.pid)) == (sleeps, False)
             job.send_signal(signal.SIGUSR1)

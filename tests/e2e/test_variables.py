@@ -74,7 +74,7 @@ def test_native_blocks_are_kept_by_a_global_or_lost(tmp_path):
     kept, lost = (only_cause(each.report(), "leak") for each in (kept, lost))
     assert (kept["holder"]["path"], kept["lost"]) == ("native_holders:server::replies", False)
     assert (lost["holder"], lost["lost"]) == (None, True)
-    assert "nothing in it points to" in evidence(lost)
+    assert "Nothing in the process points to" in evidence(lost)
 
 
 @NEEDS_ENVIRONMENTS

@@ -93,8 +93,8 @@ void keep_largest_process(Input& input, std::vector<Statistic>& all) {
     if (totals.size() > 1) {
         const auto& largest = *std::ranges::max_element(totals, {}, [](const auto& each) { return each.second; });
         input.note(largest.second.second,
-                   fmt::format("{} processes print statistics, and only this one's were taken, being the largest. For "
-                               "another's, keep only its lines.",
+                   fmt::format("{} processes print statistics, and memtide used those of this one, the largest. To "
+                               "import another, filter the log to its lines.",
                                totals.size()));
         std::erase_if(all, [&](const Statistic& each) { return speaker(each) != largest.first; });
     }

@@ -32,7 +32,8 @@ Explanation explain(Obstacle obstacle, int detail) {
             return {fmt::format("process {} was tracing it", detail),
                     "It is injected once that debugger has detached."};
         case TimedWait:
-            return {"it was only in waits whose timeout would begin anew", "It is injected when one of them ends."};
+            return {"all its threads were in timed waits that an interruption would restart",
+                    "It is injected when one of them ends."};
         case TimedOut:
             return {"loading the probe took too long", "memtide keeps trying."};
         case Yama:
@@ -47,11 +48,11 @@ Explanation explain(Obstacle obstacle, int detail) {
         case NetworkNamespace:
             return {"it is in another network namespace, from which the recorder's socket cannot be reached", inside};
         case Static:
-            return {"it is statically linked", "Link it dynamically to get them."};
+            return {"it is statically linked", "Link it dynamically to get stacks."};
         case ForeignArchitecture:
             return {"it is a 32-bit or foreign program", "The probe is for x86-64."};
         case ForeignLibc:
-            return {"it uses musl, or a glibc before 2.35", "From glibc 2.28, 'memtide run' gets them."};
+            return {"it uses musl, or a glibc before 2.35", "From glibc 2.28, 'memtide run' gets stacks."};
         case SystemCallFilter:
             return {"it has a seccomp filter, which might kill it for the probe's system calls", inside};
         case ShadowStack:
@@ -105,7 +106,7 @@ void InjectionNotices::note_obstacle(const Image& image, const Outcome& outcome)
     }
     group.waiting.insert(image.id);
     const std::string text =
-        fmt::format("Only read, without stacks: {}, because {}. {}", who(group.first, group.all.size()), cause, remedy);
+        fmt::format("No stacks for {}, because {}. {}", who(group.first, group.all.size()), cause, remedy);
     sink_.post(Notice{topic_of(outcome.obstacle), text});
     if (is_new) {
         tell_(text);
