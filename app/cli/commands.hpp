@@ -9,6 +9,7 @@
 #include "exchange/one_capture.hpp"
 #include "exchange/options.hpp"
 #include "files/claim.hpp"
+#include "record/limits/alert.hpp"
 #include "record/omissions.hpp"
 #include "record/progress/mark_link.hpp"
 
@@ -26,8 +27,15 @@ struct OutputArguments {
     }
 };
 
+struct WatchArguments {
+    record::WarningRule rule;
+    std::optional<std::string> on_warning;
+    std::optional<std::string> metrics;
+};
+
 struct RunArguments {
     OutputArguments output;
+    WatchArguments watch;
     bool exact = false;
     bool no_stacks = false;
     record::Omissions omissions;
@@ -46,6 +54,10 @@ struct AttachArguments {
     Pid pid;
     std::optional<Time> duration;
     bool inject = false;
+    WatchArguments watch;
+    /// The Python module's link to a job that records itself, and that job's interval between samples.
+    std::optional<int> link;
+    std::optional<Bytes> interval;
     record::Omissions omissions;
     std::vector<std::string> own_packages;
 };

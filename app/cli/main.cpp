@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/option_kinds.hpp"
+#include "cli/watch/watch.hpp"
 #include "exchange/reading/numbers.hpp"
 #include "model/error.hpp"
 
@@ -40,6 +41,15 @@ void add_own_packages(CLI::App& command, std::vector<std::string>& packages) {
         ->allow_extra_args(false);
 }
 
+void add_watch(CLI::App& command, WatchArguments& watch) {
+    add_parsed(command, "--warn-at", watch.rule, parse_warning_rule, "PERCENT|SIZE|never",
+               "Warn when a limit is this full, or the job this large (default: 90%)");
+    add_text(command, "--on-warning", watch.on_warning, "SCRIPT",
+             "A shell command to run at a warning; $MEMTIDE_PID is the job");
+    add_text(command, "--metrics", watch.metrics, "FILE",
+             "Keep the ledger and the rate of growth there, for Prometheus");
+}
+
 void add_device(CLI::App& command, std::optional<Device>& device) {
     add_parsed(command, "--device", device, parse_device, "gpu|gpu:N",
                "The memory of all GPUs or of one, instead of the host's");
@@ -57,7 +67,7 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
     add_output(*command, arguments.output);
     CLI::Option* exact =
         command->add_flag("--exact", arguments.exact, "Record every block instead of a sample; much slower");
-    command->add_flag("--no-stacks", arguments.no_stacks, "Record counters only, and load nothing into the job")
+    command->add_flag("--no-stacks", arguments.no_stacks, "Do not load the probe: record totals, but no stacks")
         ->excludes(exact);
     add_omissions(*command, arguments.omissions);
     add_own_packages(*command, arguments.own_packages);
@@ -66,13 +76,17 @@ CLI::App* declare(CLI::App& app, RunArguments& arguments) {
              "Each line of output that matches is a step; a captured number is its number");
     add_text(*command, "--mark", arguments.mark, "REGEX",
              "Each line of output that matches is a mark, such as the start of an epoch");
+    add_watch(*command, arguments.watch);
     command->footer("The command follows the options:  memtide run -o train.memtide -- python train.py");
     return command;
 }
 
 CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
     CLI::App* command = app.add_subcommand("attach", "Record a process tree that is already running");
-    add_count(*command, "PID", [&](int number) { arguments.pid = Pid{number}; }, "The tree's root")->required();
+    add_count(
+        *command, "PID", [&](int number) { arguments.pid = Pid{number}; },
+        "The process to record, with its descendants")
+        ->required();
     add_output(*command, arguments.output);
     add_time(*command, "--duration", arguments.duration,
              "Stop after this long (default: at Ctrl-C, or when the job ends)");
@@ -80,6 +94,9 @@ CLI::App* declare(CLI::App& app, AttachArguments& arguments) {
                       "Load the probe into each process, for stacks from now on (default: only read)");
     add_omissions(*command, arguments.omissions);
     add_own_packages(*command, arguments.own_packages);
+    add_watch(*command, arguments.watch);
+    add_count(*command, "--link", [&](int number) { arguments.link = number; }, "")->group("");
+    add_parsed(*command, "--interval", arguments.interval, parse_size, "SIZE", "")->group("");
     return command;
 }
 
@@ -97,7 +114,7 @@ CLI::App* declare(CLI::App& app, TopArguments& arguments) {
     return command;
 }
 
-constexpr const char* captures_help = "The capture, or those of all ranks or nodes of one job";
+constexpr const char* captures_help = "One capture, or one for each rank or node of a job";
 
 void add_selection(CLI::App& command, Selection& selection, const char* top_help, const char* sort_help) {
     using analysis::GroupBy;
@@ -165,7 +182,7 @@ CLI::App* declare(CLI::App& app, ExportArguments& arguments) {
                            "For csv (default: sites, if there are any)");
     arguments.selection.request.top = 0;
     add_selection(*command, arguments.selection, "How many sites (default: all for csv, 10 for perfetto)",
-                  "The order for csv, and the measure for folded (default there: live)");
+                  "For csv, the sort order; for folded, the size to export (default: live)");
     return command;
 }
 
@@ -195,7 +212,7 @@ CLI::App* declare(CLI::App& app, CheckArguments& arguments) {
     add_device(*command, arguments.device);
     command->add_flag("--json", arguments.json, "Print JSON");
     command->footer(
-        "Exits with 1 over budget, and with 2 if it cannot tell. With no budget given, any growth is over it.");
+        "Exits with 1 over budget, and with 2 if it cannot tell. Without a budget, any growth fails the check.");
     return command;
 }
 
@@ -205,21 +222,23 @@ CLI::App* declare(CLI::App& app, ImportArguments& arguments) {
     CLI::App* command = app.add_subcommand("import", "Make a capture of logs, tables and other profilers' files");
     command->add_option("INPUT", arguments.inputs, "Files or folders, of one run")->required();
     add_output(*command, arguments.output, "The capture to write")->required();
-    add_text(*command, "--pattern", options.pattern, "REGEX", "For a log: has a group around the size");
+    add_text(*command, "--pattern", options.pattern, "REGEX",
+             "For a log: matches its lines, with a group that captures the size");
     add_text(*command, "--column", options.column, "NAME", "For a table: the column with the memory");
     add_text(*command, "--header", options.header, "NAMES",
-             "For a table without one: its columns, with commas between");
+             "For a table that has no header: its column names, with commas between");
     const auto parse_unit = [](const std::string& text) {
         const auto size = unit_size(text);
         return size ? Bytes{*size} : std::max(Bytes{1}, parse_size(text));
     };
     add_parsed(*command, "--unit", options.unit, parse_unit, "UNIT",
-               "Of sizes that have none: B, KiB, MiB, GiB or a number of bytes");
+               "The unit of sizes written without one: B, KiB, MiB, GiB or a number of bytes");
     const auto parse_interval = [](const std::string& text) {
         return parse_time(text) >= std::chrono::milliseconds(1) ? parse_time(text)
                                                                 : throw Error("--interval has to be at least 1ms");
     };
-    add_parsed(*command, "--interval", options.interval, parse_interval, "TIME", "Between readings that have no times");
+    add_parsed(*command, "--interval", options.interval, parse_interval, "TIME",
+               "The time between readings, if they have no timestamps");
     add_choice<std::optional<DecimalSign>, DecimalSign>(*command, "--decimal", options.decimal,
                                                         {{"point", DecimalSign::Point}, {"comma", DecimalSign::Comma}},
                                                         "The decimal sign, where the file leaves it open");
@@ -252,9 +271,10 @@ CLI::App* declare(CLI::App& app, CompareArguments& arguments) {
     CLI::Option* at =
         command->add_option_function<std::string>("--at", both, "The moment compared (default: just before tear-down)")
             ->type_name("TIME|NAME|peak|end");
-    add_text(*command, "--from", arguments.before_at, "TIME|NAME", "That of the earlier side alone, such as 'epoch 1'")
+    add_text(*command, "--from", arguments.before_at, "TIME|NAME",
+             "The moment to take from the first run, such as 'epoch 1'")
         ->excludes(at);
-    add_text(*command, "--to", arguments.after_at, "TIME|NAME", "That of the later side alone")->excludes(at);
+    add_text(*command, "--to", arguments.after_at, "TIME|NAME", "The moment to take from the second run")->excludes(at);
     add_device(*command, arguments.device);
     add_site_options(*command, request.top, request.filter, arguments.show_hidden);
     add_choice<GroupBy, GroupBy>(*command, "--group-by", request.group_by,
@@ -279,7 +299,7 @@ CLI::App* declare(CLI::App& app, ControlArguments& arguments) {
                                                             {"kill-job", Order::KillJob}},
                                                            "'stop' ends the recording and leaves the job running")
         ->required();
-    command->add_option("LABEL", arguments.words, "Of a mark; or for 'copy', the file to write");
+    command->add_option("LABEL", arguments.words, "For 'mark', the label; for 'copy', the file to write");
     command->add_flag("--force", arguments.force, "Let a copy replace that file if it exists");
     return command;
 }
@@ -297,15 +317,19 @@ CLI::App* declare(CLI::App& app, OpenArguments& arguments) {
 
 /// Moves the job's command out of `words`, so that none of it can be taken for memtide's own.
 std::vector<std::string> take_command(std::vector<std::string>& words) {
+    static const std::map<std::string_view, const char*> values{{"-o", "the name of a file"},
+                                                                {"--output", "the name of a file"},
+                                                                {"--metrics", "the name of a file"},
+                                                                {"--own", "the name of a package"},
+                                                                {"--step", "a regular expression"},
+                                                                {"--mark", "a regular expression"},
+                                                                {"--warn-at", "a percentage or a size"},
+                                                                {"--on-warning", "a shell command"}};
     auto end = words.begin() + 1;
     while (end != words.end() && *end != "--" && end->starts_with('-')) {
-        const bool takes_file = *end == "-o" || *end == "--output";
-        const bool has_value =
-            (takes_file || *end == "--step" || *end == "--mark" || *end == "--own") && end + 1 != words.end();
+        const bool has_value = values.contains(*end) && end + 1 != words.end();
         if (has_value && end[1] == "--") {
-            throw Error(*end + (takes_file        ? " needs the name of a file"
-                                : *end == "--own" ? " needs the name of a package"
-                                                  : " needs a regular expression"));
+            throw Error(*end + " needs " + values.at(*end));
         }
         end += has_value ? 2 : 1;
     }

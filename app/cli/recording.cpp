@@ -87,8 +87,10 @@ void say_passing_peak(const store::CaptureReader& capture, const analysis::SiteQ
     }
 }
 
-/// Any other percent sign stays as it is.
-std::string expand_name(std::string_view pattern, int rank) {
+}  // namespace
+
+std::string expand_name(std::string_view pattern, std::span<const std::string> environment) {
+    const int rank = rank_in(environment).value_or(node_rank_in(environment).value_or(0));
     const std::map<std::string_view, std::string> values{
         {"%h", system::host_name()},
         {"%r", std::to_string(rank)},
@@ -104,13 +106,11 @@ std::string expand_name(std::string_view pattern, int rank) {
     return name;
 }
 
-}  // namespace
-
 fs::path capture_path(const OutputArguments& output, std::span<const std::string> command,
                       std::span<const std::string> environment) {
     const auto rank = rank_in(environment);
     if (!output.file.empty()) {
-        std::string name = expand_name(output.file, rank ? *rank : node_rank_in(environment).value_or(0));
+        std::string name = expand_name(output.file, environment);
         if (rank && name == output.file) {
             say(
                 fmt::format("this is rank {}, and no two ranks can share a capture: put %r into its name, as in -o "
@@ -119,7 +119,7 @@ fs::path capture_path(const OutputArguments& output, std::span<const std::string
         }
         return name;
     }
-    return job_name(command) + expand_name(rank ? "-%t-%h-rank%r.memtide" : "-%t.memtide", rank.value_or(0));
+    return job_name(command) + expand_name(rank ? "-%t-%h-rank%r.memtide" : "-%t.memtide", environment);
 }
 
 fs::path as_asked_for(const fs::path& written, const fs::path& asked) {

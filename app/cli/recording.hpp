@@ -8,6 +8,9 @@
 
 namespace memtide::cli {
 
+/// Fills in %h, %r, %p, %t and %%. Any other percent sign stays as it is.
+std::string expand_name(std::string_view pattern, std::span<const std::string> environment);
+
 /// Expands %h, %r, %p and %t. The rank comes from the job's environment.
 std::filesystem::path capture_path(const OutputArguments& output, std::span<const std::string> command,
                                    std::span<const std::string> environment);

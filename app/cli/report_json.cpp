@@ -9,7 +9,9 @@ namespace {
 
 using cli::to_json;
 
-Json to_json(const analysis::Site& site, const analysis::Report& report, const store::CaptureReader& capture) {
+Json to_json(const analysis::Site& site, const analysis::Report& report, const store::CaptureReader& capture,
+             std::span<const analysis::HolderRow> holders) {
+    const analysis::HolderRow* holder = analysis::holder_of(site.heaviest, holders);
     const auto if_known = [](bool is_known, std::int64_t number) { return is_known ? Json(number) : Json(); };
     Json json = to_json(site.place);
     json.update({{"source", known(site.source)},
@@ -22,7 +24,11 @@ Json to_json(const analysis::Site& site, const analysis::Report& report, const s
                  {"at_peak_bytes", known(site.sizes.at_peak)},
                  {"allocated_bytes", if_known(report.knows_allocated(), site.sizes.allocated.count)},
                  {"allocated_blocks", if_known(report.knows_allocated(), site.sizes.allocated_blocks)},
+                 {"holder", holder != nullptr ? to_json(*holder) : Json()},
                  {"stack", Json::array()}});
+    if (holder != nullptr) {
+        json["holder"]["growth_items"] = nullptr;
+    }
     for (const analysis::StackFrame& frame : analysis::frames_of(capture, site.heaviest)) {
         json["stack"].push_back(to_json(frame.frame));
     }
@@ -216,8 +222,11 @@ std::string as_json(const analysis::FullReport& full, const store::CaptureReader
     for (const std::string& remark : wording::remarks_of(diagnosis)) {
         json["notices"].push_back(remark);
     }
+    // Holders may have been read only after the range.
+    const std::vector<analysis::HolderRow> holders =
+        analysis::holders_in(analysis::Scope(capture, report.pids), {run.duration, run.duration});
     for (const analysis::Site& site : report.table.sites) {
-        json["sites"].push_back(to_json(site, report, capture));
+        json["sites"].push_back(to_json(site, report, capture, holders));
     }
     return as_printed(json);
 }

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/recording.hpp"
+#include "cli/watch/watch.hpp"
 #include "record/supervisor/launch.hpp"
 #include "record/supervisor/supervisor.hpp"
 #include "system/proc/machine.hpp"
@@ -14,6 +15,7 @@ int run(const RunArguments& arguments) {
     const auto pattern = [](const char* option, const std::optional<std::string>& expression) {
         return expression ? std::optional(record::Pattern(option, *expression)) : std::nullopt;
     };
+    const Watch watch(arguments.watch, system::own_environment());
     const record::RunOptions options{
         .command = arguments.command,
         .capture = capture_path(arguments.output, arguments.command, system::own_environment()),
@@ -25,10 +27,12 @@ int run(const RunArguments& arguments) {
         .own_packages = fmt::format("{}", fmt::join(arguments.own_packages, " ")),
         .keep_output = arguments.keep_output,
         .patterns = {pattern("--step", arguments.step), pattern("--mark", arguments.mark)},
+        .watch = watch.options(),
         .probe_folder = probe_folder(),
         .report_failure = [](const std::string& reason) { say("the capture is cut short: " + reason); }};
     try {
         const record::RunResult result = record::supervise(options);
+        watch.finish(result.capture);
         print_summary(as_asked_for(result.capture, options.capture));
         return record::end_as_job_did(result.exit);
     } catch (const record::LaunchError& error) {

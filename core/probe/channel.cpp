@@ -210,6 +210,7 @@ wire::Invitation::Answer accept_invitation(const wire::Invitation& invitation) {
     recorder_address = address;
     recorder_address_length = length;
     hello = invitation.hello;
+    interval = invitation.interval;
     // The injector has made sure that it has the same ones.
     set_filters_at_start(count_filters());
     connect_to_recorder();

@@ -78,6 +78,10 @@ bool patch_module(const dl_phdr_info& module, bool several_mallocs) {
         });
     }
     SlotWriter writer(module.dlpi_addr, segments);
+    // An old loader shows a module too soon, and could make its page read-only in the middle of a write.
+    if (has_old_glibc() && writer.awaits_protection()) {
+        return false;
+    }
     for_each_reference(*found.map, self, [&](const Reference& each) {
         if (each.target == each.hook.real || (each.unbound && (binds_as_we_do || !each.hook.is_heap))) {
             writer.replace(each.slot, each.target, each.hook.address);

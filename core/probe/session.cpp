@@ -2,6 +2,8 @@
 
 #include "probe/bits.hpp"
 #include "probe/channel.hpp"
+#include "probe/hooks/python.hpp"
+#include "probe/next_definition.hpp"
 #include "probe/pools.hpp"
 #include "probe/python/interpreter.hpp"
 #include "probe/real_functions.hpp"
@@ -102,6 +104,22 @@ extern "C" void memtide_enter(wire::Invitation* invitation) {
     if (invitation->version == wire::Hello::current_version) {
         invitation->answer = invitation->task == wire::Invitation::Task::Patch ? install_hooks() : connect(*invitation);
     }
+}
+
+// A job that records itself calls these two under the GIL, and the first again whenever it has loaded a library.
+
+MEMTIDE_HOOK wire::Invitation::Answer memtide_probe_install_hooks() noexcept {
+    return Module::can_be_found() ? install_hooks() : wire::Invitation::Answer::None;
+}
+
+MEMTIDE_HOOK wire::Invitation::Answer memtide_probe_join(const wire::Invitation* invitation) noexcept {
+    using enum wire::Invitation::Answer;
+    const auto answer = invitation->version == wire::Hello::current_version ? connect(*invitation) : None;
+    if (const Interpreter* python = answer == Done ? supported_interpreter() : nullptr) {
+        const ProbeScope scope;
+        hook_python_objects(*python);
+    }
+    return answer;
 }
 
 }  // namespace memtide::probe

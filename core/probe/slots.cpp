@@ -28,6 +28,10 @@ SlotWriter::SlotWriter(std::uintptr_t bias, std::span<const Elf64_Phdr> segments
     }
 }
 
+bool SlotWriter::awaits_protection() const {
+    return relro_start_ + page_size <= relro_end_ && is_writable(relro_start_);
+}
+
 bool SlotWriter::replace(std::uintptr_t slot, std::uintptr_t before, std::uintptr_t after) {
     if (const std::uintptr_t page = slot / page_size * page_size; page != page_) {
         close();

@@ -57,6 +57,8 @@ public:
 
     /// False unless the slot had `before`, and could be written.
     bool replace(std::uintptr_t slot, std::uintptr_t before, std::uintptr_t after);
+    /// The loader makes a module's relocated data read-only as its last step.
+    bool awaits_protection() const;
 
 private:
     void close() const;

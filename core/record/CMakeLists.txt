@@ -4,8 +4,8 @@ find_library(LIBIBERTY iberty REQUIRED)
 
 memtide_layer(record
     SOURCES
-        abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp masked_messages.cpp process_setup.cpp process_tree.cpp
-        recorder.cpp run_info.cpp running_processes.cpp running_variables.cpp tree_scanner.cpp
+        abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp masked_messages.cpp module_link.cpp
+        process_setup.cpp process_tree.cpp recorder.cpp run_info.cpp running_processes.cpp running_variables.cpp tree_scanner.cpp
         census/census_schedule.cpp census/census_taker.cpp census/garbage_watch.cpp census/grown_families.cpp
         census/keeping_lines.cpp census/native_census.cpp census/process_census.cpp census/python_source.cpp
         census/store_search.cpp census/tracked_holders.cpp census/users_source.cpp census/variable_census.cpp census/watchlist.cpp
@@ -16,6 +16,7 @@ memtide_layer(record
         inject/target_runtime.cpp inject/thread_chooser.cpp
         ledger/accounts.cpp ledger/freed_chunks.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp
         ledger/segment_book.cpp ledger/surveyor.cpp
+        limits/limit_watch.cpp limits/watcher_process.cpp
         loops/code_index.cpp loops/loop_log.cpp loops/loop_statements.cpp loops/loop_watcher.cpp loops/phase_log.cpp
         loops/stack_sampler.cpp
         progress/line_splitter.cpp progress/mark_link.cpp progress/output_log.cpp progress/pattern.cpp

@@ -6,9 +6,12 @@
 
 #include "files/claim.hpp"
 #include "model/units.hpp"
+#include "record/limits/watcher_process.hpp"
 #include "record/omissions.hpp"
 
 namespace memtide::record {
+
+class ModuleLink;
 
 struct AttachOptions {
     Pid pid;
@@ -19,6 +22,9 @@ struct AttachOptions {
     std::string own_packages;
     /// If set, the probe is injected from there.
     std::optional<std::filesystem::path> probe_folder;
+    /// If set, the root loads the probe itself, and only its descendants are left to inject.
+    ModuleLink* module = nullptr;
+    WatchOptions watch;
     /// For what the user should know before the recording ends.
     std::function<void(const std::string&)> tell;
 };

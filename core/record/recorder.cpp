@@ -11,7 +11,10 @@
 #include "record/counters/process_sampler.hpp"
 #include "record/gpu/gpu_sampler.hpp"
 #include "record/inject/injections.hpp"
+#include "record/limits/limit_watch.hpp"
+#include "record/limits/watcher_process.hpp"
 #include "record/loops/loop_watcher.hpp"
+#include "record/module_link.hpp"
 #include "record/process_setup.hpp"
 #include "record/stacks/allocation_tracker.hpp"
 
@@ -43,27 +46,31 @@ public:
             loops_.emplace(clock_, capture_, tree_, setup_.run.own_packages);
         }
         if (setup_.injector != nullptr) {
-            injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell);
+            injections_.emplace(*setup_.injector, tree_, capture_, setup_.tell, setup_.module != nullptr);
         }
     }
 
     bool record(Pid root, Time deadline) {
         root_ = root;
-        machine_.emplace(capture_, system::Machine(root));
+        machine_.emplace(limits_, system::Machine(root));
         tree_.add_root(root, setup_.run.command);
         while (true) {
             take_introductions();
             const std::set<Order> orders = progress_.take_orders();
-            const bool sampling = samples_.is_due(clock_.now()) || !orders.empty();
+            // It is taken before the rings are drained, so that all that the job did before it is counted.
+            const auto request = setup_.module != nullptr ? setup_.module->take_request() : ModuleLink::Request::None;
+            const bool stops = orders.contains(Order::StopRecording) || request == ModuleLink::Request::Stop;
+            const bool sampling = samples_.is_due(clock_.now()) || !orders.empty() || stops;
             if (sampling) {
                 tree_.refresh();
             }
             const Bytes fullest_ring = drain_rings();
-            if (root_image_ && !setup_.run.attached) {
+            if (root_image_ && (!setup_.run.attached || setup_.module != nullptr)) {
                 // Helpers such as multiprocessing's resource tracker leave just after the root, and are no survivors.
                 deadline = std::min(deadline, *root_image_->ended + 100ms);
             }
             obey(orders);
+            serve(request);
             if (injections_) {
                 injections_->advance(clock_.now());
                 // A survey from just before the probe would show all memory moving to "before attach".
@@ -72,8 +79,7 @@ public:
             if (sampling) {
                 sample();
             }
-            if (tree_.members().empty() || capture_.has_failed() || clock_.now() >= deadline ||
-                orders.contains(Order::StopRecording) ||
+            if (tree_.members().empty() || capture_.has_failed() || clock_.now() >= deadline || stops ||
                 !wait(std::min(pause_after(fullest_ring), std::min(samples_.due(), deadline) - clock_.now()))) {
                 return root_image_.has_value();
             }
@@ -100,7 +106,11 @@ public:
         tracker_.finish();
         gpus_.finish(setup_.listener != nullptr);
         progress_.finish();
+        if (setup_.watcher != nullptr) {
+            setup_.watcher->finish();
+        }
         Exit exit = root.exit;
+        exit.signal = setup_.module != nullptr ? root_signal_ : exit.signal;
         exit.oom = killed_on_order_ ? std::optional(false) : machine_->was_oom_kill(exit, clock_.now());
         if (root_image_ && root.peak_rss && tree_.process_count() == 1) {
             processes_.note_final_peak(*root.peak_rss);
@@ -126,7 +136,13 @@ private:
             capture_.post(Mark{tracker_.snapshot_now(), MarkKind::Snapshot, "snapshot"});
             processes_.survey_soon();
             if (censuses_) {
-                censuses_->take_soon();
+                censuses_->schedule().ask_for_all();
+            }
+        }
+        if (orders.contains(Order::NoteWarning)) {
+            capture_.post(Mark{std::max(tracker_.snapshot_now(), clock_.now()), MarkKind::Snapshot, "warning"});
+            if (censuses_) {
+                censuses_->schedule().hasten_variables();
             }
         }
         if (orders.contains(Order::EndJob) || orders.contains(Order::KillJob)) {
@@ -136,6 +152,25 @@ private:
             capture_.post(Notice{"ended", std::string(kill ? "The job was killed" : "The job was asked to end") +
                                               " through memtide" +
                                               (all ? "." : ", but some of its processes could not be signalled.")});
+        }
+    }
+
+    void serve(ModuleLink::Request request) {
+        using enum ModuleLink::Request;
+        if (request == Begin || request == BeginWithPeak) {
+            setup_.module->answer(tracker_.begin_span(request == BeginWithPeak));
+        } else if (request == Measure) {
+            setup_.module->answer(tracker_.measure_span(), tracker_.span());
+        } else if (request == Variables) {
+            variables_deadline_ = clock_.now() + 20s;
+            if (censuses_) {
+                // The schedule may not know of the process yet.
+                censuses_->advance();
+                censuses_->schedule().ask_for_variables();
+            }
+        } else if (variables_deadline_ && (!censuses_ || censuses_->is_idle() || clock_.now() > *variables_deadline_)) {
+            variables_deadline_.reset();
+            setup_.module->answer(clock_.now());
         }
     }
 
@@ -181,6 +216,8 @@ private:
             notices_.settle(image);
             if (image.pid == root_ && tree_.find(root_) == nullptr) {
                 root_image_ = image;
+                const auto zombie = system::Proc().stat(root_);
+                root_signal_ = zombie && zombie->start_ticks == image.start_ticks ? zombie->fatal_signal : std::nullopt;
             }
         }
         return fullest;
@@ -220,7 +257,7 @@ private:
                 image.python_version = std::move(version);
                 capture_.post(image);
             }
-            if (setup_.listener != nullptr && !injections_ && !image.probed && !member.forked && member.stat) {
+            if (setup_.listener != nullptr && !setup_.run.attached && !image.probed && !member.forked && member.stat) {
                 notices_.note_unprobed(image, now);
             }
         }
@@ -237,11 +274,12 @@ private:
         return setup_.run.detail == Detail::Exact ? 4ms : 20ms;
     }
 
-    /// Until a probe or the injector calls, a process exits or the time is up. False if a signal asks to stop.
+    /// Until a probe, the injector or the job calls, a process exits or the time is up. False if a signal asks to stop.
     bool wait(Time pause) {
         std::vector<pollfd> watched{{stop_signals_.get(), POLLIN, 0},
                                     {setup_.listener != nullptr ? setup_.listener->descriptor() : -1, POLLIN, 0},
-                                    {injections_ ? injections_->descriptor() : -1, POLLIN, 0}};
+                                    {injections_ ? injections_->descriptor() : -1, POLLIN, 0},
+                                    {setup_.module != nullptr ? setup_.module->descriptor() : -1, POLLIN, 0}};
         std::vector<Pid> pids(watched.size());
         for (const auto& [pid, member] : tree_.members()) {
             watched.push_back({member.exit_signal.get(), POLLIN, 0});
@@ -264,9 +302,15 @@ private:
     Clock clock_;
     ProbeNotices notices_{capture_};
     ProcessTree tree_{clock_, capture_, setup_.rules, [this] { take_introductions(); }};
-    GpuSampler gpus_{clock_, capture_, tree_};
-    AllocationTracker tracker_{clock_, capture_, notices_, gpus_};
-    ProcessSampler processes_{clock_, capture_, tree_, tracker_};
+    LimitWatch limits_{capture_, setup_.warning_rule, [this](Alert alert) {
+                           alert.job = root_;
+                           if (setup_.watcher != nullptr) {
+                               setup_.watcher->send(alert);
+                           }
+                       }};
+    GpuSampler gpus_{clock_, limits_, tree_};
+    AllocationTracker tracker_{clock_, limits_, notices_, gpus_};
+    ProcessSampler processes_{clock_, limits_, tree_, tracker_};
     ProgressThread progress_{setup_.progress, clock_, capture_};
     std::optional<MachineSampler> machine_;
     std::optional<Injections> injections_;
@@ -276,6 +320,10 @@ private:
     Pid root_;
     /// The root's last image, once it has exited.
     std::optional<Image> root_image_;
+    /// What it died of, if it was seen before its parent had reaped it.
+    std::optional<int> root_signal_;
+    /// Set while the job waits for its variables to be read.
+    std::optional<Time> variables_deadline_;
     bool fell_behind_ = false;
     bool killed_on_order_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "model/run.hpp"
 #include "record/clock.hpp"
+#include "record/limits/alert.hpp"
 #include "record/messages.hpp"
 #include "record/omissions.hpp"
 #include "record/progress/progress_thread.hpp"
@@ -15,7 +16,9 @@
 namespace memtide::record {
 
 class InjectorProcess;
+class ModuleLink;
 class ProbeListener;
+class WatcherProcess;
 
 struct RecorderSetup {
     std::filesystem::path capture;
@@ -26,6 +29,11 @@ struct RecorderSetup {
     ProbeListener* listener = nullptr;
     /// Null unless the probe is to be injected into a running job.
     InjectorProcess* injector = nullptr;
+    /// Null unless the job records itself.
+    ModuleLink* module = nullptr;
+    WarningRule warning_rule;
+    /// Null if nobody is to be alerted.
+    const WatcherProcess* watcher = nullptr;
     /// For what the user should know before the recording ends.
     std::function<void(const std::string&)> tell;
     /// Once the root has exited, a size that its RSS never passed. Only its parent can know that.
@@ -54,8 +62,8 @@ public:
     explicit Recorder(RecorderSetup setup);
     ~Recorder();
 
-    /// A launched job is recorded until its root exits, an attached one until all of it has. A signal, an order or a
-    /// failure to write ends it sooner. True if the root has exited.
+    /// A job that was launched or records itself is recorded until its root exits, and any other until all of it has. A
+    /// signal, an order or a failure to write ends it sooner. True if the root has exited.
     bool record(Pid root, Time deadline = Time::max());
 
     /// Returns where the capture is. Throws Error if it could not be written to its end.

@@ -1,5 +1,7 @@
 #include "record/tree_scanner.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
@@ -28,9 +30,12 @@ std::vector<std::pair<Pid, system::ProcessStat>> TreeScanner::scan(const IsMembe
         // known by its group or session. Older processes in those are the job's neighbours in a pipeline.
         return in_job(stat.parent) || (scanned_before_ && (in_job(stat.group) || in_job(stat.session)));
     };
+    const auto is_memtide = [&](Pid pid) {
+        return rules_.excludes_memtide && proc_.link(pid, "exe") == proc_.link(Pid{getpid()}, "exe");
+    };
     // Pids wrap around, so a child can come before its parent.
     while (std::erase_if(undecided, [&](const auto& entry) {
-               if (!belongs(entry.second)) {
+               if (!belongs(entry.second) || is_memtide(entry.first)) {
                    return false;
                }
                found.emplace_back(entry);

@@ -12,6 +12,8 @@ struct TreeRules {
     Pid supervisor;
     /// memtide's own processes.
     std::vector<Pid> excluded;
+    /// A job that records itself also runs memtide's commands, to read its capture.
+    bool excludes_memtide = false;
 };
 
 /// Finds the job's processes by looking at each pid on the machine once. Unlike /proc/PID/task/TID/children, that

@@ -47,6 +47,9 @@ Origin OriginClassifier::classify_python(const std::string& file) {
     if (file.find("/lib/memtide/demo/") != std::string::npos) {
         return Origin::User;
     }
+    if (file.find("/lib/memtide/python/") != std::string::npos) {
+        return Origin::Installed;
+    }
     if (const Origin origin = origin_of_python_file(file); origin != Origin::User) {
         return origin;
     }

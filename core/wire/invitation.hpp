@@ -4,7 +4,8 @@
 
 namespace memtide::wire {
 
-/// What `attach --inject` puts on a thread's stack before it calls the entry point in the probe's ELF header.
+/// What `attach --inject` puts on a thread's stack before it calls the entry point in the probe's ELF header. A job
+/// that records itself passes it to memtide_probe_join.
 /// A probe outlives the memtide that loaded it, so the first two fields never move, and a probe of another version
 /// gives no answer.
 struct Invitation {
@@ -22,6 +23,7 @@ struct Invitation {
     char socket[sizeof(sockaddr_un::sun_path)]{};
     /// With what a running process cannot find out by itself: its command and the start of its stack.
     Hello hello{};
+    std::uint64_t interval = default_interval;
 };
 
 }  // namespace memtide::wire

@@ -22,8 +22,7 @@ std::string describe_time_left(const analysis::Forecast& forecast) {
                     : fmt::format("in {} to {} {}", low, high, unit->second);
 }
 
-std::string describe(const analysis::Limit& limit) {
-    using analysis::LimitKind;
+std::string describe(const Limit& limit) {
     const std::string size = format_bytes({limit.size});
     switch (limit.kind) {
         case LimitKind::Cgroup:
@@ -42,6 +41,11 @@ std::string describe(const analysis::Limit& limit) {
             break;
     }
     return "the limit of " + format_count(limit.size) + " descriptors";
+}
+
+std::string describe_use(const Limit& limit) {
+    return fmt::format("{:.0f}% of {} is in use, and {} is left.", std::floor(100 * limit.share_used()),
+                       describe(limit), format_bytes({limit.room}));
 }
 
 std::string describe(const analysis::Forecast& forecast) {

@@ -15,6 +15,7 @@ TESTS = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("MEMTIDE_BUILD", TESTS.parent / "build" / "release"))
 ENVIRONMENTS = os.environ.get("MEMTIDE_TEST_ENVIRONMENTS")
 MEMTIDE = BUILD / "bin" / "memtide"
+MODULE = BUILD / "lib" / "memtide" / "python"
 SOURCES = TESTS / "programs"
 FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 PROGRAMS = BUILD / "tests" / "programs"
@@ -37,6 +38,14 @@ def memtide(*arguments, **options):
 
 def environment(**changes):
     return os.environ | {name: str(value) for name, value in changes.items()}
+
+
+def run_with_module(*command, expect=0, **options):
+    """Without `memtide run`, but with memtide's Python module."""
+    options = {"env": environment(PYTHONPATH=MODULE), "capture_output": True, "text": True, "timeout": 300} | options
+    result = subprocess.run(list(map(str, command)), check=False, **options)
+    assert result.returncode == expect, result.stdout + result.stderr
+    return result
 
 
 def marked_lines(source, mark):

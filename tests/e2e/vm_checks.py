@@ -1,6 +1,7 @@
 """What needs a kernel of its own: cgroup v2, swap, Yama and a network file system. tests/vm/run boots it."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -8,7 +9,22 @@ from pathlib import Path
 import pytest
 from faults import checked
 from injection import attached, has_probe, injected, job_of, notebook
-from support import AS_NOBODY, MEMTIDE, MIB, PROGRAMS, PYTHON, Capture, marked, place, started, wait_until
+from kernels import kernel
+from support import (
+    AS_NOBODY,
+    MEMTIDE,
+    MIB,
+    PROGRAMS,
+    PYTHON,
+    SOURCES,
+    Capture,
+    environment,
+    marked,
+    place,
+    run_with_module,
+    started,
+    wait_until,
+)
 
 GROW = """import sys, time
 kept = []
@@ -54,6 +70,20 @@ def test_the_oom_killer_takes_the_job_and_the_capture_says_so(capture, in_cgroup
     assert place(report["findings"][1]["site"]) == GUILTY
     assert 150 * MIB < report["peak_bytes"] < 210 * MIB
     assert os.listdir("/dev/shm") == []
+
+
+def test_the_job_is_warned_and_saves_its_work_before_the_kill(capture, in_cgroup, tmp_path):
+    saves = "import signal; signal.signal(signal.SIGUSR1, lambda *_: open('checkpoint', 'w').write(str(len(kept))))"
+    job = [PYTHON, "-c", GROW.replace("import sys, time", f"import sys, time; {saves}"), 1000]
+    flags = ["-o", capture.path, "--on-warning", 'kill -USR1 "$MEMTIDE_PID"', "--metrics", "job.prom"]
+    with started(*in_cgroup(max=500 * MIB, swap_max=0), MEMTIDE, "run", *flags, *job, cwd=tmp_path) as run:
+        errors = run.communicate()[1]
+    assert (run.returncode, capture.report()["exit"]["oom"]) == (-9, True), errors
+    before_the_kill = errors.partition("memtide: recorded")[0]
+    assert before_the_kill.count("warning: The job reaches the cgroup's limit of 500 MiB") == 1, errors
+    assert "<string>:4" in before_the_kill
+    assert 0 < int((tmp_path / "checkpoint").read_text()) < 240
+    assert 'limit="cgroup"' in (tmp_path / "job.prom").read_text()
 
 
 def test_an_oom_kill_of_the_whole_container_is_called_probable(capture, in_cgroup, tmp_path):
@@ -127,3 +157,24 @@ class TestYama:
             wait_until(lambda: capture.value("SELECT max(python_objects) FROM v_ledger_samples") > 55 * MIB)
             run.communicate("\n")
         assert capture.notices() == []
+
+    def test_a_job_can_record_itself(self, capture, public_memtide):
+        env = environment(PYTHONPATH=public_memtide.parent.parent / "lib/memtide/python")
+        script = shutil.copy(SOURCES / "recorded_part.py", public_memtide.parent)
+        run_with_module(PYTHON, script, capture.path, 8, env=env, **AS_NOBODY)
+        site = capture.report("--at", "end")["sites"][0]
+        assert (place(site), site["holder"]["path"]) == (marked("recorded_part.py", "MADE"), "recorded_part:pages")
+
+    @pytest.mark.usefixtures("capture")
+    def test_the_magics_need_no_root_and_explain_an_oom_kill(self, public_memtide, in_cgroup):
+        folder = public_memtide.parent.parent
+        as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        prefix = [*in_cgroup(max=500 * MIB, swap_max=0), *as_nobody]
+        with kernel(folder, PYTHON, folder / "lib/memtide/python", prefix) as run:
+            run("%load_ext memtide")
+            assert re.search(r"40.0 MiB +In\[2\]:2", run("%%memtide\ntable = b'x' * (40 << 20)")["text"])
+            assert re.search(r"40.0 MiB +__main__:table", run("%memtide top")["text"])
+            assert run(GROW.replace("int(sys.argv[1])", "1000")) is None
+            assert "%memtide last" in run("%load_ext memtide")["text"]
+            shown = run("%memtide last")["text"]
+        assert re.search(r"out of memory.*Leak: .*`kept`.*In\[4\]:4", shown, re.DOTALL | re.IGNORECASE), shown

@@ -16,7 +16,6 @@ namespace memtide::ui {
 namespace {
 
 using analysis::LaneKind;
-using analysis::LimitKind;
 using analysis::StackBy;
 
 /// The tracks show when the other processes came and went.

@@ -24,7 +24,7 @@ struct PlotLane {
     QString title;
     Unit unit = Unit::Bytes;
     std::vector<Trace> traces;
-    std::optional<analysis::Limit> limit;
+    std::optional<Limit> limit;
     /// Drawn onward from the first curve.
     std::optional<analysis::Forecast> forecast;
     /// The scale reaches at least this far.

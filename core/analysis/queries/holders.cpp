@@ -143,6 +143,15 @@ HolderLink links_to(const Holder& holder, std::span<const StackId> stacks) {
     return sum;
 }
 
+const HolderRow* holder_of(StackId stack, std::span<const HolderRow> rows) {
+    // A holder has the links of the variables inside it too, so of equals the innermost is taken.
+    const auto claim = [&](const HolderRow& row) {
+        return std::pair(links_to(row.holder, {&stack, 1}).bytes, row.holder.expression.size());
+    };
+    const auto best = std::ranges::max_element(rows, {}, claim);
+    return best != rows.end() && claim(*best).first > Bytes{} ? &*best : nullptr;
+}
+
 std::vector<TypeRow> types_in(const Scope& scope, TimeRange range) {
     const std::map<ImageId, Pid> pids = pids_of_images(scope);
     const std::vector<Census> censuses = scope.capture().censuses();

@@ -40,6 +40,9 @@ std::vector<HolderRow> holders_in(const Scope& scope, TimeRange range);
 /// The sampled blocks of those stacks that can be reached from the holder.
 HolderLink links_to(const Holder& holder, std::span<const StackId> stacks);
 
+/// Of the holders in `rows`, the one that reaches most of a stack's sampled blocks. Null if none reaches any.
+const HolderRow* holder_of(StackId stack, std::span<const HolderRow> rows);
+
 struct TypeRow {
     TypeAmount amount;
     Bytes growth;

@@ -12,37 +12,22 @@ std::optional<std::int64_t> value_at(const store::CaptureReader& capture, Metric
     return around.empty() ? std::nullopt : std::optional(point_at(around, time).value_or(around.front()).value);
 }
 
-std::optional<Limit> limit_of(LimitKind kind, std::optional<std::int64_t> size, std::optional<std::int64_t> used) {
-    if (!size || !used || *size <= 0) {
-        return std::nullopt;
-    }
-    return Limit{kind, *size, std::max<std::int64_t>(0, *size - *used)};
-}
-
-std::optional<Limit> limit_with_room(LimitKind kind, std::optional<std::int64_t> size,
-                                     std::optional<std::int64_t> room) {
-    return limit_of(kind, size, size && room ? std::optional(*size - *room) : std::nullopt);
+MetricValues values_at(const store::CaptureReader& capture, Time time, Subject subject = {}) {
+    return [&capture, time, subject](Metric metric) { return value_at(capture, metric, time, subject); };
 }
 
 }  // namespace
 
 std::optional<Limit> memory_limit(const store::CaptureReader& capture, Time time) {
-    const auto value = [&](Metric metric) { return value_at(capture, metric, time); };
-    const auto cgroup = limit_with_room(LimitKind::Cgroup, value(Metric::CgroupLimit), value(Metric::CgroupRoom));
-    const auto ram = limit_with_room(LimitKind::Ram, value(Metric::MemoryTotal), value(Metric::Available));
-    return cgroup && (!ram || cgroup->room <= ram->room) ? cgroup : ram;
+    return memtide::memory_limit(values_at(capture, time));
 }
 
 std::optional<Limit> shm_limit(const store::CaptureReader& capture, Time time) {
-    return limit_of(LimitKind::DevShm, value_at(capture, Metric::ShmSize, time),
-                    value_at(capture, Metric::ShmUsed, time));
+    return memtide::shm_limit(values_at(capture, time));
 }
 
 std::optional<Limit> gpu_limit(const store::CaptureReader& capture, const Gpu& gpu, Time time) {
-    const auto value = [&](Metric metric) { return value_at(capture, metric, time, {.gpu = gpu.id}); };
-    const auto used = value(Metric::GpuUsed);
-    return limit_of(LimitKind::Gpu, gpu.total.value_or(Bytes{}).count,
-                    used ? std::optional(*used + value(Metric::GpuReserved).value_or(0)) : std::nullopt);
+    return memtide::gpu_limit(gpu.total, values_at(capture, time, {.gpu = gpu.id}));
 }
 
 std::optional<Limit> descriptor_limit(const store::CaptureReader& capture, ImageId image, Time time) {

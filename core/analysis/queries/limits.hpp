@@ -1,23 +1,9 @@
 #pragma once
 
 #include "analysis/queries/scope.hpp"
+#include "model/limit.hpp"
 
 namespace memtide::analysis {
-
-enum class LimitKind { Cgroup, Ram, DevShm, Gpu, Descriptors, AddressSpace, Data };
-
-constexpr std::string_view name_of(LimitKind kind) {
-    return std::array{"cgroup", "ram", "dev_shm", "gpu", "descriptors", "address_space", "data"}.at(
-        static_cast<std::size_t>(kind));
-}
-
-/// In bytes, or in descriptors.
-struct Limit {
-    LimitKind kind = LimitKind::Ram;
-    std::int64_t size = 0;
-    /// What is left, counting cache that the kernel would drop.
-    std::int64_t room = 0;
-};
 
 /// The cgroup's or the machine's, whichever leaves less room.
 std::optional<Limit> memory_limit(const store::CaptureReader& capture, Time time);

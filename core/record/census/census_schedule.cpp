@@ -109,6 +109,23 @@ void CensusSchedule::ask_for_all() {
     }
 }
 
+void CensusSchedule::ask_for_variables() {
+    for (auto& [image, process] : processes_) {
+        process.turn(CensusKind::Variables).asked = true;
+    }
+}
+
+void CensusSchedule::hasten_variables() {
+    for (auto& [image, process] : processes_) {
+        process.turn(CensusKind::Variables).hastened = process.own_memory >= least_for_variables;
+    }
+}
+
+bool CensusSchedule::has_requests() const {
+    return std::ranges::any_of(processes_,
+                               [](const auto& each) { return std::ranges::any_of(each.second.turns, &Turn::asked); });
+}
+
 Time CensusSchedule::time_left(CensusKind kind, Time now) const {
     return policy_of(kind).advance + now / policy_of(kind).share - spent_.at(static_cast<std::size_t>(kind));
 }
@@ -175,7 +192,7 @@ void CensusSchedule::plan_walks(CensusKind kind, Time now, std::vector<CensusOrd
     const Process* walker = next_to_walk(kind, now);
     for (auto& [image, process] : processes_) {
         Turn& turn = process.turn(kind);
-        if (!turn.asked && &process != walker) {
+        if (!std::exchange(turn.hastened, false) && !turn.asked && &process != walker) {
             continue;
         }
         orders.push_back({.image = image,

@@ -40,8 +40,12 @@ public:
 
     /// Takes all processes that are running, and forgets the others. Returns those that have stopped growing.
     std::vector<ImageId> observe(const std::vector<Reading>& readings, Time now, bool is_idle);
-    /// Of every process, whatever the budget says.
+    // These are of every process, whatever the budget says.
     void ask_for_all();
+    void ask_for_variables();
+    /// The usual walk, only sooner: it leaves out what a walk that was asked for adds.
+    void hasten_variables();
+    bool has_requests() const;
     /// Call only when all earlier orders have been settled.
     std::vector<CensusOrder> plan(Time now);
     /// `cost` is processor time.
@@ -56,6 +60,7 @@ private:
         bool wants_walk = false;
         bool has_walked = false;
         bool asked = false;
+        bool hastened = false;
     };
     struct Process {
         std::optional<Bytes> lowest;

@@ -62,7 +62,7 @@ void CensusTaker::advance() {
     if (auto round = round_->take()) {
         apply(std::move(*round));
     }
-    if (!round_->busy() && now >= next_round_) {
+    if (!round_->busy() && (now >= next_round_ || schedule_.has_requests())) {
         std::erase_if(censuses_, [&](const auto& each) { return member_of(each.first) == nullptr; });
         start_round(now);
     }
@@ -139,6 +139,10 @@ void CensusTaker::apply(Round round) {
             censuses_.erase(task.request.image);
         }
     }
+}
+
+bool CensusTaker::is_idle() const {
+    return !round_->busy() && !schedule_.has_requests();
 }
 
 void CensusTaker::finish() {

@@ -21,8 +21,10 @@ public:
 
     /// Call after each sample. Never waits.
     void advance();
-    /// Of every process, whatever the budget says.
-    void take_soon() { schedule_.ask_for_all(); }
+    /// For asking for a census, whatever the budget says.
+    CensusSchedule& schedule() { return schedule_; }
+    /// Everything that was asked for has been posted.
+    bool is_idle() const;
     /// Takes what a pass in progress finds, unless that is slow.
     void finish();
 

@@ -26,7 +26,9 @@ void VariableCensus::take(CensusPass& pass) {
     const RetainedTree tree = walk_variables(pass.objects, pass.roots, request.blocks, plan_);
     const Variables variables(pass.objects, pass.roots, tree);
     VariableSnapshot snapshot{pass.image, now, level_, variables.total(), variables.roles(), {}, plan_.on_gpus};
+    std::vector<Index> listed_nodes;
     for (Variables::Listed& listed : variables.list({std::max(mib, level_.count / 1000)})) {
+        listed_nodes.push_back(listed.node);
         if (listed.variable.has(IsOfLibrary) && listed.root.code == 0) {
             plan_.libraries.insert(listed.root.globals);
         }
@@ -47,10 +49,17 @@ void VariableCensus::take(CensusPass& pass) {
     }
     for (const Index variable : variables.large_parts_of(RetainedTree::none)) {
         const Root& root = tree.roots[tree[tree[variable].parent].address];
-        follow_sizes(variables, variable, boost::hash_value(root.key()), now, grown);
+        follow_sizes(variables, variable, root.key(), now, grown);
     }
     for (const Grown& each : grown) {
         report_holder(pass, variables, each, now);
+    }
+    // On request every listed variable is a holder, which links it to the lines that made its memory.
+    for (const auto& [path, history] : histories_) {
+        if (request.asked && history.misses == 0 && std::ranges::count(listed_nodes, history.node) > 0 &&
+            std::ranges::count(grown, history.node, &Grown::node) == 0) {
+            report_holder(pass, variables, {history.node, path}, now);
+        }
     }
 }
 
@@ -106,6 +115,7 @@ double VariableCensus::follow_sizes(const Variables& variables, Index node, std:
     history.rises += object.retained > history.size * 1.02 ? 1 : 0;
     history.size = object.retained;
     history.misses = 0;
+    history.node = node;
     const std::size_t earlier = grown.size();
     double explained = 0;
     int growing_items = 0;
@@ -156,7 +166,7 @@ void VariableCensus::report_holder(CensusPass& pass, const Variables& variables,
     }
     keeping_lines_.seek(pass, holder, *destination, {std::llround(object.retained)});
     pass.found.emplace_back(std::move(holder));
-    if (const HolderLength& first = histories_[grown.path].first; added) {
+    if (const HolderLength& first = histories_[grown.path].first; added && first.time < now) {
         pass.found.emplace_back(HolderLength{entry->second, first.time, first.length});
     }
     pass.found.emplace_back(HolderLength{entry->second, now, std::llround(object.retained)});

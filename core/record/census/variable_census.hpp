@@ -23,6 +23,8 @@ private:
         double size = 0;
         int rises = 0;
         int misses = 0;
+        /// In the last tree that had it.
+        Index node = 0;
 
         double gain() const { return size - static_cast<double>(first.length); }
     };

@@ -45,7 +45,7 @@ void Injections::follow_tree(Time now) {
         State& state = states[member.image.id] =
             known != states_.end() ? known->second : State{started_ ? now + newcomers_grace : now, !started_};
         if (member.image.probed && !std::exchange(state.injected, true)) {
-            state.due = now + between_rescans;
+            state.due = loads_probe_itself_ && !state.visited ? Time::max() : now + between_rescans;
             if (member.injected) {
                 notices_.note_injected(member.image, state.at_start, now);
             } else if (const auto parent = states_.find(member.image.parent); parent != states_.end()) {
@@ -99,6 +99,7 @@ void Injections::visit_next(Time now) {
     }
     const Member& member = *member_of(next->first);
     visiting_ = next->first;
+    next->second.visited = true;
     injector_.send({.pid = member.image.pid,
                     .start_ticks = member.image.start_ticks.value_or(0),
                     .stack_start = member.stack_start,

@@ -10,8 +10,10 @@ namespace memtide::record {
 /// turn those that may have loaded libraries.
 class Injections {
 public:
-    Injections(InjectorProcess& injector, ProcessTree& tree, MessageSink& sink, InjectionNotices::Tell tell)
-        : injector_(injector), tree_(tree), notices_(sink, std::move(tell)) {}
+    /// A process that has the probe before its first visit is never visited if it `loads_probe_itself`.
+    Injections(InjectorProcess& injector, ProcessTree& tree, MessageSink& sink, InjectionNotices::Tell tell,
+               bool loads_probe_itself)
+        : injector_(injector), tree_(tree), notices_(sink, std::move(tell)), loads_probe_itself_(loads_probe_itself) {}
 
     /// Never waits. The first call takes the tree as it is for what was there at the start.
     void advance(Time now);
@@ -29,6 +31,7 @@ private:
         /// Seen to be connected.
         bool injected = false;
         bool explained = false;
+        bool visited = false;
         int failures = 0;
         int timed_waits = 0;
         Outcome last;
@@ -43,6 +46,7 @@ private:
     InjectorProcess& injector_;
     ProcessTree& tree_;
     InjectionNotices notices_;
+    bool loads_probe_itself_;
     std::map<ImageId, State> states_;
     ImageId visiting_;
     bool started_ = false;

@@ -17,17 +17,6 @@ using Stop = system::TracedThread::Stop;
 
 constexpr auto longest_search = 400ms;
 
-wire::Invitation invitation_for(const Visit& visit, const std::string& socket_name) {
-    wire::Invitation invitation{
-        .hello = {.version = wire::Hello::current_version, .stack_start = visit.stack_start, .late = 1}};
-    socket_name.copy(invitation.socket, sizeof invitation.socket - 1);
-    const std::string command =
-        system::read_text(system::Proc().path(visit.pid, "cmdline"), wire::Hello::command_capacity).value_or("");
-    invitation.hello.command_length =
-        static_cast<std::uint32_t>(command.copy(invitation.hello.command, wire::Hello::command_capacity));
-    return invitation;
-}
-
 /// The main thread may have exited.
 std::optional<Pid> some_glibc_thread(Pid process) {
     const auto ids = system::numbered_entries(system::Proc().path(process, "task")).value_or(std::vector<int>{});
@@ -107,6 +96,17 @@ Outcome inject_here(const Visit& visit, const std::filesystem::path& probe, cons
 }
 
 }  // namespace
+
+wire::Invitation invitation_for(const Visit& visit, const std::string& socket_name) {
+    wire::Invitation invitation{
+        .hello = {.version = wire::Hello::current_version, .stack_start = visit.stack_start, .late = 1}};
+    socket_name.copy(invitation.socket, sizeof invitation.socket - 1);
+    const std::string command =
+        system::read_text(system::Proc().path(visit.pid, "cmdline"), wire::Hello::command_capacity).value_or("");
+    invitation.hello.command_length =
+        static_cast<std::uint32_t>(command.copy(invitation.hello.command, wire::Hello::command_capacity));
+    return invitation;
+}
 
 Outcome inject(const Visit& visit, const std::filesystem::path& probe, const std::string& socket_name) {
     // The end of this thread releases a target that could not be stopped in time.

@@ -3,8 +3,11 @@
 #include <filesystem>
 
 #include "record/inject/visit.hpp"
+#include "wire/invitation.hpp"
 
 namespace memtide::record {
+
+wire::Invitation invitation_for(const Visit& visit, const std::string& socket_name);
 
 /// Gives one image the probe, or extends that to its new modules. On any obstacle the process is left as it was.
 /// Takes a few milliseconds as a rule, and some seconds at worst.

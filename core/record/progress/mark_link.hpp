@@ -13,7 +13,14 @@
 
 namespace memtide::record {
 
-enum class Order : char { Mark = 'm', Snapshot = 'S', StopRecording = 'Q', EndJob = 'T', KillJob = 'K' };
+enum class Order : char {
+    Mark = 'm',
+    Snapshot = 'S',
+    NoteWarning = 'W',
+    StopRecording = 'Q',
+    EndJob = 'T',
+    KillJob = 'K'
+};
 
 class MarkListener {
 public:

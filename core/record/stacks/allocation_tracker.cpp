@@ -270,6 +270,12 @@ Time AllocationTracker::snapshot_now() {
     return builder_.now();
 }
 
+Time AllocationTracker::begin_span(bool keeps_peak) {
+    const Time time = builder_.take_snapshot_if_changed();
+    builder_.begin_span(keeps_peak);
+    return time;
+}
+
 void AllocationTracker::finish() {
     // Without survivors the capture ends on what was live at the last death.
     if (!sources_.empty() || builder_.has_unsaved_allocations()) {

@@ -30,6 +30,10 @@ public:
     void snapshot_if_due();
     /// With the histograms. Returns its time.
     Time snapshot_now();
+    // These two return the time of the snapshot that shows the present.
+    Time begin_span(bool keeps_peak);
+    Time measure_span() { return builder_.take_snapshot_if_changed(); }
+    const Span& span() const { return builder_.span(); }
     void finish();
 
     std::optional<ProbeUse> use_of(ImageId image) const override;

@@ -69,6 +69,7 @@ void SnapshotBuilder::add_live(ImageId image, const Block& block) {
     change_for(image, block.stack).live += block.amount;
     live_by_image_[image].add(block);
     live_.count += block.amount.bytes;
+    span_.add(block);
 }
 
 void SnapshotBuilder::fit(ImageId image, UntouchedEstimate& estimate, UntouchedEstimate::Resident resident) {
@@ -133,6 +134,19 @@ void SnapshotBuilder::take_snapshot(SnapshotReason reason) {
     changes_.clear();
     sink_.post(std::move(snapshot));
     flush_requests();
+}
+
+Time SnapshotBuilder::take_snapshot_if_changed() {
+    if (!changes_.empty() || !last_snapshot_) {
+        take_snapshot(SnapshotReason::Periodic);
+    }
+    return *last_snapshot_;
+}
+
+void SnapshotBuilder::begin_span(bool keeps_peak) {
+    now_ += Time{1};
+    span_ = {.start = now_};
+    highest_snapshot_ = keeps_peak ? Bytes{} : highest_snapshot_;
 }
 
 bool SnapshotBuilder::has_unsaved_allocations() const {

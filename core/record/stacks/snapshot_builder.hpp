@@ -1,6 +1,7 @@
 #pragma once
 
 #include "record/messages.hpp"
+#include "record/stacks/span.hpp"
 #include "record/stacks/untouched_estimate.hpp"
 
 namespace memtide::record {
@@ -38,6 +39,11 @@ public:
     void forget(ImageId image);
 
     void take_snapshot(SnapshotReason reason);
+    /// Returns the time of the snapshot that shows the present.
+    Time take_snapshot_if_changed();
+    /// With `keeps_peak`, its highest moment gets a snapshot even if an earlier one was higher.
+    void begin_span(bool keeps_peak);
+    const Span& span() const { return span_; }
     bool has_unsaved_allocations() const;
     void flush_histograms();
     void flush_requests();
@@ -61,6 +67,7 @@ private:
     std::map<std::pair<ImageId, bool>, Request> requests_;
     Bytes live_;
     Bytes highest_snapshot_;
+    Span span_;
     /// A height that has been found to be no peak in this round.
     Bytes untouched_peak_;
 };

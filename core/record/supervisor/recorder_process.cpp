@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "model/error.hpp"
+#include "record/limits/watcher_process.hpp"
 #include "record/stacks/probe_link.hpp"
 #include "system/title.hpp"
 
@@ -55,7 +56,8 @@ std::string receive_answer(int link) {
     setsid();
     system::set_process_title("memtide-rec");
     system::close_all_but(std::array{link, capture_lock, setup.listener != nullptr ? setup.listener->descriptor() : -1,
-                                     setup.progress.marks->descriptor(), setup.progress.output});
+                                     setup.progress.marks->descriptor(), setup.progress.output,
+                                     setup.watcher != nullptr ? setup.watcher->descriptor() : -1});
     setup.rules.excluded.push_back(Pid{getpid()});
     setup.root_peak_bound = [link] {
         const auto root = receive_value<RootExit>(link, 100, MSG_PEEK);

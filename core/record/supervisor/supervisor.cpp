@@ -115,10 +115,17 @@ RunResult supervise(const RunOptions& options) {
         inheritance.redirections = output->redirections();
         std::ranges::copy(output->pids(), std::back_inserter(setup.rules.excluded));
     }
+    std::optional<WatcherProcess> watcher;
+    if (options.watch.watch) {
+        setup.watcher = &watcher.emplace(options.watch, claim.path(), marks->name());
+        setup.warning_rule = options.watch.rule;
+        setup.rules.excluded.push_back(watcher->pid());
+    }
     RecorderProcess recorder(std::move(setup), claim.descriptor());
     // Once the recorder is gone, probes have to be turned away rather than left to queue.
     listener.reset();
     marks.reset();
+    watcher.reset();
 
     const Pid job = launch(program, options.command, environment.variables, inheritance);
     recorder.start(job);

@@ -7,6 +7,7 @@
 
 #include "files/claim.hpp"
 #include "model/run.hpp"
+#include "record/limits/watcher_process.hpp"
 #include "record/omissions.hpp"
 #include "record/progress/pattern.hpp"
 
@@ -21,6 +22,7 @@ struct RunOptions {
     std::string own_packages;
     bool keep_output = false;
     Patterns patterns;
+    WatchOptions watch;
     /// Holds the probe, and the Python helper under python/.
     std::filesystem::path probe_folder;
     /// Called at most once, with the reason why the capture is not whole.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -72,8 +73,10 @@ std::optional<ProcessStat> Proc::stat(Pid pid) const {
     }
     static const std::int64_t tick_us = 1'000'000 / sysconf(_SC_CLK_TCK);
     const bool code_loaded = number(26) != 0;
+    const bool dead = (fields[0] == "Z" || fields[0] == "X") && number(20) <= 1;
+    const int status = dead && fields.size() >= 50 ? static_cast<int>(number(52)) : 0;
     return ProcessStat{.name = text.substr(open + 1, close - open - 1),
-                       .dead = (fields[0] == "Z" || fields[0] == "X") && number(20) <= 1,
+                       .dead = dead,
                        .stopped = fields[0] == "T",
                        // The kernel hides the address of the code behind a 1.
                        .privileged = number(26) == 1,
@@ -85,7 +88,8 @@ std::optional<ProcessStat> Proc::stat(Pid pid) const {
                        .minor_faults = number(10),
                        .major_faults = number(12),
                        .user_time = Time{number(14) * tick_us},
-                       .system_time = Time{number(15) * tick_us}};
+                       .system_time = Time{number(15) * tick_us},
+                       .fatal_signal = WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt};
 }
 
 std::optional<Pid> Proc::thread_group(Pid thread) const {

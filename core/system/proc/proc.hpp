@@ -28,6 +28,8 @@ struct ProcessStat {
     std::int64_t major_faults = 0;
     Time user_time{};
     Time system_time{};
+    /// Of a process that has died of one, and has yet to be reaped.
+    std::optional<int> fatal_signal;
 };
 
 struct PssReading {

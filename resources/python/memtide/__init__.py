@@ -1,31 +1,58 @@
-"""Tell memtide where a job has got to, so that growth is given per step and per epoch.
+"""Record a part of a program, read captures, and tell memtide where a job has got to.
 
-    for epoch in range(epochs):
-        memtide.mark(f"epoch {epoch}")
-        for batch in loader:
-            train(batch)
-            memtide.step()
-        with memtide.phase("validation"):
-            validate()
+    with memtide.record("run.memtide") as recording:
+        for epoch in range(epochs):
+            memtide.mark(f"epoch {epoch}")
+            for batch in loader:
+                train(batch)
+                memtide.step()
+            with memtide.phase("validation"):
+                validate()
+    print(recording.capture.report().verdict)
 
-`memtide run` makes this module importable. Outside a recording it does nothing, so a copy can stay in a project.
-It never blocks, keeps no descriptor open, and raises nothing on account of the recorder.
+`memtide run` makes this module importable. Outside a recording, mark, step and phase do nothing, and they need only
+this file. They never block, keep no descriptor open, and raise nothing on account of the recorder.
 """
 
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import socket
 import time
 from collections.abc import Iterator
-from typing import SupportsInt
+from typing import TYPE_CHECKING, SupportsInt
 
+if TYPE_CHECKING:
+    from memtide._commands import Error as Error
+    from memtide.capture import Capture as Capture
+    from memtide.capture import open as open
+    from memtide.recording import Recording as Recording
+    from memtide.recording import record as record
+
+# `from memtide import *` must not hide the built-in open.
 __all__ = ["mark", "phase", "step"]
 
+# These are loaded at their first use, since most jobs only want to count steps.
+_MODULES = {
+    "Capture": "capture",
+    "Error": "_commands",
+    "Recording": "recording",
+    "load_ipython_extension": "magics",
+    "open": "capture",
+    "record": "recording",
+    "unload_ipython_extension": "magics",
+}
 _SOCKET = os.environ.get("MEMTIDE_MARKS")
 _STEP_SPACING_NS = 1_000_000
 _LONGEST_LABEL = 200
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'memtide' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"memtide.{_MODULES[name]}"), name)
 
 
 class _Steps:
