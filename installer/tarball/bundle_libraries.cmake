@@ -2,7 +2,8 @@
 
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt)\\.so")
-set(runtime $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/memtide/runtime)
+cmake_path(ABSOLUTE_PATH top BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} NORMALIZE)
+set(runtime $ENV{DESTDIR}${top}/lib/memtide/runtime)
 file(MAKE_DIRECTORY ${runtime})
 foreach(library IN LISTS libraries)
     cmake_path(IS_PREFIX toolchain ${library} NORMALIZE is_of_toolchain)

@@ -13,6 +13,8 @@ foreach(kind IN ITEMS INCLUDE LIBRARY PACKAGE)
 endforeach()
 set(ENV{PKG_CONFIG_LIBDIR} ${MEMTIDE_TOOLCHAIN}/lib/pkgconfig)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${MEMTIDE_TOOLCHAIN}/include ${MEMTIDE_ADDITIONS}/include)
+# Its libfmt.so would bring libstdc++.so along. GCC 12 warns wrongly about the headers.
+set(CMAKE_CXX_FLAGS_INIT "-DFMT_HEADER_ONLY -Wno-stringop-overflow")
 # Its iconv.h is that of GNU libiconv, not of glibc.
 set(Iconv_IS_BUILT_IN OFF)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from injection import attached, has_probe, notebook
-from installed import assert_finds_demos_leak, assert_finds_native_leak
-from support import BUILD, MEMTIDE, MIB, PROGRAMS, PYTHON, Capture, environment, marked, place
+from installed import assert_finds_demos_leak, assert_finds_native_leak, assert_python_package_works, output_of
+from support import BUILD, MEMTIDE, MIB, PROGRAMS, PYTHON, TESTS, Capture, environment, marked, place
 
 
 @pytest.fixture
@@ -92,3 +92,10 @@ def test_injection_is_refused_and_the_job_is_still_read(capture):
             capture.wait_for_more()
         assert not has_probe(job.pid)
     assert capture.report()["peak_bytes"] > 50 * MIB
+
+
+def test_the_wheel_installs_and_records(tmp_path):
+    (wheel,) = (TESTS.parent / "build/packages").glob("memtide_profiler-*.whl")
+    output_of(PYTHON, "-m", "venv", tmp_path / "venv")
+    output_of(tmp_path / "venv/bin/pip", "install", "--no-index", wheel)
+    assert_python_package_works(tmp_path / "venv", tmp_path)
