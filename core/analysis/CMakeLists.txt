@@ -1,3 +1,5 @@
+find_package(Boost 1.81 CONFIG REQUIRED)
+
 memtide_layer(analysis
     SOURCES
         diagnosis.cpp finding.cpp remarks.cpp report.cpp
@@ -21,4 +23,5 @@ memtide_layer(analysis
         queries/gpu_errors.cpp queries/loops.cpp queries/outline.cpp queries/periods.cpp queries/process_groups.cpp
         queries/torch_code.cpp
     queries/tracks.cpp queries/variables.cpp
-    USES files model store)
+    USES files model store
+    LIBRARIES Boost::headers Threads::Threads)

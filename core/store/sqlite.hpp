@@ -167,6 +167,7 @@ public:
 
     /// From when it is requested, asking for a row throws Error.
     void give_up_on(std::stop_token stop) { stop_ = std::move(stop); }
+    const std::stop_token& stop_token() const { return stop_; }
     void check_stop() const;
 
     /// With its log, when it was opened. A writer trusts its own file, and takes it to be huge.

@@ -146,16 +146,23 @@ public:
         query.next();
     }
 
-    template <class... Values>
-    std::vector<Row> read(const Database& database, std::string_view clause, const Values&... values) const {
-        std::vector<Row> rows;
+    /// `visit` takes each row, and may move from it.
+    template <class Visit, class... Values>
+    void for_each(const Database& database, Visit visit, std::string_view clause, const Values&... values) const {
         for (Query query = select(database, clause, values...); query.next();) {
-            Row& row = rows.emplace_back();
+            Row row{};
             int index = 0;
             for (const Field<Row>& field : fields_) {
                 field.read(query, index++, row);
             }
+            visit(row);
         }
+    }
+
+    template <class... Values>
+    std::vector<Row> read(const Database& database, std::string_view clause, const Values&... values) const {
+        std::vector<Row> rows;
+        for_each(database, [&](Row& row) { rows.push_back(std::move(row)); }, clause, values...);
         return rows;
     }
 

@@ -155,8 +155,8 @@ CauseText text_of_gpu_growth(const Finding& finding, const analysis::GpuGrowth& 
         text.evidence.emplace_back(
             growth.measure == WholeDevice
                 ? "No process was named as its user, so this is the whole device, and may be another job's."
-                : "The job uses this device, but the driver does not say how much of it. This is all that no process "
-                  "is listed with, and may be another program's.");
+                : "The job uses this device, but the driver does not say how much of it. This figure is all GPU memory "
+                  "that the driver assigns to no process, and may be another program's.");
     }
     text.evidence.push_back(
         growth.allocated

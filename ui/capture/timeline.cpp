@@ -184,6 +184,7 @@ void Timeline::make_tools() {
 
 void Timeline::follow_capture() {
     const Overview* overview = session_.overview();
+    asked_outline_.reset();
     if (overview == nullptr) {
         return;
     }
@@ -239,6 +240,16 @@ void Timeline::follow_selection() {
         plot_->navigate(
             [&](Viewport& port) { port.show({range.from - view.length() / 2, range.from + view.length() / 2}); });
     }
+    const std::tuple question(report->pids, report->after.device, report->query.filter.hidden, report->run.duration,
+                              earlier_);
+    if (std::exchange(asked_outline_, question) == question && (outline_.answer() || outline_.is_pending())) {
+        const auto is_same = [](const analysis::Site& one, const analysis::Site& other) {
+            return one.heaviest == other.heaviest;
+        };
+        const bool has_lanes = lanes_.answer() && !lanes_.is_pending();
+        return has_lanes && std::ranges::equal(lanes_.answer()->sites, sites_to_stack(), is_same) ? show_lanes()
+                                                                                                  : load_lanes();
+    }
     session_.ask(outline_, [earlier = earlier_](const analysis::Scope& scope, const analysis::SiteQuery& query) {
         constexpr std::size_t points = 600;
         const auto whole_of = [](const analysis::Scope& run) {
@@ -273,6 +284,13 @@ void Timeline::follow_view() {
     }
 }
 
+std::vector<analysis::Site> Timeline::sites_to_stack() const {
+    const analysis::Finding* culprit = session_.culprit();
+    const auto first = culprit != nullptr && culprit->site ? std::optional(culprit->site->place) : std::nullopt;
+    return outline_.answer() ? analysis::sites_to_stack(outline_.answer()->table, first)
+                             : std::vector<analysis::Site>{};
+}
+
 void Timeline::load_lanes() {
     asked_whole_ = width_of_whole();
     if (!outline_.answer() || session_.report() == nullptr) {
@@ -284,10 +302,7 @@ void Timeline::load_lanes() {
                                   .points = static_cast<std::size_t>(plot_->width()),
                                   .kinds = opened_,
                                   .stack_by = static_cast<StackBy>(stacking_->currentIndex())};
-    const analysis::Finding* culprit = session_.culprit();
-    request.sites = analysis::sites_to_stack(outline_.answer()->table, culprit != nullptr && culprit->site
-                                                                           ? std::optional(culprit->site->place)
-                                                                           : std::nullopt);
+    request.sites = sites_to_stack();
     session_.ask(lanes_, [request](const analysis::Scope& scope, const analysis::SiteQuery& /*query*/) {
         return Lanes{analysis::timeline_lanes(scope, request), request.sites};
     });

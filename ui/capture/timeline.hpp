@@ -37,6 +37,7 @@ private:
     /// The plot's width, if the whole run is in view.
     std::optional<int> width_of_whole() const;
     void follow_view();
+    std::vector<analysis::Site> sites_to_stack() const;
     void load_lanes();
     void show_lanes();
     void show_axis();
@@ -70,6 +71,9 @@ private:
     std::set<analysis::LaneKind> opened_;
     /// `width_of_whole()` when the lanes were last asked for.
     std::optional<int> asked_whole_;
+    /// All that the outline depends on, as it was last asked for. Nothing once the capture has changed.
+    std::optional<std::tuple<std::vector<Pid>, Device, analysis::Suppressions, Time, std::filesystem::path>>
+        asked_outline_;
     Query<Outline> outline_;
     Query<Lanes> lanes_;
 };

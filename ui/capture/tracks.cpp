@@ -61,6 +61,7 @@ Tracks::Tracks(Session& session, TimePlot& plot)
             load();
         }
     });
+    connect(&session, &Session::overview_changed, this, [this] { asked_.reset(); });
     connect(&session, &Session::report_changed, this, &Tracks::load);
     connect(this, &ListView::selection_edited, this, &Tracks::take_selection);
     connect(this, &ListView::clicked, this, &Tracks::act_on);
@@ -80,9 +81,17 @@ void Tracks::load() {
     if (session_.report() == nullptr) {
         return tracks_.clear();
     }
-    tracks_.ask([path = session_.path(), device = session_.report()->after.device, view = plot_.viewport().view(),
-                 opened = opened_](const std::stop_token& stop) {
-        return analysis::tracks_of(store::CaptureReader(path, stop).on(device), view, 300, opened);
+    // The view may reach past the run, to leave room for the forecast.
+    const TimeRange view = plot_.viewport().view();
+    const Question question{session_.report()->after.device,
+                            {view.from, std::max(view.from, std::min(view.to, session_.report()->run.duration))},
+                            opened_};
+    if (std::exchange(asked_, question) == question && (tracks_.answer() || tracks_.is_pending())) {
+        return refresh();
+    }
+    tracks_.ask([path = session_.path(), question](const std::stop_token& stop) {
+        return analysis::tracks_of(store::CaptureReader(path, stop).on(question.device), question.range, 300,
+                                   question.opened);
     });
 }
 

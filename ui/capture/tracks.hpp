@@ -20,6 +20,14 @@ signals:
     void lane_toggled(analysis::LaneKind kind);
 
 private:
+    struct Question {
+        Device device;
+        TimeRange range;
+        std::set<std::string> opened;
+
+        bool operator==(const Question&) const = default;
+    };
+
     void load();
     void refresh();
     void fit();
@@ -35,6 +43,8 @@ private:
     std::vector<const analysis::Track*> items_;
     /// Loading waits until the view has come to rest.
     QTimer rest_;
+    /// Nothing once the capture has changed.
+    std::optional<Question> asked_;
     Query<std::vector<analysis::Track>> tracks_;
 };
 

@@ -74,7 +74,7 @@ void read_curves(const DetectorContext& context, std::vector<SiteHistory>& sites
     const auto swing_of = [](const SiteHistory& site) {
         std::int64_t swing = 0;
         for (const StackHistory& stack : site.stacks) {
-            swing += stack.may_repeat() ? stack.swing() + 4 * std::max<std::int64_t>(stack.change(), 0) : 0;
+            swing += stack.may_repeat() ? stack.swing + 4 * std::max<std::int64_t>(stack.change(), 0) : 0;
         }
         return swing;
     };
@@ -115,18 +115,12 @@ void read_curves(const DetectorContext& context, std::vector<SiteHistory>& sites
 
 }  // namespace
 
-std::int64_t StackHistory::swing() const {
-    const auto [lowest, highest] = std::ranges::minmax(amounts, {}, &Amount::bytes);
-    return highest.bytes - lowest.bytes;
-}
-
 bool StackHistory::may_repeat() const {
-    const std::int64_t height = swing();
     int rises = 0;
     for (std::size_t index = 1; index < amounts.size(); ++index) {
-        rises += amounts[index].bytes - amounts[index - 1].bytes > height / 64 ? 1 : 0;
+        rises += amounts[index].bytes - amounts[index - 1].bytes > swing / 64 ? 1 : 0;
     }
-    return rises >= 3 || height < mib || is_of_pool;
+    return rises >= 3 || swing < mib || is_of_pool;
 }
 
 SiteHistories read_site_histories(const DetectorContext& context) {
@@ -144,8 +138,16 @@ SiteHistories read_site_histories(const DetectorContext& context) {
     for (std::size_t index = 1; index < context.stacks().size(); ++index) {
         const store::StackInfo& info = context.stacks()[index];
         StackHistory stack{.id = StackId{static_cast<std::int32_t>(index)}};
-        std::ranges::transform(moments, std::back_inserter(stack.amounts), [&](const auto& all) { return all[index]; });
-        if (info.importing || stack.swing() == 0) {
+        stack.amounts.reserve(moments.size());
+        std::int64_t lowest = moments.front()[index].bytes;
+        std::int64_t highest = lowest;
+        for (const store::StackAmounts& all : moments) {
+            const std::int64_t bytes = stack.amounts.emplace_back(all[index]).bytes;
+            lowest = std::min(lowest, bytes);
+            highest = std::max(highest, bytes);
+        }
+        stack.swing = highest - lowest;
+        if (info.importing || stack.swing == 0) {
             continue;
         }
         variance +=

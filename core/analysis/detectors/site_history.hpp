@@ -13,9 +13,10 @@ struct StackHistory {
     Series curve;
     /// Whatever happens to be running extends a pool, so neither its stacks nor their births tell anything.
     bool is_of_pool = false;
+    /// From the lowest of its amounts to the highest.
+    std::int64_t swing = 0;
 
     std::int64_t change() const { return amounts.back().bytes - amounts.front().bytes; }
-    std::int64_t swing() const;
     /// It gained memory at three or more distinct times, or holds too little to tell.
     bool may_repeat() const;
 };

@@ -109,9 +109,10 @@ std::optional<Time> shutdown_of(const Scope& scope) {
 /// asyncio.run() ends by cancelling what is left of its tasks. With many of them that takes long, and takes memory.
 std::optional<Time> start_of_cancelling(const Scope& scope) {
     const store::CaptureReader& capture = scope.capture();
+    constexpr std::string_view function = "_cancel_all_tasks";
     std::vector<bool> cancels;
-    for (const Frame& frame : capture.frames()) {
-        cancels.push_back(frame.function == "_cancel_all_tasks" && frame.file.ends_with("/asyncio/runners.py"));
+    for (const Frame& frame : capture.has_name(function) ? capture.frames() : std::vector<Frame>{}) {
+        cancels.push_back(frame.function == function && frame.file.ends_with("/asyncio/runners.py"));
     }
     if (std::ranges::count(cancels, true) == 0) {
         return std::nullopt;

@@ -1,6 +1,7 @@
 #include "analysis/queries/sites.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <map>
 #include <unordered_map>
@@ -105,8 +106,9 @@ SiteTable top_sites(const Scope& scope, const SiteQuery& query) {
     const store::CaptureReader& capture = scope.capture();
     const StackTallies all = tally_stacks(scope, query);
     Grouper grouper(capture, query.group_by);
-    std::unordered_map<std::uint64_t, std::size_t> positions;
+    boost::unordered_flat_map<std::uint64_t, std::size_t> positions;
     std::vector<Group> groups;
+    groups.reserve(all.tallies.size());
     Tally total;
     for (std::size_t index = 1; index < all.tallies.size(); ++index) {
         if (all.left_out[index]) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 #include <utility>
 
@@ -19,7 +20,18 @@ Time snapshot_before(const Scope& scope, Time time) {
     return scope.run().is_imported() ? after->time : time;
 }
 
-std::vector<Tally> read_tallies(const Scope& scope, TimeRange range, TimeRange snapshots) {
+/// In a long capture this is nearly half of a query's work, so another thread does it meanwhile.
+std::future<store::StackAmounts> start_reading_allocated(const Scope& scope, TimeRange range) {
+    auto other = range.length() > Time{} ? scope.capture().for_another_thread() : std::nullopt;
+    // With both policies, it is deferred if no thread can be had.
+    const auto policy = other ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    return std::async(policy, [&scope, range, other = std::move(other)] {
+        return (other ? *other : scope.capture()).allocated_in(range, scope.images());
+    });
+}
+
+std::vector<Tally> read_tallies(const Scope& scope, std::future<store::StackAmounts> reading_allocated,
+                                TimeRange snapshots) {
     std::map<Time, store::StackAmounts> read;
     const auto live_at = [&](Time time) -> const store::StackAmounts& {
         const auto [entry, added] = read.try_emplace(time);
@@ -32,7 +44,7 @@ std::vector<Tally> read_tallies(const Scope& scope, TimeRange range, TimeRange s
     const auto& before = live_at(snapshots.from);
     const auto& after = live_at(snapshots.to);
     const auto& at_peak = peak ? live_at(peak->time) : after;
-    const auto allocated = scope.capture().allocated_in(range, scope.images());
+    const auto allocated = reading_allocated.get();
 
     std::vector<Tally> tallies(after.size());
     for (std::size_t stack = 0; stack < tallies.size(); ++stack) {
@@ -106,8 +118,9 @@ StackTallies tally_stacks(const Scope& scope, const SiteQuery& query) {
     }
     const SiteFilter& filter = query.filter;
     StackTallies all{{snapshot_before(scope, query.range.from), snapshot_before(scope, query.range.to)}};
-    all.tallies = read_tallies(scope, query.range, all.snapshots);
+    auto allocated = start_reading_allocated(scope, query.range);
     all.stacks = scope.capture().stacks();
+    all.tallies = read_tallies(scope, std::move(allocated), all.snapshots);
     all.left_out.resize(all.stacks.size());
     for (std::size_t stack = 0; filter.category && stack < all.stacks.size(); ++stack) {
         if (category_of(all.stacks[stack].domain) != filter.category) {

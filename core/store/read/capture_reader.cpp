@@ -49,7 +49,8 @@ void add_allocated(const Database& database, Track track, const Image& image, Ti
 
 }  // namespace
 
-CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token stop) : database_(open_capture(path)) {
+CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token stop)
+    : database_(open_capture(path)), series_(std::make_shared<SeriesReader>()) {
     database_->give_up_on(std::move(stop));
     device_.is_gpu =
         has_gpu_blocks() && !database_->scalar("SELECT 1 FROM tree_samples WHERE footprint NOT NULL LIMIT 1");
@@ -57,6 +58,25 @@ CaptureReader::CaptureReader(const std::filesystem::path& path, std::stop_token 
 CaptureReader::CaptureReader(CaptureReader&& other) noexcept = default;
 CaptureReader::CaptureReader(const CaptureReader& other) = default;
 CaptureReader::~CaptureReader() = default;
+
+std::optional<CaptureReader> CaptureReader::for_another_thread() const {
+    if (database_->file_size() < 16 * mib || !run().complete) {
+        return std::nullopt;
+    }
+    CaptureReader other(*this);
+    try {
+        other.database_ = open_capture(database_->path());
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    other.database_->give_up_on(database_->stop_token());
+    other.series_ = std::make_shared<SeriesReader>();
+    // The path may lead to another capture by now.
+    const RunInfo seen = other.run();
+    return seen.complete && seen.started_unix_us == run().started_unix_us && !database_->has_moved()
+               ? std::optional(std::move(other))
+               : std::nullopt;
+}
 
 RunInfo CaptureReader::run() const {
     constexpr Time longest = std::chrono::years(100);
@@ -94,7 +114,7 @@ Series CaptureReader::series(Metric metric, Subject subject, TimeRange range, st
 
 std::vector<Series> CaptureReader::series_together(std::span<const Metric> metrics, Subject subject, TimeRange range,
                                                    std::size_t points) const {
-    return read_series(*database_, metrics, subject, range, points);
+    return series_->read(*database_, metrics, subject, range, points);
 }
 
 std::vector<Subject> CaptureReader::subjects(Family family) const {

@@ -19,6 +19,7 @@
 namespace memtide::store {
 
 class Database;
+class SeriesReader;
 
 /// A frame as numbers, which is enough to group by.
 struct FrameKey {
@@ -58,6 +59,8 @@ public:
     /// The same view, in which snapshots, live blocks, lives and variables are those of the device. A new reader is on
     /// the host, unless the capture has nothing but the blocks of GPUs. Throws Error if it lacks that GPU.
     CaptureReader on(std::optional<Device> chosen) const;
+    /// The same view for another thread. Nothing unless the capture is finished, and large enough to gain by it.
+    std::optional<CaptureReader> for_another_thread() const;
     Device device() const { return device_; }
     bool has_gpu_blocks() const;
     /// The latest first, and without their maps.
@@ -148,6 +151,8 @@ public:
     /// The text of each frame's line, or else nothing.
     std::vector<std::string> frame_sources() const;
     Frame frame(FrameId id) const;
+    /// Of a function, a file or a library. Far quicker than a search of the frames.
+    bool has_name(std::string_view name) const;
     /// Innermost first.
     std::vector<FrameId> stack_frames(StackId stack) const;
     /// The same for every stack.
@@ -170,6 +175,7 @@ private:
     StackAmounts without_other_gpus(StackAmounts amounts) const;
 
     std::shared_ptr<Database> database_;
+    std::shared_ptr<SeriesReader> series_;
     Device device_;
     /// Indexed by stack id. Empty unless some lie on other GPUs than the one chosen.
     std::vector<bool> left_out_;

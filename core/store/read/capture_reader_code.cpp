@@ -63,7 +63,7 @@ FrameId CaptureReader::site_of(StackId stack) const {
 std::vector<StackInfo> CaptureReader::stacks() const {
     std::vector<StackInfo> stacks(id_limit("stacks"));
     const auto frame_limit = static_cast<std::int64_t>(id_limit("frames"));
-    for (const StackRow& stack : tables().stacks.read(*database_, "")) {
+    const auto add = [&](StackRow& stack) {
         if (std::min(stack.site, stack.owner).value < 1 || std::max(stack.site, stack.owner).value >= frame_limit) {
             database_->fail_damaged("a stack's site is missing");
         }
@@ -72,9 +72,10 @@ std::vector<StackInfo> CaptureReader::stacks() const {
             stack.owner,
             stack.domain,
             stack.importing,
-            stack.heap,
+            std::move(stack.heap),
             stack.gpu};
-    }
+    };
+    tables().stacks.for_each(*database_, add, "");
     if (std::ranges::count(stacks, FrameId{}, &StackInfo::site) > 1) {
         database_->fail_damaged("some stacks are missing");
     }
@@ -83,10 +84,15 @@ std::vector<StackInfo> CaptureReader::stacks() const {
 
 std::vector<FrameKey> CaptureReader::frame_keys() const {
     std::vector<FrameKey> keys(id_limit("frames"));
-    for (const FrameRow& frame : tables().frames.read(*database_, "")) {
-        element(*database_, keys, frame.id.value) = {frame.function, frame.file, frame.line, frame.library};
+    for (Query row = database_->query("SELECT id, function, file, line, library FROM frames"); row.next();) {
+        element(*database_, keys, row.integer(0)) = {row.get<NameId>(1), row.get<NameId>(2), row.get<int>(3),
+                                                     row.get<NameId>(4)};
     }
     return keys;
+}
+
+bool CaptureReader::has_name(std::string_view name) const {
+    return database_->query("SELECT 1 FROM names WHERE text = ? LIMIT 1", std::string(name)).next();
 }
 
 Frame CaptureReader::frame(FrameId id) const {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "store/tables.hpp"
 
 namespace memtide::store {
@@ -27,7 +29,7 @@ std::size_t choose_level(std::span<const LevelRow> levels, TimeRange range, std:
     return level;
 }
 
-/// A time, then a value and its two extremes for each metric.
+/// A time, a value and its two extremes for each metric, and the subject.
 std::string select_for(std::span<const Metric> metrics, int format) {
     std::string columns;
     for (const Metric metric : metrics) {
@@ -35,31 +37,80 @@ std::string select_for(std::span<const Metric> metrics, int format) {
             columns += ", " + sql_of(metric, format, suffix);
         }
     }
-    return fmt::format(
-        "SELECT time_us{} FROM {} "
-        "WHERE level = ? AND time_us > ? AND time_us <= ? AND image = ? AND gpu = ? AND ({}) IS NOT NULL "
-        "ORDER BY time_us ",
-        columns, tables().samples_of(info_of(metrics.front()).family).name(), sql_of(metrics.front(), format));
+    return fmt::format("SELECT time_us{}, image, gpu FROM {} WHERE level = ? AND time_us > ? AND time_us <= ? ",
+                       columns, tables().samples_of(info_of(metrics.front()).family).name());
+}
+
+void add_row(const Query& row, std::vector<Series>& all) {
+    const auto time = row.get<Time>(0);
+    int column = 1;
+    for (Series& series : all) {
+        if (const auto value = row.maybe<std::int64_t>(column)) {
+            series.push_back({time, *value, row.maybe<std::int64_t>(column + 1).value_or(*value),
+                              row.maybe<std::int64_t>(column + 2).value_or(*value)});
+        }
+        column += 3;
+    }
 }
 
 }  // namespace
 
-std::vector<Series> read_series(const Database& database, std::span<const Metric> metrics, Subject subject,
-                                TimeRange range, std::size_t points) {
+const SeriesReader::Stretch* SeriesReader::shared_stretch(const Database& database, Stretch wanted,
+                                                          std::size_t metric_count) {
+    constexpr std::size_t most_kept = 6;
+    const TimeRange range = wanted.range;
+    const auto known = std::ranges::find_if(stretches_, [&](const Stretch& each) {
+        // In floating point, since a range may be open at either end.
+        const auto length = [](Time from, Time to) { return to_seconds(to) - to_seconds(from); };
+        const double common = length(std::max(each.range.from, range.from), std::min(each.range.to, range.to));
+        return each.select == wanted.select && each.level == wanted.level &&
+               common > length(std::min(each.range.from, range.from), std::max(each.range.to, range.to)) / 2;
+    });
+    if (known == stretches_.end()) {
+        stretches_.push_front(std::move(wanted));
+        stretches_.resize(std::min(stretches_.size(), most_kept));
+        return nullptr;
+    }
+    if (known->of_everyone ? known->range.from <= range.from && known->range.to >= range.to
+                           : known->subject == wanted.subject) {
+        return known->of_everyone ? &*known : nullptr;
+    }
+    const TimeRange both{std::min(known->range.from, range.from), std::max(known->range.to, range.to)};
+    std::map<Subject, std::vector<Series>> everyone;
+    const int subject_column = 1 + 3 * static_cast<int>(metric_count);
+    for (Query row = database.query(known->select + "ORDER BY time_us", known->level, both.from, both.to);
+         row.next();) {
+        if (!row.is_null(1)) {
+            const Subject subject{row.get<ImageId>(subject_column), row.get<GpuId>(subject_column + 1)};
+            add_row(row, everyone.try_emplace(subject, metric_count).first->second);
+        }
+    }
+    known->range = both;
+    known->of_everyone = std::move(everyone);
+    return &*known;
+}
+
+std::vector<Series> SeriesReader::read(const Database& database, std::span<const Metric> metrics, Subject subject,
+                                       TimeRange range, std::size_t points) {
     const std::string select = select_for(metrics, format_of(database));
+    const std::string select_own = fmt::format("{}AND image = ? AND gpu = ? AND ({}) IS NOT NULL ORDER BY time_us ",
+                                               select, sql_of(metrics.front(), format_of(database)));
     std::vector<Series> all(metrics.size());
     const auto append = [&](const LevelRow& level, Time after, Time until, const char* order) {
-        for (Query row = database.query(select + order, level.number, after, until, subject.image, subject.gpu);
+        for (Query row = database.query(select_own + order, level.number, after, until, subject.image, subject.gpu);
              row.next();) {
-            const auto time = row.get<Time>(0);
-            int column = 1;
-            for (Series& series : all) {
-                if (const auto value = row.maybe<std::int64_t>(column)) {
-                    series.push_back({time, *value, row.maybe<std::int64_t>(column + 1).value_or(*value),
-                                      row.maybe<std::int64_t>(column + 2).value_or(*value)});
-                }
-                column += 3;
-            }
+            add_row(row, all);
+        }
+    };
+    const auto append_range = [&](const LevelRow& level) {
+        const Stretch* shared = shared_stretch(database, {select, level.number, range, subject}, metrics.size());
+        if (shared == nullptr) {
+            return append(level, range.from, range.to, "");
+        }
+        const auto own = shared->of_everyone->find(subject);
+        for (std::size_t index = 0; index < all.size() && own != shared->of_everyone->end(); ++index) {
+            std::ranges::copy_if(own->second[index], std::back_inserter(all[index]),
+                                 [&](const Point& point) { return point.time > range.from && point.time <= range.to; });
         }
     };
 
@@ -75,7 +126,8 @@ std::vector<Series> read_series(const Database& database, std::span<const Metric
         if (level != chosen && after < range.from) {
             append(levels[level], after, range.from, "DESC LIMIT 1");
         }
-        append(levels[level], std::max(after, range.from), range.to, "");
+        level == chosen ? append_range(levels[level])
+                        : append(levels[level], std::max(after, range.from), range.to, "");
         append(levels[level], range.to, Time::max(), "LIMIT 1");
     }
     return all;
