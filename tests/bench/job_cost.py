@@ -5,13 +5,14 @@ import shutil
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from measuring import MIB, ratios, row, spread
 
 
-def workloads_of(setting):
+def workloads_of(setting, folder="workloads"):
     found = {}
-    for source in sorted(setting.workloads.resolve().iterdir()):
+    for source in sorted((Path(__file__).resolve().parent / folder).iterdir()):
         if source.suffix == ".py":
             found[source.name] = [setting.python, source]
         elif source.suffix == ".cpp":
@@ -21,11 +22,15 @@ def workloads_of(setting):
     return found
 
 
-def overhead(setting):
-    for name, command in workloads_of(setting).items():
+def overhead(setting, folder="workloads"):
+    for name, command in workloads_of(setting, folder).items():
         setting.wall_time(command)
         times = setting.interleaved({"bare": command, "memtide": setting.recorded(command)}, setting.rounds)
         row(name, f"bare {statistics.median(times['bare']):.2f} s", ratios(times, "memtide"))
+
+
+def real_jobs(setting):
+    overhead(setting, "real_jobs")
 
 
 def peers_for(setting, command):

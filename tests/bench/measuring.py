@@ -16,7 +16,6 @@ TICKS = os.sysconf("SC_CLK_TCK")
 @dataclass
 class Setting:
     build: Path
-    workloads: Path
     python: str
     rounds: int
     seconds: int

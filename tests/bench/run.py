@@ -14,6 +14,7 @@ PARTS = {
     part.__name__: part
     for part in (
         job_cost.overhead,
+        job_cost.real_jobs,
         job_cost.peers,
         job_cost.start_up,
         job_cost.finish,
@@ -32,18 +33,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=[name for name in PARTS if name != "gpu"])
-    parser.add_argument("--workloads", type=Path, help="a folder of .py and .cpp programs, for overhead and peers")
-    parser.add_argument("--python", default=sys.executable, help="with PyTorch, pandas and memray")
+    parser.add_argument("--python", default=sys.executable, help="with the packages that docs/performance.md names")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--seconds", type=int, default=300, help="the length of each long job")
     parser.add_argument("--generated", type=Path, help="a folder in which to keep the generated runs for next time")
     options = parser.parse_args()
-    if options.workloads is None and {"overhead", "peers"} & set(options.parts):
-        parser.error("overhead and peers need --workloads")
     with tempfile.TemporaryDirectory() as folder:
         setting = Setting(
             build=options.build.resolve(),
-            workloads=options.workloads,
             python=options.python,
             rounds=options.rounds,
             seconds=options.seconds,

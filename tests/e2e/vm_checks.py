@@ -166,15 +166,16 @@ class TestYama:
         assert (place(site), site["holder"]["path"]) == (marked("recorded_part.py", "MADE"), "recorded_part:pages")
 
     @pytest.mark.usefixtures("capture")
-    def test_the_magics_need_no_root_and_explain_an_oom_kill(self, public_memtide, in_cgroup):
+    def test_the_magics_need_no_root_and_explain_an_oom_kill(self, public_memtide, in_cgroup, tmp_path):
         folder = public_memtide.parent.parent
         as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-        prefix = [*in_cgroup(max=500 * MIB, swap_max=0), *as_nobody]
-        with kernel(folder, PYTHON, folder / "lib/memtide/python", prefix) as run:
+        in_cgroup(max=500 * MIB, swap_max=0)
+        with kernel(folder, PYTHON, folder / "lib/memtide/python", as_nobody) as run:
+            Path("/sys/fs/cgroup", tmp_path.name, "cgroup.procs").write_text(run("import os; os.getpid()")["result"])
             run("%load_ext memtide")
-            assert re.search(r"40.0 MiB +In\[2\]:2", run("%%memtide\ntable = b'x' * (40 << 20)")["text"])
+            assert re.search(r"40.0 MiB +In\[3\]:2", run("%%memtide\ntable = b'x' * (40 << 20)")["text"])
             assert re.search(r"40.0 MiB +__main__:table", run("%memtide top")["text"])
             assert run(GROW.replace("int(sys.argv[1])", "1000")) is None
             assert "%memtide last" in run("%load_ext memtide")["text"]
             shown = run("%memtide last")["text"]
-        assert re.search(r"out of memory.*Leak: .*`kept`.*In\[4\]:4", shown, re.DOTALL | re.IGNORECASE), shown
+        assert re.search(r"out of memory.*Leak: .*`kept`.*In\[5\]:4", shown, re.DOTALL | re.IGNORECASE), shown

@@ -27,6 +27,15 @@ std::vector<double> heights_of(const Track& track, TimeRange view, int columns, 
                                                                                     : 0;
         heights.push_back(level > 0 ? static_cast<double>(level) / static_cast<double>(std::max(highest, level)) : NAN);
     }
+    for (const TimeRange life : track.lives) {
+        const auto column_of = [&](Time time) {
+            const double along = to_seconds(time - view.from) / to_seconds(std::max(view.length(), Time{1}));
+            return static_cast<std::size_t>(std::ceil(std::clamp(along, 0.0, 1.0) * columns));
+        };
+        for (std::size_t column = column_of(life.from); life.touches(view) && column <= column_of(life.to); ++column) {
+            heights[column] = std::isnan(heights[column]) ? 0 : heights[column];
+        }
+    }
     return heights;
 }
 

@@ -3,6 +3,7 @@
 #include <QKeyEvent>
 #include <QPainter>
 #include <QToolTip>
+#include <map>
 
 #include "model/quantities.hpp"
 #include "ui/text.hpp"
@@ -88,7 +89,10 @@ void PeriodStrip::paintEvent(QPaintEvent* /*event*/) {
         painter.drawText(QRect(0, 4 + static_cast<int>(line) * line_height(), plot_.horizontal_extent().first - 5,
                                line_height() - 1),
                          Qt::AlignRight | Qt::AlignVCenter, lines_[line].title);
+        // Phases that take turns differ in shade, since their names may not fit.
+        std::map<std::string, std::size_t> order;
         for (int last_left = -1; const Period& period : lines_[line].periods) {
+            const bool is_darker = order.try_emplace(period.name, order.size()).first->second % 2 == 1;
             const QRect box = box_of(period, line);
             const bool is_chosen = is_selected(period);
             if (!box.isValid() ||
@@ -96,7 +100,7 @@ void PeriodStrip::paintEvent(QPaintEvent* /*event*/) {
                 continue;
             }
             painter.fillRect(box.adjusted(0, 0, box.width() > 3 ? -2 : 0, 0),
-                             is_chosen ? selection_colour() : tinted(muted_text(), 0.16));
+                             is_chosen ? selection_colour() : tinted(muted_text(), is_darker ? 0.3 : 0.14));
             // Where "epoch 12" does not fit, "12" may.
             const QString name = plain(period.name);
             const int room = box.width() - 6;

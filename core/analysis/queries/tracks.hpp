@@ -12,6 +12,8 @@ struct Track {
     std::optional<LaneKind> lane;
     GpuId gpu;
     Series points;
+    /// Of its processes. One that ended before any survey has a life, but no points.
+    std::vector<TimeRange> lives;
     /// They have points only if their group was asked for by name.
     std::vector<Track> members;
 };

@@ -145,10 +145,14 @@ void SegmentBook::find_left_files(Bytes written) {
         written -= entry.measured ? std::clamp(entry.segment.size - entry.posted.size, Bytes{}, written) : Bytes{};
     }
     Bytes credit = written + unspent_writes_;
-    for (const system::MemoryFile& file : file_systems_.files_below(root_, shm_folder)) {
+    for (const system::MemoryFile& file : file_systems_.files_below(root_, shm_folder, old_files_)) {
         const Key key{file.id, false};
-        if (!entries_.contains(key) && (file.born < started_ || !mapped_lately_.contains(file.id))) {
-            if (file.born < started_ || file.owner != geteuid()) {
+        if (file.born < started_) {
+            old_files_.insert(file.id);
+            continue;
+        }
+        if (!entries_.contains(key) && !mapped_lately_.contains(file.id)) {
+            if (file.owner != geteuid()) {
                 continue;
             }
             // Nothing says who wrote a file. It is taken for the job's if the job has just written that much.

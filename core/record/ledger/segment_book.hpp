@@ -71,6 +71,8 @@ private:
     std::map<system::FileId, ImageId> mapped_lately_;
     /// New files in /dev/shm that nothing links to the job so far, and their sizes.
     std::map<system::FileId, Bytes> strangers_;
+    /// Those that are older than the recording count only while the job uses them. A busy machine has thousands.
+    std::set<system::FileId> old_files_;
     Bytes unspent_writes_;
 };
 

@@ -1,5 +1,6 @@
 #include "system/proc/shared_files.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -7,7 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <memory>
 
 #include "system/proc/kernel_text.hpp"
 #include "system/proc/mounts.hpp"
@@ -85,16 +86,31 @@ std::optional<MemoryFile> MemoryFileSystems::file_at(const std::string& root, co
     return is_in_memory(path) ? inspect(root + path, path, AT_SYMLINK_NOFOLLOW) : std::nullopt;
 }
 
-std::vector<MemoryFile> MemoryFileSystems::files_below(const std::string& root, const std::string& folder) const {
-    namespace fs = std::filesystem;
+std::vector<MemoryFile> MemoryFileSystems::files_below(const std::string& root, const std::string& folder,
+                                                       const std::set<FileId>& left_out) const {
     constexpr int most_entries = 100'000;
     std::vector<MemoryFile> files;
-    std::error_code failure;
-    int count = 0;
-    for (fs::recursive_directory_iterator entry(root + folder, fs::directory_options::skip_permission_denied, failure);
-         !failure && entry != fs::recursive_directory_iterator() && ++count <= most_entries; entry.increment(failure)) {
-        if (auto file = file_at(root, entry->path().string().substr(root.size()))) {
-            files.push_back(std::move(*file));
+    std::vector<std::string> folders{folder};
+    for (int count = 0; !folders.empty();) {
+        const std::string path = std::move(folders.back());
+        folders.pop_back();
+        // Only readdir gives a file's inode without a call for each file.
+        const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir((root + path).c_str()), closedir);
+        struct stat status{};
+        if (!listing || fstat(dirfd(listing.get()), &status) != 0) {
+            continue;
+        }
+        while (const dirent* entry = ++count <= most_entries ? readdir(listing.get()) : nullptr) {
+            const std::string_view name = entry->d_name;
+            if (name == "." || name == ".." || left_out.contains({status.st_dev, entry->d_ino})) {
+                continue;
+            }
+            std::string inner = path + '/' + entry->d_name;
+            if (entry->d_type == DT_DIR) {
+                folders.push_back(std::move(inner));
+            } else if (auto file = file_at(root, inner)) {
+                files.push_back(std::move(*file));
+            }
         }
     }
     return files;
