@@ -18,7 +18,7 @@
 namespace memtide::cli {
 namespace {
 
-record::AttachOptions options_for(const AttachArguments& arguments, const Watch& watch) {
+record::AttachOptions options_for(const AttachArguments& arguments) {
     std::istringstream line(record::command_of(arguments.pid));
     std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
     words.resize(std::max<std::size_t>(words.size(), 1));
@@ -29,7 +29,6 @@ record::AttachOptions options_for(const AttachArguments& arguments, const Watch&
             .omissions = arguments.omissions,
             .own_packages = fmt::format("{}", fmt::join(arguments.own_packages, " ")),
             .probe_folder = arguments.inject ? std::optional(probe_folder()) : std::nullopt,
-            .watch = watch.options(),
             .tell = say};
 }
 
@@ -48,8 +47,9 @@ int record_for_module(const AttachArguments& arguments, int descriptor) {
             _exit(0);
         }
         std::signal(SIGPIPE, SIG_IGN);
-        const Watch watch(arguments.watch, system::Proc().environment(arguments.pid));
-        record::AttachOptions options = options_for(arguments, watch);
+        record::AttachOptions options = options_for(arguments);
+        const Watch watch(arguments.watch, options.capture, system::Proc().environment(arguments.pid));
+        options.watch = watch.options();
         options.module = &link;
         options.tell = [](const std::string& /*text*/) {};
         const std::filesystem::path written = record::attach(options, [](const std::filesystem::path& /*path*/) {});
@@ -68,8 +68,9 @@ int attach(const AttachArguments& arguments) {
         return record_for_module(arguments, *arguments.link);
     }
     const std::string command = record::command_of(arguments.pid);
-    const Watch watch(arguments.watch, system::Proc().environment(arguments.pid));
-    const record::AttachOptions options = options_for(arguments, watch);
+    record::AttachOptions options = options_for(arguments);
+    const Watch watch(arguments.watch, options.capture, system::Proc().environment(arguments.pid));
+    options.watch = watch.options();
     const std::filesystem::path written = record::attach(options, [&](const std::filesystem::path& capture) {
         say(fmt::format("recording {} ({}) to {}; Ctrl-C stops the recording, not the job", arguments.pid.value,
                         elide(analysis::short_command(secrets::mask_command(command)), 60), capture.string()));

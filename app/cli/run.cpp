@@ -15,10 +15,11 @@ int run(const RunArguments& arguments) {
     const auto pattern = [](const char* option, const std::optional<std::string>& expression) {
         return expression ? std::optional(record::Pattern(option, *expression)) : std::nullopt;
     };
-    const Watch watch(arguments.watch, system::own_environment());
+    const auto capture = capture_path(arguments.output, arguments.command, system::own_environment());
+    const Watch watch(arguments.watch, capture, system::own_environment());
     const record::RunOptions options{
         .command = arguments.command,
-        .capture = capture_path(arguments.output, arguments.command, system::own_environment()),
+        .capture = capture,
         .if_exists = arguments.output.if_exists(),
         .detail = arguments.no_stacks ? Detail::Counters
                   : arguments.exact   ? Detail::Exact

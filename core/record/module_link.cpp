@@ -22,11 +22,11 @@ void ModuleLink::invite(wire::Invitation invitation, const std::string& marks_so
 }
 
 ModuleLink::Request ModuleLink::take_request() {
-    static const std::map<std::string_view, Request> requests{{"begin", Request::Begin},
-                                                              {"begin-with-peak", Request::BeginWithPeak},
-                                                              {"measure", Request::Measure},
-                                                              {"variables", Request::Variables},
-                                                              {"stop", Request::Stop}};
+    static const std::map<std::string_view, Request> requests{
+        {"begin", Request::Begin},     {"begin-with-peak", Request::BeginWithPeak},
+        {"pause", Request::Pause},     {"resume", Request::Resume},
+        {"measure", Request::Measure}, {"variables", Request::Variables},
+        {"stop", Request::Stop}};
     std::array<char, 32> word{};
     const ssize_t length = socket_ ? recv(socket_.get(), word.data(), word.size(), MSG_DONTWAIT) : -1;
     if (!socket_ || (length < 0 && errno == EAGAIN)) {

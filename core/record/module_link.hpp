@@ -18,10 +18,13 @@ class ModuleLink {
 public:
     enum class Request {
         None,
-        /// Starts a span, and is answered with the time.
+        /// Starts a span, which is paused at first, and is answered with the time.
         Begin,
         /// The same, and the span's peak is to have a snapshot.
         BeginWithPeak,
+        /// What is allocated while the span is paused is no part of it.
+        Pause,
+        Resume,
         /// Answered with the time and the span's figures.
         Measure,
         /// Answered with the time at which all variables have been read.

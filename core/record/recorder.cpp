@@ -159,6 +159,9 @@ private:
         using enum ModuleLink::Request;
         if (request == Begin || request == BeginWithPeak) {
             setup_.module->answer(tracker_.begin_span(request == BeginWithPeak));
+        } else if (request == Pause || request == Resume) {
+            tracker_.pause_span(request == Pause);
+            setup_.module->answer(clock_.now());
         } else if (request == Measure) {
             setup_.module->answer(tracker_.measure_span(), tracker_.span());
         } else if (request == Variables) {

@@ -24,9 +24,10 @@ def test_a_cell_is_recorded_and_its_report_shown_inline(tmp_path):
         assert "__main__:grid" in page
 
         assert re.search(r"61.0 MiB +__main__:grid", run("%memtide top --top 3")["text"])
+        run("import threading, time; threading.Thread(target=time.sleep, args=[600]).start()")
         run("later = b'x' * (90 << 20)")
-        assert re.search(r"90.0 MiB +In\[5\]:1", run("%memtide report")["text"])
-    assert list(tmp_path.glob("cache/memtide/kernels/*/*")) == [], "a kernel that shuts down leaves nothing"
+        assert re.search(r"90.0 MiB +In\[6\]:1", run("%memtide report")["text"])
+    assert list(tmp_path.glob("cache/memtide/kernels/*/*")) == [], "a kernel that is shut down leaves nothing"
 
 
 def test_a_cell_that_fails_has_its_report_and_its_error(tmp_path):
@@ -42,7 +43,7 @@ def test_a_cell_that_fails_has_its_report_and_its_error(tmp_path):
         assert Capture(tmp_path / name).report("--at", "end")["sites"][0]["bytes"] >> 20 == size
 
 
-@pytest.mark.parametrize("magic", ["", "%%memtide\n"])
+@pytest.mark.parametrize("magic", ["", "%%memtide\n", "%%memtide -o cell.memtide\n"])
 def test_the_next_kernel_shows_what_the_killed_one_held(tmp_path, magic):
     cell = """import os, time
 batches = []

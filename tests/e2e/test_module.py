@@ -132,12 +132,16 @@ print("went on")
         ("record('taken.memtide')", "taken.memtide exists"),
         ("record('missing/run.memtide')", "No such file"),
         ("record('run.memtide', warn_at='soon')", "'soon' is not a size"),
+        ("record('', force=True)", "--output takes text"),
+        ("record('run.memtide', on_warning=print)", "--on-warning takes text"),
         ("open('taken.memtide')", "taken.memtide is not"),
     ],
 )
-def test_bad_input_raises_an_error_that_names_the_cause(tmp_path, call, reason):
+@pytest.mark.parametrize("children", ["SIG_DFL", "SIG_IGN"])
+def test_bad_input_raises_an_error_that_names_the_cause(tmp_path, call, reason, children):
     (tmp_path / "taken.memtide").write_text("precious")
-    result = run_script(f"try: memtide.{call}\nexcept memtide.Error as error: print(error)", cwd=tmp_path)
+    script = f"import signal; signal.signal(signal.SIGCHLD, signal.{children})\n"
+    result = run_script(f"{script}try: memtide.{call}\nexcept memtide.Error as error: print(error)", cwd=tmp_path)
     assert reason in result.stdout
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"taken.memtide": "precious"}
 

@@ -51,6 +51,26 @@ def test_markers_need_no_flag_and_name_the_line(words):
     assert "= memtide =" not in output
 
 
+@pytest.mark.parametrize("python", [PYTHON, *NEWEST])
+def test_only_a_tests_own_memory_counts(python):
+    suite = "suite_with_fixtures.py"
+    output = session(suite, "-vv", "-W", "error", python=python)
+    outcomes = dict(re.findall(r"::test_(\w+) (PASSED|FAILED|XFAIL|XPASS|ERROR)", output))
+    names = re.findall(r"^def test_(\w+)", (SOURCES / suite).read_text(), re.MULTILINE)
+    expected = {"passes": "PASSED", "fails": "FAILED", "xfails": "XFAIL"}
+    assert outcomes == {name: expected[name.partition("_")[0]] for name in names}, output
+    assert re.search(r"max_left is 1.00 MiB.\n.* made at {}:{} .*\n[^ ]".format(*marked(suite, "LEAKY")), output)
+
+
+@pytest.mark.skipif(not NEWEST, reason="needs pytest 8 or later from .ci/environments")
+def test_a_marked_test_that_fails_stops_the_session_as_any_other(tmp_path):
+    (tmp_path / "test_stops.py").write_text(
+        "import pytest\n@pytest.fixture(scope='session')\ndef broken():\n    yield\n    1 / 0\n"
+        "@pytest.mark.memtide(max_left=0)\ndef test_first(broken): assert False\ndef test_second(): pass\n"
+    )
+    assert "1 failed, 1 error" in session("-x", cwd=tmp_path, python=NEWEST[0])
+
+
 def test_without_flag_or_marker_nothing_is_loaded(tmp_path):
     (tmp_path / "test_plain.py").write_text("def test(): assert 'libmemtide' not in open('/proc/self/maps').read()")
     assert "1 passed" in session(cwd=tmp_path, expect=0)
@@ -69,6 +89,8 @@ def test_a_limit_that_cannot_be_checked_fails_its_test(tmp_path):
 
 
 def test_the_capture_can_be_kept(tmp_path):
+    session(SUITE, "--memtide-output", SUITE, expect=4)
+    (tmp_path / "tests-gw0.memtide").write_text("an earlier one")
     output = session(SUITE, "-k", "caches", "-n", "2", "--memtide-output", tmp_path / "tests.memtide", expect=0)
     for worker in ("gw0", "gw1"):
         assert f"memtide open {tmp_path}/tests-{worker}.memtide" in output
@@ -76,5 +98,7 @@ def test_the_capture_can_be_kept(tmp_path):
 
 
 def test_under_run_the_limits_are_left_unchecked_with_a_warning(capture):
-    output = session(SUITE, "-k", "over_its", prefix=[MEMTIDE, "run", "-o", capture.path, "--"], expect=0)
+    output = session(
+        SUITE, "-k", "over_its", "-W", "error", prefix=[MEMTIDE, "run", "-o", capture.path, "--"], expect=0
+    )
     assert "limits were not checked: another memtide is recording" in output

@@ -149,6 +149,7 @@ def test_a_full_gpu_warns_if_the_job_uses_it(capture, tmp_path, user, count):
         (["--warn-at", "never", "--on-warning", "true"], "would never run"),
         (["--on-warning"], "needs a shell command"),
         (["--metrics", "train.py"], "something other than memtide's metrics"),
+        (["--metrics", "./run.memtide"], "is the capture"),
         (["--metrics", "missing/job.prom"], "No such file"),
     ],
 )

@@ -15,9 +15,8 @@ PACKAGES = TESTS.parent / "build/packages"
 
 def install_wheel(python, folder, *venv_options):
     (wheel,) = PACKAGES.glob("memtide_profiler-*-py3-none-manylinux_2_28_x86_64.whl")
-    output_of(python, "-m", "venv", "--without-pip", *venv_options, folder)
-    pip = Path(ENVIRONMENTS, "packaging/bin/pip")
-    output_of(pip, "--python", folder / "bin/python", "install", "--no-index", "--no-deps", wheel)
+    output_of(python, "-m", "venv", *venv_options, folder)
+    output_of(folder / "bin/python", "-m", "pip", "install", "--no-index", wheel)
     return folder
 
 
@@ -26,14 +25,7 @@ def test_the_wheel_on_the_oldest_and_the_newest_python(tmp_path, version):
     prefix = install_wheel(Path(ENVIRONMENTS, f"python-{version}/bin/python{version}"), tmp_path / "my venv")
     assert_python_package_works(prefix, tmp_path)
     assert not re.search("qt|memtide-gui", "".join(path.name for path in prefix.rglob("*")), re.IGNORECASE)
-    output_of(
-        Path(ENVIRONMENTS, "packaging/bin/pip"),
-        "--python",
-        prefix / "bin/python",
-        "uninstall",
-        "-y",
-        "memtide-profiler",
-    )
+    output_of(prefix / "bin/python", "-m", "pip", "uninstall", "--yes", "memtide-profiler")
     assert [path for path in prefix.rglob("*memtide*") if path.is_file()] == []
 
 

@@ -12,6 +12,7 @@ from jupyter_client.manager import KernelManager
 
 def start():
     manager = KernelManager(transport="ipc", ip="kernel")
+    manager.kernel_spec.argv[0] = sys.executable
     manager.start_kernel()
     client = manager.client()
     client.start_channels()

@@ -110,14 +110,21 @@ std::string metrics_of(const store::CaptureReader& capture, const std::string& n
     return metrics.text();
 }
 
-}  // namespace
-
-void check_metrics_file(const std::filesystem::path& file) {
-    const files::Draft trial(file, true);
+void check_contents(const std::filesystem::path& file) {
     if (const std::string start = system::read_text(file, first_words.size()).value_or("");
         !start.empty() && !start.starts_with(first_words)) {
         throw Error(file.string() + " holds something other than memtide's metrics: give --metrics another name");
     }
+}
+
+}  // namespace
+
+void check_metrics_file(const std::filesystem::path& file, const std::filesystem::path& capture) {
+    if (weakly_canonical(file) == weakly_canonical(absolute(capture))) {
+        throw Error(file.string() + " is the capture: give --metrics another name");
+    }
+    const files::Draft trial(file, true);
+    check_contents(file);
 }
 
 void MetricsFile::update(const std::filesystem::path& capture) noexcept {
@@ -129,6 +136,7 @@ void MetricsFile::update(const std::filesystem::path& capture) noexcept {
             diagnosis_due_ = clock_.now() + 100 * (record::thread_cpu_time() - before);
         }
         diagnosis_.run = reader.run();
+        check_contents(file_);
         files::Draft draft(file_, true);
         draft.write(metrics_of(reader, capture.filename(), diagnosis_));
         // The collector runs as another user, and the file holds no text of the job's.

@@ -7,8 +7,8 @@
 
 namespace memtide::cli {
 
-/// Throws Error if the file cannot be written, or holds anything but memtide's metrics.
-void check_metrics_file(const std::filesystem::path& file);
+/// Throws Error if the file cannot be written, is the capture, or holds anything but memtide's metrics.
+void check_metrics_file(const std::filesystem::path& file, const std::filesystem::path& capture);
 
 /// The state of a recording, in the text format that node_exporter's textfile collector reads.
 class MetricsFile {

@@ -34,13 +34,14 @@ record::WarningRule parse_warning_rule(const std::string& text) {
                : throw Error(fmt::format("'{}' is too small to warn at: write 80% or 12GiB", elide(text, 40)));
 }
 
-Watch::Watch(WatchArguments arguments, std::span<const std::string> environment) : arguments_(std::move(arguments)) {
+Watch::Watch(WatchArguments arguments, const std::filesystem::path& capture, std::span<const std::string> environment)
+    : arguments_(std::move(arguments)) {
     if (arguments_.on_warning && !arguments_.rule.share_used) {
         throw Error("--on-warning would never run with --warn-at never: leave one of them out");
     }
     if (arguments_.metrics) {
         arguments_.metrics = std::filesystem::absolute(expand_name(*arguments_.metrics, environment));
-        check_metrics_file(*arguments_.metrics);
+        check_metrics_file(*arguments_.metrics, capture);
     }
 }
 

@@ -12,7 +12,7 @@ record::WarningRule parse_warning_rule(const std::string& text);
 class Watch {
 public:
     /// `environment` is the job's. Throws Error if the arguments cannot be followed.
-    Watch(WatchArguments arguments, std::span<const std::string> environment);
+    Watch(WatchArguments arguments, const std::filesystem::path& capture, std::span<const std::string> environment);
 
     /// They refer to this object.
     record::WatchOptions options() const;

@@ -20,15 +20,13 @@ Track track_of(const Scope& scope, const ProcessGroup& group, TimeRange range, s
         const TimeRange life{member.started, member.ended.value_or(scope.run().duration)};
         track.pids.push_back(member.pid);
         track.lives.push_back(life);
-        if (group.members.size() > 1 && track.members.size() < most_members &&
-            range.touches(life)) {
+        if (group.members.size() > 1 && track.members.size() < most_members && range.touches(life)) {
             const std::string where = whereabouts_of(member);
-            track.members.push_back(
-                {.name = where.empty() ? fmt::format("pid {}", member.pid.value) : where,
-                 .detail = member.command,
-                 .pids = {member.pid},
-                 .points = is_opened ? footprint_of(scope, {&member, 1}, range, points) : Series{},
- .lives = {life}});
+            track.members.push_back({.name = where.empty() ? fmt::format("pid {}", member.pid.value) : where,
+                                     .detail = member.command,
+                                     .pids = {member.pid},
+                                     .points = is_opened ? footprint_of(scope, {&member, 1}, range, points) : Series{},
+                                     .lives = {life}});
         }
     }
     return track;

@@ -19,7 +19,11 @@ bool has_event(int link, short event, Time patience) {
     return poll(&watched, 1, static_cast<int>(milliseconds.count())) > 0;
 }
 
-[[noreturn]] void be_watcher(const WatchOptions& options, WatchedRecording recording, int link) {
+[[noreturn]] void be_watcher(const WatchOptions& options, WatchedRecording recording, int link, pid_t parent) {
+    // It holds the job's standard error, so a recorder that has been stopped must not keep it alive.
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() != parent) {
+        _exit(0);
+    }
     setsid();
     system::set_process_title("memtide-watch");
     system::close_all_but(std::array{link, STDERR_FILENO});
@@ -58,12 +62,13 @@ void WatchedRecording::note_warning() const {
 WatcherProcess::WatcherProcess(const WatchOptions& options, const std::filesystem::path& capture,
                                const std::string& order_socket) {
     auto [ours, theirs] = system::message_pipe();
+    const pid_t parent = getpid();
     pid_ = Pid{fork()};
     if (pid_.value < 0) {
         system::fail_with_errno("cannot start the watcher");
     }
     if (pid_.value == 0) {
-        be_watcher(options, {absolute(capture), order_socket, theirs.get()}, theirs.get());
+        be_watcher(options, {absolute(capture), order_socket, theirs.get()}, theirs.get(), parent);
     }
     link_ = std::move(ours);
 }

@@ -228,6 +228,10 @@ void AllocationTracker::handle_definition(Source& source, const wire::Record& re
         RawStack stack{*key, std::vector<wire::StackFrame>(bytes.size() / sizeof(wire::StackFrame)),
                        source.program_started};
         bytes.copy(reinterpret_cast<char*>(stack.frames.data()), stack.frames.size() * sizeof(wire::StackFrame));
+        const auto imports = [this](const wire::StackFrame& frame) { return importers_.contains(frame.code); };
+        if (builder_.span().number != 0 && std::ranges::any_of(stack.frames, imports)) {
+            builder_.note_import(*key);
+        }
         sink_.post(std::move(stack));
     } else if (const auto module = record.as<wire::Module>(); module && record.type() == wire::RecordType::Module) {
         const std::string_view tail = record.tail<wire::Module>();
@@ -238,6 +242,9 @@ void AllocationTracker::handle_definition(Source& source, const wire::Record& re
                function && record.type() == wire::RecordType::Function) {
         const std::string_view tail = record.tail<wire::Function>();
         const std::string_view name = tail.substr(0, function->name_length);
+        if (tail.substr(name.size()).starts_with("<frozen importlib")) {
+            importers_.insert(*key);
+        }
         sink_.post(RawFunction{*key, std::string(name), absolute_if_present(tail.substr(name.size()), source.pid)});
     }
 }

@@ -33,6 +33,7 @@ public:
     // These two return the time of the snapshot that shows the present.
     Time begin_span(bool keeps_peak);
     Time measure_span() { return builder_.take_snapshot_if_changed(); }
+    void pause_span(bool is_paused) { builder_.pause_span(is_paused); }
     const Span& span() const { return builder_.span(); }
     void finish();
 
@@ -83,6 +84,8 @@ private:
     std::map<ImageId, Source> sources_;
     /// Of modules, functions and stacks. Every image sends its own, and most are the same.
     boost::unordered_flat_set<std::uint64_t> known_keys_;
+    /// The keys of importlib's functions.
+    boost::unordered_flat_set<std::uint64_t> importers_;
     std::vector<std::pair<ImageId, system::FileId>> mapped_files_;
     bool started_ = false;
     Cadence snapshots_{std::chrono::milliseconds(20), std::chrono::seconds(1)};

@@ -72,6 +72,7 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
                 .size = allocation.size,
                 .weight = static_cast<float>(allocation.weight),
                 .domain = domain,
+                .span = builder_.span_of_block_from(allocation.stack),
                 // A smaller block shares its pages with others, or with its own header.
                 .unmeasured = allocation.size >= system::page_size};
     block.amount.bytes = reserves ? 0 : block.amount.bytes;

@@ -22,6 +22,8 @@ struct Block {
     std::uint64_t size = 0;
     float weight = 1;
     Domain domain = Domain::Heap;
+    /// The number of the Span that it counts for, or 0.
+    std::uint32_t span = 0;
     /// No survey has seen how much of it is resident, so it counts in full.
     bool unmeasured = false;
     /// The capture has its life as it stands.

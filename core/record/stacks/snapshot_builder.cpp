@@ -144,8 +144,7 @@ Time SnapshotBuilder::take_snapshot_if_changed() {
 }
 
 void SnapshotBuilder::begin_span(bool keeps_peak) {
-    now_ += Time{1};
-    span_ = {.start = now_};
+    span_ = {.number = span_.number + 1, .is_paused = true};
     highest_snapshot_ = keeps_peak ? Bytes{} : highest_snapshot_;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "record/messages.hpp"
 #include "record/stacks/span.hpp"
 #include "record/stacks/untouched_estimate.hpp"
@@ -43,7 +45,12 @@ public:
     Time take_snapshot_if_changed();
     /// With `keeps_peak`, its highest moment gets a snapshot even if an earlier one was higher.
     void begin_span(bool keeps_peak);
+    void pause_span(bool is_paused) { span_.is_paused = is_paused; }
     const Span& span() const { return span_; }
+    void note_import(std::uint64_t stack_key) { import_stacks_.insert(stack_key); }
+    std::uint32_t span_of_block_from(std::uint64_t stack_key) const {
+        return span_.is_paused || import_stacks_.contains(stack_key) ? 0 : span_.number;
+    }
     bool has_unsaved_allocations() const;
     void flush_histograms();
     void flush_requests();
@@ -68,6 +75,7 @@ private:
     Bytes live_;
     Bytes highest_snapshot_;
     Span span_;
+    boost::unordered_flat_set<std::uint64_t> import_stacks_;
     /// A height that has been found to be no peak in this round.
     Bytes untouched_peak_;
 };

@@ -49,7 +49,8 @@ public:
     /// Nothing unless `path`, taken from `root`, leads to a memory file.
     std::optional<MemoryFile> file_at(const std::string& root, const std::string& path) const;
     /// Also in its folders, up to a limit.
-    std::vector<MemoryFile> files_below(const std::string& root, const std::string& folder, const std::set<FileId>& left_out) const;
+    std::vector<MemoryFile> files_below(const std::string& root, const std::string& folder,
+                                        const std::set<FileId>& left_out) const;
 
 private:
     std::set<std::uint64_t> devices_;

@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,12 +24,14 @@ class KernelLog:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.folder = cache / "memtide/kernels" / hashlib.sha256(os.fsencode(notebook)).hexdigest()[:16]
         self._recorder: Recorder | None = None
+        self._is_wanted = False
 
     @property
     def path(self) -> Path | None:
         return self._recorder.path if self._recorder else None
 
     def start(self) -> None:
+        self._is_wanted = True
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for old in self.of_dead_kernels()[_MOST_KEPT:]:
             _remove(old)
@@ -36,6 +39,10 @@ class KernelLog:
         self._recorder = Recorder(options(inject=True, output=name))
 
     def stop(self) -> None:
+        self._is_wanted = False
+        self._discard()
+
+    def _discard(self) -> None:
         recorder, self._recorder = self._recorder, None
         if recorder and recorder.is_running:
             with contextlib.suppress(Error):
@@ -47,18 +54,29 @@ class KernelLog:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        was_running = self._recorder is not None
-        self.stop()
+        self._discard()
         try:
             yield
         finally:
-            if was_running:
-                self.start()
+            if self._is_wanted and not self._recorder:
+                with contextlib.suppress(Error, OSError):
+                    self.start()
+
+    @contextlib.contextmanager
+    def listing(self, capture: Path) -> Iterator[None]:
+        """A capture that lies elsewhere is found again too, if the kernel is killed meanwhile."""
+        link = self.folder / f"link-{uuid.uuid4().hex}.memtide"
+        if capture.parent != self.folder:
+            link.symlink_to(capture)
+        try:
+            yield
+        finally:
+            link.unlink(missing_ok=True)
 
     def of_dead_kernels(self) -> list[Path]:
         """The newest comes first."""
-        ended = [path for path in self.folder.glob("*.memtide") if not _is_being_recorded(path)]
-        return sorted(ended, key=lambda path: path.lstat().st_mtime, reverse=True)
+        ended = [path for path in self.folder.glob("*.memtide") if path.exists() and not _is_being_recorded(path)]
+        return sorted(ended, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
 def _is_being_recorded(path: Path) -> bool:

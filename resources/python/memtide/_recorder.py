@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
-import subprocess
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import memtide
-from memtide._commands import Error, failure_of, program
+from memtide._commands import Error, run
 from memtide._probe import Probe, allow_reading_by
 
 # A recorder that has been stopped must not hold up the job for good.
@@ -51,7 +50,9 @@ class Recorder:
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self._close)
             with theirs:
-                _start(theirs.fileno(), options)
+                # The program leaves the recorder running by itself, with its standard output for standard error.
+                words = ["attach", str(os.getpid()), f"--link={theirs.fileno()}", *options]
+                run(*words, stdout=2, pass_fds=[theirs.fileno()], start_new_session=True)
             self._link.settimeout(_PATIENCE_S)
             pid, marks, path = self._receive()
             self.pid, self.path = int(pid), Path(path)
@@ -81,11 +82,15 @@ class Recorder:
         """False in a forked child, which is recorded but has no say."""
         return self in _running
 
-    def begin_span(self, keeps_peak: bool = False) -> None:
+    def begin_span(self, keeps_peak: bool) -> None:
+        """It is paused at first."""
         if self._probe:
             # A library that native code has loaded has no hooks yet.
             self._probe.install_hooks()
         self._began_s = int(self._ask("begin-with-peak" if keeps_peak else "begin")[0]) / 1e6
+
+    def pause_span(self, is_paused: bool) -> None:
+        self._ask("pause" if is_paused else "resume")
 
     def measure_span(self) -> Span:
         time, live, live_error, peak, peak_error = map(int, self._ask("measure"))
@@ -138,21 +143,6 @@ class Recorder:
             return self._link.recv(1 << 16)
         except socket.timeout as error:
             raise Error("the recorder does not answer") from error
-
-
-def _start(link: int, options: Sequence[str]) -> None:
-    """The program leaves the recorder running by itself, with its standard output for standard error."""
-    result = subprocess.run(
-        [program(), "attach", str(os.getpid()), f"--link={link}", *options],
-        stdin=subprocess.DEVNULL,
-        stdout=2,
-        stderr=subprocess.PIPE,
-        pass_fds=[link],
-        start_new_session=True,
-        check=False,
-    )
-    if result.returncode != 0:
-        raise failure_of(result)
 
 
 def _fields_of(message: bytes) -> list[str]:

@@ -67,7 +67,7 @@ class _Magics:
             dead = self.log.of_dead_kernels()
             if not dead:
                 raise Error("no kernel of this notebook has been killed while memtide was loaded")
-            print(f"The capture is {dead[0]}")
+            print(f"The capture is {dead[0].resolve()}")
             _show(Capture(dead[0]))
         elif words == ["stop"]:
             self.log.stop()
@@ -83,13 +83,14 @@ class _Magics:
         # Among the kernel's own captures, it is found again if the cell is killed.
         name = str(self.log.folder).replace("%", "%%") + "/cell-%t-%h-%p.memtide"
         try:
-            recorded = recording.record(arguments.output or name, force=arguments.force)
+            recorded = recording.record(os.path.expanduser(arguments.output or name), force=arguments.force)
         except Error as error:
             raise UsageError(str(error)) from None
         try:
-            with recorded:
+            with self.log.listing(recorded.path), recorded:
                 exec(statements, self._shell.user_global_ns, self._shell.user_ns)
-                return eval(last, self._shell.user_global_ns, self._shell.user_ns)
+                output = eval(last, self._shell.user_global_ns, self._shell.user_ns)
+                return None if cell.rstrip().endswith(";") else output
         finally:
             try:
                 _show(recorded.capture)
@@ -127,6 +128,9 @@ def load_ipython_extension(shell: Any) -> None:
     _loaded.append(magics)
     recording._stand_ins.append(magics.log.paused)
     atexit.register(magics.log.stop)
+    if shell.has_trait("exit_now"):
+        # Jupyter kills a kernel that is slow to shut down, and then nothing is run at its exit.
+        shell.observe(lambda change: magics.log.stop(), "exit_now")
     if dead := magics.log.of_dead_kernels():
         ended = time.strftime("%Y-%m-%d %H:%M", time.localtime(dead[0].stat().st_mtime))
         print(f"memtide: a kernel of this notebook was killed at {ended}. %memtide last shows what it held, and why.")

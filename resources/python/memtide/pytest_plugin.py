@@ -20,6 +20,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "memtide(max_peak=SIZE, max_left=SIZE): fail the test if it holds more memory at once, or leaves more behind",
     )
+    # The file is replaced, so a slip of the hand must not name a test's.
+    if not (config.getoption("memtide_output") or ".memtide").endswith(".memtide"):
+        raise pytest.UsageError("the name after --memtide-output has to end in .memtide")
     if config.getoption("memtide") or config.getoption("memtide_output"):
         _start_measuring(config)
 

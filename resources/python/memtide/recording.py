@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,9 +27,15 @@ class Recording:
                 at_end.enter_context(step_aside())
             self._recorder = Recorder(words)
             self._at_end = at_end.pop_all()
+        self._stopping = threading.RLock()
         atexit.register(self.stop)
-        if self._recorder.obstacle:
-            warnings.warn(f"memtide records no stacks: {self._recorder.obstacle}", RuntimeWarning, stacklevel=3)
+        try:
+            if self._recorder.obstacle:
+                warnings.warn(f"memtide records no stacks: {self._recorder.obstacle}", RuntimeWarning, stacklevel=3)
+        except RuntimeWarning:
+            # Under -W error the caller never gets this object.
+            self.stop()
+            raise
 
     @property
     def path(self) -> Path:
@@ -44,7 +51,9 @@ class Recording:
         if not self._recorder.is_running:
             return
         atexit.unregister(self.stop)
-        with self._at_end:
+        with self._stopping, self._at_end:
+            if not self._recorder.is_running:
+                return
             try:
                 try:
                     self._recorder.read_variables()
@@ -77,13 +86,13 @@ def record(
     """
     words = options(
         inject=True,
-        output=path and os.fspath(path),
+        output=path,
         force=force,
         no_source=not source,
         keep_secrets=keep_secrets,
         warn_at=warn_at,
         on_warning=on_warning,
-        metrics=metrics and os.fspath(metrics),
+        metrics=metrics,
     )
     packages = [own] if isinstance(own, str) else own
     return Recording([*words, *(f"--own={package}" for package in packages)])
