@@ -1,5 +1,7 @@
 #include "probe/got_patcher.hpp"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -61,7 +63,8 @@ void for_each_reference(const link_map& module, const link_map& self, Visit visi
 bool patch_module(const dl_phdr_info& module, bool several_mallocs) {
     const std::span segments(module.dlpi_phdr, module.dlpi_phnum);
     const auto dynamic = std::ranges::find(segments, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-    if (dynamic == segments.end()) {
+    // An old loader's own data lies apart from its code, where it is never found by address.
+    if (dynamic == segments.end() || (has_old_glibc() && module.dlpi_addr == getauxval(AT_BASE))) {
         return true;
     }
     // A module is listed while it is being relocated, but found by address only afterwards.

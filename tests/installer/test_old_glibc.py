@@ -87,7 +87,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 def test_injection_is_refused_and_the_job_is_still_read(capture):
     with notebook() as job:
         with attached(capture, job.pid) as recorder:
-            assert "a glibc before 2.35. From glibc 2.28, 'memtide run' gets them." in recorder.said
+            assert "a glibc before 2.35. From glibc 2.28, 'memtide run' gets stacks." in recorder.said
             assert job.run("kept = b'x' * (50 << 20)") == "done"
             capture.wait_for_more()
         assert not has_probe(job.pid)
