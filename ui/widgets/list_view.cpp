@@ -65,7 +65,6 @@ private:
     static void paint_trend(QPainter& painter, const QRectF& room, const std::vector<double>& heights,
                             const QColor& colour) {
         painter.save();
-        painter.setRenderHint(QPainter::Antialiasing);
         painter.setBrush(with_alpha(colour, 40));
         QPolygonF line;
         for (std::size_t place = 0; place <= heights.size(); ++place) {
@@ -74,9 +73,12 @@ private:
                     room.left() + room.width() * static_cast<double>(place) / static_cast<double>(heights.size() - 1),
                     room.bottom() - room.height() * heights[place]);
             } else if (!line.isEmpty()) {
+                // The line covers the area's edge, and smoothing that took a third of each frame.
+                painter.setRenderHint(QPainter::Antialiasing, false);
                 painter.setPen(Qt::NoPen);
                 painter.drawPolygon(QPolygonF(line) << QPointF(line.back().x(), room.bottom())
                                                     << QPointF(line.front().x(), room.bottom()));
+                painter.setRenderHint(QPainter::Antialiasing);
                 painter.setPen(QPen(colour, 1));
                 painter.drawPolyline(std::exchange(line, {}));
             }
