@@ -6,7 +6,8 @@ find_path(PROTOZERO_HEADERS protozero/pbf_writer.hpp REQUIRED)
 
 memtide_layer(exchange
     SOURCES
-        align.cpp doubts.cpp import.cpp import_writer.cpp merge.cpp one_capture.cpp series.cpp source.cpp steps.cpp
+        align.cpp import.cpp import_writer.cpp merge.cpp one_capture.cpp plausibility_checks.cpp series.cpp source.cpp
+        steps.cpp
         from/cuda_snapshot.cpp from/log.cpp from/log_events.cpp from/log_lines.cpp from/log_speakers.cpp
         from/massif.cpp from/memory_table.cpp from/mprof.cpp
         from/nvidia_smi.cpp from/printed_statistics.cpp from/process_listing.cpp

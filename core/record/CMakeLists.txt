@@ -11,7 +11,7 @@ memtide_layer(record
         census/store_search.cpp census/tracked_holders.cpp census/users_source.cpp census/variable_census.cpp census/watchlist.cpp
         counters/machine_sampler.cpp counters/process_sampler.cpp
         gpu/gpu_history.cpp gpu/gpu_model.cpp gpu/gpu_sampler.cpp
-        inject/errand.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
+        inject/injection_calls.cpp inject/injection_notices.cpp inject/injections.cpp inject/injector.cpp
         inject/injector_process.cpp inject/obstacles.cpp inject/remote_stacks.cpp inject/safe_point.cpp
         inject/target_runtime.cpp inject/thread_chooser.cpp
         ledger/accounts.cpp ledger/freed_chunks.cpp ledger/listings.cpp ledger/region_finder.cpp ledger/region_map.cpp

@@ -60,12 +60,12 @@ CauseText text_for(const Finding& finding, const analysis::UntracedHeap& heap) {
 }
 
 CauseText text_for(const Finding& finding, const analysis::Retention& retention) {
-    const std::array<std::string, 5> keepers{
+    const std::array<std::string, 5> allocators{
         "glibc's malloc", "glibc's malloc, in its arenas for threads,", "CPython's allocator of small objects",
         fmt::format("The allocator of the heap \"{}\"", elide(retention.name, 40)), retention.name};
     CauseText text{
         .what = fmt::format("{} keeps memory that {} has freed, and neither reuses nor returns it.",
-                            keepers.at(static_cast<std::size_t>(retention.allocator)), who(finding.processes)),
+                            allocators.at(static_cast<std::size_t>(retention.allocator)), who(finding.processes)),
         .evidence = {fmt::format("{} is now freed but resident; live blocks do not explain the growth.",
                                  format_bytes(retention.free_at_end))},
         .advice = advice_for_retention(retention)};

@@ -58,9 +58,9 @@ std::optional<Finding> find_shared_memory(const DetectorContext& context, const 
     }
     KeptSegments cause = describe_segments(context, trend);
     Finding finding = context.growth_of(FindingKind::SharedMemory, {}, trend, curve);
-    const auto keepers = context.grown_images({surveyed ? Metric::Shared : Metric::RssShared});
+    const auto grown = context.grown_images({surveyed ? Metric::Shared : Metric::RssShared});
     finding.confidence = cause.guessed > Bytes{} ? Confidence::Low : finding.confidence;
-    finding.processes = context.shares_of(keepers);
+    finding.processes = context.shares_of(grown);
     if (!sites.growing_shared.empty()) {
         finding.site = context.site_of(sites.growing_shared.front().stacks.front().stack);
     }
@@ -75,11 +75,11 @@ std::optional<Finding> find_shared_memory(const DetectorContext& context, const 
         forecasts.push_back(
             forecast(shm_limit(context.capture(), end), end, trend.slowest, trend.fastest, largest_fall(curve)));
     }
-    if (cause.example && !cause.example->held_by.empty() && !keepers.empty()) {
-        const Image& keeper = *keepers.front().image;
-        const Trend held = context.trend_of(context.series_of(keeper, {Metric::Descriptors}), 4);
+    if (cause.example && !cause.example->held_by.empty() && !grown.empty()) {
+        const Image& most_grown = *grown.front().image;
+        const Trend held = context.trend_of(context.series_of(most_grown, {Metric::Descriptors}), 4);
         forecasts.push_back(
-            forecast(descriptor_limit(context.capture(), keeper.id, end), end, held.slowest, held.fastest));
+            forecast(descriptor_limit(context.capture(), most_grown.id, end), end, held.slowest, held.fastest));
     }
     for (const auto& each : forecasts) {
         finding.forecast = sooner(finding.forecast, each);

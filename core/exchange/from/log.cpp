@@ -157,7 +157,7 @@ std::optional<Source> from_log(Input& input, const Text& text) {
                   .measure = quantities[0].empty() ? "" : "the log's " + in_quotes(quantities[0].front()->label)};
     std::map<std::size_t, Time> times = times_of(input, text, found, quantities, source.clock);
     for (const Mentions& mentions : quantities) {
-        std::vector<Written> sizes;
+        std::vector<NumberToken> sizes;
         std::ranges::transform(mentions, std::back_inserter(sizes), &Mention::size);
         const std::vector<std::int64_t> bytes =
             read_sizes(input, sizes, mentions.empty() ? std::nullopt : mentions.front()->unit, std::nullopt);

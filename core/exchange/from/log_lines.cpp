@@ -45,7 +45,7 @@ bool awaits_value(const Label& label) {
 std::string_view last_number_in(const Regex::Groups& groups) {
     const auto found =
         std::find_if(groups.rbegin(), groups.rend() - (groups.size() > 1 ? 1 : 0), [](std::string_view group) {
-            const Written number = split_number(group);
+            const NumberToken number = split_number(group);
             return !number.digits.empty() && (number.rest.empty() || unit_size(number.rest));
         });
     return found == groups.rend() || (groups.size() > 1 && found == groups.rend() - 1) ? std::string_view() : *found;

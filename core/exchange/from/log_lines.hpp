@@ -10,7 +10,7 @@ namespace memtide::exchange {
 // What one line of a log says.
 
 struct Mention {
-    Written size;
+    NumberToken size;
     /// Where the label has it, as in rss_mb=110.
     std::optional<std::int64_t> unit;
     bool has_unit = false;

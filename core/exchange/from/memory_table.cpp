@@ -158,10 +158,10 @@ private:
 
     void add_sizes(std::size_t column, std::optional<std::int64_t> unit,
                    const std::function<void(std::size_t, std::int64_t)>& take) {
-        std::vector<Written> sizes;
+        std::vector<NumberToken> sizes;
         std::vector<std::size_t> places;
         for (std::size_t at = 0; at < rows_.size(); ++at) {
-            const Written size = size_in(cell(at, column), table_.line(rows_[at]));
+            const NumberToken size = size_in(cell(at, column), table_.line(rows_[at]));
             if (!size.digits.empty()) {
                 sizes.push_back(size);
                 places.push_back(at);

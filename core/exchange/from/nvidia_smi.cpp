@@ -45,7 +45,7 @@ std::optional<Header> implied_nvidia_header(Input& input, const Text& text) {
     const auto line = static_cast<std::size_t>(first - text.lines().begin());
     Cells names;
     for (const std::string_view cell : split_cells(*first, ',')) {
-        const Written number = split_number(cell);
+        const NumberToken number = split_number(cell);
         const bool is_time = number.digits.size() == 4 && number.rest.starts_with('/') &&
                              cell.size() == std::size("2026/01/31 08:16:30.423") - 1;
         const bool is_whole = !number.digits.empty() && std::ranges::all_of(number.digits, is_digit);

@@ -28,7 +28,7 @@ public:
     }
     bool has_begun() const { return !lines_.empty(); }
 
-    void add(Who who, Written size) {
+    void add(Who who, NumberToken size) {
         if (sizes_.size() == most_readings) {
             input_.fail(fmt::format("it has over {} readings: import a part of it", format_count(most_readings)));
         }
@@ -65,7 +65,7 @@ private:
     std::vector<std::size_t> lines_;
     std::vector<std::optional<Stamp>> stamps_;
     std::vector<std::pair<std::size_t, Who>> rows_;
-    std::vector<Written> sizes_;
+    std::vector<NumberToken> sizes_;
     std::map<Pid, std::string> names_;
 };
 
@@ -91,7 +91,8 @@ struct ProcessColumns {
             return;
         }
         const auto number = plain_number(words[pid]);
-        if (const Written written = size_in(words[size], line); number > 0 && number < gib && !written.digits.empty()) {
+        if (const NumberToken written = size_in(words[size], line);
+            number > 0 && number < gib && !written.digits.empty()) {
             const std::string_view name(words[command].begin(), words.back().end());
             listing.add({Pid{static_cast<std::int32_t>(*number)}, elide(name, 200)}, written);
         }
@@ -191,7 +192,7 @@ std::optional<Source> from_docker_stats(Input& input, const Text& text) {
         for (std::ptrdiff_t skipped = 0; found && skipped < pairs_before; ++skipped) {
             found = pair_of_sizes.search(rest = text_after(rest, found->front()));
         }
-        if (const Written size = found ? size_in((*found)[1], line) : Written{};
+        if (const NumberToken size = found ? size_in((*found)[1], line) : NumberToken{};
             !size.digits.empty() && !size.rest.empty()) {
             const std::string name = words.front() == (*found)[1] ? "" : elide(words.front(), 200);
             // A loop may print the header only once.

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "exchange/doubts.hpp"
 #include "exchange/from/log_lines.hpp"
 #include "exchange/limits.hpp"
+#include "exchange/plausibility_checks.hpp"
 #include "model/quantities.hpp"
 #include "secrets/masking.hpp"
 
@@ -71,7 +71,7 @@ std::vector<Source> read_any(Input& input, std::string_view bytes, Code& code) {
                                                                  : read_text(input, Text(input, bytes), code);
     for (Source& source : sources) {
         if (source.states.empty() && source.format != "mprof") {
-            examine_curves(input, source);
+            check_plausibility(input, source);
         }
         source.sort_curves();
         if (!source.span()) {

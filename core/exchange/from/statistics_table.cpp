@@ -57,8 +57,8 @@ Source read(Input& input, const Text& text, const Header& header, const Statisti
     const auto turn = header.column_of("snapshot step iteration iter epoch");
     const Moments moments = read_times(input, text, header, table, times, rows);
 
-    std::vector<Written> sizes;
-    std::vector<Written> counts;
+    std::vector<NumberToken> sizes;
+    std::vector<NumberToken> counts;
     std::vector<std::pair<Time, StackId>> owners;
     std::map<std::string_view, Time> turns;
     for (std::size_t at = 0; at < rows.size(); ++at) {
@@ -67,8 +67,8 @@ Source read(Input& input, const Text& text, const Header& header, const Statisti
         const std::size_t line = table.line(rows[at]);
         const std::string place =
             std::string(cell(layout.place)) + (layout.line ? ":" + std::string(cell(*layout.line)) : "");
-        const Written size = split_number(cell(layout.size), line);
-        const Written count = split_number(layout.count ? cell(*layout.count) : "0", line);
+        const NumberToken size = split_number(cell(layout.size), line);
+        const NumberToken count = split_number(layout.count ? cell(*layout.count) : "0", line);
         const std::vector<FrameId> frames = frames_in(place, code);
         if (frames.empty()) {
             text.reject(line, in_quotes(place) + " is not a place such as train.py:18");

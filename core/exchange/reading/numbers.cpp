@@ -30,12 +30,12 @@ std::optional<DecimalSign> decimal_sign_of(std::string_view digits) {
     return (digits[last] == ',') != repeats ? DecimalSign::Comma : DecimalSign::Point;
 }
 
-DecimalSign settle_sign(const Input& input, std::span<const Written> numbers, std::optional<DecimalSign> hint,
+DecimalSign settle_sign(const Input& input, std::span<const NumberToken> numbers, std::optional<DecimalSign> hint,
                         bool whole) {
     if (const auto sign = input.options.decimal ? input.options.decimal : decimal_sign_in(numbers)) {
         return *sign;
     }
-    const auto doubt = std::ranges::find_if(numbers, is_doubtful, &Written::digits);
+    const auto doubt = std::ranges::find_if(numbers, is_doubtful, &NumberToken::digits);
     if (doubt == numbers.end()) {
         return DecimalSign::Point;
     }
@@ -46,7 +46,7 @@ DecimalSign settle_sign(const Input& input, std::span<const Written> numbers, st
     const auto is_ungrouped = [](std::string_view digits) {
         return digits.size() > 3 && std::ranges::all_of(digits, is_digit);
     };
-    if (std::ranges::any_of(numbers, is_ungrouped, &Written::digits)) {
+    if (std::ranges::any_of(numbers, is_ungrouped, &NumberToken::digits)) {
         return comma ? DecimalSign::Comma : DecimalSign::Point;
     }
     if (!hint && comma) {
@@ -90,7 +90,7 @@ std::optional<double> plain_number(std::string_view text) {
     return whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
-Written split_number(std::string_view text, std::size_t line) {
+NumberToken split_number(std::string_view text, std::size_t line) {
     text = trim(text);
     const auto digit_at = [&](std::size_t at) { return at < text.size() && is_digit(text[at]); };
     const auto one_of = [&](std::size_t at, std::string_view letters) {
@@ -132,17 +132,17 @@ std::int64_t to_bytes(const Input& input, std::size_t line, double number, std::
     return std::llround(bytes);
 }
 
-std::optional<DecimalSign> decimal_sign_in(std::span<const Written> numbers) {
+std::optional<DecimalSign> decimal_sign_in(std::span<const NumberToken> numbers) {
     const auto telling =
-        std::ranges::find_if(numbers, [](const Written& each) { return decimal_sign_of(each.digits).has_value(); });
+        std::ranges::find_if(numbers, [](const NumberToken& each) { return decimal_sign_of(each.digits).has_value(); });
     return telling == numbers.end() ? std::nullopt : decimal_sign_of(telling->digits);
 }
 
-std::vector<double> read_numbers(const Input& input, std::span<const Written> numbers, std::optional<DecimalSign> hint,
-                                 bool whole) {
+std::vector<double> read_numbers(const Input& input, std::span<const NumberToken> numbers,
+                                 std::optional<DecimalSign> hint, bool whole) {
     const DecimalSign sign = settle_sign(input, numbers, hint, whole);
     std::vector<double> values;
-    for (const Written& each : numbers) {
+    for (const NumberToken& each : numbers) {
         const auto value = number_with(each.digits, sign);
         if (!value) {
             input.fail(each.line,
@@ -154,14 +154,14 @@ std::vector<double> read_numbers(const Input& input, std::span<const Written> nu
     return values;
 }
 
-std::vector<std::int64_t> read_sizes(Input& input, std::span<const Written> sizes, std::optional<std::int64_t> unit,
+std::vector<std::int64_t> read_sizes(Input& input, std::span<const NumberToken> sizes, std::optional<std::int64_t> unit,
                                      std::optional<DecimalSign> hint) {
     unit = input.options.unit ? input.options.unit->count : unit;
-    const auto unit_of = [&](const Written& size) {
+    const auto unit_of = [&](const NumberToken& size) {
         const auto own = unit_at_start(size.rest);
         return own ? own : unit;
     };
-    const bool in_bytes = std::ranges::all_of(sizes, [&](const Written& size) { return unit_of(size) == 1; });
+    const bool in_bytes = std::ranges::all_of(sizes, [&](const NumberToken& size) { return unit_of(size) == 1; });
     const std::vector<double> numbers = read_numbers(input, sizes, hint, in_bytes);
     if (const auto bare = std::ranges::find(sizes, std::optional<std::int64_t>(), unit_of); bare != sizes.end()) {
         const auto is_in_pages = [](double number) { return std::fmod(number, 4 * kib) == 0; };
@@ -175,7 +175,7 @@ std::vector<std::int64_t> read_sizes(Input& input, std::span<const Written> size
         unit = 1;
     }
     std::vector<std::int64_t> bytes;
-    for (const Written& size : sizes) {
+    for (const NumberToken& size : sizes) {
         bytes.push_back(to_bytes(input, size.line, numbers[bytes.size()], *unit_of(size)));
     }
     return bytes;

@@ -68,9 +68,9 @@ std::optional<std::size_t> Header::column_of(std::string_view words, std::string
     return found == labels.end() ? std::nullopt : std::optional<std::size_t>(found - labels.begin());
 }
 
-Written size_in(std::string_view cell, std::size_t line) {
-    const Written size = split_number(cell.substr(0, cell.find(" / ")), line);
-    return size.rest.empty() || unit_size(size.rest) ? size : Written{.line = line};
+NumberToken size_in(std::string_view cell, std::size_t line) {
+    const NumberToken size = split_number(cell.substr(0, cell.find(" / ")), line);
+    return size.rest.empty() || unit_size(size.rest) ? size : NumberToken{.line = line};
 }
 
 std::vector<Header> possible_headers(const Input& input, const Text& text) {
@@ -187,9 +187,9 @@ void Table::drop_cut_number(const Text& text, bool ends_in_memory) {
     if (size() < 2 || !text.may_be_cut(lines_.back())) {
         return;
     }
-    const Written last = split_number(cell(size() - 1, width_ - 1));
-    const Written before = split_number(cell(size() - 2, width_ - 1));
-    const auto whole_digits = [](const Written& number) {
+    const NumberToken last = split_number(cell(size() - 1, width_ - 1));
+    const NumberToken before = split_number(cell(size() - 2, width_ - 1));
+    const auto whole_digits = [](const NumberToken& number) {
         return std::ranges::find_if_not(number.digits, is_digit) - number.digits.begin();
     };
     const bool lost_unit = !before.rest.empty() && last.rest.size() < before.rest.size() && !unit_size(last.rest);
@@ -205,7 +205,7 @@ void Table::drop_cut_number(const Text& text, bool ends_in_memory) {
 
 void Table::find_decimal_sign(char delimiter) {
     constexpr std::size_t enough = 10'000;
-    std::vector<Written> numbers;
+    std::vector<NumberToken> numbers;
     for (std::size_t index = 0; index < std::min(cell_count(), enough); ++index) {
         numbers.push_back(size_in(cell_at(index)));
     }

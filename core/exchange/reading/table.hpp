@@ -21,7 +21,7 @@ struct Header {
 };
 
 /// Of "100MiB / 15GiB", as docker writes what is used and the limit, the first. It has no digits if it is no size.
-Written size_in(std::string_view cell, std::size_t line = 0);
+NumberToken size_in(std::string_view cell, std::size_t line = 0);
 
 /// For each of the first few lines and each delimiter, or for the header that the options give.
 std::vector<Header> possible_headers(const Input& input, const Text& text);

@@ -30,7 +30,7 @@ bool are_day_numbers(const Label& label, std::span<const double> numbers) {
            highest < year_2064 && (highest - lowest) * 50 < static_cast<double>(numbers.size());
 }
 
-std::vector<Stamp> stamps_of_numbers(Input& input, const Label& label, std::span<const Written> written,
+std::vector<Stamp> stamps_of_numbers(Input& input, const Label& label, std::span<const NumberToken> written,
                                      std::optional<DecimalSign> hint) {
     const std::vector<double> numbers = read_numbers(input, written, hint);
     const bool days = are_day_numbers(label, numbers);
@@ -40,7 +40,7 @@ std::vector<Stamp> stamps_of_numbers(Input& input, const Label& label, std::span
             "the times were taken for a spreadsheet's day numbers. If they are seconds, name the column time_s.");
     }
     std::vector<Stamp> stamps;
-    for (const Written& each : written) {
+    for (const NumberToken& each : written) {
         const double number = numbers[stamps.size()];
         const auto stamp =
             days ? Stamp{.form = Stamp::Dated,
@@ -104,7 +104,7 @@ Moments read_times(Input& input, const Text& text, const Header& header, const T
         return moments;
     }
     std::vector<Stamp> stamps;
-    std::vector<Written> numbers;
+    std::vector<NumberToken> numbers;
     const auto missing =
         std::erase_if(rows, [&](std::size_t row) { return is_missing(table.cell(row, columns->time)); });
     if (missing > 0) {
@@ -115,7 +115,7 @@ Moments read_times(Input& input, const Text& text, const Header& header, const T
                           : read_stamp;
     std::erase_if(rows, [&](std::size_t row) {
         const std::string_view cell = table.cell(row, columns->time).substr(0, 100);
-        const Written number = split_number(cell, table.line(row));
+        const NumberToken number = split_number(cell, table.line(row));
         const auto stamp =
             read(columns->date ? std::string(table.cell(row, *columns->date).substr(0, 100)) + " " + std::string(cell)
                                : std::string(cell),

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "record/inject/visit.hpp"
+#include "record/inject/injection_request.hpp"
 #include "record/messages.hpp"
 
 namespace memtide::record {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "record/inject/errand.hpp"
+#include "record/inject/injection_calls.hpp"
 #include "record/inject/obstacles.hpp"
 #include "record/inject/safe_point.hpp"
 #include "record/inject/thread_chooser.hpp"
@@ -25,7 +25,7 @@ std::optional<Pid> some_glibc_thread(Pid process) {
 }
 
 /// Nothing if another thread, or another moment, may do.
-std::optional<Outcome> try_thread(Pid id, const Errand& errand, SafePoints& safe_points) {
+std::optional<Outcome> try_thread(Pid id, const InjectionCalls& calls, SafePoints& safe_points) {
     system::TracedThread thread(id);
     if (thread.failure() != 0) {
         const Outcome refusal = thread.failure() == ESRCH ? Outcome{Obstacle::NoSafePoint} : explain_refusal(id);
@@ -36,23 +36,23 @@ std::optional<Outcome> try_thread(Pid id, const Errand& errand, SafePoints& safe
         return Outcome{stop == Stop::TimedOut ? Obstacle::NoSafePoint : Obstacle::Stopped};
     }
     const auto registers = stop == Stop::Interrupted ? thread.registers() : std::nullopt;
-    if (!registers || !safe_points.includes(id, *registers) || !errand.runtime.loader_lock_holders().empty()) {
+    if (!registers || !safe_points.includes(id, *registers) || !calls.runtime.loader_lock_holders().empty()) {
         return std::nullopt;
     }
     // Filters and shadow stacks belong to threads.
     if (const Outcome outcome = find_obstacle_in_thread(id); outcome.obstacle != Obstacle::None) {
         return outcome;
     }
-    return run_errand(errand, id, thread);
+    return run_calls(calls, id, thread);
 }
 
-Outcome search_and_run(const Visit& visit, Pid some_thread, const Errand& errand) {
-    SafePoints safe_points(some_thread, errand.libc);
-    ThreadChooser chooser(visit.pid);
+Outcome search_and_run(const InjectionRequest& request, Pid some_thread, const InjectionCalls& calls) {
+    SafePoints safe_points(some_thread, calls.libc);
+    ThreadChooser chooser(request.pid);
     const auto start = std::chrono::steady_clock::now();
     for (auto now = start; now - start < longest_search; now = std::chrono::steady_clock::now()) {
-        const auto thread = errand.runtime.loader_lock_holders().empty() ? chooser.next() : std::nullopt;
-        if (const auto outcome = thread ? try_thread(*thread, errand, safe_points) : std::nullopt) {
+        const auto thread = calls.runtime.loader_lock_holders().empty() ? chooser.next() : std::nullopt;
+        if (const auto outcome = thread ? try_thread(*thread, calls, safe_points) : std::nullopt) {
             return *outcome;
         }
         std::this_thread::sleep_for(chooser.only_found_timed_waits() ? 2000us : 500us);
@@ -60,24 +60,25 @@ Outcome search_and_run(const Visit& visit, Pid some_thread, const Errand& errand
     return {chooser.only_found_timed_waits() ? Obstacle::TimedWait : Obstacle::NoSafePoint};
 }
 
-Outcome inject_here(const Visit& visit, const std::filesystem::path& probe, const std::string& socket_name) {
+Outcome inject_here(const InjectionRequest& request, const std::filesystem::path& probe,
+                    const std::string& socket_name) {
     const system::Proc proc;
     // Before the memory is opened, or that could be a vfork parent's.
-    const auto glibc_thread = some_glibc_thread(visit.pid);
-    const Pid thread = glibc_thread.value_or(visit.pid);
+    const auto glibc_thread = some_glibc_thread(request.pid);
+    const Pid thread = glibc_thread.value_or(request.pid);
     const system::RemoteMemory memory(proc, thread, system::RemoteMemory::Access::ReadAndWrite);
     if (memory.failure() != 0) {
         return explain_refusal(thread);
     }
-    const auto stat = proc.stat(visit.pid).value_or(system::ProcessStat{});
+    const auto stat = proc.stat(request.pid).value_or(system::ProcessStat{});
     const auto loader = find_loader(proc, thread, memory);
     const auto runtime = loader ? std::optional<TargetRuntime>(std::in_place, memory, *loader) : std::nullopt;
     const TargetRuntime::Modules modules = runtime ? runtime->modules() : TargetRuntime::Modules{};
-    if (visit.connected && modules.probe && (modules.hash == visit.modules || modules.probe->preloaded)) {
+    if (request.connected && modules.probe && (modules.hash == request.modules || modules.probe->preloaded)) {
         return {.modules = modules.hash};
     }
-    // An image that has been replaced gets a visit of its own.
-    if (stat.start_ticks != visit.start_ticks || stat.stack_start != visit.stack_start) {
+    // An image that has been replaced gets a request of its own.
+    if (stat.start_ticks != request.start_ticks || stat.stack_start != request.stack_start) {
         return {Obstacle::NoSafePoint};
     }
     for (const Outcome outcome :
@@ -91,26 +92,26 @@ Outcome inject_here(const Visit& visit, const std::filesystem::path& probe, cons
         // Its tables are not filled in until the program has started.
         return {libc && !libc->dlopen ? Obstacle::ForeignLibc : Obstacle::NoSafePoint};
     }
-    const auto invitation = visit.connected ? std::nullopt : std::optional(invitation_for(visit, socket_name));
-    return search_and_run(visit, thread, {*runtime, *libc, probe, invitation});
+    const auto invitation = request.connected ? std::nullopt : std::optional(invitation_for(request, socket_name));
+    return search_and_run(request, thread, {*runtime, *libc, probe, invitation});
 }
 
 }  // namespace
 
-wire::Invitation invitation_for(const Visit& visit, const std::string& socket_name) {
+wire::Invitation invitation_for(const InjectionRequest& request, const std::string& socket_name) {
     wire::Invitation invitation{
-        .hello = {.version = wire::Hello::current_version, .stack_start = visit.stack_start, .late = 1}};
+        .hello = {.version = wire::Hello::current_version, .stack_start = request.stack_start, .late = 1}};
     socket_name.copy(invitation.socket, sizeof invitation.socket - 1);
     const std::string command =
-        system::read_text(system::Proc().path(visit.pid, "cmdline"), wire::Hello::command_capacity).value_or("");
+        system::read_text(system::Proc().path(request.pid, "cmdline"), wire::Hello::command_capacity).value_or("");
     invitation.hello.command_length =
         static_cast<std::uint32_t>(command.copy(invitation.hello.command, wire::Hello::command_capacity));
     return invitation;
 }
 
-Outcome inject(const Visit& visit, const std::filesystem::path& probe, const std::string& socket_name) {
+Outcome inject(const InjectionRequest& request, const std::filesystem::path& probe, const std::string& socket_name) {
     // The end of this thread releases a target that could not be stopped in time.
-    return std::async(std::launch::async, inject_here, visit, probe, socket_name).get();
+    return std::async(std::launch::async, inject_here, request, probe, socket_name).get();
 }
 
 }  // namespace memtide::record

@@ -24,10 +24,10 @@ namespace {
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
     std::signal(SIGCHLD, SIG_DFL);
-    for (Visit visit; recv(link, &visit, sizeof visit, 0) == sizeof visit;) {
+    for (InjectionRequest request; recv(link, &request, sizeof request, 0) == sizeof request;) {
         Outcome outcome{Obstacle::NoSafePoint};
         try {
-            outcome = inject(visit, probe, socket_name);
+            outcome = inject(request, probe, socket_name);
         } catch (const std::exception&) {
             // Out of memory or of threads.
             outcome = {Obstacle::InjectorLost};
@@ -56,8 +56,8 @@ InjectorProcess::InjectorProcess(const std::filesystem::path& probe_folder, cons
     link_ = std::move(ours);
 }
 
-void InjectorProcess::send(const Visit& visit) const {
-    ::send(link_.get(), &visit, sizeof visit, MSG_NOSIGNAL | MSG_DONTWAIT);
+void InjectorProcess::send(const InjectionRequest& request) const {
+    ::send(link_.get(), &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 std::optional<Outcome> InjectorProcess::receive() const {

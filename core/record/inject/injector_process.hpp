@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "record/inject/visit.hpp"
+#include "record/inject/injection_request.hpp"
 #include "system/descriptor.hpp"
 
 namespace memtide::record {
@@ -22,7 +22,7 @@ public:
     /// Readable when an outcome is waiting.
     int descriptor() const { return link_.get(); }
 
-    void send(const Visit& visit) const;
+    void send(const InjectionRequest& request) const;
     /// Never blocks.
     std::optional<Outcome> receive() const;
     /// Waits until the job is no longer traced.

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "record/inject/visit.hpp"
+#include "record/inject/injection_request.hpp"
 
 // What can be told without touching the process.
 

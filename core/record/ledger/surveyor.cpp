@@ -38,7 +38,7 @@ Sample ledger_sample(ImageId image, Time time, const Account& account, bool know
 }  // namespace
 
 /// One process as this survey found it.
-struct Surveyor::Look {
+struct Surveyor::ProcessScan {
     const SurveyTarget* target;
     system::PssReading reading;
     /// Only the shared ones are kept to the end.
@@ -54,7 +54,7 @@ struct Surveyor::Look {
     Bytes pss(Metric metric) const { return {reading.sample.get(metric).value_or(0)}; }
 
     /// The kernel splits the pages of libraries among all who have touched them, which would show as a fall at a fork.
-    void take_back_files(Look& child) {
+    void take_back_files(ProcessScan& child) {
         const Bytes resident = Bytes{reading.rss - reading.rss_anon} - pss(Metric::PssShared);
         const Bytes taken =
             std::clamp(resident - account.bytes[Category::Files], Bytes{}, child.account.bytes[Category::Files]);
@@ -69,24 +69,24 @@ struct Surveyor::Look {
     }
 };
 
-std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time time, MessageSink& sink) {
+std::optional<Surveyor::ProcessScan> Surveyor::scan_process(const SurveyTarget& target, Time time, MessageSink& sink) {
     const Pid pid = target.image.pid;
     auto reading = proc_.pss(pid);
     if (!reading) {
         return std::nullopt;
     }
-    Look look{.target = &target, .reading = *reading};
+    ProcessScan scan{.target = &target, .reading = *reading};
     const Bytes resident{reading->rss_anon};
     system::AddressSpace space(proc_, pid, resident);
-    Relative& relative = look.relative;
-    relative = {.forked = target.image.started, .pages = space.anonymous_pages(resident), .probe = look.probe()};
+    Relative& relative = scan.relative;
+    relative = {.forked = target.image.started, .pages = space.anonymous_pages(resident), .probe = scan.probe()};
     const system::PageSet in_memory = relative.pages.held - relative.pages.swapped;
     const auto [history, is_first_look] = histories_.try_emplace(target.image.id);
-    relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), look.probe(), history->second.headers);
-    look.mappings = space.mappings();
+    relative.regions = finder_.find(space, in_memory, proc_.path(pid, "root"), scan.probe(), history->second.headers);
+    scan.mappings = space.mappings();
     relative.older = find_older(target, relative.pages.held);
-    if (look.probe() != nullptr && (has_unseen_frees_ || target.injected || relative.older != system::PageSet{})) {
-        look.freed = find_freed_chunks(space, in_memory, *look.probe());
+    if (scan.probe() != nullptr && (has_unseen_frees_ || target.injected || relative.older != system::PageSet{})) {
+        scan.freed = find_freed_chunks(space, in_memory, *scan.probe());
     }
 
     // Before Linux 5.3 the kernel does not split PSS. Pages shared since a fork are then taken to have two holders.
@@ -97,30 +97,30 @@ std::optional<Surveyor::Look> Surveyor::look_at(const SurveyTarget& target, Time
     const Bytes now_resident = proc_.resident_anonymous(pid).value_or(Bytes{});
     const Bytes moved =
         std::clamp(in_memory.size(), std::min(resident, now_resident), std::max(resident, now_resident));
-    relative.share = anonymous + look.pss(Metric::SwapPss) + std::max(moved, in_memory.size()) - resident;
+    relative.share = anonymous + scan.pss(Metric::SwapPss) + std::max(moved, in_memory.size()) - resident;
 
     // The recorder maps the ring too, which leaves the job half of it.
     const Bytes ring{
-        std::min(look.probe() != nullptr ? look.probe()->ring.count / 2 : 0, look.pss(Metric::PssShared).count)};
-    look.mapped_shared = look.pss(Metric::PssShared) - ring;
-    look.account.bytes[Category::Profiler] = ring;
-    look.account.bytes[Category::Files] = {
+        std::min(scan.probe() != nullptr ? scan.probe()->ring.count / 2 : 0, scan.pss(Metric::PssShared).count)};
+    scan.mapped_shared = scan.pss(Metric::PssShared) - ring;
+    scan.account.bytes[Category::Profiler] = ring;
+    scan.account.bytes[Category::Files] = {
         reading->sample.get(Metric::PssFile)
-            .value_or(std::max<std::int64_t>(0, (look.pss(Metric::Pss) - anonymous).count))};
+            .value_or(std::max<std::int64_t>(0, (scan.pss(Metric::Pss) - anonymous).count))};
 
     if (is_first_look && !target.forked) {
         segments_.file_systems().learn_from(proc_, pid);
     }
     system::OpenFiles files = segments_.file_systems().open_files(proc_, pid);
     segments_.note_process(target.image, space, files.memory_files);
-    list_details(look, std::move(files.targets), time, sink);
+    list_details(scan, std::move(files.targets), time, sink);
     if (!space.can_read() && shows_pages_ && now_resident.count > 32 * mib && proc_.resident_anonymous(pid)) {
         sink.post(Notice{"headers",
                          "The job's memory could not be read, so some of malloc's and Python's is counted under "
                          "mappings. Record with stacks, or as root, or set kernel.yama.ptrace_scope to 0."});
     }
-    std::erase_if(look.mappings, [](const system::Mapping& mapping) { return !mapping.shared; });
-    return look;
+    std::erase_if(scan.mappings, [](const system::Mapping& mapping) { return !mapping.shared; });
+    return scan;
 }
 
 system::PageSet Surveyor::find_older(const SurveyTarget& target, const system::PageSet& held) {
@@ -137,21 +137,22 @@ system::PageSet Surveyor::find_older(const SurveyTarget& target, const system::P
     return older.value_or(system::PageSet{});
 }
 
-void Surveyor::list_details(const Look& look, std::vector<std::string> descriptors, Time time, MessageSink& sink) {
+void Surveyor::list_details(const ProcessScan& scan, std::vector<std::string> descriptors, Time time,
+                            MessageSink& sink) {
     constexpr std::int64_t noticeable_count = 8;
     constexpr std::size_t most_threads = 2000;
-    const Image& image = look.image();
+    const Image& image = scan.image();
     History& history = histories_[image.id];
     const auto post = [&](ListingKind kind, std::vector<ListingEntry> entries) {
         sink.post(Listing{image.id, kind, time, std::move(entries)});
     };
-    const Relative& relative = look.relative;
+    const Relative& relative = scan.relative;
     Bytes mapped;
     relative.regions.for_each([&](AddressRange range, Region region) {
         mapped += region == Region::Mapping ? relative.pages.held.size_in(range) : Bytes{};
     });
     if (history.mappings.is_due(mapped.count, mib, time)) {
-        post(ListingKind::Mapping, list_mappings(look.mappings, relative.regions, relative.pages.held, look.probe()));
+        post(ListingKind::Mapping, list_mappings(scan.mappings, relative.regions, relative.pages.held, scan.probe()));
     }
     if (history.descriptors.is_due(std::ssize(descriptors), noticeable_count, time)) {
         post(ListingKind::Descriptors, list_descriptors(std::move(descriptors)));
@@ -159,7 +160,7 @@ void Surveyor::list_details(const Look& look, std::vector<std::string> descripto
     if (history.threads.is_due(proc_.thread_count(image.pid), noticeable_count / 2, time)) {
         post(ListingKind::Threads, list_similar(proc_.thread_names(image.pid, most_threads)));
     }
-    if (std::string allocator = replacement_allocator(look.mappings);
+    if (std::string allocator = replacement_allocator(scan.mappings);
         !allocator.empty() && allocator != history.allocator) {
         history.allocator = allocator;
         post(ListingKind::Allocator, {{std::move(allocator)}});
@@ -167,40 +168,40 @@ void Surveyor::list_details(const Look& look, std::vector<std::string> descripto
     // A program may load a runtime at any time, so it is looked for whenever its mappings have doubled.
     if (mapped.count > std::max(4 * mib, 2 * history.mapped_when_examined.count)) {
         history.mapped_when_examined = mapped;
-        if (std::string runtime = managed_runtime(look.mappings, proc_.path(image.pid, "exe")); !runtime.empty()) {
+        if (std::string runtime = managed_runtime(scan.mappings, proc_.path(image.pid, "exe")); !runtime.empty()) {
             history.mapped_when_examined = {std::numeric_limits<std::int64_t>::max() / 2};
             post(ListingKind::Runtime, {{std::move(runtime)}});
         }
     }
 }
 
-void Surveyor::account_for_families(std::vector<Look>& looks) {
-    std::vector<std::vector<Look*>> families;
-    for (Look& look : looks) {
+void Surveyor::account_for_families(std::vector<ProcessScan>& scans) {
+    std::vector<std::vector<ProcessScan*>> families;
+    for (ProcessScan& scan : scans) {
         const auto is_kin = [&](const auto& family) {
-            return family.front()->target->stack_start == look.target->stack_start;
+            return family.front()->target->stack_start == scan.target->stack_start;
         };
         const auto family =
-            look.target->forked && shows_pages_ ? std::ranges::find_if(families, is_kin) : families.end();
-        auto& inherited = histories_[look.image().id].inherited;
+            scan.target->forked && shows_pages_ ? std::ranges::find_if(families, is_kin) : families.end();
+        auto& inherited = histories_[scan.image().id].inherited;
         if (family == families.end()) {
-            families.push_back({&look});
+            families.push_back({&scan});
             continue;
         }
         // An orphan's pages are now those of its eldest relative.
         const auto parent =
-            std::ranges::find(*family, look.image().parent, [](const Look* each) { return each->image().id; });
-        look.relative.parent = parent == family->end() ? 0 : static_cast<std::size_t>(parent - family->begin());
-        inherited = find_inherited(look.relative.pages, (*family)[*look.relative.parent]->relative.pages,
+            std::ranges::find(*family, scan.image().parent, [](const ProcessScan* each) { return each->image().id; });
+        scan.relative.parent = parent == family->end() ? 0 : static_cast<std::size_t>(parent - family->begin());
+        inherited = find_inherited(scan.relative.pages, (*family)[*scan.relative.parent]->relative.pages,
                                    inherited ? &*inherited : nullptr);
-        look.relative.inherited = *inherited;
-        family->front()->take_back_files(look);
-        family->push_back(&look);
+        scan.relative.inherited = *inherited;
+        family->front()->take_back_files(scan);
+        family->push_back(&scan);
     }
-    for (const std::vector<Look*>& family : families) {
+    for (const std::vector<ProcessScan*>& family : families) {
         std::vector<Relative> relatives;
-        for (Look* look : family) {
-            relatives.push_back(std::move(look->relative));
+        for (ProcessScan* scan : family) {
+            relatives.push_back(std::move(scan->relative));
         }
         const std::vector<Account> accounts = account_for(relatives);
         for (std::size_t index = 0; index < family.size(); ++index) {
@@ -210,50 +211,50 @@ void Surveyor::account_for_families(std::vector<Look>& looks) {
     }
 }
 
-Bytes Surveyor::count_transfers(const Look& look) {
-    const auto now = proc_.transfers(look.image().pid);
+Bytes Surveyor::count_transfers(const ProcessScan& scan) {
+    const auto now = proc_.transfers(scan.image().pid);
     if (!now) {
         return {};
     }
     const system::Transfers before =
-        std::exchange(histories_[look.image().id].transfers, now).value_or(system::Transfers{});
+        std::exchange(histories_[scan.image().id].transfers, now).value_or(system::Transfers{});
     transferred_ += now->read - before.read + now->written - before.written;
     return std::max(Bytes{}, now->written - before.written - (now->stored - before.stored));
 }
 
-void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences) {
+void Surveyor::find_residences(std::span<const ProcessScan> scans, Time time, std::vector<Residence>& residences) {
     // A younger block may be being filled, and would be undercounted at its peak.
     constexpr Time settled = std::chrono::milliseconds(200);
     // These come first, or they would be measured by the pages of the blocks that have taken their place.
-    for (const Look& look : looks) {
-        for (const LiveBlock& block : look.freed) {
-            residences.push_back({.image = look.image().id, .block = block, .is_freed = true});
+    for (const ProcessScan& scan : scans) {
+        for (const LiveBlock& block : scan.freed) {
+            residences.push_back({.image = scan.image().id, .block = block, .is_freed = true});
         }
     }
     const auto for_each_block = [&](auto visit) {
-        for (const Look& look : looks) {
+        for (const ProcessScan& scan : scans) {
             for (const LiveBlock& block :
-                 look.probe() != nullptr ? std::span(look.probe()->blocks) : std::span<const LiveBlock>{}) {
-                visit(look, block,
-                      block.domain == Domain::Shared ? look.shared_mapping_at(block.range.start) : nullptr);
+                 scan.probe() != nullptr ? std::span(scan.probe()->blocks) : std::span<const LiveBlock>{}) {
+                visit(scan, block,
+                      block.domain == Domain::Shared ? scan.shared_mapping_at(block.range.start) : nullptr);
             }
         }
     };
-    for_each_block([&](const Look& /*look*/, const LiveBlock& block, const system::Mapping* shared) {
+    for_each_block([&](const ProcessScan& /*scan*/, const LiveBlock& block, const system::Mapping* shared) {
         if (shared != nullptr) {
             segments_.note_site(*shared, block.range);
         }
     });
-    for_each_block([&](const Look& look, const LiveBlock& block, const system::Mapping* shared) {
+    for_each_block([&](const ProcessScan& scan, const LiveBlock& block, const system::Mapping* shared) {
         if (time - block.born < settled || (block.domain == Domain::Shared && shared == nullptr)) {
             return;
         }
         const Bytes resident = shared != nullptr
                                    ? Bytes{static_cast<std::int64_t>(static_cast<double>(block.range.length()) *
                                                                      segments_.counted_part(*shared))}
-                                   : look.relative.pages.held.overlap(block.range);
+                                   : scan.relative.pages.held.overlap(block.range);
         // The weight has lost digits on its way, which must not look like a change.
-        const Residence residence{look.image().id, block, resident};
+        const Residence residence{scan.image().id, block, resident};
         if (!block.counted ||
             std::abs((residence.counted() - *block.counted).count) >= std::int64_t{system::page_size}) {
             residences.push_back(residence);
@@ -261,7 +262,7 @@ void Surveyor::find_residences(std::span<const Look> looks, Time time, std::vect
     });
 }
 
-void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId, SegmentBook::Share>& shares,
+void Surveyor::write_ledgers(std::span<const ProcessScan> scans, const std::map<ImageId, SegmentBook::Share>& shares,
                              Time time, Survey& survey) {
     const auto share_of = [&](ImageId image) {
         const auto found = shares.find(image);
@@ -270,17 +271,17 @@ void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId
     Account tree;
     Bytes mapped_shared;
     bool any_live = false;
-    for (const Look& look : looks) {
-        const bool knows_live = look.probe() != nullptr && look.probe()->sees_malloc;
-        Account account = look.account;
-        const SegmentBook::Share share = share_of(look.image().id);
+    for (const ProcessScan& scan : scans) {
+        const bool knows_live = scan.probe() != nullptr && scan.probe()->sees_malloc;
+        Account account = scan.account;
+        const SegmentBook::Share share = share_of(scan.image().id);
         // Libraries on a tmpfs are shared memory to the kernel, but no segments.
-        account.bytes[Category::Shared] = share.segments > 0 ? share.bytes : look.mapped_shared;
-        Sample& sample = survey.ledgers.emplace_back(ledger_sample(look.image().id, time, account, knows_live));
+        account.bytes[Category::Shared] = share.segments > 0 ? share.bytes : scan.mapped_shared;
+        Sample& sample = survey.ledgers.emplace_back(ledger_sample(scan.image().id, time, account, knows_live));
         sample.set(Metric::Segments, share.segments);
-        sample.set(Metric::DescriptorLimit, proc_.descriptor_limit(look.image().pid));
-        tree.add(look.account);
-        mapped_shared += look.mapped_shared;
+        sample.set(Metric::DescriptorLimit, proc_.descriptor_limit(scan.image().pid));
+        tree.add(scan.account);
+        mapped_shared += scan.mapped_shared;
         any_live = any_live || knows_live;
     }
     if (tree.impossible.count > 8 * mib) {
@@ -292,7 +293,7 @@ void Surveyor::write_ledgers(std::span<const Look> looks, const std::map<ImageId
     }
     tree.bytes[Category::Shared] = std::max(share_of({}).bytes, mapped_shared);
     survey.unmapped_shared = tree.bytes[Category::Shared] - mapped_shared;
-    if (!looks.empty()) {
+    if (!scans.empty()) {
         Sample& sample = survey.ledgers.emplace_back(ledger_sample({}, time, tree, any_live));
         sample.set(Metric::Segments, share_of({}).segments);
         sample.set(Metric::Transferred, transferred_.count);
@@ -309,11 +310,11 @@ Survey Surveyor::take(const SurveyRequest& request) {
     for (const auto& [image, file] : request.mapped_files) {
         segments_.note_mapped(image, file);
     }
-    std::vector<Look> looks;
+    std::vector<ProcessScan> scans;
     Bytes closed;
     for (const SurveyTarget& target : request.targets) {
-        if (auto look = look_at(target, request.time, details)) {
-            looks.push_back(std::move(*look));
+        if (auto scan = scan_process(target, request.time, details)) {
+            scans.push_back(std::move(*scan));
         } else {
             closed += proc_.resident_anonymous(target.image.pid).value_or(Bytes{});
         }
@@ -325,19 +326,19 @@ Survey Surveyor::take(const SurveyRequest& request) {
     });
 
     Bytes written;
-    for (const Look& look : looks) {
-        written += count_transfers(look);
-        survey.readings.emplace_back(look.image().id, look.reading);
+    for (const ProcessScan& scan : scans) {
+        written += count_transfers(scan);
+        survey.readings.emplace_back(scan.image().id, scan.reading);
     }
     const auto shares = segments_.end(written, details);
-    account_for_families(looks);
+    account_for_families(scans);
     if (survey.complete && shows_pages_) {
-        find_residences(looks, request.time, survey.residences);
+        find_residences(scans, request.time, survey.residences);
     }
-    write_ledgers(looks, shares, request.time, survey);
+    write_ledgers(scans, shares, request.time, survey);
     // All that is known of a process that is closed to this user is its size.
     for (const Metric metric : {Metric::Footprint, Metric::Unexplained}) {
-        if (!looks.empty()) {
+        if (!scans.empty()) {
             survey.ledgers.back().set(metric, *survey.ledgers.back().get(metric) + closed.count);
         }
     }

@@ -59,17 +59,17 @@ private:
         std::string allocator;
         Bytes mapped_when_examined;
     };
-    struct Look;
+    struct ProcessScan;
 
-    std::optional<Look> look_at(const SurveyTarget& target, Time time, MessageSink& sink);
+    std::optional<ProcessScan> scan_process(const SurveyTarget& target, Time time, MessageSink& sink);
     system::PageSet find_older(const SurveyTarget& target, const system::PageSet& held);
-    void list_details(const Look& look, std::vector<std::string> descriptors, Time time, MessageSink& sink);
-    void account_for_families(std::vector<Look>& looks);
+    void list_details(const ProcessScan& scan, std::vector<std::string> descriptors, Time time, MessageSink& sink);
+    void account_for_families(std::vector<ProcessScan>& scans);
     /// Returns what the process has written since last time, other than to a disk.
-    Bytes count_transfers(const Look& look);
-    void find_residences(std::span<const Look> looks, Time time, std::vector<Residence>& residences);
-    void write_ledgers(std::span<const Look> looks, const std::map<ImageId, SegmentBook::Share>& shares, Time time,
-                       Survey& survey);
+    Bytes count_transfers(const ProcessScan& scan);
+    void find_residences(std::span<const ProcessScan> scans, Time time, std::vector<Residence>& residences);
+    void write_ledgers(std::span<const ProcessScan> scans, const std::map<ImageId, SegmentBook::Share>& shares,
+                       Time time, Survey& survey);
 
     system::Proc proc_;
     bool shows_pages_ = proc_.shows_pages();

@@ -104,14 +104,14 @@ void HeapModel::turn_into_pool(ImageId image, Heap& heap, std::uint64_t address)
         return;
     }
     auto mapping = heap.live.mapping_at(address);
-    for (const auto& [ancestor, serial] : heap.heritage.forked_at) {
+    for (const auto& [ancestor, serial] : heap.ancestry.forked_at) {
         mapping = mapping || !heaps_.contains(ancestor) ? mapping : heaps_[ancestor].live.mapping_at(address);
     }
     if (mapping && mapping->block.domain == Domain::Mapping) {
         for (const auto& piece : heap.live.take_range(mapping->address, mapping->block.size)) {
             drop(image, piece.block);
         }
-        heap.heritage.note_release(*mapping);
+        heap.ancestry.note_release(*mapping);
         heap.regions.assign({mapping->address, mapping->address + mapping->block.size}, Region::InnerHeap);
     }
 }
@@ -128,39 +128,39 @@ void HeapModel::give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece) 
     }
     builder_.remove_live(image, piece.block);
     if (piece.block.maker != image) {
-        heap.heritage.note_release(piece);
+        heap.ancestry.note_release(piece);
     }
-    Estate estate{builder_.now()};
-    if (!pass_on(image, piece, estate)) {
+    BlocksOfExitedParent awaiting{builder_.now()};
+    if (!pass_on(image, piece, awaiting)) {
         builder_.count_lifetime(piece.block);
         lives_.note_death(image, piece.block, builder_.now());
-    } else if (!estate.pieces.empty()) {
-        estates_.push_back(std::move(estate));
+    } else if (!awaiting.pieces.empty()) {
+        awaiting_forks_.push_back(std::move(awaiting));
     }
 }
 
-bool HeapModel::pass_on(ImageId image, const LiveSet::Piece& piece, Estate& estate) {
+bool HeapModel::pass_on(ImageId image, const LiveSet::Piece& piece, BlocksOfExitedParent& awaiting) {
     const auto inherits = [&](auto& heir) { return heir.first != image && inherit(heir.first, heir.second, piece); };
-    const auto will_inherit = [&](const auto& fork) { return fork.second.heritage.includes(piece); };
+    const auto will_inherit = [&](const auto& fork) { return fork.second.ancestry.includes(piece); };
     if (std::ranges::any_of(heaps_, inherits)) {
         return true;
     }
     if (std::ranges::none_of(forks_, will_inherit)) {
         return false;
     }
-    estate.pieces.push_back(piece);
+    awaiting.pieces.push_back(piece);
     return true;
 }
 
 void HeapModel::apply(ImageId image, const wire::Release& release) {
     Heap& heap = heaps_[image];
-    const bool has_ancestors = !heap.heritage.forked_at.empty();
+    const bool has_ancestors = !heap.ancestry.forked_at.empty();
     std::vector<LiveSet::Piece> taken;
     if (release.length != 0) {
         taken = heap.live.take_range(release.address, release.length);
         heap.regions.erase({release.address, release.address + release.length});
         if (has_ancestors && taken.empty()) {
-            heap.heritage.note_release({release.address, {.size = release.length, .domain = Domain::Mapping}});
+            heap.ancestry.note_release({release.address, {.size = release.length, .domain = Domain::Mapping}});
         }
     } else if (const auto block = heap.live.take_block(release.address)) {
         if (release.provisional_for_thread == 0) {
@@ -169,7 +169,7 @@ void HeapModel::apply(ImageId image, const wire::Release& release) {
         taken.push_back({release.address, *block});
     } else {
         if (has_ancestors) {
-            heap.heritage.freed.insert(release.address);
+            heap.ancestry.freed.insert(release.address);
         }
         return;
     }
@@ -200,20 +200,20 @@ void HeapModel::apply(ImageId image, const wire::Fork& fork) {
     constexpr std::size_t most_pending = 256;
     forget_stale_forks();
     if (forks_.size() < most_pending) {
-        Heritage heritage = heaps_[image].heritage;
-        heritage.forked_at[image] = serial_at_last_fork_ = last_serial_;
-        forks_[fork.token] = {builder_.now(), std::move(heritage), heaps_[image].regions, heaps_[image].names};
+        ForkAncestry ancestry = heaps_[image].ancestry;
+        ancestry.forked_at[image] = serial_at_last_fork_ = last_serial_;
+        forks_[fork.token] = {builder_.now(), std::move(ancestry), heaps_[image].regions, heaps_[image].names};
     }
 }
 
 void HeapModel::apply(ImageId image, const wire::Start& start) {
     if (auto fork = forks_.extract(start.token)) {
         Heap& heap = heaps_[image];
-        heap.heritage = std::move(fork.mapped().heritage);
+        heap.ancestry = std::move(fork.mapped().ancestry);
         heap.regions = std::move(fork.mapped().regions);
         heap.names = std::move(fork.mapped().names);
-        for (Estate& estate : estates_) {
-            std::erase_if(estate.pieces, [&](const LiveSet::Piece& piece) { return inherit(image, heap, piece); });
+        for (BlocksOfExitedParent& awaiting : awaiting_forks_) {
+            std::erase_if(awaiting.pieces, [&](const LiveSet::Piece& piece) { return inherit(image, heap, piece); });
         }
     }
     forget_stale_forks();
@@ -302,21 +302,21 @@ void HeapModel::end(ImageId image) {
         builder_.take_snapshot(SnapshotReason::Death);
     }
     forget_stale_forks();
-    Estate estate{builder_.now()};
+    BlocksOfExitedParent awaiting{builder_.now()};
     ended.mapped().live.for_each([&](const LiveSet::Piece& piece) {
         builder_.remove_live(image, piece.block);
-        if (!pass_on(image, piece, estate)) {
+        if (!pass_on(image, piece, awaiting)) {
             lives_.note_death(image, piece.block, builder_.now());
         }
     });
     builder_.forget(image);
-    if (!estate.pieces.empty()) {
-        estates_.push_back(std::move(estate));
+    if (!awaiting.pieces.empty()) {
+        awaiting_forks_.push_back(std::move(awaiting));
     }
 }
 
 bool HeapModel::inherit(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
-    if (!heap.heritage.includes(piece) || heap.live.overlaps(piece)) {
+    if (!heap.ancestry.includes(piece) || heap.live.overlaps(piece)) {
         return false;
     }
     put(image, heap, piece);
@@ -327,10 +327,11 @@ void HeapModel::forget_stale_forks() {
     // A fork that failed, or whose child could not connect, is never claimed.
     const Time oldest = builder_.now() - std::chrono::seconds(5);
     std::erase_if(forks_, [&](const auto& fork) { return fork.second.time < oldest; });
-    std::erase_if(estates_, [&](const Estate& estate) { return forks_.empty() || estate.time < oldest; });
+    std::erase_if(awaiting_forks_,
+                  [&](const BlocksOfExitedParent& awaiting) { return forks_.empty() || awaiting.time < oldest; });
 }
 
-void HeapModel::Heritage::note_release(const LiveSet::Piece& piece) {
+void HeapModel::ForkAncestry::note_release(const LiveSet::Piece& piece) {
     if (LiveSet::is_mapping(piece.block.domain)) {
         std::uint64_t& end = unmapped[piece.address];
         end = std::max(end, piece.address + piece.block.size);
@@ -339,7 +340,7 @@ void HeapModel::Heritage::note_release(const LiveSet::Piece& piece) {
     }
 }
 
-bool HeapModel::Heritage::includes(const LiveSet::Piece& piece) const {
+bool HeapModel::ForkAncestry::includes(const LiveSet::Piece& piece) const {
     const auto ancestor = forked_at.find(piece.block.maker);
     if (ancestor == forked_at.end() || piece.block.serial > ancestor->second) {
         return false;

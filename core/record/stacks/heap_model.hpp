@@ -40,7 +40,7 @@ public:
 
 private:
     /// What an image has from its ancestors.
-    struct Heritage {
+    struct ForkAncestry {
         /// For each ancestor, the serial number of the last block made before the fork.
         std::map<ImageId, std::uint64_t> forked_at;
         boost::unordered_flat_set<std::uint64_t> freed;
@@ -54,7 +54,7 @@ private:
     struct Heap {
         LiveSet live;
         RegionMap regions;
-        Heritage heritage;
+        ForkAncestry ancestry;
         HeapNames names{{0, ""}, {wire::arrow_heap, "Arrow"}};
         /// By thread: what realloc or mremap has released, and may yet fail to.
         std::map<std::uint32_t, std::vector<LiveSet::Piece>> provisional;
@@ -64,11 +64,12 @@ private:
     /// A parent can end before its child's first record is read.
     struct PendingFork {
         Time time{};
-        Heritage heritage;
+        ForkAncestry ancestry;
         RegionMap regions;
         HeapNames names;
     };
-    struct Estate {
+    /// Blocks that a parent has freed or left behind, and that the child of a pending fork may still have.
+    struct BlocksOfExitedParent {
         Time time{};
         std::vector<LiveSet::Piece> pieces;
     };
@@ -80,7 +81,7 @@ private:
     /// The same for what the job has released, which a forked child may still have.
     void give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece);
     /// False if no other image has the block, or will have it.
-    bool pass_on(ImageId image, const LiveSet::Piece& piece, Estate& estate);
+    bool pass_on(ImageId image, const LiveSet::Piece& piece, BlocksOfExitedParent& awaiting);
     /// False if the image does not have the block.
     bool inherit(ImageId image, Heap& heap, const LiveSet::Piece& piece);
     void forget_stale_forks();
@@ -89,7 +90,7 @@ private:
     LifeLog lives_;
     std::map<ImageId, Heap> heaps_;
     std::map<std::uint64_t, PendingFork> forks_;
-    std::list<Estate> estates_;
+    std::list<BlocksOfExitedParent> awaiting_forks_;
     std::uint64_t last_serial_ = 0;
     /// No later block can have an heir.
     std::uint64_t serial_at_last_fork_ = 0;

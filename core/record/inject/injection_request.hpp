@@ -40,7 +40,7 @@ constexpr bool may_pass(Obstacle obstacle) {
 }
 
 /// A request to see to it that one image has the probe in all of its modules.
-struct Visit {
+struct InjectionRequest {
     Pid pid;
     std::int64_t start_ticks = 0;
     std::uint64_t stack_start = 0;

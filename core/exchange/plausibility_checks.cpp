@@ -1,4 +1,4 @@
-#include "exchange/doubts.hpp"
+#include "exchange/plausibility_checks.hpp"
 
 #include <fmt/core.h>
 
@@ -67,7 +67,7 @@ std::optional<std::size_t> turns_in(const Readings& readings) {
 
 }  // namespace
 
-void examine_curves(Input& input, Source& source) {
+void check_plausibility(Input& input, Source& source) {
     join_passing_names(source);
     const auto is_unsound = [](const auto& curve) { return is_no_clock(curve.second); };
     if (source.clock == Clock::Relative && std::ranges::any_of(source.curves, is_unsound)) {

@@ -1,4 +1,4 @@
-#include "record/inject/errand.hpp"
+#include "record/inject/injection_calls.hpp"
 
 #include <dlfcn.h>
 
@@ -81,42 +81,41 @@ Obstacle obstacle_in(Invitation::Answer answer) {
 
 class Runner {
 public:
-    Runner(const Errand& errand, Pid id, BorrowedThread& thread)
-        : errand_(errand), memory_(errand.runtime.memory()), inner_id_(inner_id_of(id)), thread_(thread) {}
+    Runner(const InjectionCalls& calls, Pid id, BorrowedThread& thread)
+        : calls_(calls), memory_(calls.runtime.memory()), inner_id_(inner_id_of(id)), thread_(thread) {}
 
     Outcome run() {
-        TargetRuntime::Modules modules = errand_.runtime.modules();
+        TargetRuntime::Modules modules = calls_.runtime.modules();
         if (!modules.probe) {
             if (const Obstacle obstacle = load(); obstacle != Obstacle::None) {
                 return {obstacle};
             }
-            modules = errand_.runtime.modules();
+            modules = calls_.runtime.modules();
         }
         if (!modules.probe) {
             // The list can also have been torn by another thread.
-            return {thread_.last_error() != 0 || errand_.runtime.modules().hash == modules.hash
-                        ? Obstacle::LoaderRefused
-                        : Obstacle::NoSafePoint,
+            return {thread_.last_error() != 0 || calls_.runtime.modules().hash == modules.hash ? Obstacle::LoaderRefused
+                                                                                               : Obstacle::NoSafePoint,
                     thread_.last_error()};
         }
         // In this order, no block is sampled before its free can be seen, and a child that connects has its hooks.
         Obstacle obstacle = enter(modules.probe->entry, {}, Invitation::Task::Patch);
-        if (obstacle == Obstacle::None && errand_.invitation) {
-            obstacle = enter(modules.probe->entry, *errand_.invitation, Invitation::Task::Connect);
+        if (obstacle == Obstacle::None && calls_.invitation) {
+            obstacle = enter(modules.probe->entry, *calls_.invitation, Invitation::Task::Connect);
         }
         return {obstacle, 0, modules.hash};
     }
 
 private:
     Obstacle load() {
-        const std::string& path = errand_.probe.native();
+        const std::string& path = calls_.probe.native();
         if (!memory_.write_bytes(thread_.room(), std::as_bytes(std::span(path.c_str(), path.size() + 1)))) {
             return Obstacle::NoSafePoint;
         }
         // fork() takes a replacement allocator's locks before that of the streams, and dlopen allocates.
-        const bool plain_malloc = errand_.libc.allocators.empty() && !errand_.libc.executable_has_malloc;
+        const bool plain_malloc = calls_.libc.allocators.empty() && !calls_.libc.executable_has_malloc;
         return obstacle_after(
-            call_loader({errand_.libc.dlopen.address, thread_.room(), RTLD_NOW | RTLD_LOCAL}, plain_malloc));
+            call_loader({calls_.libc.dlopen.address, thread_.room(), RTLD_NOW | RTLD_LOCAL}, plain_malloc));
     }
 
     Obstacle enter(std::uint64_t entry, Invitation invitation, Invitation::Task task) {
@@ -136,14 +135,14 @@ private:
     /// forked in the middle of the call would find the loader locked for ever, so forks are held off if they can be.
     Ending call_loader(BorrowedThread::Call work, bool holds_off_forks) {
         work.gives_up = [this](std::uint64_t lock) {
-            return errand_.runtime.is_loader_lock(lock) &&
-                   std::ranges::count(errand_.runtime.loader_lock_holders(), inner_id_) == 0;
+            return calls_.runtime.is_loader_lock(lock) &&
+                   std::ranges::count(calls_.runtime.loader_lock_holders(), inner_id_) == 0;
         };
         if (!holds_off_forks) {
             return call(work);
         }
-        work.clean_up = errand_.libc.unlock_streams.address;
-        const Ending locking = call({.function = errand_.libc.lock_streams.address,
+        work.clean_up = calls_.libc.unlock_streams.address;
+        const Ending locking = call({.function = calls_.libc.lock_streams.address,
                                      .clean_up = work.clean_up,
                                      .gives_up = [](std::uint64_t /*lock*/) { return true; }});
         if (locking != Ending::Returned) {
@@ -158,7 +157,7 @@ private:
         return thread_.call(work, std::chrono::steady_clock::now() + longest_call);
     }
 
-    const Errand& errand_;
+    const InjectionCalls& calls_;
     const system::RemoteMemory& memory_;
     int inner_id_;
     BorrowedThread& thread_;
@@ -166,18 +165,18 @@ private:
 
 }  // namespace
 
-Outcome run_errand(const Errand& errand, Pid id, system::TracedThread& thread) {
-    const system::RemoteMemory& memory = errand.runtime.memory();
+Outcome run_calls(const InjectionCalls& calls, Pid id, system::TracedThread& thread) {
+    const system::RemoteMemory& memory = calls.runtime.memory();
     const std::uint64_t thread_pointer = thread.registers().value_or(user_regs_struct{}).fs_base;
-    BorrowedThread borrowed(thread, memory, errand.libc.restorer, std::max<std::size_t>(sizeof(Invitation), PATH_MAX));
+    BorrowedThread borrowed(thread, memory, calls.libc.restorer, std::max<std::size_t>(sizeof(Invitation), PATH_MAX));
     if (!borrowed) {
         return {Obstacle::NoSafePoint};
     }
-    const KeptVariable<int> error_number(memory, borrowed, thread_pointer, errand.libc.errno_offset);
-    const KeptVariable<std::uint64_t> loader_message(memory, borrowed, thread_pointer, errand.libc.dlerror_offset);
+    const KeptVariable<int> error_number(memory, borrowed, thread_pointer, calls.libc.errno_offset);
+    const KeptVariable<std::uint64_t> loader_message(memory, borrowed, thread_pointer, calls.libc.dlerror_offset);
     // dlopen would free a message that the job has yet to ask for, or is printing.
     loader_message.hide();
-    return Runner(errand, id, borrowed).run();
+    return Runner(calls, id, borrowed).run();
 }
 
 }  // namespace memtide::record

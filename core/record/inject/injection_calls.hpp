@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
+#include "record/inject/injection_request.hpp"
 #include "record/inject/target_runtime.hpp"
-#include "record/inject/visit.hpp"
 #include "system/ptrace/traced_thread.hpp"
 #include "wire/invitation.hpp"
 
 namespace memtide::record {
 
-struct Errand {
+struct InjectionCalls {
     const TargetRuntime& runtime;
     const TargetRuntime::Libc& libc;
     const std::filesystem::path& probe;
@@ -18,6 +18,6 @@ struct Errand {
 };
 
 /// Has a thread that is stopped at a safe point load the probe, patch the modules and connect. Puts it back as it was.
-Outcome run_errand(const Errand& errand, Pid id, system::TracedThread& thread);
+Outcome run_calls(const InjectionCalls& calls, Pid id, system::TracedThread& thread);
 
 }  // namespace memtide::record
