@@ -123,6 +123,34 @@ TEST(Trend, NorIsOneWithTeethOfDifferentLengths) {
               rare);
 }
 
+/// Like a ledger of a short job, whose teeth have only a few lows each.
+TEST(Trend, ASawtoothWithFewReadingsRaisesNoDoubt) {
+    int doubtful = 0;
+    for (unsigned seed = 1; seed <= 10 * seeds; ++seed) {
+        Draw draw(seed);
+        const double points = draw.between(32, 70);
+        const double teeth = draw.between(4, 7);
+        const double phase = draw.between(0, 1);
+        Series curve;
+        for (double along = 0, work = 0; along < 1; along += draw.between(0.8, 1.2) / points) {
+            work += draw.between(0.6, 1.4) / points;
+            curve.push_back({from_seconds(6 * along), std::llround((10 + 44 * tooth(work, teeth, phase)) * mib)});
+        }
+        doubtful += judge_curve(curve, least).shape >= Shape::Unclear ? 1 : 0;
+    }
+    EXPECT_LE(doubtful, rare);
+}
+
+TEST(Trend, ASawtoothThatIsNoLongerFreedIsFound) {
+    EXPECT_GE(count_growing([](Draw& draw) {
+                  return draw.judge([height = draw.spread(20, 2000), teeth = draw.between(8, 16),
+                                     end = draw.between(0.4, 0.6)](double along) {
+                      return height * (tooth(std::min(along, end), teeth, 0) + std::max(along - end, 0.0) * teeth);
+                  });
+              }),
+              seeds - rare);
+}
+
 TEST(Trend, ASingleStepIsNoGrowth) {
     EXPECT_LE(count_growing([](Draw& draw) {
                   return draw.judge([height = draw.spread(5, 5000), at = draw.between(0.02, 0.97),

@@ -55,7 +55,7 @@ Series without_outliers(const Series& lows) {
     Series filled = lows;
     for (std::size_t index = 0; index < lows.size(); ++index) {
         const auto is_alike = [&](std::int64_t other) { return other > offsets[index] / 3; };
-        if (offsets[index] > 0 && std::ranges::count_if(offsets, is_alike) >= 3) {
+        if (offsets[index] > 0 && std::ranges::count_if(apparent, is_alike) >= 3) {
             continue;
         }
         // A deep dip that was only lifted to its lower neighbour would leave a pause and a leap in an even rise.
@@ -168,7 +168,8 @@ CurveModel fit_curve(Points points, double least) {
     // For normal noise, the median distance from the neighbours' line is 0.83 of a standard deviation. Few lows can
     // line up by chance, which the gaps to the readings above them still show.
     CurveModel model{.noise = std::max({roughness_of(lows) / 0.83, quantile_in(gaps, 0.25), least / 32}),
-                     .usual_step = quantile_in(steps, 0.5)};
+                     .usual_step = quantile_in(steps, 0.5),
+                     .lows = raw};
     const double variance = model.noise * model.noise;
     double variance_at_end = 0;
     for (const Points piece : split_into_pieces(lows, 3 * std::log(static_cast<double>(lows.size()) + 1) * variance)) {

@@ -20,6 +20,8 @@ struct CurveModel {
     double noise = 0;
     /// The median change from one low to the next.
     double usual_step = 0;
+    /// The lows as they were read, with their outliers.
+    Series lows;
 };
 
 /// `least` is the smallest change that matters.

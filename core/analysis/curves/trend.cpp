@@ -144,6 +144,28 @@ Time quantile_of(std::vector<std::pair<Time, double>> amounts, double share) {
     return reached != amounts.end() ? reached->first : amounts.back().first;
 }
 
+/// A fit through teeth that have few readings each can slope by chance. Growth lifts the feet of the teeth too.
+bool keeps_falling_back(Points lows, const Trend& trend) {
+    Series feet;
+    std::int64_t top = lows.front().value;
+    for (std::size_t index = 1; index < lows.size(); ++index) {
+        top = std::max(top, lows[index].value);
+        const bool is_low = index + 1 == lows.size() || lows[index + 1].value > lows[index].value;
+        if (is_low && static_cast<double>(top - lows[index].value) > trend.growth / 3) {
+            feet.push_back(lows[index]);
+            top = lows[index].value;
+        }
+    }
+    if (feet.size() < 3 || span_of(feet) < trend.range.length() / 2) {
+        return false;
+    }
+    const auto [lowest, highest] = std::ranges::minmax(feet, {}, &Point::value);
+    // A last tooth that outgrows the others may be one that is never freed.
+    const Point earlier_top =
+        std::ranges::max(points_in(lows, {lows.front().time, feet.back().time}), {}, &Point::value);
+    return static_cast<double>(std::max(highest.value - lowest.value, top - earlier_top.value)) < trend.growth / 2;
+}
+
 }  // namespace
 
 Trend at_rate(Trend trend, double rate) {
@@ -183,6 +205,9 @@ Trend judge_curve(Points points, double least, const StepsIn& steps_in, double s
         trend.range = {trend.range.from <= judged.from ? points.front().time : trend.range.from,
                        trend.range.to >= judged.to ? points.back().time : trend.range.to};
         trend.growth = trend.rate * to_seconds(trend.range.length());
+        if (keeps_falling_back(model.lows, trend)) {
+            return {.range = judged, .threshold = std::max(trend.threshold, trend.growth)};
+        }
     }
     return trend;
 }
