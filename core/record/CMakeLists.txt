@@ -5,7 +5,8 @@ find_library(LIBIBERTY iberty REQUIRED)
 memtide_layer(record
     SOURCES
         abstract_socket.cpp attach.cpp capture_keeper.cpp capture_thread.cpp masked_messages.cpp module_link.cpp
-        process_setup.cpp process_tree.cpp recorder.cpp run_info.cpp running_processes.cpp running_variables.cpp tree_scanner.cpp
+        process_setup.cpp process_tree.cpp recorder.cpp run_info.cpp running_processes.cpp running_variables.cpp
+        spare_cores.cpp tree_scanner.cpp
         census/census_schedule.cpp census/census_taker.cpp census/garbage_watch.cpp census/grown_families.cpp
         census/keeping_lines.cpp census/native_census.cpp census/process_census.cpp census/python_source.cpp
         census/store_search.cpp census/tracked_holders.cpp census/users_source.cpp census/variable_census.cpp census/watchlist.cpp

@@ -16,6 +16,7 @@
 #include "record/loops/loop_watcher.hpp"
 #include "record/module_link.hpp"
 #include "record/process_setup.hpp"
+#include "record/spare_cores.hpp"
 #include "record/stacks/allocation_tracker.hpp"
 
 namespace memtide::record {
@@ -249,8 +250,22 @@ private:
             }
             review_probes(now);
         }
+        // With --exact the job waits for the recorder, which therefore needs every core.
+        if (setup_.run.detail != Detail::Exact) {
+            keep_off_the_jobs_cores();
+        }
         // A tree of hundreds of processes is sampled less often, rather than at a greater cost.
         samples_.done(now, std::min<Time>(500us * tree_.members().size(), 1s));
+    }
+
+    void keep_off_the_jobs_cores() {
+        std::vector<int> busy;
+        for (const auto& [pid, member] : tree_.members()) {
+            if (member.stat && member.stat->core) {
+                busy.push_back(*member.stat->core);
+            }
+        }
+        cores_.keep_off(busy);
     }
 
     void review_probes(Time now) {
@@ -319,6 +334,7 @@ private:
     std::optional<Injections> injections_;
     std::optional<CensusTaker> censuses_;
     std::optional<LoopWatcher> loops_;
+    SpareCores cores_;
     Cadence samples_{20ms, 250ms};
     Pid root_;
     /// The root's last image, once it has exited.

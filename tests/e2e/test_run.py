@@ -246,3 +246,26 @@ def test_memtide_works_from_a_folder_with_a_space(capture, tmp_path):
     ) as job:
         assert job.wait(60) == 0
     assert capture.sites()
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is no core to spare")
+def test_the_recorder_keeps_off_the_core_on_which_the_job_runs(capture):
+    cores = os.sched_getaffinity(0)
+    script = """
+import os, select, sys
+print(sorted(os.sched_getaffinity(0)), flush=True)
+for core in sys.argv[1:]:
+    os.sched_setaffinity(0, {int(core)})
+    while not select.select([0], [], [], 0)[0]:
+        pass
+    os.read(0, 1)
+os.read(0, 1)
+"""
+    with capture.running(PYTHON, "-c", script, str(min(cores)), str(max(cores))) as job:
+        assert job.stdout.readline() == f"{sorted(cores)}\n"
+        recorder = children_of(job.pid)["memtide-rec"]
+        for spare in (cores - {min(cores)}, cores - {max(cores)}, cores):
+            wait_until(lambda spare=spare: os.sched_getaffinity(recorder) == spare)
+            job.stdin.write("\n")
+            job.stdin.flush()
+        assert job.wait() == 0

@@ -74,6 +74,7 @@ std::optional<ProcessStat> Proc::stat(Pid pid) const {
     static const std::int64_t tick_us = 1'000'000 / sysconf(_SC_CLK_TCK);
     const bool code_loaded = number(26) != 0;
     const bool dead = (fields[0] == "Z" || fields[0] == "X") && number(20) <= 1;
+    const bool running = fields[0] == "R" && fields.size() >= 37;
     const int status = dead && fields.size() >= 50 ? static_cast<int>(number(52)) : 0;
     return ProcessStat{.name = text.substr(open + 1, close - open - 1),
                        .dead = dead,
@@ -89,7 +90,8 @@ std::optional<ProcessStat> Proc::stat(Pid pid) const {
                        .major_faults = number(12),
                        .user_time = Time{number(14) * tick_us},
                        .system_time = Time{number(15) * tick_us},
-                       .fatal_signal = WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt};
+                       .fatal_signal = WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt,
+                       .core = running ? std::optional(static_cast<int>(number(39))) : std::nullopt};
 }
 
 std::optional<Pid> Proc::thread_group(Pid thread) const {

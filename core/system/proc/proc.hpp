@@ -30,6 +30,8 @@ struct ProcessStat {
     Time system_time{};
     /// Of a process that has died of one, and has yet to be reaped.
     std::optional<int> fatal_signal;
+    /// Where its main thread is running, or waiting to run. Nothing if that is asleep.
+    std::optional<int> core;
 };
 
 struct PssReading {
