@@ -62,7 +62,8 @@ std::vector<std::string> notices_on(const RunInfo& run) {
     if (run.complete && !run.exit.signal && run.exit.code <= 0) {
         return {};
     }
-    return {"The job did not run to a good end (" + analysis::describe_ending(run) + "), so it may have needed more."};
+    return {"The job did not finish normally (" + analysis::describe_ending(run) +
+            "), so a full run might need more memory."};
 }
 
 struct Judgement {

@@ -30,8 +30,11 @@ int control(const ControlArguments& arguments) {
         return 0;
     }
     const std::string label = fmt::format("{}", fmt::join(arguments.words, " "));
-    if ((arguments.order == record::Order::Mark) == trim(label).empty()) {
-        throw Error("a mark takes a label, and nothing else does, as in: memtide control FILE mark \"epoch 1\"");
+    if (arguments.order == record::Order::Mark && trim(label).empty()) {
+        throw Error("a mark needs a label, as in: memtide control FILE mark \"epoch 1\"");
+    }
+    if (arguments.order != record::Order::Mark && !trim(label).empty()) {
+        throw Error("only a mark takes a label");
     }
     if (!record::send_order(store::CaptureReader(arguments.file).recorder_socket(), *arguments.order, label)) {
         throw Error(arguments.file + " is not being recorded on this machine, or its recorder does not answer");

@@ -48,15 +48,14 @@ using Recordings = std::vector<std::unique_ptr<Recording>>;
 
 Recordings open_all(std::span<const fs::path> paths, const std::stop_token& stop) {
     if (paths.size() > most_captures) {
-        throw Error(
-            fmt::format("at most {} captures can be taken together: choose the ranks that matter", most_captures));
+        throw Error(fmt::format("at most {} captures can be merged: choose the ranks that matter", most_captures));
     }
     Recordings all;
     for (const fs::path& path : paths) {
         auto next = std::make_unique<Recording>(path, stop);
         if (next->run.is_imported() || next->run.recordings > 1) {
             throw Error(fmt::format(
-                "{} was {}, and only recordings can be taken together: {}", path.string(),
+                "{} was {}, and only original recordings can be merged: {}", path.string(),
                 next->run.is_imported() ? "imported" : "merged",
                 next->run.is_imported() ? "import all files at once" : "name the captures that it was made of"));
         }

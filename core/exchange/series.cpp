@@ -143,9 +143,9 @@ void note_doubtful_order(std::span<const Named> files, std::vector<std::string>&
 }
 
 [[noreturn]] void refuse_as_one(const Source& one, const Source& other) {
-    throw Error(
-        fmt::format("{} and {} are of different processes: import each one's by themselves, and use 'memtide compare'",
-                    one.file.string(), other.file.string()));
+    throw Error(fmt::format(
+        "{} and {} are of different processes: import each process's files separately, and use 'memtide compare'",
+        one.file.string(), other.file.string()));
 }
 
 void refuse_ranks(std::span<const Source> files) {

@@ -37,7 +37,9 @@ struct Regex::Compiled {
             return boost::regex_search(text.data(), text.data() + text.size(), match, regex);
         } catch (const std::runtime_error&) {
             throw Error(
-                fmt::format("The {} pattern took too long on a line, and was given up: avoid nested repeats.", name));
+                fmt::format("The {} pattern took too long on a line, so memtide gave up on it. Avoid nested repeats, "
+                            "such as (a+)+.",
+                            name));
         }
     }
 };

@@ -83,7 +83,7 @@ std::string explain_too_short(const Diagnosis& diagnosis) {
         return fmt::format("The job {} after {}. Its output may say why.", analysis::describe_ending(run),
                            format_time(run.duration));
     }
-    return fmt::format("{}It takes {} after warm-up to tell growth from noise, and this has {}{}",
+    return fmt::format("{}memtide needs {} after warm-up to tell growth from noise, and this run has only {}{}",
                        diagnosis.is_live ? "Still watching. " : "", format_time(shortest_judged_range),
                        format_time(length), run.complete ? ". Record for longer." : " so far.");
 }

@@ -17,7 +17,7 @@ std::string explain_coarse_snapshots(const analysis::Report& report) {
         return {};
     }
     if (used.from == used.to) {
-        return fmt::format("Sites are those of the last snapshot before, at {}.", format_time(used.to));
+        return fmt::format("The sites come from the nearest earlier snapshot, at {}.", format_time(used.to));
     }
     return fmt::format("Sites compare the snapshots at {} and {}.", format_time(used.from), format_time(used.to));
 }

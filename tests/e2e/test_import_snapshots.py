@@ -120,7 +120,7 @@ def test_unsound_pickles_are_refused(importer):
         (gzip.compress(whole)[:-30], "cut off"),
         (b"\x80\x04\x8c\x08segments" + b"(" * 2000, "nested over"),
         (pickle.dumps({"segments": [segment] * 100_000}), "refers to its own parts"),
-        (pickle.dumps({"segments": [{"total_size": -5}]}), "no amount of memory"),
+        (pickle.dumps({"segments": [{"total_size": -5}]}), "not a possible memory size"),
         (pickle.dumps({"segments": "none"}), "not laid out"),
     ]:
         assert cause in importer.refusal(importer.write("bad", content))

@@ -106,7 +106,7 @@ public:
 
     GpuId gpu_of(std::int64_t device) const {
         if (device < 0 || device > 1000) {
-            input_.fail(fmt::format("{} is no number of a GPU", device));
+            input_.fail(fmt::format("{} is not a valid GPU index", device));
         }
         return {static_cast<std::int32_t>(device + 1)};
     }
@@ -151,7 +151,7 @@ private:
                    static_cast<std::int64_t>(count);
         }
         if (pickle_.integer(time) <= 0 || Time{time.at} > std::chrono::years(200)) {
-            input_.fail("an event in its history has no possible time");
+            input_.fail("an event in its history has an invalid timestamp");
         }
         return Time{time.at};
     }

@@ -50,9 +50,9 @@ DecimalSign settle_sign(const Input& input, std::span<const NumberToken> numbers
         return comma ? DecimalSign::Comma : DecimalSign::Point;
     }
     if (!hint && comma) {
-        input.fail(doubt->line,
-                   fmt::format("the comma in {} may part thousands or decimals: add --decimal point or --decimal comma",
-                               in_quotes(doubt->digits)));
+        input.fail(doubt->line, fmt::format("the comma in {} could be a thousands separator or a decimal comma: add "
+                                            "--decimal point for the first, or --decimal comma for the second",
+                                            in_quotes(doubt->digits)));
     }
     return hint.value_or(DecimalSign::Point);
 }
@@ -127,7 +127,7 @@ std::optional<std::int64_t> unit_size(std::string_view word) {
 std::int64_t to_bytes(const Input& input, std::size_t line, double number, std::int64_t unit) {
     const double bytes = number * static_cast<double>(unit);
     if (bytes < 0 || bytes > largest_amount) {
-        input.fail(line, fmt::format("{:g} bytes is no amount of memory: check the column and the unit", bytes));
+        input.fail(line, fmt::format("{:g} bytes is not a possible memory size: check the column and the unit", bytes));
     }
     return std::llround(bytes);
 }

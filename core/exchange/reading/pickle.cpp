@@ -274,7 +274,7 @@ std::int64_t Pickle::integer(Value value) const {
 
 std::int64_t Pickle::size(Value value) const {
     if (integer(value) < 0 || value.at > largest_amount) {
-        input_.fail(fmt::format("{} bytes is no amount of memory", value.at));
+        input_.fail(fmt::format("{} bytes is not a possible memory size", value.at));
     }
     return value.at;
 }

@@ -64,7 +64,7 @@ void GpuSampler::finish(bool has_probes) {
     if (has_probes && saw_job_ && !saw_allocator_) {
         sink_.post(Notice{"gpu lines",
                           "GPU memory has the driver's totals but no lines. memtide sees into PyTorch's allocator "
-                          "only, and the job made no tensor on a GPU with that."});
+                          "only, and the job made no PyTorch tensor on a GPU."});
     }
     if (saw_device_open_ && !saw_job_) {
         sink_.post(Notice{"gpu processes",

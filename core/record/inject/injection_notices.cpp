@@ -66,7 +66,8 @@ Explanation explain(Obstacle obstacle, int detail) {
         case OtherVersion:
             return {"it holds the probe of another version of memtide", "Attach with that version."};
         case HasRecorder:
-            return {"another memtide is recording them", "Open that capture, or stop that recording and attach again."};
+            return {"another memtide is recording it already",
+                    "Open that capture, or stop that recording and attach again."};
         case IsExact:
             return {"its probe was started with --exact", launch};
         case NoLink:

@@ -115,9 +115,10 @@ std::optional<Surveyor::ProcessScan> Surveyor::scan_process(const SurveyTarget& 
     segments_.note_process(target.image, space, files.memory_files);
     list_details(scan, std::move(files.targets), time, sink);
     if (!space.can_read() && shows_pages_ && now_resident.count > 32 * mib && proc_.resident_anonymous(pid)) {
-        sink.post(Notice{"headers",
-                         "The job's memory could not be read, so some of malloc's and Python's is counted under "
-                         "mappings. Record with stacks, or as root, or set kernel.yama.ptrace_scope to 0."});
+        sink.post(Notice{
+            "headers",
+            "The job's memory could not be read, so part of the native heap and of Python's objects is counted as "
+            "mappings. Record with stacks, or as root, or set kernel.yama.ptrace_scope to 0."});
     }
     std::erase_if(scan.mappings, [](const system::Mapping& mapping) { return !mapping.shared; });
     return scan;
@@ -287,9 +288,9 @@ void Surveyor::write_ledgers(std::span<const ProcessScan> scans, const std::map<
     if (tree.impossible.count > 8 * mib) {
         has_unseen_frees_ = true;
         survey.details.emplace_back(Notice{"unseen frees",
-                                           "For a while sites claimed far more than was resident. Some blocks are "
-                                           "freed where no hook sees it, as by a library "
-                                           "that uses RTLD_DEEPBIND, and memtide learns of that only later."});
+                                           "For a while, lines showed far more memory than the job held, because "
+                                           "memtide learnt of some frees only later. A library "
+                                           "that is loaded with RTLD_DEEPBIND can cause this."});
     }
     tree.bytes[Category::Shared] = std::max(share_of({}).bytes, mapped_shared);
     survey.unmapped_shared = tree.bytes[Category::Shared] - mapped_shared;

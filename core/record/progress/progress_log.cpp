@@ -109,8 +109,9 @@ void ProgressLog::add_mark(Mark mark) {
         sink_.post(std::move(mark));
     } else if (marks_ == most_marks + 1) {
         sink_.post(
-            Notice{"marks", fmt::format("Only the first {} marks were kept: use steps for what happens so often.",
-                                        format_count(most_marks))});
+            Notice{"marks",
+                   fmt::format("Only the first {} marks were kept. For frequent events, use --step or memtide.step().",
+                               format_count(most_marks))});
     }
 }
 

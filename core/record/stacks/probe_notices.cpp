@@ -71,10 +71,9 @@ void ProbeNotices::check_ring(Pid pid, const wire::Ring& ring, bool corrupt, Los
     }
     if (now.releases != reported.releases) {
         total_.releases += now.releases - reported.releases;
-        sink_.post(
-            Notice{"lost releases", fmt::format("{} releases were lost because the recorder fell behind, so some "
-                                                "memory may wrongly show as live.",
-                                                count(total_.releases))});
+        sink_.post(Notice{"lost releases", fmt::format("The recorder fell behind and missed {} frees, so some "
+                                                       "memory may wrongly show as live.",
+                                                       count(total_.releases))});
     }
     for (const auto& [limitation, text] : limitations) {
         if ((now.limitations & ~reported.limitations & limitation) != 0) {

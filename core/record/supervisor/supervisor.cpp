@@ -37,7 +37,8 @@ void refuse_to_replace_input(const RunOptions& options, const std::string& progr
         return std::filesystem::equivalent(word, options.capture, ignored);
     };
     if (is_capture(program) || std::ranges::any_of(options.command, is_capture)) {
-        throw Error(options.capture.string() + " is part of the command: give -o the name of a new file");
+        throw Error(options.capture.string() +
+                    " is part of the command, so memtide will not overwrite it: give -o the name of a new file");
     }
 }
 
