@@ -148,3 +148,15 @@ def test_under_gvisor_children_count_and_steps_arrive(gvisor):
     assert "summed RSS" in memtide("report", capture.path).stdout
     assert any("RSS" in notice for notice in capture.notices())
     assert memtide("check", capture.path, "--max-peak", "150MiB").returncode == 1
+
+
+def test_a_program_that_valgrind_loads_below_its_own_size_has_stacks(capture, tmp_path):
+    source, program = tmp_path / "large.c", tmp_path / "large"
+    source.write_text("""#include <stdlib.h>
+        #include <string.h>
+        __asm__(".pushsection .rodata; .fill 4 << 20, 1, 0x7f; .popsection");
+        int main(void) { return *(char *)memset(malloc(4 << 20), 0, 4 << 20); }
+    """)
+    subprocess.run(["cc", "-g", "-fPIE", "-pie", "-fno-builtin", source, "-o", program], check=True)
+    capture.run("valgrind", "-q", "--tool=none", program)
+    assert round(capture.sites("--sort", "allocated")["large.c", 4]["allocated_bytes"] / MIB) == 4

@@ -162,7 +162,11 @@ std::uintptr_t dynamic_address(const link_map& module, Elf64_Sxword tag) {
     const auto distance = [section = address_of(module.l_ld)](std::uintptr_t address) {
         return std::min(address - section, section - address);
     };
-    return value != 0 && distance(value + module.l_addr) < distance(value) ? value + module.l_addr : value;
+    // Both readings can lie within a program that is loaded at a low address, as under valgrind.
+    constexpr std::uintptr_t largest_module = 1ULL << 32U;
+    const bool is_in_module = value >= module.l_addr && distance(value) < largest_module;
+    return value == 0 || is_in_module || distance(value) <= distance(value + module.l_addr) ? value
+                                                                                            : value + module.l_addr;
 }
 
 Symbol find_symbol(const link_map& module, const char* name) {
