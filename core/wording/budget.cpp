@@ -119,7 +119,10 @@ CheckText text_of_check(const BudgetCheck& check, const analysis::BaselineGrowth
 
 CheckText text_of(const BudgetCheck& check) {
     CheckText text = std::visit([&](const auto& facts) { return text_of_check(check, facts); }, check.facts);
-    if (check.is_partial) {
+    if (check.cutoff == BudgetCheck::Cutoff::OutOfMemory) {
+        text.summary =
+            "The job ran out of memory, so the capture does not show how much it needs. Until then: " + text.summary;
+    } else if (check.cutoff == BudgetCheck::Cutoff::OfCapture) {
         text.summary =
             "The capture is still being recorded, or was cut off, so it lacks the rest of the job. So far: " +
             text.summary;

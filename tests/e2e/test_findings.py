@@ -15,6 +15,7 @@ from support import (
     WITH_NAMESPACES,
     children_of,
     environment,
+    memtide,
     place,
     wait_until,
 )
@@ -130,6 +131,19 @@ def test_a_capture_cut_off_near_the_limit_is_a_probable_kill(capture, tmp_path):
     (kill,) = wait_until(lambda: capture.report()["findings"])
     assert (kill["kind"], kill["confidence"]) == ("oom_kill", "low")
     assert "probable" in kill["summary"]
+
+
+def test_a_job_that_was_killed_for_its_memory_does_not_pass_a_higher_budget(capture, tmp_path):
+    cgroup = make_cgroup(tmp_path / "cgroup", 100 * MIB)
+    job = "echo oom_kill 1 >next; mv next memory.events; kill -9 $$"
+    with capture.running("sh", "-c", f"echo; read line; {job}", env=environment(**cgroup), cwd=cgroup["FOLDER"]) as run:
+        run.stdout.readline()
+        capture.wait_for_more()
+        run.communicate("\n")
+    assert capture.report()["exit"]["oom"] is True
+    within, over = (memtide("check", capture.path, "--max-peak", budget) for budget in ("1GiB", "1KiB"))
+    assert (within.returncode, over.returncode) == (2, 1)
+    assert "ran out of memory" in within.stderr
 
 
 def test_a_refused_request_and_the_start_of_swapping_are_noted(capture):

@@ -173,6 +173,7 @@ def test_a_cuda_snapshot_names_the_line_and_parts_allocated_from_reserved(import
     assert (error["kind"], error["reason"], place(error["site"])) == ("gpu_oom", "capacity", ("train.py", 10))
     assert (error["error"]["requested_bytes"], error["error"]["allocated_bytes"]) == (2 << 30, 900 * MIB)
     assert gpu["peak_bytes"] == gpu["allocated_peak_bytes"] == 964 * MIB
+    assert memtide("check", importer.capture.path, "--max-peak", "1GiB").returncode == 2
     last = importer.capture.query("SELECT used, allocated FROM v_gpu_process_samples ORDER BY time_s")[-1]
     assert last == (964 * MIB, 900 * MIB)
     assert (finding["kind"], place(finding["site"]), finding["site"]["domain"]) == ("gpu", ("train.py", 21), "gpu")

@@ -138,6 +138,15 @@ BudgetCheck compare_growth(const Comparison& both, double tolerance) {
     return check;
 }
 
+/// A job that ran out of memory needed more than it got, and the capture cannot show how much more.
+BudgetCheck::Cutoff cutoff_of(const Diagnosis& diagnosis) {
+    using enum BudgetCheck::Cutoff;
+    if (diagnosis.run.exit.oom == true || std::ranges::any_of(diagnosis.findings, &Finding::is_failure)) {
+        return OutOfMemory;
+    }
+    return diagnosis.run.complete ? None : OfCapture;
+}
+
 }  // namespace
 
 GrowthLimit parse_growth_limit(std::string_view text) {
@@ -172,12 +181,13 @@ double parse_tolerance(std::string_view text) {
 }
 
 std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const Budget& budget) {
+    const Diagnosis diagnosis = make_diagnosis(capture, {.filter = {.hidden = budget.hidden}});
     std::vector<BudgetCheck> checks;
     if (budget.peak) {
         checks.push_back(check_peak(capture, budget));
     }
     if (budget.growth || (!budget.peak && budget.baseline == nullptr)) {
-        checks.push_back(check_growth(make_diagnosis(capture, {.filter = {.hidden = budget.hidden}}), budget.growth));
+        checks.push_back(check_growth(diagnosis, budget.growth));
     }
     if (budget.baseline != nullptr) {
         const auto compare_on = [&](Device device) {
@@ -201,10 +211,11 @@ std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const
             checks.push_back(compare_growth(both, budget.tolerance));
         }
     }
-    for (BudgetCheck& check : capture.run().complete ? std::span<BudgetCheck>{} : checks) {
-        if (check.outcome == BudgetCheck::Within) {
+    const BudgetCheck::Cutoff cutoff = cutoff_of(diagnosis);
+    for (BudgetCheck& check : checks) {
+        if (check.outcome == BudgetCheck::Within && cutoff != BudgetCheck::Cutoff::None) {
             check.outcome = BudgetCheck::Unknown;
-            check.is_partial = true;
+            check.cutoff = cutoff;
         }
     }
     return checks;

@@ -62,6 +62,7 @@ struct BaselineGrowthCheck {
 
 struct BudgetCheck {
     enum Outcome { Within, Over, Unknown };
+    enum class Cutoff { None, OfCapture, OutOfMemory };
 
     /// "peak", "growth", "baseline_peak", "baseline_gpu_peak" or "baseline_growth".
     std::string_view name;
@@ -70,8 +71,8 @@ struct BudgetCheck {
     /// In bytes, or in bytes per second or step.
     std::optional<double> measured;
     std::optional<double> limit;
-    /// It is within the budget so far, but the capture lacks the rest of the job.
-    bool is_partial = false;
+    /// Why it is within the budget only so far.
+    Cutoff cutoff = Cutoff::None;
 };
 
 std::vector<BudgetCheck> check_budget(const store::CaptureReader& capture, const Budget& budget);
