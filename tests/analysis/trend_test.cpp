@@ -132,9 +132,12 @@ TEST(Trend, ASawtoothWithFewReadingsRaisesNoDoubt) {
         const double teeth = draw.between(4, 7);
         const double phase = draw.between(0, 1);
         Series curve;
-        for (double along = 0, work = 0; along < 1; along += draw.between(0.8, 1.2) / points) {
+        double along = 0;
+        double work = 0;
+        while (along < 1) {
             work += draw.between(0.6, 1.4) / points;
             curve.push_back({from_seconds(6 * along), std::llround((10 + 44 * tooth(work, teeth, phase)) * mib)});
+            along += draw.between(0.8, 1.2) / points;
         }
         doubtful += judge_curve(curve, least).shape >= Shape::Unclear ? 1 : 0;
     }
