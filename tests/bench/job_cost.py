@@ -33,6 +33,44 @@ def real_jobs(setting):
     overhead(setting, "real_jobs")
 
 
+def instructions(setting):
+    """Valgrind counts them, since virtual machines seldom have the processor's own counters."""
+    counts = setting.folder / "cachegrind.out"
+    counted = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"]
+
+    def count(command):
+        setting.wall_time(["env", "PYTHONHASHSEED=0", *command])
+        return int(counts.read_text().rpartition("summary:")[2])
+
+    workloads = workloads_of(setting)
+    # Under valgrind, its matrix products make it over a hundred times slower.
+    del workloads["training.py"]
+    for name, command in workloads.items():
+        bare, recorded = count([*counted, *command]), count(setting.recorded([*counted, *command]))
+        report = setting.output_of([setting.memtide, "report", "--json", "--sort", "allocated", setting.capture])
+        if not json.loads(report)["sites"]:
+            raise RuntimeError(f"the probe took no samples of {name} under valgrind")
+        row(name, f"bare {bare / 1e9:.2f} billion instructions", f"{recorded / bare:.3f}")
+
+
+def waits(setting):
+    """What the job loses while it does not compute. That varies far less than the time that it does compute."""
+    for name, command in workloads_of(setting).items():
+        job = [setting.python, "-S", Path(__file__).resolve().with_name("timed.py"), *command]
+        added = []
+        for _ in range(max(setting.rounds // 4, 1)):
+            bare, recorded = (waits_of(setting, each) for each in (job, setting.recorded(job)))
+            added.append([1000 * (own - base) for own, base in zip(recorded, bare)])
+        titles = ("before its start", "for a core", "asleep", "after its exit")
+        row(name, *(f"{spread(values, '.0f')} ms {title}" for title, values in zip(titles, zip(*added))))
+
+
+def waits_of(setting, command):
+    called = time.monotonic()
+    started, ended, running, runnable = map(float, setting.output_of(command).split())
+    return started - called, runnable, ended - started - running - runnable, time.monotonic() - ended
+
+
 def peers_for(setting, command):
     """Those that are installed."""
     peers = {}

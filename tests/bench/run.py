@@ -15,6 +15,8 @@ PARTS = {
     for part in (
         job_cost.overhead,
         job_cost.real_jobs,
+        job_cost.instructions,
+        job_cost.waits,
         job_cost.peers,
         job_cost.start_up,
         job_cost.finish,
