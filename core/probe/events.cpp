@@ -26,10 +26,10 @@ void release(std::uintptr_t address, std::size_t length, Finality finality) {
     }
 }
 
-bool restore(const void* address) {
+bool end_resize(const void* kept) {
     wire::Ring* ring = active_ring();
     const ProbeScope scope;
-    return ring != nullptr && send(*ring, wire::Restore{monotonic_now(), address_of(address), thread_id()});
+    return ring != nullptr && send(*ring, wire::ResizeEnd{monotonic_now(), address_of(kept), thread_id()});
 }
 
 /// True if the allocation was sent, or is not the job's own.
@@ -98,14 +98,20 @@ void report_unmap(const void* address, std::size_t length, Finality finality) {
     }
 }
 
+void confirm_release() {
+    end_resize(nullptr);
+}
+
 void restore_block(const void* block) {
-    if (remember_block(block) && !restore(block)) {
+    if (!remember_block(block)) {
+        confirm_release();
+    } else if (!end_resize(block)) {
         forget_block(block);
     }
 }
 
 void restore_range(const void* address) {
-    restore(address);
+    end_resize(address);
 }
 
 }  // namespace memtide::probe

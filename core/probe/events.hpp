@@ -27,7 +27,8 @@ enum class Finality { Final, Provisional };
 bool report_free(const void* block, Finality finality);
 void report_unmap(const void* address, std::size_t length, Finality finality);
 
-/// Takes back this thread's provisional release.
+/// One of these must follow a provisional release: the first makes it final, and the others take it back.
+void confirm_release();
 void restore_block(const void* block);
 void restore_range(const void* address);
 
@@ -57,8 +58,8 @@ template <class Resize>
 [[gnu::noinline]] void* watched_resize(void* block, bool null_means_freed, Resize resize) {
     const bool was_sampled = may_be_sampled(block) && report_free(block, Finality::Provisional);
     void* resized = resize();
-    if (was_sampled && resized == nullptr && !null_means_freed) {
-        restore_block(block);
+    if (was_sampled) {
+        resized != nullptr || null_means_freed ? confirm_release() : restore_block(block);
     }
     return resized;
 }

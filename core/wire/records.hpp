@@ -12,7 +12,7 @@ enum class RecordType : std::uint8_t {
     Padding = 1,
     Allocation,
     Release,
-    Restore,
+    ResizeEnd,
     Stack,
     Module,
     Function,
@@ -76,14 +76,16 @@ struct Release {
     std::uint64_t address;
     /// 0 for a block, or the length of an unmapped range.
     std::uint64_t length;
-    /// Set only by realloc and mremap, which may still fail and send a Restore.
+    /// Set only by realloc and mremap, which may still fail. A ResizeEnd follows.
     std::uint32_t provisional_for_thread;
 };
 
-struct Restore {
-    static constexpr RecordType type = RecordType::Restore;
+/// Comes after the Allocation of the resized block, if that was sampled.
+struct ResizeEnd {
+    static constexpr RecordType type = RecordType::ResizeEnd;
     std::uint64_t time;
-    std::uint64_t address;
+    /// What stays as it was because the resize failed, or 0.
+    std::uint64_t kept_address;
     std::uint32_t thread;
 };
 

@@ -31,7 +31,7 @@ constexpr const char* ring_name = "memtide-ring";
 constexpr std::uint64_t default_interval = 256 * 1024;
 
 struct Hello {
-    static constexpr std::uint32_t current_version = 0x6D740005;
+    static constexpr std::uint32_t current_version = 0x6D740006;
     static constexpr std::size_t command_capacity = 2048;
 
     std::uint32_t version;

@@ -6,7 +6,7 @@ std::uint64_t Record::time() const {
     switch (type_) {
         case RecordType::Allocation:
         case RecordType::Release:
-        case RecordType::Restore:
+        case RecordType::ResizeEnd:
         case RecordType::Fork:
         case RecordType::Start:
         case RecordType::Pool:

@@ -120,6 +120,17 @@ def test_holders_that_are_not_one_plain_container(tmp_path, python):
         assert leak["holder"]["bytes"] == roughly(leak["holder"]["items"] * item_bytes)
 
 
+def test_a_buffer_counts_while_realloc_moves_it(capture):
+    preload = f'LD_PRELOAD="$LD_PRELOAD {PROGRAMS}/libslow_realloc.so" exec "$@"'
+    capture.run("sh", "-c", preload, "sh", PYTHON, JOB, "numbers")
+    report = report_of(capture)
+    assert only_cause(report, "leak")["holder"]["path"] == "holders.numbers:values"
+    falls = "SELECT time_s, lag(live) OVER (ORDER BY time_s) - live AS fall FROM v_snapshots"
+    largest = capture.value(f"SELECT max(fall) FROM ({falls}) WHERE time_s < ?", report["range"]["to_s"])
+    # The array's spare room is a sixteenth of it, and counts until a survey finds it untouched.
+    assert largest < 8 * MIB
+
+
 @pytest.mark.parametrize("python", OLDEST_AND_NEWEST)
 def test_none_is_no_item(tmp_path, python):
     names = ("list_with_gaps", "deque_with_gaps", "dict_with_gaps", "ordered_set")

@@ -37,6 +37,7 @@ target_include_directories(own_allocator PRIVATE ${PROJECT_SOURCE_DIR}/resources
 add_library(native_calls MODULE native_calls.c)
 add_library(native_faults MODULE native_faults.c)
 add_library(remote_disk MODULE remote_disk.c)
+add_library(slow_realloc MODULE slow_realloc.c)
 add_library(stalling_calloc MODULE stalling_calloc.c)
 add_library(strict_allocator MODULE strict_allocator.c)
 

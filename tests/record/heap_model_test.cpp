@@ -114,13 +114,45 @@ TEST_F(HeapModelTest, FractionalWeightsAddUpToTheRightCount) {
     EXPECT_EQ(total().bytes, 1250 * 1024);
 }
 
+TEST_F(HeapModelTest, ABlockCountsWhileItIsResizedAlthoughAnotherThreadHasItsAddress) {
+    allocate(parent, 0x100, 1000);
+    heaps.apply(parent, wire::Release{.address = 0x100, .provisional_for_thread = 1});
+    EXPECT_EQ(total().bytes, 1000);
+    heaps.apply(parent, wire::Allocation{0, 0x100, 30, 1, 1, 2, Source::Heap});
+    EXPECT_EQ(total().bytes, 1030);
+    allocate(parent, 0x900, 2000);
+    EXPECT_EQ(total().bytes, 2030);
+    heaps.apply(parent, wire::ResizeEnd{.thread = 1});
+    EXPECT_EQ(total().bytes, 2030);
+}
+
+TEST_F(HeapModelTest, AResizeEndsWithoutASuccessorOrFailsOrIsNeverHeardOfAgain) {
+    for (const std::uint32_t thread : {1U, 2U, 3U, 4U}) {
+        allocate(parent, thread * page_size, 1U << thread);
+    }
+    for (const std::uint32_t thread : {1U, 2U, 3U}) {
+        heaps.apply(parent, wire::Release{.address = thread * page_size, .provisional_for_thread = thread});
+    }
+    heaps.apply(parent, wire::ResizeEnd{.thread = 1});
+    heaps.apply(parent, wire::ResizeEnd{.kept_address = 2 * page_size, .thread = 2});
+    heaps.flush_lives(messages);
+    EXPECT_EQ(total().bytes, 4 + 8 + 16);
+
+    builder.advance_to(std::chrono::minutes(1));
+    heaps.apply(parent, wire::Release{.address = 4 * page_size, .provisional_for_thread = 4});
+    heaps.flush_lives(messages);
+    EXPECT_EQ(total().bytes, 4 + 16);
+    heaps.end(parent);
+    EXPECT_EQ(total(), Amount{});
+}
+
 TEST_F(HeapModelTest, NonsenseFromTheRingIsIgnored) {
     allocate(parent, 0x100, 10, Source::Heap, std::nan(""));
     allocate(parent, 0x200, 10, Source::Heap, -1);
     allocate(parent, 0x300, ~std::uint64_t{0});
     allocate(parent, 0x400, 10, static_cast<Source>(200));
     allocate(parent, 0x500, page_size, Source::Remapping);
-    heaps.apply(parent, wire::Restore{0, 0x100, 1});
+    heaps.apply(parent, wire::ResizeEnd{0, 0x100, 1});
     heaps.apply(first_child, wire::Start{0, 99});
     EXPECT_EQ(total(), Amount{});
 }

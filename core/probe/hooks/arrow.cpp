@@ -75,8 +75,8 @@ Status* arrow_reallocate(Status* status, void* pool, std::int64_t old_size, std:
     const bool was_sampled = may_be_sampled(old_block) && report_free(old_block, Finality::Provisional);
     counted(status, size, block,
             [&] { real_functions_of(pool).reallocate(status, pool, old_size, size, alignment, block); });
-    if (was_sampled && status->failure != nullptr) {
-        restore_block(old_block);
+    if (was_sampled) {
+        status->failure == nullptr ? confirm_release() : restore_block(old_block);
     }
     return status;
 }

@@ -113,6 +113,7 @@ MEMTIDE_HOOK void* mremap(void* address, std::size_t old_length, std::size_t len
         restore_range(address);
     } else {
         report_allocation(moved, whole_pages(length), 1, Source::Remapping);
+        confirm_release();
     }
     return moved;
 }

@@ -153,8 +153,8 @@ void AllocationTracker::handle(Source& source, const wire::Record& record) {
             return apply(record.as<wire::Allocation>());
         case wire::RecordType::Release:
             return apply(record.as<wire::Release>());
-        case wire::RecordType::Restore:
-            return apply(record.as<wire::Restore>());
+        case wire::RecordType::ResizeEnd:
+            return apply(record.as<wire::ResizeEnd>());
         case wire::RecordType::Fork:
             return apply(record.as<wire::Fork>());
         case wire::RecordType::Start:

@@ -49,12 +49,12 @@ void HeapModel::apply(ImageId image, const wire::Allocation& allocation) {
                   int(Domain::Shared) == int(wire::Source::SharedMapping));
     const bool reserves = allocation.source == wire::Source::Reservation;
     auto domain = reserves ? Domain::Mapping : static_cast<Domain>(allocation.source);
+    const std::vector<LiveSet::Piece> replaced = end_resize(image, heap, allocation.thread);
     if (allocation.source == wire::Source::Remapping) {
-        const auto before = heap.provisional.extract(allocation.thread);
-        if (!before || before.mapped().empty() || !LiveSet::is_mapping(before.mapped().front().block.domain)) {
+        if (replaced.empty() || !LiveSet::is_mapping(replaced.front().block.domain)) {
             return;
         }
-        domain = before.mapped().front().block.domain;
+        domain = replaced.front().block.domain;
     }
     const wire::HeapId inner_heap = wire::heap_of(allocation.address);
     if (LiveSet::is_mapping(domain) && (allocation.weight != 1 || inner_heap != 0)) {
@@ -173,25 +173,41 @@ void HeapModel::apply(ImageId image, const wire::Release& release) {
         }
         return;
     }
+    if (release.provisional_for_thread != 0) {
+        end_resize(image, heap, release.provisional_for_thread);
+        heap.resizes[release.provisional_for_thread] = {builder_.now(), std::move(taken)};
+        return;
+    }
     for (const auto& piece : taken) {
         give_up(image, heap, piece);
     }
-    if (release.provisional_for_thread != 0) {
-        // Threads that have ended leave their last entry behind.
-        constexpr std::size_t most_threads = 4096;
-        if (heap.provisional.size() > most_threads) {
-            heap.provisional.clear();
+}
+
+void HeapModel::apply(ImageId image, const wire::ResizeEnd& end) {
+    Heap& heap = heaps_[image];
+    const std::vector<LiveSet::Piece> released = end_resize(image, heap, end.thread);
+    if (!released.empty() && released.front().address == end.kept_address) {
+        for (const auto& piece : released) {
+            put(image, heap, piece);
         }
-        heap.provisional[release.provisional_for_thread] = std::move(taken);
     }
 }
 
-void HeapModel::apply(ImageId image, const wire::Restore& restore) {
-    Heap& heap = heaps_[image];
-    const auto released = heap.provisional.extract(restore.thread);
-    if (released && !released.mapped().empty() && released.mapped().front().address == restore.address) {
-        for (const auto& piece : released.mapped()) {
-            put(image, heap, piece);
+std::vector<LiveSet::Piece> HeapModel::end_resize(ImageId image, Heap& heap, std::uint32_t thread) {
+    auto resize = heap.resizes.extract(thread);
+    if (!resize) {
+        return {};
+    }
+    for (const auto& piece : resize.mapped().pieces) {
+        give_up(image, heap, piece);
+    }
+    return std::move(resize.mapped().pieces);
+}
+
+void HeapModel::end_resizes_before(ImageId image, Heap& heap, Time time) {
+    for (auto next = heap.resizes.begin(); next != heap.resizes.end();) {
+        if (const auto& [thread, resize] = *next++; resize.began < time) {
+            end_resize(image, heap, thread);
         }
     }
 }
@@ -285,7 +301,10 @@ ProbeView HeapModel::view_of(ImageId image) const {
 }
 
 void HeapModel::flush_lives(MessageSink& sink) {
+    // The end of a resize is lost if it finds the ring full.
+    constexpr std::chrono::seconds longest_resize{30};
     for (auto& entry : heaps_) {
+        end_resizes_before(entry.first, entry.second, builder_.now() - longest_resize);
         entry.second.live.change_each([&](Block& block) { lives_.note_alive(entry.first, block, builder_.now()); });
     }
     if (BlockLives lives = lives_.take(); !lives.empty()) {
@@ -301,6 +320,7 @@ void HeapModel::end(ImageId image) {
     if (builder_.live_in(image) > Bytes{}) {
         builder_.take_snapshot(SnapshotReason::Death);
     }
+    end_resizes_before(image, ended.mapped(), Time::max());
     forget_stale_forks();
     BlocksOfExitedParent awaiting{builder_.now()};
     ended.mapped().live.for_each([&](const LiveSet::Piece& piece) {

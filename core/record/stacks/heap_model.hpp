@@ -20,7 +20,7 @@ public:
 
     void apply(ImageId image, const wire::Allocation& allocation);
     void apply(ImageId image, const wire::Release& release);
-    void apply(ImageId image, const wire::Restore& restore);
+    void apply(ImageId image, const wire::ResizeEnd& end);
     void apply(ImageId image, const wire::Fork& fork);
     void apply(ImageId image, const wire::Start& start);
     void apply(ImageId image, const wire::Pool& pool);
@@ -51,13 +51,19 @@ private:
         bool includes(const LiveSet::Piece& piece) const;
     };
     using HeapNames = std::map<wire::HeapId, std::string>;
+    /// What realloc or mremap has been given. Its address is free for other threads, but it counts until the call
+    /// ends: a snapshot in the middle of a long copy would otherwise miss the block.
+    struct Resize {
+        Time began{};
+        std::vector<LiveSet::Piece> pieces;
+    };
     struct Heap {
         LiveSet live;
         RegionMap regions;
         ForkAncestry ancestry;
         HeapNames names{{0, ""}, {wire::arrow_heap, "Arrow"}};
-        /// By thread: what realloc or mremap has released, and may yet fail to.
-        std::map<std::uint32_t, std::vector<LiveSet::Piece>> provisional;
+        /// By thread.
+        std::map<std::uint32_t, Resize> resizes;
         /// Carries the rounding of weights from one block to the next, so that block counts stay unbiased.
         double block_fraction = 0.5;
     };
@@ -80,6 +86,9 @@ private:
     void drop(ImageId image, const Block& block);
     /// The same for what the job has released, which a forked child may still have.
     void give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece);
+    /// Gives up what the thread is resizing, and returns it.
+    std::vector<LiveSet::Piece> end_resize(ImageId image, Heap& heap, std::uint32_t thread);
+    void end_resizes_before(ImageId image, Heap& heap, Time time);
     /// False if no other image has the block, or will have it.
     bool pass_on(ImageId image, const LiveSet::Piece& piece, BlocksOfExitedParent& awaiting);
     /// False if the image does not have the block.
