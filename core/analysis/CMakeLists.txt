@@ -8,10 +8,11 @@ memtide_layer(analysis
         attribution/other_holders.cpp
         compare/alignment.cpp compare/causes.cpp compare/code_match.cpp compare/comparison.cpp compare/differences.cpp
         compare/line_match.cpp compare/source_changes.cpp
-        curves/cohorts.cpp curves/model.cpp curves/points.cpp curves/progress.cpp curves/steady_range.cpp curves/trend.cpp
+        curves/cohorts.cpp curves/model.cpp curves/peaks.cpp curves/points.cpp curves/progress.cpp
+        curves/steady_range.cpp curves/trend.cpp
         detectors/context.cpp detectors/copy_on_write.cpp detectors/cycles.cpp detectors/descriptors.cpp
         detectors/file_cache.cpp detectors/gpu.cpp detectors/gpu_error.cpp detectors/heap.cpp
-        detectors/managed_heaps.cpp detectors/oom_kill.cpp
+        detectors/managed_heaps.cpp detectors/oom_kill.cpp detectors/rising_peaks.cpp
         detectors/orphans.cpp detectors/shared_memory.cpp detectors/site_history.cpp detectors/sites.cpp
         detectors/spike.cpp detectors/threads.cpp detectors/unexplained.cpp
         gate/budget.cpp

@@ -23,6 +23,8 @@ struct Doubt {
         Idle,
         /// A garbage collector may only be taking the room that it is allowed.
         ManagedHeap,
+        /// Nothing is kept, but the peaks keep rising.
+        Peaks,
     };
 
     Why why = Why::Pace;

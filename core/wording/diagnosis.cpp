@@ -103,6 +103,10 @@ std::string explain_unclear(const Diagnosis& diagnosis) {
             return rise +
                    ", and stopped only when the job went idle. More work would show whether it goes on; --to judges "
                    "the busy part alone.";
+        case analysis::Doubt::Why::Peaks:
+            return rise +
+                   " at its peaks, although it is freed in between. That is no leak, but the job will not fit if it "
+                   "goes on. Look for an input that gets longer, such as a sequence or a batch.";
         case analysis::Doubt::Why::ManagedHeap:
             break;
     }
@@ -194,7 +198,9 @@ Headline headline_of(const Diagnosis& diagnosis) {
         case analysis::Verdict::TooShort:
             return {diagnosis.is_live ? "Watching" : "Short run", "Too short to tell whether it grows"};
         case analysis::Verdict::Unclear:
-            return {"Unclear", format_growth(diagnosis.doubt->bytes) + ", which may level off"};
+            return {"Unclear", format_growth(diagnosis.doubt->bytes) +
+                                   (diagnosis.doubt->why == analysis::Doubt::Why::Peaks ? " at the peaks"
+                                                                                        : ", which may level off")};
         default:
             return {"Stable",
                     first != nullptr    ? fmt::format("{} of {}", title_of(first->kind), figure_of(*first))

@@ -9,6 +9,8 @@
 #include <functional>
 #include <random>
 
+#include "analysis/curves/peaks.hpp"
+
 namespace memtide::analysis {
 namespace {
 
@@ -39,8 +41,8 @@ public:
     double between(double low, double high) { return std::lerp(low, high, static_cast<double>(random_()) / 0x1p32); }
     double spread(double low, double high) { return std::exp(between(std::log(low), std::log(high))); }
 
-    /// Adds a constant, a ripple, and passing spikes at up to a third of the points. `steps` counts the job's so far.
-    Trend judge(const std::function<double(double)>& shape, const std::function<double(double)>& steps = {}) {
+    /// Adds a constant, a ripple, and passing spikes at up to a third of the points.
+    Series curve_of(const std::function<double(double)>& shape) {
         const double base = spread(10, 5000);
         const double spike = spread(1, 500);
         const double duty = between(0, 0.33);
@@ -51,6 +53,12 @@ public:
                 base + shape(along) + between(0, 0.3) + (between(0, 1) < duty ? between(0, spike) : 0);
             curve.push_back({.time = from_seconds(along * seconds_), .value = std::llround(height * mib)});
         }
+        return curve;
+    }
+
+    /// `steps` counts the job's so far.
+    Trend judge(const std::function<double(double)>& shape, const std::function<double(double)>& steps = {}) {
+        const Series curve = curve_of(shape);
         const auto steps_in = [&](TimeRange range) {
             return steps(to_seconds(range.to) / seconds_) - steps(to_seconds(range.from) / seconds_);
         };
@@ -142,6 +150,40 @@ TEST(Trend, ASawtoothWithFewReadingsRaisesNoDoubt) {
         doubtful += judge_curve(curve, least).shape >= Shape::Unclear ? 1 : 0;
     }
     EXPECT_LE(doubtful, rare);
+}
+
+int count_rising_peaks(const std::function<std::function<double(double)>(Draw&)>& family) {
+    int count = 0;
+    for (unsigned seed = 1; seed <= seeds; ++seed) {
+        Draw draw(seed);
+        count += rising_peaks(draw.curve_of(family(draw)), least) ? 1 : 0;
+    }
+    return count;
+}
+
+TEST(RisingPeaks, ATemporaryThatIsLargerEachTimeIsFound) {
+    EXPECT_GE(count_rising_peaks([](Draw& draw) {
+                  return [&draw, height = draw.spread(2000, 20'000), held = draw.between(0.6, 0.8)](double along) {
+                      return draw.between(0, 1) < held ? height * along : 0;
+                  };
+              }),
+              seeds * 9 / 10);
+}
+
+TEST(RisingPeaks, NeitherChurnNorASawtoothNorALeakHasThem) {
+    EXPECT_EQ(count_rising_peaks([](Draw& draw) {
+                  return [&draw, churn = draw.spread(1, 500)](double) { return draw.spread(churn / 100, churn); };
+              }),
+              0);
+    EXPECT_EQ(count_rising_peaks([](Draw& draw) {
+                  return [height = draw.spread(10, 2000), teeth = draw.between(1, 40),
+                          phase = draw.between(0, 1)](double along) { return height * tooth(along, teeth, phase); };
+              }),
+              0);
+    EXPECT_EQ(count_rising_peaks([](Draw& draw) {
+                  return [height = draw.spread(10, 2000)](double along) { return height * along; };
+              }),
+              0);
 }
 
 TEST(Trend, ASawtoothThatIsNoLongerFreedIsFound) {

@@ -105,6 +105,14 @@ def test_what_only_looks_like_a_leak_is_stable(faults):
     assert "stepped up" in reports[3]["explanation"]
 
 
+def test_a_temporary_that_is_larger_each_time_is_not_called_stable(faults):
+    traced, plain = at_once(*[faults.prepare("larger_each_time", flags=flags) for flags in ((), ("--no-stacks",))])
+    for report in (traced, plain):
+        assert report["verdict"] == "unclear"
+        assert "at its peaks" in report["explanation"]
+    assert "{}:{}".format(*marked("faults.py", "LARGER")) in traced["explanation"]
+
+
 def test_a_short_run_says_so(capture):
     assert "too short" in capture.run("sleep", "0.2").stderr
     report = capture.report("--from", 0, "--to", 0.2)

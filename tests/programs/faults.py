@@ -395,6 +395,13 @@ def sawtooth():
         kept.append(b"x" * (2 * MIB))
 
 
+def larger_each_time():
+    for step in steps():
+        kept.clear()
+        time.sleep(0.05 * (step % 3 == 0))
+        kept.append(b"x" * (step * MIB))  # LARGER
+
+
 def single_step():
     for step in steps():
         if step == STEPS * 3 // 5:

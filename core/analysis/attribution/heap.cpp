@@ -215,6 +215,10 @@ void attribute_heap(const DetectorContext& context, const JudgedSites& sites, At
     explained += attribute_leaks(context, sites, heap, containers, explained, findings);
     attribute_buildups(context, sites, containers, findings);
     doubt_sites(context, sites, attribution.doubts);
+    if (const auto peaks = find_rising_peaks(context)) {
+        attribution.doubts.push_back({Doubt::Why::Peaks, bytes_of(peaks->trend), peaks->trend.range,
+                                      peaks->stack ? std::optional(context.site_of(*peaks->stack)) : std::nullopt});
+    }
 
     if (heap.free.grows() && heap.resident.grows() && heap.resident.rate > explained) {
         const Trend retained = at_rate(heap.resident, std::min(heap.resident.rate - explained, heap.free.rate));

@@ -29,6 +29,25 @@ Series without_lone_dip(Series points) {
     return points;
 }
 
+/// A gap is a moment in which a buffer has been freed and the next is not yet there. Where gaps are rare, the curve's
+/// usual level is its floor, and a range that ended in one would hide that the buffer has grown.
+Series without_rare_gaps(const Series& points) {
+    const double least_depth = std::max(noticeable_change, largest_fall(points) / 3);
+    Series kept;
+    for (std::size_t index = 0; index < points.size(); ++index) {
+        const Point before = kept.emplace_back(points[index]);
+        const auto is_low = [&](const Point& point) {
+            return static_cast<double>(before.value - point.value) > least_depth;
+        };
+        const Points soon = first_part(Points(points).subspan(index), span_of(points) / 32).subspan(1);
+        const auto after = std::ranges::find_if_not(soon, is_low);
+        if (after != soon.end() && static_cast<double>(std::abs(after->value - before.value)) < least_depth / 2) {
+            index += static_cast<std::size_t>(after - soon.begin());
+        }
+    }
+    return kept.size() > points.size() / 8 * 7 ? kept : points;
+}
+
 /// Unless that would leave no range at all.
 Points narrowed(Points points, TimeRange wanted) {
     const Points kept = points_in(points, wanted);
@@ -145,8 +164,8 @@ Time start_on_floor(Points points) {
 }  // namespace
 
 TimeRange steady_range(const Curves& curves) {
-    const Series memory = without_lone_dip(curves.memory);
-    const Series footprint = without_lone_dip(curves.footprint);
+    const Series memory = without_lone_dip(without_rare_gaps(curves.memory));
+    const Series footprint = without_lone_dip(without_rare_gaps(curves.footprint));
     Points points = memory;
     const auto keep = [&](TimeRange wanted) { points = narrowed(points, wanted); };
     if (curves.ending != Ending::Open) {

@@ -64,6 +64,13 @@ struct DescriptorGrowth {
 };
 std::vector<DescriptorGrowth> find_descriptor_growth(const DetectorContext& context);
 
+/// Memory that is freed each time, but is ever more.
+struct RisingPeaks {
+    Trend trend;
+    std::optional<StackId> stack;
+};
+std::optional<RisingPeaks> find_rising_peaks(const DetectorContext& context);
+
 /// Memory outside every allocator, where there is a ledger.
 std::optional<Finding> find_outside_allocators(const DetectorContext& context);
 /// Where there is none: what tracemalloc could not see, or else the footprint.
