@@ -8,6 +8,14 @@ namespace {
 /// Page walks get a hundredth of the time, and four times that when there is reason to hurry.
 constexpr int rest_per_walk = 100;
 
+/// A short job has few chances for a sweep, so the share may be up to eight times as high in the first 100 seconds.
+/// It rises only as far as a trend needs, which is less the longer the job has kept its size.
+Time rest_after_sweep(Time cost, Time now, Time last_rise) {
+    const Time usual = cost * rest_per_walk;
+    const double hurry = std::clamp(100 / to_seconds(now), 1.0, 8.0);
+    return std::min(usual, std::max((now - last_rise) / 24, from_seconds(to_seconds(usual) / hurry)));
+}
+
 }  // namespace
 
 struct ProcessSampler::Totals {
@@ -44,8 +52,12 @@ void ProcessSampler::sample() {
         sink_.post(tree);
         last_tree_sample_ = tree;
     }
-    // The ledger has to follow a fast rise. Only a new high counts, so that churn does not keep the surveys busy.
     const Bytes level{totals.pss + totals.swap};
+    if (level.count > level_at_last_rise_.count / 8 * 9) {
+        level_at_last_rise_ = level;
+        last_rise_ = now;
+    }
+    // The ledger has to follow a fast rise. Only a new high counts, so that churn does not keep the surveys busy.
     const bool eager = tree_.generation() != swept_generation_ || level.count > highest_swept_.count / 8 * 9;
     if (!sweep_.busy() && !put_off_ &&
         (std::exchange(survey_wanted_, false) || sweeps_.is_due(now) || (eager && now >= earliest_sweep_))) {
@@ -164,9 +176,7 @@ void ProcessSampler::finish() {
 
 void ProcessSampler::apply(Sweep sweep) {
     const Time now = clock_.now();
-    // A short job has few chances for a sweep, so the share starts eight times as high and falls over 100 seconds.
-    const double hurry = std::clamp(100 / to_seconds(now), 1.0, 8.0);
-    sweeps_.done(now, from_seconds(to_seconds(sweep.cost) * rest_per_walk / hurry));
+    sweeps_.done(now, rest_after_sweep(sweep.cost, now, last_rise_));
     earliest_sweep_ = now + std::max<Time>(sweep.cost * rest_per_walk / 4, std::chrono::milliseconds(50));
     swept_generation_ = sweep.generation;
     // In a tree that never stands still, a slightly uneven sweep is better than none.

@@ -110,6 +110,9 @@ private:
     std::optional<Sample> last_tree_sample_;
     Bytes highest_rss_;
     Bytes highest_swept_;
+    /// When the job was last an eighth larger than at the rise before.
+    Time last_rise_{};
+    Bytes level_at_last_rise_;
 };
 
 }  // namespace memtide::record
