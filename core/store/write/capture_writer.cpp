@@ -9,21 +9,21 @@
 namespace memtide::store {
 namespace {
 
-/// Leaves a transaction open, as there always is one between commits.
-void begin_writing(Database& database, Storage storage) {
-    // Switching to WAL writes the header. Nothing is at stake yet, so that need not wait for the disk.
-    database.execute("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL");
+/// Nothing waits for the disk until `begin_transaction()`.
+void configure(Database& database, Storage storage) {
+    database.execute("PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA auto_vacuum = INCREMENTAL");
     // A journal that stays tells readers that the file is in use, as the log does. Without spilling, the main file is
     // touched only during a commit.
     database.execute(
         storage == Storage::Local
             ? "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 16000000"
             : "PRAGMA journal_mode = TRUNCATE; PRAGMA cache_spill = OFF");
-    database.execute("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; BEGIN IMMEDIATE");
 }
 
+/// The job waits for the first commit, and nothing is at stake yet, so that one does not wait for the disk.
 Database& begin_capture(Database& database, Storage storage) {
-    begin_writing(database, storage);
+    configure(database, storage);
+    database.execute("BEGIN IMMEDIATE");
     create_schema(database);
     return database;
 }
@@ -163,12 +163,13 @@ void CaptureWriter::commit(Time now) {
     }
 }
 
+/// There is always a transaction open between commits.
 void CaptureWriter::begin_transaction() {
     if (storage_ == Storage::Local) {
-        return database_.execute("PRAGMA wal_checkpoint(PASSIVE); BEGIN IMMEDIATE");
+        return database_.execute("PRAGMA wal_checkpoint(PASSIVE); PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
     }
     // SQLite refuses to open a journal for a file that has been removed. So it is opened at once, by a first write.
-    database_.execute(fmt::format("{}BEGIN IMMEDIATE; PRAGMA user_version = {}",
+    database_.execute(fmt::format("{}PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE; PRAGMA user_version = {}",
                                   database_.has_moved() ? "PRAGMA journal_mode = MEMORY; " : "", current_format));
 }
 
@@ -190,7 +191,8 @@ void CaptureWriter::move_to(const std::filesystem::path& path) {
         throw;
     }
     database_.reopen(path.string());
-    begin_writing(database_, storage_);
+    configure(database_, storage_);
+    begin_transaction();
 }
 
 void CaptureWriter::finish(Time duration, const Exit& exit, bool complete) {
