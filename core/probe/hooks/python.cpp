@@ -55,11 +55,20 @@ void* general_calloc(void* context, std::size_t count, std::size_t size) {
     return counted(count * size, [=] { return inner(context).calloc(inner(context).context, count, size); });
 }
 
-void* general_realloc(void* context, void* block, std::size_t size) {
+[[gnu::noinline]] void* watched_realloc(void* context, void* block, std::size_t size) {
     const auto resize = [=] {
         return counted(size, [=] { return inner(context).realloc(inner(context).context, block, size); });
     };
     return may_be_sampled(block) ? watched_resize(block, false, resize) : resize();
+}
+
+/// Lists and strings grow through here, so the fast path builds no closure: copying one stalls the processor.
+void* general_realloc(void* context, void* block, std::size_t size) {
+    if (may_be_sampled(block) || !passes(size)) [[unlikely]] {
+        return watched_realloc(context, block, size);
+    }
+    const ScopedFlag covered(this_thread.covered);
+    return inner(context).realloc(inner(context).context, block, size);
 }
 
 void general_free(void* context, void* block) {
