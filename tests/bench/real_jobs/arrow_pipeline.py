@@ -14,7 +14,7 @@ pages = pa.array([f"/Shop/{number % 97}/Item-{number}" for number in range(20_00
 users = pd.DataFrame({"user": np.arange(100_000), "country": random.choice(list("ABCDEFGH"), 100_000)})
 rows = 0
 with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-    for _ in range(26):
+    for _ in range(65):
         columns = {
             "user": random.integers(0, len(users), ROWS),
             "page": pages.take(random.integers(0, len(pages), ROWS)),

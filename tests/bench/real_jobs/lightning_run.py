@@ -41,4 +41,4 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     training, validation = (torch.utils.data.DataLoader(Images(count), 64, num_workers=2) for count in (6400, 1280))
     options = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    lightning.Trainer(max_epochs=3, accelerator="cpu", **options).fit(Classifier(), training, validation)
+    lightning.Trainer(max_epochs=7, accelerator="cpu", **options).fit(Classifier(), training, validation)

@@ -11,7 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-REQUESTS = 150_000
+REQUESTS = 320_000
 CONNECTIONS = 4
 app = FastAPI()
 
