@@ -8,14 +8,11 @@
 
 #include "pyheap/adapters/native_memory.hpp"
 #include "pyheap/adapters/torch.hpp"
+#include "pyheap/byte_claims.hpp"
 #include "pyheap/path.hpp"
-#include "pyheap/range_set.hpp"
 
 namespace memtide::pyheap {
 namespace {
-
-/// Smaller storage was resident, since its object could be read, and is too common to be kept apart from buffers.
-constexpr std::uint64_t smallest_buffer = 16 * kib;
 
 // NOLINTBEGIN(misc-no-recursion): containers lie in containers, to a bounded depth.
 class VariableWalk {
@@ -136,12 +133,6 @@ private:
         }
     }
 
-    void meet_again(Index node, Index variable) {
-        Node& known = tree_[node];
-        ++known.found;
-        known.sharer = known.sharer == RetainedTree::none && variable != known.variable ? variable : known.sharer;
-    }
-
     Index add_node(Index parent, Reference reference, const Type* type) {
         const Node& above = tree_[parent];
         tree_.nodes.push_back(
@@ -169,7 +160,7 @@ private:
             return postponed_.push_back(arrival);
         }
         if (const auto [entry, added] = nodes_.try_emplace(object, tree_.size()); !added) {
-            return meet_again(entry->second, arrival.variable);
+            return claims_.meet_again(entry->second, arrival.variable);
         }
         ++visited_;
         const Index node = add_node(arrival.parent, arrival.reference, type);
@@ -178,7 +169,7 @@ private:
         tree_[node].references = objects_.reference_count(object);
         assign_role(node);
         for (const AddressRange& part : storage_of(objects_, object, *type)) {
-            add_storage(node, part);
+            claims_.add_storage(node, part);
         }
         tree_[node].own += type->kind == Kind::Deque && !plan_.on_gpus
                                ? 8 * static_cast<double>(objects_.length_of(object, *type))
@@ -281,76 +272,12 @@ private:
             return false;
         }
         const AddressRange storage = storage_of(objects_, object, type).front();
-        if (storage.length() >= smallest_buffer || block_at(blocks_, object) != nullptr) {
+        if (storage.length() >= ByteClaims::smallest_buffer || block_at(blocks_, object) != nullptr) {
             return false;
         }
         ++visited_;
-        (reference.label.is_item() ? tree_[parent].of_items : tree_[parent].own) += size_of_small(storage);
+        (reference.label.is_item() ? tree_[parent].of_items : tree_[parent].own) += claims_.size_of_small(storage);
         return true;
-    }
-
-    double size_of_small(AddressRange range) {
-        if (plan_.on_gpus) {
-            return 0;
-        }
-        if (plan_.pages == PageFilter::Private) {
-            const Address page = range.start / system::page_size * system::page_size;
-            const auto [entry, added] = private_pages_.try_emplace(page);
-            entry->second =
-                added ? objects_.heap.memory().resident_in({page, page + 1}, plan_.pages) > 0 : entry->second;
-            if (!entry->second) {
-                return 0;
-            }
-        }
-        const std::uint64_t aligned = (range.length() + 15) / 16 * 16;
-        return static_cast<double>(aligned);
-    }
-
-    void add_storage(Index node, AddressRange range) {
-        if (plan_.on_gpus) {
-            return;
-        }
-        if (range.length() >= smallest_buffer) {
-            return claim(node, range);
-        }
-        tree_[node].own += size_of_small(range);
-        note_block(node, range.start);
-    }
-
-    void note_block(Index node, Address address) {
-        const SampledBlock* block = block_at(blocks_, address);
-        // A pool that cannot be seen into is one mapping, of which this is only a part.
-        if (block != nullptr &&
-            (block->domain != Domain::Mapping || address - block->range.start < system::page_size) &&
-            reached_.insert(block).second) {
-            tree_.reached_blocks.emplace_back(node, block);
-        }
-    }
-
-    /// Gives the node what nobody has yet of the range.
-    void claim(Index node, AddressRange range) {
-        const RangeSet::Claim claim = buffers_.claim(range, node);
-        if (const auto earlier = claim.earlier_owner; earlier && *earlier != node) {
-            meet_again(*earlier, tree_[node].variable);
-            tree_[*earlier].role = tree_[*earlier].role ? tree_[*earlier].role : tree_[node].role;
-        }
-        for (const AddressRange& part : claim.fresh) {
-            note_block(node, part.start);
-            // A device's memory must never be read.
-            if (plan_.on_gpus) {
-                tree_[node].own += static_cast<double>(part.length());
-                continue;
-            }
-            if (part.length() < smallest_buffer) {
-                tree_[node].own += size_of_small(part);
-                continue;
-            }
-            const std::uint64_t resident = objects_.heap.memory().resident_in(part, plan_.pages);
-            tree_[node].own += static_cast<double>(resident);
-            if (part.length() >= 4 * mib && resident == part.length()) {
-                tree_.large_buffers.push_back({node, part});
-            }
-        }
     }
 
     /// It gets a node, since several objects can share it.
@@ -359,7 +286,7 @@ private:
             const Index node = add_node(parent, {{}, range.start}, nullptr);
             tree_[node].references = users;
             tree_[node].role = role ? role : tree_[node].role;
-            claim(node, range);
+            claims_.claim(node, range);
         }
     }
 
@@ -372,7 +299,7 @@ private:
 
     void add_payload(Index node, const Payload& payload) {
         const bool has_its_base = payload.larger_base != 0 && !named_.contains(payload.larger_base) &&
-                                  !nodes_.contains(payload.larger_base) && !buffers_.owner_of(payload.larger_base);
+                                  !nodes_.contains(payload.larger_base) && !claims_.owner_of(payload.larger_base);
         tree_[node].traits |= has_its_base ? IsSmallView : 0U;
         add_buffer(node, counted_part_of(payload), payload.users, std::nullopt);
         if (payload.has_objects) {
@@ -456,8 +383,8 @@ private:
             for (const Payload& payload : Torch(objects_).saved_in_graph(graph, seen, graph_nodes_left)) {
                 const AddressRange range = counted_part_of(payload);
                 // A graph also saves the parameters, which it does not share in any sense that matters.
-                if (range.length() > 0 && !buffers_.owner_of(range.start)) {
-                    claim(saved, range);
+                if (range.length() > 0 && !claims_.owner_of(range.start)) {
+                    claims_.claim(saved, range);
                 }
             }
             tree_[node].traits |= graph_nodes_left <= 0 ? IsLowerBound : 0U;
@@ -478,14 +405,15 @@ private:
     void follow_native_object(Index node, std::int64_t& budget) {
         const Arrival from{.variable = tree_[node].variable};
         const auto is_kept = [&](Address address) {
-            const auto owner = buffers_.owner_of(address);
+            const auto owner = claims_.owner_of(address);
             if (owner && tree_[*owner].variable != from.variable && tree_[*owner].sharer == RetainedTree::none) {
                 tree_[*owner].sharer = tree_[*owner].address == address ? from.variable : RetainedTree::none;
             }
             return owner.has_value();
         };
         const auto keep = [&](AddressRange range) {
-            range.length() >= smallest_buffer ? add_buffer(node, range, 1, std::nullopt) : claim(node, range);
+            range.length() >= ByteClaims::smallest_buffer ? add_buffer(node, range, 1, std::nullopt)
+                                                          : claims_.claim(node, range);
         };
         const auto refer_to = [&](Address object) {
             if (!nodes_.contains(object)) {
@@ -505,6 +433,7 @@ private:
     SampledBlocks blocks_;
     const WalkPlan& plan_;
     RetainedTree tree_;
+    ByteClaims claims_{tree_, objects_, blocks_, plan_};
 
     std::priority_queue<Arrival> waiting_;
     /// Small views, and what lies behind the private attributes of libraries' objects, until all else has been seen.
@@ -516,12 +445,9 @@ private:
     std::vector<std::pair<Index, Address>> graphs_;
     boost::unordered_flat_map<Address, Index> nodes_;
     boost::unordered_flat_map<Address, Index> containers_of_items_;
-    RangeSet buffers_;
     boost::unordered_flat_set<Address> namespaces_;
     /// What the user's public variables refer to.
     boost::unordered_flat_set<Address> named_;
-    boost::unordered_flat_set<const SampledBlock*> reached_;
-    boost::unordered_flat_map<Address, bool> private_pages_;
     // NOLINTNEXTLINE(cert-msc51-cpp, bugprone-random-generator-seed): a heap that has not changed should give the same
     // sizes.
     std::minstd_rand random_;
