@@ -21,6 +21,7 @@ FIXTURES = sorted((TESTS / "fixtures").glob("format-*.memtide"))
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = sys.executable
 SANITIZED = bool(os.environ.get("MEMTIDE_SANITIZERS"))
+PRELOADS = pytest.mark.skipif(SANITIZED, reason="memtide's own sanitizer cannot run under another allocator")
 MIB = 1 << 20
 ONLY_AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 WITH_NAMESPACES = pytest.mark.skipif(

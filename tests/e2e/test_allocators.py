@@ -4,7 +4,7 @@ import re
 
 import pytest
 from faults import ALLOCATORS, assert_stable, at_once, evidence, only_cause, roughly
-from support import MIB
+from support import MIB, PRELOADS
 
 KIB = 1 << 10
 
@@ -20,6 +20,7 @@ def settings_in(advice):
     return dict(re.findall(r"((?:[A-Z]+_[A-Z_]+|PYTHONMALLOC))=([\w:,.]*\w)", advice))
 
 
+@PRELOADS
 @pytest.mark.parametrize(
     ("cases"),
     [

@@ -16,9 +16,9 @@ from support import (
     MEMTIDE,
     MIB,
     ONLY_AS_ROOT,
+    PRELOADS,
     PROGRAMS,
     PYTHON,
-    SANITIZED,
     SOURCES,
     Capture,
     environment,
@@ -30,7 +30,6 @@ from support import (
 HABITS = PROGRAMS / "habits"
 KEPT = marked("habits.c", "KEPT")
 BOTH_MODES = pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
-PRELOADS = pytest.mark.skipif(SANITIZED, reason="memtide's own sanitizer cannot run under another allocator")
 THREADED = ["loader", "dlopen_storm", "thread_exit", "spawn", "openmp"]
 
 

@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 
 from faults import ALLOCATORS, assert_stable, at_once, causes, evidence, line, only_cause, roughly
-from support import MIB, marked, memtide, place
+from support import MIB, PRELOADS, marked, memtide, place
 
 KIB = 1 << 10
 LOST = marked("native_faults.c", "lost")
@@ -40,6 +40,7 @@ def test_python_objects_with_and_without_stacks(faults):
     assert only_cause(counters["capture"].report(), "unexplained")["bytes_per_step"] == roughly(456_000)
 
 
+@PRELOADS
 def test_native_blocks_under_every_allocator(faults):
     calls = [faults.prepare("native_blocks", LD_PRELOAD=library) for library in ["", *ALLOCATORS.values()]]
     cured, *reports = at_once(faults.prepare("native_blocks", cured=True), *calls)

@@ -7,10 +7,9 @@ import signal
 import subprocess
 
 import pytest
-from support import MIB, PROGRAMS, PYTHON, SANITIZED, SOURCES, about, children_of, environment, marked, place
+from support import MIB, PRELOADS, PROGRAMS, PYTHON, SOURCES, about, children_of, environment, marked, place
 
 BOTH_MODES = pytest.mark.parametrize("flags", [(), ("--exact",)], ids=["sampled", "exact"])
-PRELOADS = pytest.mark.skipif(SANITIZED, reason="memtide's own sanitizer cannot run under another allocator")
 LEAKED = 600 * 100_000
 
 
