@@ -54,11 +54,31 @@ bool goes_with(const LeakGroup& group, const LeakPart& part) {
            });
 }
 
+/// One call path has a stack for each GPU, and the census may have got to only some of the ranks.
+std::set<StackId> stacks_reached_by(const DetectorContext& context, const Holder& holder) {
+    std::set<StackId> reached;
+    const std::vector<store::StackInfo>& stacks = context.stacks();
+    for (const HolderLink& link : holder.links) {
+        if (!reached.insert(link.stack).second || index_of(link.stack) >= stacks.size() ||
+            stacks[index_of(link.stack)].domain != Domain::Gpu) {
+            continue;
+        }
+        const std::vector<FrameId> path = context.capture().stack_frames(link.stack);
+        for (std::size_t index = 1; index < stacks.size(); ++index) {
+            const StackId other{static_cast<std::int32_t>(index)};
+            if (stacks[index].domain == Domain::Gpu && stacks[index].site == stacks[index_of(link.stack)].site &&
+                context.capture().stack_frames(other) == path) {
+                reached.insert(other);
+            }
+        }
+    }
+    return reached;
+}
+
 /// Splits off the stacks of each part that the holder reaches. A site's small stacks have too few samples to be
 /// reached one by one, so they go where its large ones do.
 std::vector<LeakPart> take_held(const DetectorContext& context, const Holder& holder, std::vector<LeakPart>& parts) {
-    std::set<StackId> linked;
-    std::ranges::transform(holder.links, std::inserter(linked, linked.end()), &HolderLink::stack);
+    const std::set<StackId> linked = stacks_reached_by(context, holder);
     std::vector<LeakPart> taken;
     for (LeakPart& part : parts) {
         LeakPart held{.site = part.site, .images = part.images};
