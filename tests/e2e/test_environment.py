@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENTS, MIB, PROGRAMS, PYTHON, marked
+from support import ENVIRONMENTS, MIB, PRELOADS, PROGRAMS, PYTHON, marked
 
 MODES = pytest.mark.parametrize("flags", [(), ("--no-stacks",)], ids=["stacks", "no stacks"])
 BARE = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_PRELOAD", "ASAN_OPTIONS")}
@@ -25,7 +25,9 @@ def steps(capture):
 
 
 @MODES
-@pytest.mark.parametrize("own", [{}, USERS, dict.fromkeys(USERS, "")], ids=["unset", "set", "empty"])
+@pytest.mark.parametrize(
+    "own", [{}, pytest.param(USERS, marks=PRELOADS), dict.fromkeys(USERS, "")], ids=["unset", "set", "empty"]
+)
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_a_shell_and_the_shells_beneath_it(capture, shell, own, flags):
     script = f"{SHOW}; export PYTHONPATH=$PYTHONPATH:x; sh -c '{SHOW}'; unset PYTHONPATH; env bash -c '{SHOW}'"
