@@ -9,7 +9,7 @@ set(MEMTIDE_TEST_ENVIRONMENTS "" CACHE PATH
 add_subdirectory(programs)
 
 add_executable(unit-tests
-    analysis/compare_test.cpp analysis/holders_test.cpp analysis/ledger_test.cpp
+    analysis/compare_test.cpp analysis/holders_test.cpp analysis/ledger_test.cpp analysis/loops_test.cpp
     analysis/site_trends_test.cpp analysis/sites_test.cpp analysis/steady_range_test.cpp
     analysis/suppressions_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
     model/command_line_test.cpp model/text_test.cpp

@@ -1,5 +1,6 @@
 """Steps, epochs, phases and the roles of processes, found with no flags."""
 
+import compileall
 import json
 import socket
 import time
@@ -64,6 +65,23 @@ def test_a_finding_has_its_rate_per_step_only_if_a_counter_can_be_trusted(tmp_pa
     assert memtide("check", counted[0].path, "--max-growth", "700KB/step").returncode == 1
     assert memtide("check", counted[0].path, "--max-growth", "1400KB/step").returncode == 0
     assert memtide("check", uncounted.path, "--max-growth", "1400KB/step").returncode == 2
+
+
+def test_a_short_loop_beneath_a_stack_that_is_costly_to_read_has_its_rate(capture, tmp_path):
+    layers = 40
+    padding = "def unused():\n" + "    for each in (1, 2): print('a', each)\n" * 9000
+    for layer in range(layers):
+        (tmp_path / f"layer{layer}.py").write_text(
+            f"import layer{layer + 1}\ndef run():\n    layer{layer + 1}.run()\n{padding}"
+        )
+    (tmp_path / f"layer{layers}.py").write_text(
+        "import time\nkept = []\ndef run():\n    time.sleep(2)\n    for _ in range(100):\n"
+        "        kept.append(b'x' * 10**6)\n        time.sleep(0.05)\n"
+    )
+    compileall.compile_dir(tmp_path, quiet=1)
+    (tmp_path / "job.py").write_text("import layer0\nlayer0.run()\n")
+    capture.run(PYTHON, tmp_path / "job.py")
+    assert only_cause(capture.report(), "leak")["bytes_per_step"] == pytest.approx(1e6, rel=0.08)
 
 
 def test_a_read_only_attach_finds_the_steps(capture):

@@ -96,10 +96,22 @@ const Loop* Loops::around(std::span<const Frame> stack, std::span<const ImageId>
     return chosen;
 }
 
+double Loops::passes_before(const LoopCount& first, const Loop& loop, Time time) const {
+    const auto count = static_cast<double>(first.count);
+    const std::optional<LoopCount> second = capture_.counts_around(loop, first.time).second;
+    if (!second) {
+        return count;
+    }
+    // The start is a guess, halfway between two looks. A resumed loop's count includes passes from before either.
+    const Time earliest = loop.started - std::max(first.time - loop.started, Time{});
+    const double pace = static_cast<double>(second->count - first.count) / to_seconds(second->time - first.time);
+    return std::max(0.0, count - pace * to_seconds(first.time - std::max(time, earliest)));
+}
+
 double Loops::passes_until(const Loop& loop, Time time) const {
     const auto [before, after] = capture_.counts_around(loop, time);
     if (!before) {
-        return after ? static_cast<double>(after->count) : 0;
+        return after ? passes_before(*after, loop, time) : 0;
     }
     const Time end = after ? after->time : loop.ended;
     const double along = to_seconds(time - before->time) / to_seconds(std::max(end - before->time, Time{1}));

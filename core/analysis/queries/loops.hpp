@@ -28,6 +28,8 @@ public:
 private:
     const Loop* longest_beneath(const Loop* parent, TimeRange range) const;
     double passes_until(const Loop& loop, Time time) const;
+    /// At a time before its first count, going back at the pace that it had then.
+    double passes_before(const LoopCount& first, const Loop& loop, Time time) const;
 
     const store::CaptureReader& capture_;
     std::vector<Loop> loops_;

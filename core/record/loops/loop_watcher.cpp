@@ -18,6 +18,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_followed = 4;
 constexpr Time shortest_interval = 50ms;
 constexpr Time longest_interval = 2s;
+/// Looks take no more than one part in so many of the time, even at the start.
+constexpr int overdrawn_share = 50;
 
 }  // namespace
 
@@ -58,7 +60,9 @@ public:
             look_at_one_other();
             // The least of the last two, since what is read only once says nothing of the next look.
             const Time usual = std::min(cost, std::exchange(last_cost_, cost));
-            const Time interval = std::max(usual * following_.share, following_.wait_at(clock_.now()));
+            const Time within_budget = std::max(usual * following_.share, following_.wait_at(clock_.now()));
+            // The budget alone would leave a short job too few looks, so it is overdrawn early and repaid later.
+            const Time interval = std::max(usual * overdrawn_share, std::min(within_budget, clock_.now() / 100));
             pause =
                 from_seconds(to_seconds(std::clamp(interval, shortest_interval, longest_interval)) * jitter(random));
             pause = count_followed() > 0 ? pause : std::clamp<Time>(clock_.now() / 20, pause, 500ms);
