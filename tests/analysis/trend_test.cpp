@@ -180,9 +180,8 @@ TEST(RisingPeaks, NeitherChurnNorASawtoothNorALeakHasThem) {
                           phase = draw.between(0, 1)](double along) { return height * tooth(along, teeth, phase); };
               }),
               0);
-    EXPECT_EQ(count_rising_peaks([](Draw& draw) {
-                  return [height = draw.spread(10, 2000)](double along) { return height * along; };
-              }),
+    EXPECT_EQ(count_rising_peaks(
+                  [](Draw& draw) { return [height = draw.spread(10, 2000)](double along) { return height * along; }; }),
               0);
 }
 
