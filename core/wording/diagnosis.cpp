@@ -43,7 +43,7 @@ std::string describe_course(const Diagnosis& diagnosis) {
             return fmt::format(" Memory rose by {} and levelled off at {}.", size_of(trend.growth),
                                format_time(trend.range.to));
         default:
-            return fmt::format(" The footprint crept up by {}, with no line or kind of memory behind it.",
+            return fmt::format(" The footprint crept up by {}, but no line or kind of memory grew enough to count.",
                                size_of(trend.growth));
     }
 }

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from faults import ALLOCATORS, assert_stable, at_once, evidence, only_cause, roughly
+from faults import ALLOCATORS, assert_stable, at_once, causes, evidence, only_cause, roughly
 from support import MIB, PRELOADS
 
 KIB = 1 << 10
@@ -46,7 +46,11 @@ def test_retention_names_the_allocator_and_its_advice_cures_it(faults, cases):
         assert settings
         cures.append(faults.prepare(name, **variables | settings))
     for report in at_once(*cures):
-        assert_stable(report)
+        # Bursts that get larger remain after the cure, and are told of if enough readings happen to meet them.
+        if "growing_bursts" in report["command"] and "at its peaks" in report["explanation"]:
+            assert (report["verdict"], causes(report)) == ("unclear", [])
+        else:
+            assert_stable(report)
 
 
 def test_memory_mapped_behind_the_hooks_is_no_fragmentation(faults):

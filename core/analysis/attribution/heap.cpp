@@ -227,7 +227,9 @@ void attribute_heap(const DetectorContext& context, const JudgedSites& sites, At
         for (const JudgedSite& site : sites.buildups) {
             of_buildups += site.trend.growth;
         }
-        if (retained.growth - 2 * of_buildups >= heap.least_retention && retained.rate > explained / 4) {
+        // An allocator that takes memory in advance splits one rise in two, and the trend may be of the later part.
+        const double risen = retained.growth * std::clamp(heap.rise_of_free / heap.free.growth, 1.0, 3.0);
+        if (risen - 2 * of_buildups >= heap.least_retention && retained.rate > explained / 4) {
             findings.push_back(describe_retention(context, retained));
         }
     }

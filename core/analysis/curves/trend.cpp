@@ -104,11 +104,16 @@ Trend judge_gains(std::span<const Gain> gains, double until, const Progress& pro
         return std::abs(pace(longer) / pace(later) - 1) < 0.2 + 2 * later.error / later.growth ||
                longer.growth > 1.5 * later.growth;
     };
+    // A rise that pauses and then goes on at its average pace is as long as both of its parts.
+    const auto resumes = [&](const Trend& later) {
+        return whole.shape == Shape::LevelledOff && later.grows() &&
+               std::abs(pace(later) * until / whole.growth - 1) < 0.3;
+    };
     std::optional<Trend> growing;
     std::optional<Trend> unclear;
     for (const double part : {1.0 / 3, 0.5, 1.0}) {
         const Trend trend = part < 1 ? judge_window(gains, until * (1 - part), until, progress, bounds) : whole;
-        if (trend.range.length() < bounds.shortest) {
+        if (trend.range.to - (resumes(trend) ? whole : trend).range.from < bounds.shortest) {
             continue;
         }
         growing = trend.grows() && (!growing || adds_to(trend, *growing)) ? trend : growing;

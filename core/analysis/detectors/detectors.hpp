@@ -12,6 +12,8 @@ struct HeapTrends {
     Trend resident;
     /// The allocators' free memory, as it is between bursts.
     Trend free;
+    /// Over the whole range, also where the trend is of a later part.
+    double rise_of_free = 0;
     /// Live memory that no site answers for.
     Trend untraced;
     /// How fast the rest of the heap shrinks beside the growing sites, as when data is converted.

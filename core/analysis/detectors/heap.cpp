@@ -18,6 +18,11 @@ Series between_bursts(const Series& curve) {
     return highs;
 }
 
+double rise_in(const Series& curve, TimeRange range) {
+    const Points points = points_in(curve, range);
+    return points.empty() ? 0 : static_cast<double>(points.back().value - points.front().value);
+}
+
 /// Holes are left by the blocks that come and go most.
 std::vector<Retention::Turnover> turnover_in(const DetectorContext& context, const Finding& finding) {
     const std::vector<Pid> pids = finding.pids();
@@ -60,7 +65,14 @@ HeapTrends judge_heap(const DetectorContext& context, const JudgedSites& sites) 
         add(context.ledger({PythonObjects, NativeHeap, Mappings, BeforeAttach}), context.ledger({MappingsUnseen}), -1);
     const Series free = context.ledger({AllocatorFree});
     heap.resident = context.trend_of(add(live, free), least_growth);
-    heap.free = context.trend_of(between_bursts(free), least_growth);
+    const Series kept = between_bursts(free);
+    heap.free = context.trend_of(kept, least_growth);
+    heap.rise_of_free = rise_in(kept, context.range());
+    // Where the two curves are nearly the same, a second test could only disagree with the first by chance.
+    if (const double share = heap.resident.grows() ? rise_in(kept, heap.resident.range) / heap.resident.growth : 0;
+        share > 0.75 && !heap.free.grows()) {
+        heap.free = at_rate(heap.resident, share * heap.resident.rate);
+    }
 
     std::vector<std::pair<Series, Time>> untraced;
     for (const Image* image : context.images()) {
