@@ -36,5 +36,22 @@ TEST(UntouchedEstimate, AnUntouchedBlockIsNotGivenThePagesOfOneThatIsBeingFreed)
     EXPECT_EQ(counted_at(estimate, 2100, 200, 200), 100);
 }
 
+TEST(UntouchedEstimate, ABlockWhosePagesGoBeforeItsFreeIsToldOfHasBeenTouched) {
+    UntouchedEstimate estimate;
+    estimate.add(block_of(1, 60));
+    estimate.add(block_of(2, 30));
+    EXPECT_EQ(counted_at(estimate, 100, 80, 80), 80);
+    EXPECT_EQ(counted_at(estimate, 120, 55, 90), 90);
+}
+
+TEST(UntouchedEstimate, AnUntouchedBlockIsNotGivenThePeakOfATemporary) {
+    UntouchedEstimate estimate;
+    estimate.add(block_of(1, 1000));
+    EXPECT_EQ(counted_at(estimate, 2000, 10, 10), 10);
+    estimate.add(block_of(2, 100));
+    estimate.add(block_of(2, -100));
+    EXPECT_EQ(counted_at(estimate, 2100, 10, 110), 10);
+}
+
 }  // namespace
 }  // namespace memtide::record

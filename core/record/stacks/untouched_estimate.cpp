@@ -13,6 +13,7 @@ void UntouchedEstimate::add(const Block& block) {
         fits_with_stale_size_ = stale_fits;
     }
     live_ += block.amount.bytes;
+    freed_since_fit_ += std::max<std::int64_t>(-block.amount.bytes, 0);
     variance_ += block.amount.variance;
     if (block.unmeasured) {
         unmeasured_ += block.amount.bytes;
@@ -68,8 +69,13 @@ std::int64_t UntouchedEstimate::excess_over(Resident resident) const {
 void UntouchedEstimate::fit(Time now, Resident resident, const Change& change) {
     // A sample may overshoot by chance, and to cut that off would make the estimates too low on average.
     const auto by_chance = std::llround(3 * std::sqrt(static_cast<double>(std::max<std::int64_t>(variance_, 0))) * kib);
+    // The size is read after the records, and may have fallen from a new peak by a free that is still to be told of.
+    if (resident.now && peak_at_fit_ && resident.peak > peak_at_fit_) {
+        resident.now = std::max(*resident.now, *resident.peak - Bytes{freed_since_fit_});
+    }
     const std::int64_t excess = excess_over(resident);
     peak_at_fit_ = resident.peak;
+    freed_since_fit_ = 0;
     fits_with_stale_size_ -= resident.now && fits_with_stale_size_ > 0 ? 1 : 0;
     // The kernel's count lags by some pages for each processor.
     const std::int64_t ceiling =

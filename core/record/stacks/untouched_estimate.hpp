@@ -57,6 +57,7 @@ private:
     std::int64_t unmeasured_ = 0;
     std::int64_t deducted_ = 0;
     std::optional<Bytes> peak_at_fit_;
+    std::int64_t freed_since_fit_ = 0;
     /// A large block is reported as freed before its pages go, so for some fits the resident size may still include it.
     int fits_with_stale_size_ = 0;
 };
