@@ -163,5 +163,12 @@ TEST(SteadyRange, AProgramThatIsOverAtOnceIsShownWhole) {
     EXPECT_EQ(growth(memory, steady_range({.memory = memory})), 100);
 }
 
+TEST(Points, APartOfACurveIsNotEmptyWhenItsSpanOverflows) {
+    const Series curve{{.time = Time::min()}, {.time = Time{5}}, {.time = Time{9}}};
+    const Time length = Time::min() / 32;
+    EXPECT_EQ(first_part(Points(curve).subspan(1), length).size(), 1U);
+    EXPECT_EQ(last_part(curve, length).size(), 1U);
+}
+
 }  // namespace
 }  // namespace memtide::analysis

@@ -11,11 +11,13 @@ Time span_of(Points points) {
 }
 
 Points first_part(Points points, Time length) {
-    return points_in(points, {points.front().time, points.front().time + length});
+    const Time from = points.front().time;
+    return points_in(points, {from, std::max(from, from + length)});
 }
 
 Points last_part(Points points, Time length) {
-    return points_in(points, {points.back().time - length, points.back().time});
+    const Time to = points.back().time;
+    return points_in(points, {std::min(to, to - length), to});
 }
 
 Series floor_of(Points points) {

@@ -12,6 +12,7 @@ namespace memtide::analysis {
 using Points = std::span<const Point>;
 
 Time span_of(Points points);
+/// Neither is empty, even where the times of a damaged capture overflow.
 Points first_part(Points points, Time length);
 Points last_part(Points points, Time length);
 /// At each point, the lowest that the curve is from then on.
