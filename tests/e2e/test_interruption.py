@@ -30,6 +30,8 @@ def interrupted(folder, number, *words, disposition=signal.SIG_DFL, again=False)
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, number)
         fcntl.fcntl(descriptor, fcntl.F_NOTIFY, fcntl.DN_CREATE | (fcntl.DN_MULTISHOT if again else 0))
 
+    if "thread" in os.environ.get("MEMTIDE_SANITIZERS", ""):
+        pytest.skip("ThreadSanitizer makes a temporary file of its own before the command starts")
     variables = environment(TMPDIR=folder, XDG_RUNTIME_DIR=folder.parent, XDG_CONFIG_HOME=folder.parent)
     variables |= {"QT_QPA_PLATFORM": "offscreen", "ASAN_OPTIONS": "detect_leaks=0"}
     return memtide(*words, preexec_fn=watch, close_fds=False, cwd=folder.parent, env=variables)
