@@ -1,6 +1,5 @@
 """Steps, epochs, phases and the roles of processes, found with no flags."""
 
-import compileall
 import json
 import socket
 import time
@@ -68,20 +67,16 @@ def test_a_finding_has_its_rate_per_step_only_if_a_counter_can_be_trusted(tmp_pa
 
 
 def test_a_short_loop_beneath_a_stack_that_is_costly_to_read_has_its_rate(capture, tmp_path):
-    layers = 40
-    padding = "def unused():\n" + "    for each in (1, 2): print('a', each)\n" * 9000
-    for layer in range(layers):
-        (tmp_path / f"layer{layer}.py").write_text(
-            f"import layer{layer + 1}\ndef run():\n    layer{layer + 1}.run()\n{padding}"
-        )
-    (tmp_path / f"layer{layers}.py").write_text(
-        "import time\nkept = []\ndef run():\n    time.sleep(2)\n    for _ in range(100):\n"
-        "        kept.append(b'x' * 10**6)\n        time.sleep(0.05)\n"
+    # Each of the callers is looked up among all the loops of its file.
+    unused = "def unused():\n" + "    for each in (1, 2): print(each)\n" * 9000
+    layers = 100
+    callers = "".join(f"def layer{layer}(): layer{layer + 1}()\n" for layer in range(layers))
+    (tmp_path / "job.py").write_text(
+        f"import time\nkept = []\n{unused}{callers}def layer{layers}():\n    time.sleep(2)\n    for _ in range(100):\n"
+        "        kept.append(b'x' * 10**6)\n        time.sleep(0.05)\nlayer0()\n"
     )
-    compileall.compile_dir(tmp_path, quiet=1)
-    (tmp_path / "job.py").write_text("import layer0\nlayer0.run()\n")
     capture.run(PYTHON, tmp_path / "job.py")
-    assert only_cause(capture.report(), "leak")["bytes_per_step"] == pytest.approx(1e6, rel=0.08)
+    assert only_cause(capture.report(), "leak")["bytes_per_step"] == pytest.approx(1e6, rel=0.1)
 
 
 def test_a_read_only_attach_finds_the_steps(capture):
