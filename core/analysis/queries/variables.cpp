@@ -5,6 +5,16 @@
 namespace memtide::analysis {
 namespace {
 
+/// A snapshot comes just before its own poll, so the last poll before a moment can be a whole interval old.
+std::int64_t level_at(const Scope& scope, ImageId image, Time time) {
+    if (scope.device().is_gpu) {
+        return point_at(scope.capture().live_totals(image), time).value_or(Point{}).value;
+    }
+    const Series polls = scope.capture().series(Metric::Rss, {.image = image}, {time, time}, 1);
+    const auto distance = [&](const Point& poll) { return std::chrono::abs(poll.time - time); };
+    return polls.empty() ? 0 : std::ranges::min(polls, {}, distance).value;
+}
+
 const VariableSnapshot* snapshot_near(const Scope& scope, std::span<const VariableSnapshot> all, const Image& image,
                                       Time time) {
     const VariableSnapshot* before = nullptr;
@@ -16,16 +26,14 @@ const VariableSnapshot* snapshot_near(const Scope& scope, std::span<const Variab
     if (before == nullptr || after == nullptr) {
         return before != nullptr ? before : after;
     }
-    const auto level_at = [&](Time moment) {
-        const Series levels = scope.device().is_gpu
-                                  ? scope.capture().live_totals(image.id)
-                                  : scope.capture().series(Metric::Rss, {.image = image.id}, {moment, moment}, 1);
-        return point_at(levels, moment).value_or(Point{}).value;
+    const std::int64_t level = level_at(scope, image.id, time);
+    const auto distance_of = [&](const VariableSnapshot& snapshot) {
+        return std::abs(level_at(scope, image.id, snapshot.time) - level);
     };
-    const std::int64_t level = level_at(time);
-    const std::int64_t surplus = std::abs(level_at(after->time) - level) - std::abs(level_at(before->time) - level);
-    // On a level stretch, the earlier may have missed a value that was complete but not yet assigned.
-    return (std::abs(surplus) < level / 50 ? after->total > before->total : surplus < 0) ? after : before;
+    const std::int64_t surplus = distance_of(*after) - distance_of(*before);
+    // The earlier may have missed a value that was complete, or nearly so, but not yet assigned.
+    const std::int64_t margin = std::max(level / 50, (after->total - before->total).count / 8);
+    return (std::abs(surplus) < margin ? after->total > before->total : surplus < 0) ? after : before;
 }
 
 }  // namespace
