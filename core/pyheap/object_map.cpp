@@ -114,7 +114,7 @@ private:
                 (next <= Root::library_distance + 3 && type->kind != Kind::Class && type->kind != Kind::Function);
             if (in_reach && next < waiting_.size() && waiting_.at(next).size() < most_nodes_) {
                 waiting_.at(next).push_back(
-                    {{target, label, static_cast<Index>(map_.nodes_.size() - 1)},
+                    {{target, label.value, static_cast<Index>(map_.nodes_.size() - 1), label.form},
                      path,
                      with_label(from.pattern, label.is_item() ? Label{} : label),
                      from.weight *
@@ -155,7 +155,7 @@ private:
         if (type == nullptr || !seen_.insert(object).second) {
             return;
         }
-        map_.by_address_.emplace_back(object, static_cast<Index>(map_.nodes_.size()));
+        map_.by_address_.push_back(static_cast<Index>(map_.nodes_.size()));
         map_.nodes_.push_back(arrival.node);
         const bool is_replaced = type->kind == Kind::Tuple || type->kind == Kind::Text || type->kind == Kind::Bytes ||
                                  (!type->is_container() && !type->is_buffer());
@@ -167,7 +167,7 @@ private:
         if (length && (arrival.from_user || *length > 0)) {
             const bool is_depth = is_measured_by_depth(objects_, object, *type);
             const std::uint64_t salt = is_depth ? 1 : 0;
-            map_.candidates_.push_back({map_.by_address_.back().second, object, type->address, *length,
+            map_.candidates_.push_back({map_.by_address_.back(), object, type->address, *length,
                                         arrival.path + salt, arrival.pattern + salt, arrival.weight, is_replaced,
                                         arrival.from_user, is_depth, seems_to_have_only_keys(objects_, object, *type)});
         }
@@ -218,28 +218,30 @@ ObjectMap::ObjectMap(Objects& objects, const Roots& roots, RootSet root_set) {
         *this = {};
         Walk(*this, objects, roots, root_set).run(first.loop_variables());
     }
-    std::ranges::sort(by_address_);
+    std::ranges::sort(by_address_, {}, [&](Index index) { return node_at(index).address; });
     nodes_.shrink_to_fit();
+    by_address_.shrink_to_fit();
+    candidates_.shrink_to_fit();
 }
 
 Path ObjectMap::path_to(Index node) const {
     Path path;
-    for (; parent_of(node) != none; node = parent_of(node)) {
-        path.steps.push_back(nodes_[static_cast<std::size_t>(node)].label);
+    for (; node_at(node).parent != none; node = node_at(node).parent) {
+        path.steps.push_back({node_at(node).label_form, node_at(node).label_value});
     }
     std::ranges::reverse(path.steps);
-    path.root = roots_[nodes_[static_cast<std::size_t>(node)].address];
+    path.root = roots_[node_at(node).address];
     return path;
 }
 
 ObjectMap::Place ObjectMap::place_of(Address object, std::span<const Index> nodes) const {
-    const auto found = std::ranges::lower_bound(by_address_, std::pair(object, none));
-    if (found == by_address_.end() || found->first != object) {
+    const auto found = std::ranges::lower_bound(by_address_, object, {}, [&](Index index) { return node_at(index).address; });
+    if (found == by_address_.end() || node_at(*found).address != object) {
         return Place::Unknown;
     }
-    Index ancestor = found->second;
+    Index ancestor = *found;
     while (ancestor != none && !std::ranges::binary_search(nodes, ancestor)) {
-        ancestor = parent_of(ancestor);
+        ancestor = node_at(ancestor).parent;
     }
     return ancestor == none ? Place::Elsewhere : Place::Beneath;
 }

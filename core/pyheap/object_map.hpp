@@ -46,19 +46,22 @@ public:
     Place place_of(Address object, std::span<const Index> nodes) const;
 
 private:
+    /// The label is kept in its parts, which saves a quarter. A map stays for as long as its process grows.
     struct Node {
         /// Of a root, its place among the roots.
         Address address = 0;
-        Label label;
+        std::uint64_t label_value = 0;
         Index parent = none;
+        Label::Form label_form = Label::Form::Same;
     };
     class Walk;
 
-    Index parent_of(Index node) const { return nodes_[static_cast<std::size_t>(node)].parent; }
+    const Node& node_at(Index index) const { return nodes_[static_cast<std::size_t>(index)]; }
 
     std::vector<Root> roots_;
     std::vector<Node> nodes_;
-    std::vector<std::pair<Address, Index>> by_address_;
+    /// All nodes but the roots.
+    std::vector<Index> by_address_;
     std::vector<Candidate> candidates_;
 };
 

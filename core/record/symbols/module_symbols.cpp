@@ -61,6 +61,8 @@ public:
         functions_.sort();
         GElf_Addr bias = 0;
         tables_ = mapped_tables(dwfl_module_getelf(module, &bias));
+        // The index has touched every page of the tables, and lookups need few of them.
+        ElfSymbols::release_pages();
         if (Dwarf* dwarf = depth == Depth::Lines ? dwfl_module_getdwarf(module, &dwarf_bias_) : nullptr) {
             debug_info_.emplace(dwarf);
         }
