@@ -17,6 +17,16 @@ os.environ["MEMTIDE_SUPPRESSIONS"] = "/nonexistent/suppressions"
 VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
 
 
+def pytest_exception_interact(node):
+    """Keeps a failed test's captures. pytest deletes all but its last three folders, and each module makes one."""
+    folder = getattr(node, "funcargs", {}).get("tmp_path")
+    for path in folder.rglob("*.memtide*") if folder else []:
+        if path.is_file():
+            kept = BUILD / "failed-tests" / folder.name / path.relative_to(folder)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, kept)
+
+
 @pytest.fixture
 def capture(tmp_path):
     return Capture(tmp_path / "run.memtide")
