@@ -167,9 +167,9 @@ private:
         if (length && (arrival.from_user || *length > 0)) {
             const bool is_depth = is_measured_by_depth(objects_, object, *type);
             const std::uint64_t salt = is_depth ? 1 : 0;
-            map_.candidates_.push_back({map_.by_address_.back(), object, type->address, *length,
-                                        arrival.path + salt, arrival.pattern + salt, arrival.weight, is_replaced,
-                                        arrival.from_user, is_depth, seems_to_have_only_keys(objects_, object, *type)});
+            map_.candidates_.push_back({map_.by_address_.back(), object, type->address, *length, arrival.path + salt,
+                                        arrival.pattern + salt, arrival.weight, is_replaced, arrival.from_user,
+                                        is_depth, seems_to_have_only_keys(objects_, object, *type)});
         }
         if (length && type->may_form_chain()) {
             chained_.insert(type);
@@ -235,7 +235,8 @@ Path ObjectMap::path_to(Index node) const {
 }
 
 ObjectMap::Place ObjectMap::place_of(Address object, std::span<const Index> nodes) const {
-    const auto found = std::ranges::lower_bound(by_address_, object, {}, [&](Index index) { return node_at(index).address; });
+    const auto found =
+        std::ranges::lower_bound(by_address_, object, {}, [&](Index index) { return node_at(index).address; });
     if (found == by_address_.end() || node_at(*found).address != object) {
         return Place::Unknown;
     }
