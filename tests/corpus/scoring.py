@@ -62,6 +62,15 @@ def faults_of_peak(report, answer):
             yield "wrong peak", f"{name} has {held} bytes, not {size}"
 
 
+def faults_of_groups(report, answer):
+    groups = {group["name"]: group for group in report["process_groups"]}
+    for name, sizes in answer.get("groups", {}).items():
+        for key, size in sizes.items():
+            found = groups.get(name, {}).get(key) or 0
+            if abs(found - size) > size / 50:
+                yield "wrong group", f"{name} have {found} as {key}, not {size}"
+
+
 def faults_of_words(report, answer):
     findings = report["findings"]
     words = " ".join(text for each in findings for text in (each["summary"], each["advice"], *each["evidence"]))
@@ -77,7 +86,8 @@ def faults_of(report, answer):
     """Each is a kind of fault and what shows it. A wrong verdict makes the rest moot."""
     if faults := list(faults_of_verdict(report, answer)):
         return faults
-    checks = [faults_of_cause] * ("kinds" in answer) + [faults_of_holder, faults_of_peak, faults_of_words]
+    checks = [faults_of_cause] * ("kinds" in answer)
+    checks += [faults_of_holder, faults_of_peak, faults_of_groups, faults_of_words]
     return [fault for check in checks for fault in check(report, answer)]
 
 

@@ -58,6 +58,14 @@ std::optional<Bytes> imports_of(const Scope& member, Time time) {
     return live.tallies.empty() ? std::nullopt : std::optional(bytes);
 }
 
+/// The middle one of the readings that are about the highest. The first is often taken while the process still grows,
+/// and then RSS, private memory and the ledger, which are read one after another, do not agree.
+Point settled_top(Series sizes) {
+    const std::int64_t top = std::ranges::max(sizes, {}, &Point::value).value;
+    std::erase_if(sizes, [&](const Point& size) { return top - size.value > std::abs(top) / 100; });
+    return sizes[sizes.size() / 2];
+}
+
 }  // namespace
 
 std::vector<ProcessGroup> groups_of(std::span<const Process> processes, Time end) {
@@ -129,7 +137,7 @@ std::optional<MemberMemory> memory_of_member(const store::CaptureReader& capture
             const Series sizes =
                 capture.series(metric, {member.image}, {member.started, member.ended.value_or(end)}, 50);
             if (!sizes.empty()) {
-                tops.emplace_back(std::ranges::max(sizes, {}, &Point::value), &member);
+                tops.emplace_back(settled_top(sizes), &member);
             }
         }
     }
