@@ -17,14 +17,15 @@ os.environ["MEMTIDE_SUPPRESSIONS"] = "/nonexistent/suppressions"
 VERSIONS = [f"3.{minor}" for minor in range(9, 16)] if ENVIRONMENTS else []
 
 
-def pytest_exception_interact(node):
-    """Keeps a failed test's captures. pytest deletes all but its last three folders, and each module makes one."""
-    folder = getattr(node, "funcargs", {}).get("tmp_path")
-    for path in folder.rglob("*.memtide*") if folder else []:
-        if path.is_file():
-            kept = BUILD / "failed-tests" / folder.name / path.relative_to(folder)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, kept)
+@pytest.fixture(scope="session", autouse=True)
+def keep_files_after_a_failure(request, tmp_path_factory):
+    """pytest deletes all but its last three folders, and each module makes one."""
+    yield
+    folder = tmp_path_factory.getbasetemp()
+    for path in filter(Path.is_file, folder.rglob("*")) if request.session.testsfailed else []:
+        kept = BUILD / "failed-tests" / path.relative_to(folder.parent)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, kept)
 
 
 @pytest.fixture
