@@ -33,9 +33,11 @@ std::vector<HeapShare> share_out(const DetectorContext& context, std::span<const
     }
     const double seconds = to_seconds(groups.front().parts.front().site->trend.range.length());
     if (!heap.free.grows() || beyond <= 3 * error || beyond * seconds < least_growth) {
-        const bool corrects = std::abs(beyond) <= 3 * error && error > rate / 20 &&
-                              3 * heap.resident.error / heap.resident.growth < error / rate;
-        std::ranges::fill(shares, HeapShare{corrects ? 1 + beyond / rate : 1});
+        // Both measure the same rate, so each counts by its precision.
+        const double resident_error = heap.resident.rate * heap.resident.error / heap.resident.growth;
+        const double weight = variance / (variance + resident_error * resident_error);
+        const bool corrects = std::abs(beyond) <= 3 * error && error > rate / 20;
+        std::ranges::fill(shares, HeapShare{corrects ? 1 + weight * beyond / rate : 1});
         return shares;
     }
     const std::vector<GrownImage> with_holes = context.grown_images({Metric::AllocatorFree});
