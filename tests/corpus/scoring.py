@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
-def report_of(memtide, capture):
-    command = [memtide, "report", capture, "--json"]
+def report_of(memtide, capture, *flags):
+    command = [memtide, "report", capture, "--json", *flags]
     environment = dict(os.environ, MEMTIDE_SUPPRESSIONS="/nonexistent/suppressions")
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
 
@@ -31,6 +31,9 @@ def faults_of_cause(report, answer):
     if first.get("kind") not in answer["kinds"]:
         yield "wrong kind", f"{first.get('kind')}, not {' or '.join(answer['kinds'])}"
         return
+    grown = max(report["ledger"], key=lambda name: report["ledger"][name]["growth_bytes"] or 0, default=None)
+    if answer.get("grows_in", grown) != grown:
+        yield "wrong category", f"{grown}, not {answer['grows_in']}"
     place = place_of(first["site"])
     if answer.get("site") and place not in answer["guilty"]:
         yield "wrong line" if place else "no line", f"{place}, not {' or '.join(answer['guilty'])}"

@@ -90,6 +90,13 @@ def test_a_block_that_comes_and_goes_between_snapshots_is_explained(folder, repo
         assert abs(report["ledger"]["unexplained"]["bytes"]) < report["footprint"]["bytes"] / 25, moment
 
 
+def test_a_worker_with_too_many_samples_has_the_rate_that_was_measured(folder, reports):
+    name = "failed-tests/oversampled-worker"
+    pids = reports[name]["findings"][0]["pids"]
+    workers = [report_of(MEMTIDE, folder / f"{name}.memtide", "--pid", str(pid)) for pid in pids]
+    assert [each["findings"][0]["bytes_per_step"] for each in workers] == [pytest.approx(50 * 2048, rel=0.1)] * 8
+
+
 def rename(database, _):
     """Gives the job's functions and its file names that are those of threads and libraries."""
     database.executescript("""

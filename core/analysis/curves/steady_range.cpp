@@ -41,7 +41,13 @@ Series without_rare_gaps(const Series& points) {
         };
         const Points soon = first_part(Points(points).subspan(index), span_of(points) / 32).subspan(1);
         const auto after = std::ranges::find_if_not(soon, is_low);
-        if (after != soon.end() && static_cast<double>(std::abs(after->value - before.value)) < least_depth / 2) {
+        // The floor between two spikes is no gap.
+        const auto is_mostly_high = [&](Points near) {
+            return 2 * std::ranges::count_if(near, is_low) <= std::ssize(near);
+        };
+        if (after != soon.end() && static_cast<double>(std::abs(after->value - before.value)) < least_depth / 2 &&
+            (is_mostly_high(soon) ||
+             is_mostly_high(last_part(Points(points).first(index + 1), span_of(points) / 32)))) {
             index += static_cast<std::size_t>(after - soon.begin());
         }
     }
