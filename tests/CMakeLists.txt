@@ -16,7 +16,7 @@ add_executable(unit-tests
     probe/sampling_math_test.cpp
     pyheap/variables_test.cpp
     record/accounts_test.cpp record/census_schedule_test.cpp record/heap_model_test.cpp record/loops_test.cpp
-    record/machine_sampler_test.cpp
+    record/machine_sampler_test.cpp record/segment_book_test.cpp
     record/progress_test.cpp record/python_source_test.cpp record/symbols_test.cpp record/untouched_estimate_test.cpp
     store/capture_file_test.cpp store/lives_test.cpp store/series_test.cpp store/snapshots_test.cpp
     system/address_space_test.cpp system/drm_test.cpp system/machine_test.cpp system/nvml_test.cpp

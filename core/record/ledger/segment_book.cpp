@@ -134,8 +134,14 @@ void SegmentBook::note_mapping(ImageId image, const system::AddressSpace& space,
         entry.measured = true;
         return;
     }
+    const system::PageSet touched = space.touched_offsets(mapping);
+    if (space.has_gone(mapping)) {
+        // Its pages went while they were counted, so the last size stands.
+        entry.measured = true;
+        return;
+    }
     system::PageSet& own = entry.touched[image];
-    own = (first_mapping ? system::PageSet{} : own) | space.touched_offsets(mapping);
+    own = (first_mapping ? system::PageSet{} : own) | touched;
 }
 
 void SegmentBook::find_left_files(Bytes written) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 
 #include "model/text.hpp"
@@ -67,10 +68,13 @@ std::vector<Mapping> parse_mappings(std::string_view text) {
 }
 
 AddressSpace::AddressSpace(const Proc& proc, Pid pid, Bytes anonymous)
-    : folder_(proc.path(pid, "")), shows_pages_(proc.shows_pages()) {
+    : folder_(proc.path(pid, "")),
+      shows_pages_(proc.shows_pages()),
+      has_links_(access((folder_ + "map_files").c_str(), F_OK) == 0) {
     mappings_ = parse_mappings(read_text(folder_ + "maps", longest_listing).value_or(""));
     if (const auto thread = mappings_.empty() ? proc.other_thread(pid) : std::nullopt) {
         folder_ += fmt::format("task/{}/", thread->value);
+        has_links_ = false;
         mappings_ = parse_mappings(read_text(folder_ + "maps", longest_listing).value_or(""));
     }
     std::uint64_t length = 0;
@@ -170,8 +174,7 @@ void AddressSpace::drop_zero_pages(AnonymousPages& pages) const {
 std::optional<Bytes> AddressSpace::size_of_file(const Mapping& mapping) const {
     constexpr std::int64_t block = 512;
     struct stat status{};
-    const std::string link = fmt::format("{}map_files/{:x}-{:x}", folder_, mapping.range.start, mapping.range.end);
-    return stat(link.c_str(), &status) == 0 ? std::optional(Bytes{status.st_blocks * block}) : std::nullopt;
+    return stat(link_to(mapping).c_str(), &status) == 0 ? std::optional(Bytes{status.st_blocks * block}) : std::nullopt;
 }
 
 PageSet AddressSpace::touched_offsets(const Mapping& mapping) const {
@@ -182,6 +185,15 @@ PageSet AddressSpace::touched_offsets(const Mapping& mapping) const {
                           offsets.append(address - mapping.range.start + mapping.offset);
                       });
     return offsets;
+}
+
+bool AddressSpace::has_gone(const Mapping& mapping) const {
+    struct stat status{};
+    return has_links_ && lstat(link_to(mapping).c_str(), &status) != 0 && (errno == ENOENT || errno == ESRCH);
+}
+
+std::string AddressSpace::link_to(const Mapping& mapping) const {
+    return fmt::format("{}map_files/{:x}-{:x}", folder_, mapping.range.start, mapping.range.end);
 }
 
 bool AddressSpace::read_into(std::uint64_t address, void* buffer, std::size_t size) const {

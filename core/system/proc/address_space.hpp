@@ -63,6 +63,8 @@ public:
     std::optional<Bytes> size_of_file(const Mapping& mapping) const;
     /// The pages of a shared mapping that this process has touched, by their offset in the file.
     PageSet touched_offsets(const Mapping& mapping) const;
+    /// Whether it is known to have been unmapped since this look began, as it is when the process exits.
+    bool has_gone(const Mapping& mapping) const;
 
     /// Unlike the rest, the contents need the right to trace the process.
     bool can_read() const { return static_cast<bool>(memory_); }
@@ -74,12 +76,14 @@ public:
     }
 
 private:
+    std::string link_to(const Mapping& mapping) const;
     bool read_into(std::uint64_t address, void* buffer, std::size_t size) const;
     bool may_hold_anonymous_pages(std::size_t index) const;
     void drop_zero_pages(AnonymousPages& pages) const;
 
     std::string folder_;
     bool shows_pages_;
+    bool has_links_;
     std::vector<Mapping> mappings_;
     PageMap pagemap_;
     Descriptor memory_;
