@@ -97,6 +97,11 @@ def test_a_worker_with_too_many_samples_has_the_rate_that_was_measured(folder, r
     assert [each["findings"][0]["bytes_per_step"] for each in workers] == [pytest.approx(50 * 2048, rel=0.1)] * 8
 
 
+def test_a_process_that_is_slow_to_exit_has_its_peak_after_its_last_poll(folder):
+    report = report_of(MEMTIDE, folder / "failed-tests/slow-exit.memtide", "--pid", "17779", "--at", "peak")
+    assert [site["bytes"] for site in report["sites"]] == [pytest.approx(48 << 20, rel=0.25)] * 6
+
+
 def rename(database, _):
     """Gives the job's functions and its file names that are those of threads and libraries."""
     database.executescript("""

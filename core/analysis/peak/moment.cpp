@@ -27,13 +27,18 @@ std::optional<Point> highest_poll(const Scope& scope) {
 }
 
 /// Polls miss a brief peak that a snapshot has. A block that was never touched looks the same, but for the kernel's
-/// high-water marks. A process that ended at once, or a recording that did, has none that could tell.
+/// high-water marks. A process that ended at once, or a recording that did, has none that could tell. Nor has one that
+/// was exiting by the next poll, however long that took.
 bool may_be_resident(const Scope& scope, const Point& snapshot, std::int64_t highest_poll) {
     std::int64_t marks = 0;
     for (const Image& image : scope.images()) {
         const Time left = image.ended.value_or(scope.run().duration) - snapshot.time;
         if (image.started <= snapshot.time && left >= Time{}) {
-            marks += left < std::chrono::milliseconds(250) ? snapshot.value : image.peak_rss.value_or(Bytes{}).count;
+            const TimeRange rest{snapshot.time, snapshot.time + left};
+            const bool can_tell =
+                left >= std::chrono::milliseconds(250) &&
+                !points_in(scope.capture().series(Metric::Rss, {.image = image.id}, rest, 50), rest).empty();
+            marks += can_tell ? image.peak_rss.value_or(Bytes{}).count : snapshot.value;
         }
     }
     return snapshot.value <= std::max(marks, highest_poll) / 8 * 9 + 4 * mib;
