@@ -73,6 +73,7 @@ Bytes AllocationTracker::drain(std::span<Image> ended) {
         turns.pop();
         builder_.advance_to(time);
         if (const wire::Record* record = source->reader.peek()) {
+            source->stopped_by = time > source->stopped_by ? std::nullopt : source->stopped_by;
             if (!handle_on_gpu(*source, *record)) {
                 handle(*source, *record);
             }
@@ -115,10 +116,12 @@ UntouchedEstimate::Resident AllocationTracker::resident_size(ImageId image, Snap
             source.held = held;
             source.held_at = clock_.now();
         }
+        source.stopped_by = held ? std::nullopt : std::optional(source.stopped_by.value_or(clock_.now()));
     }
     // An image that has ended may have filled its blocks since the last reading, at about this many bytes a second.
     constexpr double fill_rate = 4e9;
-    const double could_fill = fill_rate * std::chrono::duration<double>(clock_.now() - source.held_at).count();
+    const Time until = std::min(builder_.now(), source.stopped_by.value_or(Time::max()));
+    const double could_fill = fill_rate * to_seconds(until - source.held_at);
     const bool still_holds = static_cast<double>(builder_.untouched_in(image).count) > std::max(could_fill, 0.0);
     if (!source.held || !(source.held_is_fresh || source.has_final_peak || still_holds)) {
         return {};

@@ -63,6 +63,8 @@ private:
         Time held_at{};
         bool held_is_fresh = false;
         bool has_final_peak = false;
+        /// When its size first could not be read, if it has recorded nothing since. It is then exiting.
+        std::optional<Time> stopped_by;
         std::vector<WatchedRelease> watched_releases;
     };
 
