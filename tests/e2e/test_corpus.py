@@ -127,9 +127,10 @@ def dip(database, report):
 
 def slow_down(database, _):
     """Makes everything take twice as long."""
+    moments = r"(time|since|started|ended|duration|born|died|appeared|vanished|from|to|until)_us"
     for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         for _, column, *_ in database.execute(f"PRAGMA table_info({table})").fetchall():
-            if re.fullmatch(r"(time|since|started|ended|duration|born|died|appeared|vanished|from|until)_us", column):
+            if re.fullmatch(moments, column):
                 # By way of negative times, since two rows may not share a key on the way.
                 database.execute(f"UPDATE {table} SET {column} = -2 * {column}")
                 database.execute(f"UPDATE {table} SET {column} = -{column}")

@@ -78,9 +78,13 @@ Time start_of_teardown(Points points, Ending ending, double share) {
         if (points.back().time - low.time <= longest + reach &&
             static_cast<double>(std::ranges::max(later, {}, &Point::value).value) < low.value - fall) {
             const Points near = points_in(points, {low.time, later.front().time});
-            const auto top = std::find_if(near.rbegin(), near.rend(), [&](const Point& point) {
+            auto top = std::find_if(near.rbegin(), near.rend(), [&](const Point& point) {
                 return static_cast<double>(point.value) >= low.value - fall / 3;
             });
+            // A curve that rose since the low can be well into its fall, and still above that.
+            while (near.rend() - top > 1 && static_cast<double>(top[1].value - top->value) > fall / 3) {
+                ++top;
+            }
             return top != near.rend() ? top->time : low.time;
         }
     }
