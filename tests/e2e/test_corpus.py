@@ -102,6 +102,11 @@ def test_a_process_that_is_slow_to_exit_has_its_peak_after_its_last_poll(folder)
     assert [site["bytes"] for site in report["sites"]] == [pytest.approx(48 << 20, rel=0.25)] * 6
 
 
+def test_the_range_does_not_end_on_a_survey_that_saw_the_tear_down(reports):
+    report = reports["failed-tests/survey-in-tear-down"]
+    assert report["tracked"]["bytes"] < report["footprint"]["bytes"]
+
+
 def rename(database, _):
     """Gives the job's functions and its file names that are those of threads and libraries."""
     database.executescript("""

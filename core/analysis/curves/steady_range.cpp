@@ -155,8 +155,14 @@ Time end_of_warm_up(Points points) {
 /// before is kept if the job did not live to exit.
 Time end_on_floor(Points points, Ending ending, Time tooth) {
     const double steep = steep_slope(points);
-    const Point low = std::ranges::min(last_part(points, std::max(tooth, span_of(points) / 8)), {},
-                                       [&](const Point& point) { return height_over_slope(point, steep); });
+    const Points window = last_part(points, std::max(tooth, span_of(points) / 8));
+    const auto height = [&](const Point& point) { return height_over_slope(point, steep); };
+    Point low = std::ranges::min(window, {}, height);
+    // Where the lowest would leave too little to judge, a later point that is nearly as low will do.
+    if (tooth > Time{} && low.time - points.front().time < std::chrono::seconds(4)) {
+        const double floor = height(low) + largest_fall(points) / 8;
+        low = *std::find_if(window.rbegin(), window.rend(), [&](const Point& point) { return height(point) <= floor; });
+    }
     const bool has_passed_before =
         height_over_slope(points.back(), steep) - height_over_slope(low, steep) <= 1.5 * largest_fall(points);
     const bool is_shutdown = ending == Ending::Exited && span_of(points) >= std::chrono::seconds(3);

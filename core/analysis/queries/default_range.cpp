@@ -237,7 +237,13 @@ TimeRange default_range(const Scope& scope) {
         return *sparse;
     }
     const TimeRange range = steady_range(curves);
-    return on_surveys(range, curves.memory, longest.ledger(Metric::Footprint, range, points_per_curve));
+    Series surveys = longest.ledger(Metric::Footprint, range, points_per_curve);
+    // A survey takes a while, so the last may already have seen the tear-down that its own poll had not.
+    if (!surveys.empty() &&
+        surveys.back().value < point_at(curves.footprint, surveys.back().time).value_or(Point{}).value / 8 * 7) {
+        surveys.pop_back();
+    }
+    return on_surveys(range, curves.memory, surveys);
 }
 
 }  // namespace memtide::analysis
