@@ -10,8 +10,8 @@ add_subdirectory(programs)
 
 add_executable(unit-tests
     analysis/compare_test.cpp analysis/holders_test.cpp analysis/ledger_test.cpp analysis/loops_test.cpp
-    analysis/site_trends_test.cpp analysis/sites_test.cpp analysis/steady_range_test.cpp
-    analysis/suppressions_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
+    analysis/process_groups_test.cpp analysis/site_trends_test.cpp analysis/sites_test.cpp
+    analysis/steady_range_test.cpp analysis/suppressions_test.cpp analysis/timeline_test.cpp analysis/trend_test.cpp
     model/command_line_test.cpp model/text_test.cpp
     probe/sampling_math_test.cpp
     pyheap/variables_test.cpp

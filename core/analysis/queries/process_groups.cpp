@@ -14,18 +14,27 @@
 namespace memtide::analysis {
 namespace {
 
-std::size_t most_at_a_time(std::span<const Process> members) {
-    std::vector<std::pair<Time, int>> changes;
+/// A worker may start while the one that it replaces is still exiting, and a busy recorder learns of an exit late. So
+/// a number counts only if it held for longer than such a handover.
+std::size_t most_at_a_time(std::span<const Process> members, Time usual_lifetime, Time end) {
+    const Time handover = std::min<Time>(std::chrono::milliseconds(500), usual_lifetime / 4);
+    std::vector<std::pair<Time, bool>> changes;
     for (const Process& member : members) {
-        changes.insert(changes.end(), {{member.started, 1}, {member.ended.value_or(Time::max()), -1}});
+        changes.insert(changes.end(),
+                       {{member.started, false}, {std::max(member.ended.value_or(end), member.started), true}});
     }
     std::ranges::sort(changes);
-    int running = 0;
-    int most = 1;
-    for (const auto& [time, change] : changes) {
-        most = std::max(most, running += change);
+    std::vector<Time> reached;
+    std::size_t most = 1;
+    for (const auto& [time, is_end] : changes) {
+        if (is_end) {
+            most = time - reached.back() > handover ? std::max(most, reached.size()) : most;
+            reached.pop_back();
+        } else {
+            reached.push_back(time);
+        }
     }
-    return static_cast<std::size_t>(most);
+    return most;
 }
 
 /// Commands that differ in their arguments alone are one group, unless they are scripts.
@@ -82,8 +91,8 @@ std::vector<ProcessGroup> groups_of(std::span<const Process> processes, Time end
         }
         std::ranges::sort(lifetimes);
         group.name = name_of_group(processes, group);
-        group.at_a_time = most_at_a_time(group.members);
         group.usual_lifetime = lifetimes[lifetimes.size() / 2];
+        group.at_a_time = most_at_a_time(group.members, group.usual_lifetime, end);
     }
     return groups;
 }
@@ -134,10 +143,9 @@ std::optional<MemberMemory> memory_of_member(const store::CaptureReader& capture
         for (std::size_t index = 0; index < group.members.size() && !has_some;
              index += group.members.size() / most_read + 1) {
             const Process& member = group.members[index];
-            const Series sizes =
-                capture.series(metric, {member.image}, {member.started, member.ended.value_or(end)}, 50);
+            Series sizes = capture.series(metric, {member.image}, {member.started, member.ended.value_or(end)}, 50);
             if (!sizes.empty()) {
-                tops.emplace_back(settled_top(sizes), &member);
+                tops.emplace_back(settled_top(std::move(sizes)), &member);
             }
         }
     }
