@@ -30,8 +30,12 @@ std::optional<TimeRange> span_of_steps(const store::CaptureReader& capture) {
 
 /// Moves each end to a survey nearby that is just as much on the floor, so that footprint, ledger and sites all tell
 /// of one moment.
-TimeRange on_surveys(TimeRange range, const Series& memory, const Series& surveys) {
-    const auto level = [&](Time time) { return point_at(memory, time).value_or(Point{}).value; };
+TimeRange on_surveys(TimeRange range, const Curves& curves, Series surveys) {
+    // A survey takes a while, so it may already have seen a release that its own poll had not.
+    std::erase_if(surveys, [&](const Point& survey) {
+        return survey.value < point_at(curves.footprint, survey.time).value_or(Point{}).value / 8 * 7;
+    });
+    const auto level = [&](Time time) { return point_at(curves.memory, time).value_or(Point{}).value; };
     const std::int64_t tolerance = std::max(mib, std::abs(level(range.to) - level(range.from)) / 20);
     const auto nearest = [&](auto&& candidates, Time end) {
         const auto found = std::ranges::find_if(
@@ -237,13 +241,7 @@ TimeRange default_range(const Scope& scope) {
         return *sparse;
     }
     const TimeRange range = steady_range(curves);
-    Series surveys = longest.ledger(Metric::Footprint, range, points_per_curve);
-    // A survey takes a while, so the last may already have seen the tear-down that its own poll had not.
-    if (!surveys.empty() &&
-        surveys.back().value < point_at(curves.footprint, surveys.back().time).value_or(Point{}).value / 8 * 7) {
-        surveys.pop_back();
-    }
-    return on_surveys(range, curves.memory, surveys);
+    return on_surveys(range, curves, longest.ledger(Metric::Footprint, range, points_per_curve));
 }
 
 }  // namespace memtide::analysis
