@@ -68,6 +68,8 @@ struct RetainedTree {
     const Node& operator[](Index index) const { return nodes[static_cast<std::size_t>(index)]; }
     Node& operator[](Index index) { return nodes[static_cast<std::size_t>(index)]; }
     Index size() const { return static_cast<Index>(nodes.size()); }
+    /// Sets `weight` and `retained`. Call it once, when all nodes are there.
+    void compute_retained_sizes();
 
     std::vector<Root> roots;
     /// Each comes after its parent.
@@ -79,8 +81,5 @@ struct RetainedTree {
     std::vector<Buffer> large_buffers;
     bool has_gpu_tensors = false;
 };
-
-/// The tree points into `objects` and `blocks`.
-RetainedTree walk_variables(Objects& objects, const Roots& roots, SampledBlocks blocks, const WalkPlan& plan);
 
 }  // namespace memtide::pyheap

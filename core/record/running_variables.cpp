@@ -6,6 +6,7 @@
 
 #include "model/error.hpp"
 #include "pyheap/python_process.hpp"
+#include "pyheap/variable_walk.hpp"
 #include "pyheap/variables.hpp"
 
 namespace memtide::record {

@@ -5,6 +5,7 @@
 
 #include "pyheap/process_memory.hpp"
 #include "pyheap/python_process.hpp"
+#include "pyheap/variable_walk.hpp"
 #include "pyheap/variables.hpp"
 
 namespace memtide::test {

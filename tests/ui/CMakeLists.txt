@@ -2,14 +2,14 @@ find_package(Qt6 REQUIRED COMPONENTS Test)
 find_program(XVFB_RUN xvfb-run REQUIRED)
 
 # It has to lie beside memtide, as the window does.
-add_executable(window-tests main.cpp driver.cpp capture_test.cpp compare_test.cpp files_test.cpp live_test.cpp
-    tasks_test.cpp)
+add_executable(window-tests main.cpp driver.cpp capture_test.cpp compare_test.cpp files_test.cpp jobs_test.cpp
+    live_test.cpp tasks_test.cpp)
 set_target_properties(window-tests PROPERTIES AUTOMOC ON)
 target_include_directories(window-tests PRIVATE ..)
 target_link_libraries(window-tests PRIVATE memtide_ui Qt6::Test)
 add_dependencies(window-tests memtide nvml-stand-in)
 
-foreach(use capture compare files live tasks)
+foreach(use capture compare files jobs live tasks)
     add_test(NAME window.${use} COMMAND ${XVFB_RUN} -a -s "-screen 0 1400x900x24" $<TARGET_FILE:window-tests> ${use})
     set_property(TEST window.${use} PROPERTY TIMEOUT 900)
     set_property(TEST window.${use} PROPERTY ENVIRONMENT

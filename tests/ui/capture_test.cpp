@@ -1,8 +1,7 @@
-// A saved capture.
+// The views of a saved capture.
 
 #include <QClipboard>
 #include <QHeaderView>
-#include <QLabel>
 #include <QSemaphore>
 #include <QSplitter>
 #include <QTabBar>
@@ -20,29 +19,13 @@ namespace memtide::ui {
 class CaptureTest : public Driver {
     Q_OBJECT
 
-    TimePlot& timeline() const { return find<TimePlot>("Timeline"); }
     TimeRange view() const { return timeline().viewport().view(); }
-    Time share(double part) const { return from_seconds(to_seconds(session().overview()->run.duration) * part); }
-    QPoint point_at(double part) const { return timeline().position_of(share(part)); }
     bool is_near(Time actual, Time expected) const { return std::chrono::abs(actual - expected) < share(0.005); }
     QString top_code() const { return cell("Lines", 0, "Code"); }
-
-    QStringList lane_titles() const {
-        QStringList titles;
-        std::ranges::transform(timeline().scene().lanes, std::back_inserter(titles), &PlotLane::title);
-        return titles;
-    }
 
     void show_calls(const QString& view) {
         click_tab("Detail", "Calls");
         click_tab("Call views", view);
-    }
-
-    void visit_all_views() {
-        for (int tab = 7; tab >= 0; --tab) {
-            press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
-            press(static_cast<Qt::Key>(Qt::Key_4 + tab % 3), Qt::AltModifier);
-        }
     }
 
     QPoint box_of(const QString& name) const {
@@ -343,97 +326,6 @@ private slots:
         QVERIFY(svg.readNextStartElement());
         QVERIFY(svg.readElementText(QXmlStreamReader::IncludeChildElements).contains("Footprint"));
         QVERIFY(!svg.hasError());
-    }
-
-    void a_finding_leads_to_its_range_and_site() {
-        const std::string job = folder.write("job.py",
-                                             "import os, time\n"
-                                             "if os.fork() == 0:\n"
-                                             "    kept = []\n"
-                                             "    for step in range(120):\n"
-                                             "        kept.append(b'x' * (1 << 20))\n"
-                                             "        time.sleep(0.05)\n"
-                                             "    os._exit(0)\n"
-                                             "os.wait()\n");
-        folder.write("cgroup/memory.max", "300000000\n");
-        folder.write("cgroup/memory.current", "100000000\n");
-        qputenv("MEMTIDE_CGROUP", path("cgroup").toUtf8());
-        record("leak", {python, job.c_str()});
-        qunsetenv("MEMTIDE_CGROUP");
-        open("leak");
-        QVERIFY(notes().contains("\nFix\n") && label("Caption 2").startsWith("Full"));
-        const PlotLane memory = timeline().scene().lanes.front();
-        QVERIFY(memory.limit && memory.limit->size == 300'000'000 && memory.forecast);
-
-        drag(timeline(), point_at(0), point_at(0));
-        click("Select");
-        QVERIFY(session().report()->query.range == session().diagnosis()->findings.front().range);
-        QVERIFY(chip("Process chip").isEmpty() && source_line().contains("kept.append"));
-    }
-
-    void the_peak_is_where_the_block_has_been_touched() {
-        record("touched", {python, "-c", "import time\nblock = bytearray(b'x') * (300 << 20)\ntime.sleep(1)"});
-        open("touched");
-        press(Qt::Key_P);
-        QVERIFY(session().report()->after.footprint > Bytes{280 * mib});
-    }
-
-    void a_leak_on_a_gpu_opens_on_its_timeline_by_line() {
-        if (qEnvironmentVariableIsEmpty("ENVIRONMENTS")) {
-            QSKIP("It needs the environment with PyTorch's CUDA build.");
-        }
-        record("cuda", {qEnvironmentVariable("ENVIRONMENTS") + "/cuda/bin/python",
-                        qEnvironmentVariable("TESTS") + "/gpu/jobs.py", "kept_outputs"});
-        open("cuda");
-        QVERIFY(lane_titles().front().startsWith("GPU 0") && source_line().endsWith("# MADE"));
-        QVERIFY(pixels_of(timeline(), growth_colour(1)) > 10'000);
-        click("Go to the line");
-        QVERIFY(source_line().endsWith("# KEPT"));
-        pick("Stack by", "By kind");
-        QVERIFY(pixels_of(timeline(), style_of(Category::Allocated).colour) > 10'000);
-        pick("Device", "Host");
-        QCOMPARE(lane_titles().front(), "");
-        QVERIFY(row_with("Lines", "import torch").isValid());
-    }
-
-    void a_gpu_gets_a_track_and_no_stacks_an_explanation() {
-        qputenv("LD_LIBRARY_PATH", qgetenv("NVML_FOLDER"));
-        qputenv("NVML_STAND_IN_STATE", path("gpu state").toUtf8());
-        record("gpu", {"--no-stacks", "sh", "-c", "echo process $$ 4000000000 > \"$NVML_STAND_IN_STATE\"; sleep 2"});
-        qunsetenv("LD_LIBRARY_PATH");
-        open("gpu");
-        QCOMPARE(cell("Tracks", 0, "Track") + ' ' + cell("Tracks", 0, "Peak"), "GPU 0 3.73 GiB");
-        click("Tracks", row_with("Tracks", "GPU 0"));
-        QVERIFY(lane_titles().front().startsWith("GPU 0: "));
-        pick("Device", "Host");
-        QVERIFY(list("Lines").explanation().contains("--no-stacks"));
-        QVERIFY(!find<QTabWidget>("Detail").isTabVisible(2) && !find("Code").isVisible());
-    }
-
-    void names_from_a_capture_stay_text() {
-        const std::string name = "<img src=x>&b $(touch hit) {line}.py";
-        const QString job =
-            folder.write(name, "import os\nprint('<b>', flush=True); kept = bytes(90 << 20)  # <i>\nos._exit(0)")
-                .c_str();
-        record("markup", {"--keep-output", python, job});
-        open("markup");
-        press(Qt::Key_P);
-        visit_all_views();
-        for (const QWidget* each : window->findChildren<QWidget*>()) {
-            const auto* text = qobject_cast<const QLabel*>(each);
-            QVERIFY(text == nullptr || !text->text().contains('<') || text->textFormat() == Qt::PlainText);
-            QVERIFY(!each->toolTip().contains("<img"));
-        }
-        QVERIFY(notes().contains(QString::fromStdString(name) + ":2"));
-        QVERIFY(row_with("Lines", "<img").data(Qt::ToolTipRole).toString().contains("&lt;img"));
-        QVERIFY(source_line().endsWith("# <i>"));
-
-        const QString editor =
-            folder.write("editor.py", "import sys\nopen(sys.argv[0] + '.got', 'w').write('|'.join(sys.argv[1:]))")
-                .c_str();
-        settings().setValue("editor", python + ' ' + editor + " +{line} {file}");
-        click("Open in editor");
-        EVENTUALLY(content_of("editor.py.got") == "+2|" + job);
     }
 
     void a_bad_file_is_explained_and_a_recent_one_opens() {

@@ -83,9 +83,19 @@ QString Driver::notes() const {
     return find<QTextBrowser>("Notes").toPlainText();
 }
 
+Time Driver::share(double part) const {
+    return from_seconds(to_seconds(session().overview()->run.duration) * part);
+}
+
+QStringList Driver::lane_titles() const {
+    QStringList titles;
+    std::ranges::transform(timeline().scene().lanes, std::back_inserter(titles), &PlotLane::title);
+    return titles;
+}
+
 QStringList Driver::trace_names() const {
     QStringList names;
-    for (const Trace& trace : find<TimePlot>("Timeline").scene().lanes.front().traces) {
+    for (const Trace& trace : timeline().scene().lanes.front().traces) {
         names << trace.style.name;
     }
     return names;
@@ -231,6 +241,13 @@ void Driver::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
     QVERIFY(QTest::qWaitForWindowActive(top, patience_ms));
     QTest::keyClick(top->focusWidget() != nullptr ? top->focusWidget() : top, key, modifiers);
     settle();
+}
+
+void Driver::visit_all_views() {
+    for (int tab = 7; tab >= 0; --tab) {
+        press(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
+        press(static_cast<Qt::Key>(Qt::Key_4 + tab % 3), Qt::AltModifier);
+    }
 }
 
 void Driver::when_asked(const std::function<void(QWidget&)>& act) {

@@ -53,6 +53,11 @@ protected:
     QString notes() const;
     /// All that the banner and the inspector say.
     QString verdict() const { return label("Verdict") + ' ' + label("Verdict figure") + '\n' + notes(); }
+    TimePlot& timeline() const { return find<TimePlot>("Timeline"); }
+    /// Both take a part of the run's duration.
+    Time share(double part) const;
+    QPoint point_at(double part) const { return timeline().position_of(share(part)); }
+    QStringList lane_titles() const;
     QStringList trace_names() const;
     ListView& list(const QString& name) const { return find<ListView>(name); }
     QString label(const QString& name) const;
@@ -77,6 +82,7 @@ protected:
     /// Replaces what is there.
     void type(const QString& name, const QString& text);
     void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
+    void visit_all_views();
     /// Does `act` in the next dialog or menu that opens. Call it first, since opening one may not return.
     void when_asked(const std::function<void(QWidget&)>& act);
     void when_asked_to_save(const std::string& name);
@@ -91,6 +97,7 @@ private:
 };
 
 std::unique_ptr<QObject> make_capture_test();
+std::unique_ptr<QObject> make_jobs_test();
 std::unique_ptr<QObject> make_live_test();
 std::unique_ptr<QObject> make_compare_test();
 std::unique_ptr<QObject> make_files_test();

@@ -13,7 +13,6 @@ namespace memtide::ui {
 class LiveTest : public Driver {
     Q_OBJECT
 
-    TimePlot& timeline() const { return find<TimePlot>("Timeline"); }
     bool is_recording() const { return label("Status").contains("● recording"); }
     pid_t job_pid() const { return session().overview()->processes.front().pid.value; }
 

@@ -1,4 +1,4 @@
-// window-tests capture|live|compare|files|tasks [Qt Test's arguments]
+// window-tests capture|jobs|live|compare|files|tasks [Qt Test's arguments]
 
 #include <QApplication>
 
@@ -11,6 +11,7 @@ int main(int count, char** arguments) {
     const QApplication application(count, arguments);
     QApplication::setQuitOnLastWindowClosed(false);
     const auto test = use == "live"      ? make_live_test()
+                      : use == "jobs"    ? make_jobs_test()
                       : use == "compare" ? make_compare_test()
                       : use == "tasks"   ? make_tasks_test()
                       : use == "files"   ? make_files_test()

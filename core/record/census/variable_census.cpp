@@ -6,6 +6,7 @@
 
 #include "pyheap/contents.hpp"
 #include "pyheap/owner.hpp"
+#include "pyheap/variable_walk.hpp"
 
 namespace memtide::record {
 
