@@ -65,6 +65,22 @@ TEST_F(HeapModelTest, InheritedBlocksAreCountedOnceAndPassToAChildThatOutlivesIt
     EXPECT_EQ(total(), Amount{});
 }
 
+TEST_F(HeapModelTest, WhatAParentHasFreedDoesNotPassToAChildThatItForksLater) {
+    allocate(parent, 0x100, 1000);
+    allocate(parent, 0x200, 30);
+    allocate(parent, page_size, page_size, Source::Mapping);
+    fork(first_child);
+    heaps.apply(parent, wire::Release{.address = 0x100});
+    heaps.apply(parent, wire::Release{0, page_size, page_size});
+    fork(second_child);
+    heaps.apply(parent, wire::Release{.address = 0x200});
+    EXPECT_EQ(live(first_child), 1030 + page_size);
+
+    heaps.end(first_child);
+    EXPECT_EQ(live(second_child), 30);
+    EXPECT_EQ(total().bytes, 30);
+}
+
 TEST_F(HeapModelTest, ChildrenThatStartAfterTheirParentsEndShareOneInheritance) {
     allocate(parent, 0x100, 1000);
     allocate(parent, page_size, page_size, Source::Mapping);

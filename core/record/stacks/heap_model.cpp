@@ -122,12 +122,14 @@ void HeapModel::drop(ImageId image, const Block& block) {
     lives_.note_death(image, block, builder_.now());
 }
 
-void HeapModel::give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece) {
+void HeapModel::give_up(ImageId image, Heap& heap, LiveSet::Piece piece) {
     if (piece.block.serial > serial_at_last_fork_) {
         return drop(image, piece.block);
     }
     builder_.remove_live(image, piece.block);
-    if (piece.block.maker != image) {
+    if (piece.block.maker == image) {
+        piece.block.freed_by_maker_at = last_serial_;
+    } else {
         heap.ancestry.note_release(piece);
     }
     BlocksOfExitedParent awaiting{builder_.now()};
@@ -217,7 +219,7 @@ void HeapModel::apply(ImageId image, const wire::Fork& fork) {
     forget_stale_forks();
     if (forks_.size() < most_pending) {
         ForkAncestry ancestry = heaps_[image].ancestry;
-        ancestry.forked_at[image] = serial_at_last_fork_ = last_serial_;
+        ancestry.forked_at[image] = serial_at_last_fork_ = ++last_serial_;
         forks_[fork.token] = {builder_.now(), std::move(ancestry), heaps_[image].regions, heaps_[image].names};
     }
 }
@@ -362,7 +364,8 @@ void HeapModel::ForkAncestry::note_release(const LiveSet::Piece& piece) {
 
 bool HeapModel::ForkAncestry::includes(const LiveSet::Piece& piece) const {
     const auto ancestor = forked_at.find(piece.block.maker);
-    if (ancestor == forked_at.end() || piece.block.serial > ancestor->second) {
+    if (ancestor == forked_at.end() || piece.block.serial > ancestor->second ||
+        piece.block.freed_by_maker_at < ancestor->second) {
         return false;
     }
     if (!LiveSet::is_mapping(piece.block.domain)) {

@@ -41,7 +41,7 @@ public:
 private:
     /// What an image has from its ancestors.
     struct ForkAncestry {
-        /// For each ancestor, the serial number of the last block made before the fork.
+        /// For each ancestor, the serial number of the fork.
         std::map<ImageId, std::uint64_t> forked_at;
         boost::unordered_flat_set<std::uint64_t> freed;
         /// Ends by start.
@@ -85,7 +85,7 @@ private:
     void turn_into_pool(ImageId image, Heap& heap, std::uint64_t address);
     void drop(ImageId image, const Block& block);
     /// The same for what the job has released, which a forked child may still have.
-    void give_up(ImageId image, Heap& heap, const LiveSet::Piece& piece);
+    void give_up(ImageId image, Heap& heap, LiveSet::Piece piece);
     /// Gives up what the thread is resizing, and returns it.
     std::vector<LiveSet::Piece> end_resize(ImageId image, Heap& heap, std::uint32_t thread);
     void end_resizes_before(ImageId image, Heap& heap, Time time);

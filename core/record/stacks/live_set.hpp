@@ -14,8 +14,10 @@ namespace memtide::record {
 struct Block {
     StackId stack;
     ImageId maker;
-    /// Counts up through the whole recording.
+    /// Counts up through the whole recording, with each block and each fork.
     std::uint64_t serial = 0;
+    /// The serial number at which its maker freed it. It lives on only in children that were forked by then.
+    std::uint64_t freed_by_maker_at = ~std::uint64_t{0};
     Time born{};
     /// Its bytes are what was last seen to be resident, times the weight.
     Amount amount;
