@@ -217,6 +217,28 @@ Trend judge_curve(Points points, double least, const StepsIn& steps_in, double s
     return trend;
 }
 
+double amount_that_expires(std::span<const Life> lives, TimeRange range) {
+    constexpr std::size_t fewest = 32;
+    std::vector<std::pair<Time, double>> ages_at_death;
+    std::vector<std::pair<Time, double>> ages_at_end;
+    double alive = 0;
+    for (const Life& life : lives) {
+        if (life.died.value_or(Time::max()) <= range.to) {
+            ages_at_death.emplace_back(*life.died - life.born, life.amount);
+        } else if (life.born <= range.to) {
+            ages_at_end.emplace_back(range.to - life.born, life.amount);
+            alive += life.amount;
+        }
+    }
+    // A block that dies young is a temporary, and is never much of what is live.
+    std::erase_if(ages_at_death, [&](const auto& death) { return death.first < range.length() / 16; });
+    if (ages_at_death.size() < fewest || ages_at_end.size() < fewest) {
+        return 0;
+    }
+    const Time longest = quantile_of(ages_at_death, 0.1) * 11 / 10;
+    return quantile_of(ages_at_death, 0.9) <= longest && quantile_of(ages_at_end, 0.98) <= longest ? alive : 0;
+}
+
 std::optional<Buildup> find_buildup(std::span<const Life> lives, TimeRange range, double least) {
     const auto ends_in_range = [&](const Life& life) { return life.died >= range.from && life.died <= range.to; };
     std::vector<std::pair<Time, double>> changes;

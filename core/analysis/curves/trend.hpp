@@ -57,4 +57,7 @@ struct Buildup {
 /// Among the lives that end within the range.
 std::optional<Buildup> find_buildup(std::span<const Life> lives, TimeRange range, double least);
 
+/// What is live at the end, if the lives all end at about one age, as in a cache whose items expire. Otherwise 0.
+double amount_that_expires(std::span<const Life> lives, TimeRange range);
+
 }  // namespace memtide::analysis

@@ -49,9 +49,11 @@ Trend judge_stacks(const DetectorContext& context, const Stacks& stacks, const S
     const Amount before = amount_at(stacks, false);
     const Amount after = amount_at(stacks, true);
     const double variance = std::max(0.0, static_cast<double>(after.variance)) * kib * kib;
-    // Where samples come and go, the level wanders by the error of all that is live.
+    // Where samples come and go, the level wanders by the error of all that is live. Where blocks expire, it wanders
+    // with the job's pace.
     const double least =
-        std::max(least_of_a_site, 3 * std::sqrt(2 * std::max(0.0, static_cast<double>(before.variance))) * kib);
+        std::max({least_of_a_site, 3 * std::sqrt(2 * std::max(0.0, static_cast<double>(before.variance))) * kib,
+                  amount_that_expires(lives, context.range()) / 4});
     const Trend by_curve = context.trend_of(curve, least, variance / std::max(1.0, static_cast<double>(after.bytes)));
     const bool births_explain_it = by_births.shape >= Shape::LevelledOff && by_births.growth > by_curve.growth / 2 &&
                                    usual_lifetime(lives, context.range()) < context.range().length() / 16;
