@@ -21,7 +21,8 @@ add_executable(unit-tests
     store/capture_file_test.cpp store/lives_test.cpp store/series_test.cpp store/snapshots_test.cpp
     system/address_space_test.cpp system/drm_test.cpp system/machine_test.cpp system/nvml_test.cpp
     system/proc_test.cpp system/traced_thread_test.cpp
-    wire/ring_test.cpp)
+    wire/ring_test.cpp
+    wording/remedies_test.cpp)
 target_include_directories(unit-tests PRIVATE .)
 target_compile_definitions(unit-tests PRIVATE NVML_STAND_IN="$<TARGET_FILE:nvml-stand-in>"
     PYTHON="${MEMTIDE_PYTHON}" ENVIRONMENTS="${MEMTIDE_TEST_ENVIRONMENTS}")

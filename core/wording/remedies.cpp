@@ -33,15 +33,14 @@ std::string key_of(const Holder& holder) {
                        elide(holder.item_type, 100));
 }
 
-/// Without a proven holder, a container that grew all the while, and may hold the blocks, can be the one that a row
-/// knows.
-const Remedy* known_remedy(const Finding& finding, const KeptBlocks* kept) {
+const Remedy* known_remedy(const Finding& finding, const Holder* holder) {
     std::vector<std::string> holders;
-    if (finding.holder) {
-        holders.push_back(key_of(finding.holder->row.holder));
+    std::vector<std::string> keeping;
+    if (holder != nullptr) {
+        holders.push_back(key_of(*holder));
     }
-    if (kept != nullptr && !kept->garbage && !(finding.holder && finding.holder->proven)) {
-        std::ranges::transform(kept->grown_containers, std::back_inserter(holders), key_of);
+    if (finding.holder && holder == &finding.holder->row.holder && finding.holder->row.kept_at) {
+        keeping.push_back(elide(finding.holder->row.kept_at->source.value_or(""), 400));
     }
     std::vector<std::string> frames;
     std::vector<std::string> calls;
@@ -54,9 +53,21 @@ const Remedy* known_remedy(const Finding& finding, const KeptBlocks* kept) {
     }
     const auto found = std::ranges::find_if(remedies(), [&](const Remedy& remedy) {
         return any_matches(remedy.holder, holders) && any_matches(remedy.frame, frames) &&
-               any_matches(remedy.call, calls);
+               any_matches(remedy.call, calls) && any_matches(remedy.keeping, keeping);
     });
     return found != remedies().end() ? &*found : nullptr;
+}
+
+/// A container that grew all the while may hold the blocks out of sight, or may have nothing to do with them. So its
+/// remedy comes as a guess, with its name. Empty if none has one.
+std::string advice_for_grown_container(const Finding& finding, const KeptBlocks& kept) {
+    for (const Holder& container : kept.grown_containers) {
+        if (const Remedy* remedy = known_remedy(finding, &container)) {
+            return fmt::format("`{}` grew at the same time, and may be what keeps them. If so: {}",
+                               elide(container.expression, 120), remedy->advice);
+        }
+    }
+    return {};
 }
 
 /// What the items are says more than what holds them. Empty if they are nothing special.
@@ -178,11 +189,15 @@ std::string advice_for(const Finding& finding) {
                "from a file.";
     }
     const Holder* holder = finding.holder ? &finding.holder->row.holder : nullptr;
-    if (const Remedy* remedy = known_remedy(finding, kept)) {
+    if (const Remedy* remedy = known_remedy(finding, holder)) {
         return remedy->advice;
     }
     if (kept != nullptr && kept->garbage) {
         return advice_for_garbage(*kept->garbage);
+    }
+    const bool is_unproven = kept != nullptr && !(finding.holder && finding.holder->proven);
+    if (const std::string advice = is_unproven ? advice_for_grown_container(finding, *kept) : ""; !advice.empty()) {
+        return advice;
     }
     if (const std::string advice = holder != nullptr ? advice_by_traits(*holder) : ""; !advice.empty()) {
         return advice;

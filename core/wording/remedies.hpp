@@ -12,6 +12,8 @@ struct Remedy {
     const char* frame = "";
     /// Against the source of the site, for calls into compiled code that leave no frame.
     const char* call = "";
+    /// Against the source of the line that keeps.
+    const char* keeping = "";
     const char* advice = "";
 };
 /// The first that fits counts. Each has a program in tests/corpus that applies its cure.

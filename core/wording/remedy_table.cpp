@@ -84,6 +84,12 @@ std::span<const Remedy> remedies() {
         {.holder = R"( of \w*(Error|Exception)$)",
          .advice = "A stored exception keeps its traceback, and so every local of its frames. Store repr(error) or "
                    "traceback.format_exc() instead."},
+        {.holder = R"(\.__traceback__ traceback of )",
+         .advice = "One exception is raised again and again, and its traceback keeps the frames of each time. Raise a "
+                   "new exception, or set its __traceback__ to None after each time."},
+        {.holder = " of (Table|RecordBatch|ChunkedArray)$",
+         .keeping = R"(\.slice\(|\[-?\w*:-?\w*\])",
+         .advice = "A slice of Arrow data keeps the buffers of the whole. Keep a copy of the rows, made with take()."},
         {.holder = R"( (Bytes|String)IO of \w+IO$)",
          .advice = "The buffer is written to and never emptied. Call seek(0) and truncate() before reusing it."},
         {.holder = " DataFrame of ",
@@ -91,18 +97,21 @@ std::span<const Remedy> remedies() {
          .advice = "The frame is copied and grows with each concat. Write each part to a file as it comes, or keep "
                    "only a summary of it."},
         {.frame = R"(/ElementTree\.py iterparse|lxml_5etree_9iterparse)",
-         .advice = "iterparse() builds the whole tree as it goes. Call clear() on each element when done with it, and "
-                   "remove it from its parent."},
+         .advice =
+             "iterparse() builds the whole tree, even the elements that you skip. Call clear() on each element when "
+             "done with it, and remove all that come before it from its parent."},
         {.frame = R"(/etree\.[^/]*\.so)",
          .call = R"(\biterparse\()",
-         .advice = "iterparse() builds the whole tree as it goes. Call clear() on each element when done with it, and "
-                   "remove it from its parent."},
+         .advice =
+             "iterparse() builds the whole tree, even the elements that you skip. Call clear() on each element when "
+             "done with it, and remove all that come before it from its parent."},
         {.frame = R"(/httpx/_client\.py (Async)?Client\.__init__)",
          .advice = "Each httpx client loads its own certificates and connection pool. Make one client and reuse it for "
                    "all requests."},
         {.frame = R"(/libsqlite3\.so\S* pcache1)",
-         .advice = "SQLite keeps these pages in memory, as it does all of a :memory: database. Put the database in a "
-                   "file, or lower PRAGMA cache_size."},
+         .advice =
+             "These are SQLite's pages. If the database is :memory:, put it in a file. If temporary tables are in "
+             "memory, drop each when done with it. Otherwise lower PRAGMA cache_size."},
     });
     return table;
 }
