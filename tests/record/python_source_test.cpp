@@ -55,6 +55,14 @@ TEST(PythonSource, KnowsALastUseOnlyIfNothingCanNameTheVariableAgain) {
     EXPECT_EQ(source_of("raw = load()\nwhile True:\n    use(raw)\n    fit()").last_use_before("raw", 4), std::nullopt);
 }
 
+TEST(PythonSource, CodeThatCanRunLaterIsNoLastUse) {
+    for (const std::string use : {"def get(key): return raw[key]", "async def get(): return raw", "get = lambda: raw",
+                                  "rows = (raw[key] for key in [1, 2])"}) {
+        EXPECT_EQ(source_of("raw = load()\n" + use + "\nserve()").last_use_before("raw", 3), std::nullopt) << use;
+    }
+    EXPECT_EQ(source_of("raw = load()\nrows = f([g(x) for x in raw])\nserve()").last_use_before("raw", 3), 2);
+}
+
 TEST(StoreSearch, FindsTheStatementThatAdds) {
     for (const char* store : {"rows.append(x)", "rows[f(x)[0]] = x", "rows += [x]", "rows = rows + [x]",
                               "rows.setdefault(k, []).append(x)", "heappush(rows, x)", "rows[k].add(x)"}) {

@@ -79,6 +79,27 @@ std::optional<Statement> scope_opened_by(const Statement& statement, bool is_in_
     return scope;
 }
 
+/// Whether a part of it can run after it: a function on one line, a lambda or a generator expression.
+bool may_run_later(std::string_view code) {
+    std::string open_brackets;
+    while (!code.empty()) {
+        const std::string_view word = take_name(code);
+        if (is_listed(word, "def class lambda") || (word == "for" && open_brackets.ends_with('('))) {
+            return true;
+        }
+        if (word.empty() && !code.empty()) {
+            const char sign = code.front();
+            code.remove_prefix(1);
+            if (sign == '(' || sign == '[' || sign == '{') {
+                open_brackets += sign;
+            } else if (!open_brackets.empty() && (sign == ')' || sign == ']' || sign == '}')) {
+                open_brackets.pop_back();
+            }
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 std::string_view take_name(std::string_view& code) {
@@ -149,7 +170,7 @@ std::optional<int> PythonSource::last_use_before(std::string_view name, int line
         if (!has_word(statement.text.find('{') != std::string::npos ? statement.text : statement.code, name)) {
             continue;
         }
-        if (is_nested || statement.last_line >= running_from || has_word(statement.code, "lambda")) {
+        if (is_nested || statement.last_line >= running_from || may_run_later(statement.code)) {
             return std::nullopt;
         }
         last = statement.loop_line != 0 ? std::nullopt : std::optional(statement.last_line);
