@@ -126,6 +126,9 @@ void RetainedSize::add_payload(const Payload& payload, double weight) {
     bytes_ +=
         payload.on_device && payload.buffer.start == 0 ? static_cast<double>(payload.buffer.length()) * weight : 0;
     add_range(payload.buffer.start != 0 ? payload.buffer : AddressRange{}, weight);
+    if (const AddressRange gradient = Torch(objects_).payload_of(payload.gradient).buffer; gradient.start != 0) {
+        add_range(gradient, weight);
+    }
     if (payload.graph != 0) {
         for (const Payload& saved : Torch(objects_).saved_in_graph(payload.graph, seen_, nodes_left_)) {
             add_range(saved.buffer.start != 0 ? saved.buffer : AddressRange{}, weight);

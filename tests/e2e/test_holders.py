@@ -324,6 +324,12 @@ def test_what_tensors_and_arrays_keep_is_told(tmp_path):
 
 
 @NEEDS_ENVIRONMENTS
+def test_a_kept_model_holds_its_gradients_too(capture):
+    capture.run(Path(ENVIRONMENTS) / "torch" / "bin" / "python", SOURCES / "torch_holders.py", "trained_models")
+    assert only_cause(report_of(capture), "leak")["holder"]["path"] == "torch_holders.trained_models:models"
+
+
+@NEEDS_ENVIRONMENTS
 @pytest.mark.parametrize("python", [PYTHON, f"{ENVIRONMENTS}/torch/bin/python"])
 def test_a_hidden_state_a_workers_dataset_and_tensors_on_a_device(tmp_path, python):
     env = environment(LD_LIBRARY_PATH=PROGRAMS / "nvml", NVML_STAND_IN_STATE=tmp_path / "gpu")

@@ -34,6 +34,14 @@ def tensor_views():
         harmless.append(batch[1, :8].clone())
 
 
+def trained_models():
+    models = []
+    for _ in steps():
+        model = torch.nn.Linear(512, 512)
+        model(torch.ones(512)).sum().backward()
+        models.append(model)
+
+
 def hidden_state():
     cell = torch.nn.GRUCell(128, 128)
     cell.state = torch.zeros(256, 128)
