@@ -113,7 +113,10 @@ double VariableCensus::follow_sizes(const Variables& variables, Index node, std:
     }
     History& history =
         histories_.try_emplace(path, History{{{}, now, std::llround(object.retained)}, object.retained}).first->second;
-    history.rises += object.retained > history.size * 1.02 ? 1 : 0;
+    // A parameter whose gradient comes and goes returns to the same size each time, and that is no growth.
+    const bool has_returned = std::abs(object.retained - history.largest) <= history.largest * 0.002;
+    history.rises += object.retained > history.size * 1.02 && !has_returned ? 1 : 0;
+    history.largest = std::max(history.largest, object.retained);
     history.size = object.retained;
     history.misses = 0;
     history.node = node;

@@ -21,6 +21,7 @@ private:
     struct History {
         HolderLength first;
         double size = 0;
+        double largest = size;
         int rises = 0;
         int misses = 0;
         /// In the last tree that had it.
