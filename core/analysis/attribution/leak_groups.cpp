@@ -99,8 +99,14 @@ std::vector<LeakPart> take_held(const DetectorContext& context, const Holder& ho
     return taken;
 }
 
-bool is_within(const Holder& inner, const Holder& outer) {
-    return inner.path() == outer.path() || inner.path().starts_with(outer.path() + "[");
+/// Two censuses can come to one container by different ways. They then agree on its last name and on its blocks.
+bool is_within(const Holder& inner, const LeakGroup& group) {
+    const Holder& outer = group.holder->row.holder;
+    const std::size_t dot = outer.expression.rfind('.');
+    return inner.path() == outer.path() || inner.path().starts_with(outer.path() + "[") ||
+           (dot != std::string::npos && inner.image == outer.image &&
+            inner.expression.find(outer.expression.substr(dot) + "[") != std::string::npos &&
+            links_to(inner, group.as_held().stacks).samples > 1);
 }
 
 void join(LeakGroup& group, LeakPart part) {
@@ -129,8 +135,7 @@ void absorb_groups(const DetectorContext& context, const GrownContainers& contai
                 const bool is_apart =
                     context.is_hidden(large.parts.front().blamed) != context.is_hidden(small.parts.front().blamed) ||
                     !share_a_process(large.images(), small.images());
-                if (!is_apart && small.holder && large.holder &&
-                    is_within(small.holder->row.holder, large.holder->row.holder)) {
+                if (!is_apart && small.holder && large.holder && is_within(small.holder->row.holder, large)) {
                     return true;
                 }
                 if (!is_apart && is_garbage(small) && is_garbage(large)) {
