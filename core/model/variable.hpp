@@ -22,6 +22,8 @@ enum VariableTrait : std::uint32_t {
     IsOfLibrary = 1U << 3U,
     /// Its larger attributes are variables of their own, and this is what is left.
     IsRemainder = 1U << 4U,
+    /// Most of it lies in a mapped file or in shared memory, which all processes have in common.
+    IsInSharedPages = 1U << 5U,
 };
 
 /// No byte belongs to two variables.

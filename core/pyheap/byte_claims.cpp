@@ -63,6 +63,11 @@ void ByteClaims::claim(Index node, AddressRange range) {
         }
         const std::uint64_t resident = objects_.heap.memory().resident_in(part, plan_.pages);
         tree_[node].own += static_cast<double>(resident);
+        // A buffer lies in one mapping, so its start tells for all of it.
+        const AddressRange start{part.start, std::min<Address>(part.end, part.start + 4 * mib)};
+        if (resident >= mib && objects_.heap.memory().resident_in(start, PageFilter::OfFiles) > 0) {
+            tree_[node].traits |= IsInSharedPages;
+        }
         if (part.length() >= 4 * mib && resident == part.length()) {
             tree_.large_buffers.push_back({node, part});
         }

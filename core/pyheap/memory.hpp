@@ -10,11 +10,13 @@ using Address = std::uint64_t;
 using system::AddressRange;
 using Page = std::array<char, system::page_size>;
 
-/// Which pages count as a process's own.
+/// Which pages count.
 enum class PageFilter {
     Resident,
     /// Without those that it still shares since a fork, which count in its parent.
     Private,
+    /// Only those of mapped files and of shared memory.
+    OfFiles,
 };
 
 /// An address space that objects are decoded from: a running process, or pages that were saved from one.

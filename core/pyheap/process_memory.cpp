@@ -27,7 +27,7 @@ std::uint64_t ProcessMemory::resident_in(AddressRange range, PageFilter filter) 
     constexpr std::uint64_t parts = 61;
     constexpr std::uint64_t part = 4 * mib;
     if (!page_map_.is_open()) {
-        return range.length();
+        return filter == PageFilter::OfFiles ? 0 : range.length();
     }
     if (range.length() <= 2 * parts * part) {
         return count_resident(range, filter);
@@ -48,7 +48,9 @@ std::uint64_t ProcessMemory::count_resident(AddressRange range, PageFilter filte
     std::vector<Address> shared_pages;
     page_map_.for_each(range, [&](Address page, system::PageState state) {
         const std::uint64_t bytes = std::min(page + page_size, range.end) - std::max(page, range.start);
-        if (state.is_exclusive || (filter == PageFilter::Resident && (state.is_of_file || state.is_swapped))) {
+        if (filter == PageFilter::OfFiles) {
+            certain += state.is_of_file ? bytes : 0;
+        } else if (state.is_exclusive || (filter == PageFilter::Resident && (state.is_of_file || state.is_swapped))) {
             certain += bytes;
         } else if (filter == PageFilter::Resident) {
             shared += bytes;

@@ -228,12 +228,15 @@ void Variables::note_sharing(std::vector<Listed>& listed, const std::vector<int>
     std::vector<bool> is_shared(tree_.nodes.size());
     std::map<std::pair<int, Index>, double> shared_bytes;
     std::vector<double> small_views(listed.size());
+    std::vector<double> in_shared_pages(listed.size());
     for (std::size_t index = 0; index < tree_.nodes.size(); ++index) {
         const TreeNode& node = tree_.nodes[index];
         if (places[index] < 0) {
             continue;
         }
         small_views[static_cast<std::size_t>(places[index])] += (node.traits & IsSmallView) != 0 ? node.retained : 0;
+        in_shared_pages[static_cast<std::size_t>(places[index])] +=
+            (node.traits & IsInSharedPages) != 0 ? node.own * node.weight : 0;
         const bool has_sharer =
             node.sharer != RetainedTree::none &&
             tree_.roots[static_cast<std::size_t>(tree_.names[static_cast<std::size_t>(node.sharer)].root)].is_users();
@@ -255,6 +258,8 @@ void Variables::note_sharing(std::vector<Listed>& listed, const std::vector<int>
         const bool pins =
             small_views[place] > static_cast<double>(variable.bytes.count) / 2 && variable.shared_with.empty();
         variable.traits = pins ? variable.traits | IsSmallView : variable.traits & ~IsSmallView;
+        variable.traits |=
+            in_shared_pages[place] > static_cast<double>(variable.bytes.count) / 2 ? IsInSharedPages : 0U;
     }
 }
 

@@ -2,11 +2,32 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "model/quantities.hpp"
 #include "model/text.hpp"
 #include "wording/words.hpp"
 
 namespace memtide::wording {
+namespace {
+
+/// One member stands for all only if they are alike.
+std::string name_typical_member(const analysis::ProcessGroup& group, Pid typical) {
+    std::vector<Bytes> peaks;
+    for (const analysis::Process& member : group.members) {
+        peaks.insert(peaks.end(), member.peak_rss ? 1 : 0, member.peak_rss.value_or(Bytes{}));
+    }
+    std::ranges::sort(peaks);
+    // Among many, a few were ended early or given no work.
+    peaks.erase(peaks.begin(), peaks.begin() + std::ssize(peaks) / 8);
+    const std::string name = elide(group.name, 40);
+    return peaks.empty() || (peaks.back() - peaks.front()).count < std::max(32 * mib, peaks.back().count / 4)
+               ? "Each of the " + name
+               : fmt::format("The {} differ, with peaks from {} to {}. The one with pid {}", name,
+                             format_bytes(peaks.front()), format_bytes(peaks.back()), typical.value);
+}
+
+}  // namespace
 
 std::string describe(const LoopPlace& loop) {
     const Frame place{
@@ -36,7 +57,7 @@ std::string explain_size(const analysis::GroupRow& row) {
         add(each->largest->bytes, "is in `" + elide(each->largest->expression, 60) + "`");
     }
     return fmt::format(
-        "Each of the {} shows {} of RSS. {} One more would cost the other {}.{}", elide(row.group.name, 40),
+        "{} shows {} of RSS. {} One more would cost the other {}.{}", name_typical_member(row.group, each->pid),
         format_bytes(each->own + each->shared),
         each->is_fork
             ? fmt::format("It shares {} of that with its parent, which counts only once.", format_bytes(each->shared))

@@ -33,6 +33,7 @@ std::string describe_contents(const Variable& variable) {
                 ? ""
                 : "; also held by `" + elide(variable.shared_with, 60) + "`";
     text += variable.copy_of.empty() ? "" : "; seems to be a copy of `" + elide(variable.copy_of, 60) + "`";
+    text += variable.has(IsInSharedPages) ? "; in a mapped file or shared memory" : "";
     return text + (variable.has(IsSmallView) ? "; shows a small part of the buffer that it keeps" : "");
 }
 

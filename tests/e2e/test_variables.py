@@ -68,6 +68,19 @@ def test_the_data_that_workers_copy_is_named(tmp_path):
     assert "processes each have their own" in saving["advice"]
 
 
+@NEEDS_ENVIRONMENTS
+def test_a_mapped_file_is_no_workers_own_and_unlike_workers_are_not_called_alike(capture, tmp_path):
+    capture.run(WITH_FRAMES, JOB, "unlike_workers_with_a_mapped_file", cwd=tmp_path)
+    (tmp_path / "rows").unlink()
+    report = capture.report()
+    sizes = [variable["bytes"] for variable in report["peak"]["variables"]]
+    assert sizes[:3] == [close_to(size * MIB) for size in (150, 140, 20)]
+    assert "copy_in_each_process" not in [saving["kind"] for saving in report["peak"]["savings"]]
+    (workers,) = [group for group in report["process_groups"] if group["role"] == "worker"]
+    assert "differ, with peaks from" in workers["explanation"]
+    assert workers["explanation"].endswith("is in `scratch`.")
+
+
 def test_native_blocks_are_kept_by_a_global_or_lost(tmp_path):
     kept, lost = Capture(tmp_path / "kept.memtide"), Capture(tmp_path / "lost.memtide")
     at_once(lambda: kept.run(PROGRAMS / "native_holders"), lambda: lost.run(PROGRAMS / "native_holders", "lose"))

@@ -98,6 +98,28 @@ def spawned_workers():
     workers("spawn")
 
 
+def read_mapped_rows(scratch_size):
+    import numpy as np
+
+    rows = np.memmap("rows", mode="r")
+    scratch = b"x" * scratch_size
+    for _ in steps(100):
+        rows[::4096].sum()
+    return scratch
+
+
+def unlike_workers_with_a_mapped_file():
+    with open("rows", "wb") as file:
+        for _ in range(150):
+            file.write(b"x" * MIB)
+    context = multiprocessing.get_context("spawn")
+    processes = [context.Process(target=read_mapped_rows, args=(size * MIB,)) for size in (20, 140)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+
+
 def held_beside_its_result(size=100 * MIB):
     raw = b"r" * size
     time.sleep(1.5)

@@ -48,7 +48,10 @@ public:
         return found;
     }
 
-    std::uint64_t resident_in(system::AddressRange range, pyheap::PageFilter /*filter*/) const override {
+    std::uint64_t resident_in(system::AddressRange range, pyheap::PageFilter filter) const override {
+        if (filter == pyheap::PageFilter::OfFiles) {
+            return 0;
+        }
         std::uint64_t bytes = 0;
         for (const Address page : resident_pages(range)) {
             bytes += std::min(page + system::page_size, range.end) - std::max(page, range.start);

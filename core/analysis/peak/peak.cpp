@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/peak/moment.hpp"
 #include "analysis/queries/outline.hpp"
@@ -9,12 +10,24 @@
 namespace memtide::analysis {
 namespace {
 
-/// Estimates can overshoot, and each process counts a file or a segment that they share.
-void fit_within(std::vector<VariableRow>& rows, Bytes limit) {
+double sum_of_sizes(std::span<const VariableRow> rows) {
     double sum = 0;
     for (const VariableRow& row : rows) {
         sum += static_cast<double>(row.variable.bytes.count);
     }
+    return sum;
+}
+
+/// Estimates can overshoot, and each process counts a file or a segment that they share. Where that cannot fit, the
+/// first of such rows stands for the others.
+void fit_within(std::vector<VariableRow>& rows, Bytes limit) {
+    if (sum_of_sizes(rows) > static_cast<double>(limit.count)) {
+        std::set<std::pair<std::string, std::optional<std::int64_t>>> seen;
+        std::erase_if(rows, [&](const VariableRow& row) {
+            return row.variable.has(IsInSharedPages) && !seen.emplace(row.variable.path(), row.variable.length).second;
+        });
+    }
+    const double sum = sum_of_sizes(rows);
     for (VariableRow& row : sum > static_cast<double>(limit.count) ? std::span(rows) : std::span<VariableRow>{}) {
         row.variable.bytes.count = static_cast<std::int64_t>(static_cast<double>(row.variable.bytes.count) *
                                                              static_cast<double>(limit.count) / sum);

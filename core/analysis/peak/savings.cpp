@@ -62,7 +62,7 @@ void add_copies_in_processes(const Peak& peak, std::vector<Saving>& savings) {
         const Variable& variable = row.variable;
         const std::string name = variable.expression.substr(variable.expression.rfind('.') + 1);
         auto& [saving, pids] = alike[{name, variable.type, variable.length}];
-        if (std::ranges::count(pids, row.pid) == 0 && variable.length) {
+        if (std::ranges::count(pids, row.pid) == 0 && variable.length && !variable.has(IsInSharedPages)) {
             saving.bytes += pids.empty() ? Bytes{} : variable.bytes;
             saving.variable = saving.variable.value_or(variable);
             pids.push_back(row.pid);

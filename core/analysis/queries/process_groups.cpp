@@ -172,8 +172,11 @@ std::optional<MemberMemory> memory_of_member(const store::CaptureReader& capture
     if (group.members.size() > 1 && member.pid) {
         const Scope scope(capture, {member.pid});
         memory.imports = part_of_own(imports_of(scope, time));
-        if (const VariableTable variables = variables_near(scope, time); !variables.rows.empty()) {
-            memory.largest = variables.rows.front().variable;
+        const VariableTable variables = variables_near(scope, time);
+        const auto largest = std::ranges::find_if(
+            variables.rows, [](const VariableRow& row) { return !row.variable.has(IsInSharedPages); });
+        if (largest != variables.rows.end()) {
+            memory.largest = largest->variable;
             memory.largest->bytes = std::min(memory.largest->bytes, own);
         }
     }
