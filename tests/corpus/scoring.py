@@ -31,6 +31,8 @@ def faults_of_cause(report, answer):
     if first.get("kind") not in answer["kinds"]:
         yield "wrong kind", f"{first.get('kind')}, not {' or '.join(answer['kinds'])}"
         return
+    if answer.get("findings", len(report["findings"])) != len(report["findings"]):
+        yield "wrong count", f"{len(report['findings'])} findings, not {answer['findings']}"
     grown = max(report["ledger"], key=lambda name: report["ledger"][name]["growth_bytes"] or 0, default=None)
     if answer.get("grows_in", grown) != grown:
         yield "wrong category", f"{grown}, not {answer['grows_in']}"

@@ -7,12 +7,18 @@ namespace {
 
 using Readings = std::span<const VariableSnapshot>;
 
+/// Without the pages of files, which come and go with no change to any variable.
+Series polls_of(const Scope& scope, ImageId image, TimeRange range, std::size_t points) {
+    return add(scope.capture().series(Metric::RssAnon, {.image = image}, range, points),
+               scope.capture().series(Metric::RssShared, {.image = image}, range, points));
+}
+
 /// A snapshot comes just before its own poll, so the last poll before a moment can be a whole interval old.
 std::int64_t level_at(const Scope& scope, ImageId image, Time time) {
     if (scope.device().is_gpu) {
         return point_at(scope.capture().live_totals(image), time).value_or(Point{}).value;
     }
-    const Series polls = scope.capture().series(Metric::Rss, {.image = image}, {time, time}, 1);
+    const Series polls = polls_of(scope, image, {time, time}, 1);
     const auto distance = [&](const Point& poll) { return std::chrono::abs(poll.time - time); };
     return polls.empty() ? 0 : std::ranges::min(polls, {}, distance).value;
 }
@@ -49,7 +55,7 @@ const VariableSnapshot& reading_near(const Scope& scope, Readings readings, Time
     const std::int64_t gain = (fuller->total - beside->total).count;
     const auto is_level = [&](std::int64_t size) { return std::abs(size - level) < gain / 4; };
     const TimeRange between{time, fuller->time};
-    const Series polls = scope.capture().series(Metric::Rss, {.image = beside->image}, between, 50);
+    const Series polls = polls_of(scope, beside->image, between, 50);
     const bool has_stayed = gain < level && is_level(level_at(scope, beside->image, fuller->time)) &&
                             std::ranges::all_of(points_in(polls, between), is_level, &Point::value);
     return has_stayed ? *fuller : *beside;
