@@ -168,7 +168,9 @@ bool keeps_falling_back(Points lows, const Trend& trend) {
     // A last tooth that outgrows the others may be one that is never freed.
     const Point earlier_top =
         std::ranges::max(points_in(lows, {lows.front().time, feet.back().time}), {}, &Point::value);
-    return static_cast<double>(std::max(highest.value - lowest.value, top - earlier_top.value)) < trend.growth / 2;
+    // The feet can show only the growth of the time that they span.
+    return static_cast<double>(highest.value - lowest.value) < trend.rate * to_seconds(span_of(feet)) / 2 &&
+           static_cast<double>(top - earlier_top.value) < trend.growth / 2;
 }
 
 }  // namespace
