@@ -246,6 +246,11 @@ void TrackedHolders::weigh(CensusPass& pass, Tracked& tracked) {
             return;
         }
     }
+    // The collector empties the items of a cycle before their container. If the next look agrees, they are lighter.
+    Bytes& known_size = item_sizes_[tracked.key];
+    if (holder.item_size.count < std::exchange(known_size, holder.item_size).count / 16 * 15 && tracked.id) {
+        return;
+    }
     tracked.weighed_at = tracked.length;
     HolderId& id = ids_[tracked.key];
     holder.id = id = id ? id : HolderId{++pass.last_id.value};

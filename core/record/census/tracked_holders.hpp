@@ -63,6 +63,8 @@ private:
     std::vector<Tracked> tracked_;
     /// By key, so that one which grows again goes on where it was.
     std::map<std::uint64_t, HolderId> ids_;
+    /// By key, from the last weighing.
+    std::map<std::uint64_t, Bytes> item_sizes_;
 };
 
 }  // namespace memtide::record
