@@ -54,6 +54,7 @@ def gpu_reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpu")
     states = {
         "own": "process {pid} {used}",
+        "stalling": "stall 5 process {pid} {used}",
         "stranger": "process 1 {used}",
         "unlisted stranger": "unlisted {used}",
         "beside a stranger": "process {pid} 1000000 process 1 {used}",
@@ -78,6 +79,10 @@ def test_a_gpu_leak_is_found_where_the_driver_gives_no_size_for_a_process(gpu_re
     assert only_cause(gpu_reports["wsl2"], "gpu")["bytes_per_s"] == roughly(
         only_cause(gpu_reports["own"], "gpu")["bytes_per_s"]
     )
+
+
+def test_one_slow_answer_of_the_driver_does_not_stop_the_readings(gpu_reports):
+    assert only_cause(gpu_reports["stalling"], "gpu")["bytes"] > 500 * MIB
 
 
 def test_what_the_driver_reserves_is_no_room(gpu_reports):

@@ -4,11 +4,14 @@
 //   mig             the device is split in two
 //   process 41 999  a pid and its bytes; -1 for "not available"
 //   unlisted 999    bytes in use that no process is listed with
+//   stall 5         that reading of the device's memory takes half a second
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "system/gpu/nvml_abi.hpp"
@@ -30,6 +33,7 @@ OpaqueDevice halves[]{{"Stand-in half A"}, {"Stand-in half B"}};
 
 struct State {
     int init = Success;
+    int stall = 0;
     bool old = false;
     bool mig = false;
     std::vector<ProcessV1> processes;
@@ -43,6 +47,8 @@ struct State {
             mig |= word == "mig";
             if (word == "init") {
                 file >> init;
+            } else if (word == "stall") {
+                file >> stall;
             } else if (std::uint64_t bytes = 0; word == "unlisted" && file >> bytes) {
                 used += bytes;
             } else if (ProcessV1 process{}; word == "process" && file >> process.pid >> process.used) {
@@ -142,6 +148,10 @@ int nvmlDeviceGetMemoryInfo(Device /*device*/, Memory* memory) {
 
 int nvmlDeviceGetMemoryInfo_v2(Device /*device*/, MemoryV2* memory) {
     const State state;
+    static int readings = 0;
+    if (state.stall != 0 && ++readings == state.stall) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    }
     if (state.old || memory->version != MemoryV2::current_version) {
         return function_not_found;
     }

@@ -105,7 +105,8 @@ void GpuSampler::collect(Time patience) {
         sample.set(Metric::GpuReserved, reading.reserved);
         sink_.post(sample);
     }
-    cadence_.done(result->time, result->rest);
+    // One slow reading may have waited for a core or for a busy driver, and says nothing of the next.
+    cadence_.done(result->time, std::min(result->rest, std::exchange(last_rest_, result->rest)));
 }
 
 GpuId GpuSampler::enter(const std::string& key, Gpu gpu, GpuId preferred) {

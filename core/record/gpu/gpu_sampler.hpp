@@ -57,6 +57,7 @@ private:
     std::map<std::string, GpuId> ids_;
     Background<Result> reading_;
     Cadence cadence_{std::chrono::milliseconds(200), std::chrono::seconds(1)};
+    Time last_rest_{};
     bool answered_ = false;
     struct User {
         ImageId image;
