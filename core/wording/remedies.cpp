@@ -33,14 +33,15 @@ std::string key_of(const Holder& holder) {
                        elide(holder.item_type, 100));
 }
 
-const Remedy* known_remedy(const Finding& finding, const Holder* holder) {
+const Remedy* known_remedy(const Finding& finding, const Holder* holder,
+                           const std::optional<analysis::KeptAt>& kept_at) {
     std::vector<std::string> holders;
     std::vector<std::string> keeping;
     if (holder != nullptr) {
         holders.push_back(key_of(*holder));
     }
-    if (finding.holder && holder == &finding.holder->row.holder && finding.holder->row.kept_at) {
-        keeping.push_back(elide(finding.holder->row.kept_at->source.value_or(""), 400));
+    if (kept_at) {
+        keeping.push_back(elide(kept_at->source.value_or(""), 400));
     }
     std::vector<std::string> frames;
     std::vector<std::string> calls;
@@ -62,7 +63,7 @@ const Remedy* known_remedy(const Finding& finding, const Holder* holder) {
 /// remedy comes as a guess, with its name. Empty if none has one.
 std::string advice_for_grown_container(const Finding& finding, const KeptBlocks& kept) {
     for (const Holder& container : kept.grown_containers) {
-        if (const Remedy* remedy = known_remedy(finding, &container)) {
+        if (const Remedy* remedy = known_remedy(finding, &container, std::nullopt)) {
             return fmt::format("`{}` grew at the same time, and may be what keeps them. If so: {}",
                                elide(container.expression, 120), remedy->advice);
         }
@@ -189,7 +190,8 @@ std::string advice_for(const Finding& finding) {
                "from a file.";
     }
     const Holder* holder = finding.holder ? &finding.holder->row.holder : nullptr;
-    if (const Remedy* remedy = known_remedy(finding, holder)) {
+    if (const Remedy* remedy =
+            known_remedy(finding, holder, finding.holder ? finding.holder->row.kept_at : std::nullopt)) {
         return remedy->advice;
     }
     if (kept != nullptr && kept->garbage) {
